@@ -1,0 +1,60 @@
+"""API keys. Only a digest is stored, so a key is shown once."""
+
+import secrets
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.models import ApiKey
+from memoryhub.audit import log as audit
+from memoryhub.core.crypto import token_digest
+from memoryhub.core.errors import Invalid
+
+
+def _check_name(name: str) -> str:
+    if not name.strip() or len(name) > 100 or not name.isprintable():
+        raise Invalid("A key's name is 1 to 100 printable characters.", field="name")
+    return name.strip()
+
+
+@transaction.atomic
+def create_key(actor: Actor, *, name: str, scope: str = "write", rate_limit: int | None = None) -> str:
+    actor.require(Permission.ADMINISTER)
+    if scope not in ApiKey.Scope.values:
+        raise Invalid(f"scope must be one of: {', '.join(ApiKey.Scope.values)}.", field="scope")
+    token = f"mh_{secrets.token_hex(24)}"
+    key = ApiKey.objects.create(
+        project=actor.project,
+        name=_check_name(name),
+        scope=scope,
+        rate_limit=rate_limit,
+        digest=token_digest(token),
+        hint=token[:7],
+    )
+    audit.record(actor, "key.create", f"key:{key.pk}", scope=[scope])
+    return token
+
+
+@transaction.atomic
+def update_key(actor: Actor, key: ApiKey, *, name: str, rate_limit: int | None) -> None:
+    actor.require(Permission.ADMINISTER)
+    actor.project.keys.filter(pk=key.pk).update(name=_check_name(name), rate_limit=rate_limit)
+    audit.record(actor, "key.edit", f"key:{key.pk}")
+
+
+@transaction.atomic
+def revoke_key(actor: Actor, key: ApiKey) -> None:
+    actor.require(Permission.ADMINISTER)
+    audit.record(actor, "key.revoke", f"key:{key.pk}")
+    actor.project.keys.filter(pk=key.pk).delete()
+
+
+def find_key(token: str) -> ApiKey | None:
+    key = next(iter(ApiKey.objects.select_related("project").filter(digest=token_digest(token))), None)
+    now = timezone.now()
+    # Coarse on purpose: a write for every request would slow reads.
+    if key and (key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1)):
+        ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
+    return key

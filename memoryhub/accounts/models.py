@@ -1,0 +1,115 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from memoryhub.core.ids import new_epoch
+
+
+class Installation(models.Model):
+    """One row, which ties this database to its secret."""
+
+    secret_fingerprint = models.CharField(max_length=32)
+
+    def __str__(self) -> str:
+        return "Installation"
+
+
+class Project(models.Model):
+    name = models.SlugField(max_length=60, unique=True)
+    masking_rules = models.JSONField(default=list, blank=True)
+    transcript_days = models.PositiveIntegerField(null=True, blank=True)
+    memory_days = models.PositiveIntegerField(null=True, blank=True)
+    audit_days = models.PositiveIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Role(models.TextChoices):
+    VIEWER = "viewer"
+    SUPPORT = "support"
+    DEVELOPER = "developer"
+    ADMIN = "admin"
+
+
+class Membership(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
+    staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    roles = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "staff"], name="one_membership")]
+
+    def __str__(self) -> str:
+        return f"Membership {self.pk}"
+
+
+class AccessLink(models.Model):
+    """A one-time link that creates the first admin, signs someone in, or invites them."""
+
+    class Purpose(models.TextChoices):
+        SET_UP = "set_up"
+        SIGN_IN = "sign_in"
+        INVITE = "invite"
+
+    digest = models.CharField(max_length=64, unique=True)
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="invitations")
+    roles = models.JSONField(default=list)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Access link {self.pk}"
+
+
+class ApiKey(models.Model):
+    class Scope(models.TextChoices):
+        READ = "read"
+        WRITE = "write"
+        ADMIN = "admin"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="keys")
+    name = models.CharField(max_length=100)
+    scope = models.CharField(max_length=10, choices=Scope, default=Scope.WRITE)
+    digest = models.CharField(max_length=64, unique=True)
+    hint = models.CharField(max_length=10)
+    rate_limit = models.PositiveIntegerField("requests a minute", null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return f"Key {self.pk}"
+
+
+class EndUser(models.Model):
+    """The person who talks to an agent. Their row is locked before any of their data changes."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="users")
+    external_id = models.CharField("user id", max_length=200)
+    name = models.CharField(max_length=200, blank=True)
+    email = models.CharField("e-mail address", max_length=254, blank=True)
+    metadata = models.JSONField(default=dict, blank=True)
+    is_test = models.BooleanField("test user", default=False)
+    # Set on a sandbox copy, which is erased and redacted with the user it was made from.
+    copy_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="copies")
+    erasing = models.BooleanField(default=False)
+    # Tell each process's cached search index what to reload: newer passages, or everything.
+    index_stamp = models.BigIntegerField(default=0)
+    index_epoch = models.BigIntegerField(default=new_epoch)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name = "user"
+        constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_user_per_id")]
+
+    def __str__(self) -> str:
+        return f"User {self.pk}"
+
+    @property
+    def label(self) -> str:
+        return self.name or self.external_id

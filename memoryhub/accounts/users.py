@@ -1,0 +1,65 @@
+"""The people who talk to agents."""
+
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.models import EndUser, Project
+from memoryhub.audit import log as audit
+from memoryhub.core import limits
+from memoryhub.core.errors import Conflict, Gone
+
+BEING_ERASED = "This user is being erased, so nothing can be stored for them."
+
+
+def users_for(actor: Actor) -> QuerySet[EndUser]:
+    return EndUser.objects.filter(actor.visible(user=""))
+
+
+def find_user(actor: Actor, user_id: str) -> EndUser | None:
+    return users_for(actor).filter(external_id=user_id).first()
+
+
+def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser:
+    """Users are created on first use. The caller's transaction undoes that if the use is refused."""
+    user, _ = EndUser.objects.get_or_create(
+        project=actor.project, external_id=limits.check_id(user_id, field="user_id"), defaults={"is_test": is_test}
+    )
+    if is_test and not user.is_test:
+        raise Conflict("That id is a real user's. Choose another for your test user.", field="user_id")
+    actor.require(Permission.WRITE, user)
+    return user
+
+
+def lock_user(user_pk: int, *, even_if_erasing: bool = False) -> EndUser:
+    """Orders all changes to one user's data, and keeps work in flight from outliving an erasure."""
+    user = next(iter(EndUser.objects.select_for_update(no_key=True).filter(pk=user_pk)), None)
+    if user is None or (user.erasing and not even_if_erasing):
+        raise Gone(BEING_ERASED)
+    return user
+
+
+def lock_owner(project_pk: int, user_pk: int | None) -> None:
+    """Data that belongs to no user is ordered by its project's row."""
+    if user_pk is None:
+        Project.objects.select_for_update(no_key=True).get(pk=project_pk)
+    else:
+        lock_user(user_pk, even_if_erasing=True)
+
+
+@transaction.atomic
+def save_user(actor: Actor, user_id: str, **profile: Any) -> tuple[EndUser, bool]:
+    """Creates or updates; `profile` may hold `name`, `email` and `metadata`. Also says if it created."""
+    existed = find_user(actor, user_id) is not None
+    user = lock_user(ensure_user(actor, user_id).pk)
+    if "metadata" in profile:
+        limits.check_metadata(profile["metadata"])
+    changed = [name for name in ("name", "email", "metadata") if profile.get(name, getattr(user, name)) != getattr(user, name)]
+    for name in changed:
+        setattr(user, name, profile[name])
+    user.save(update_fields=changed)
+    if existed and changed:
+        audit.record(actor, "user.edit", f"user:{user.pk}", user=user, fields=changed)
+    return user, not existed

@@ -1,0 +1,1 @@
+"""Agents, their immutable versions, and the model connections that they use."""

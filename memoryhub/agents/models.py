@@ -1,0 +1,83 @@
+from django.conf import settings
+from django.db import models
+from django.utils import timezone
+
+from memoryhub.accounts.models import Project
+
+DEFAULT_INSTRUCTIONS = (
+    "You are a helpful assistant with a long-term memory. Use what you remember about the user when it is "
+    "relevant. If you remember nothing that answers a question about them, say so rather than guess."
+)
+
+
+class ModelConnection(models.Model):
+    """A chat model at an OpenAI-compatible address."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="connections")
+    name = models.CharField(max_length=100)
+    base_url = models.CharField("address", max_length=500)
+    model = models.CharField(max_length=200)
+    encrypted_key = models.TextField(blank=True)
+    is_default = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_connection_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Agent(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="agents")
+    name = models.CharField(max_length=100)
+    published = models.ForeignKey("AgentVersion", models.SET_NULL, null=True, related_name="+")
+    # Retention is a policy, not behaviour, so it isn't versioned. Empty means the project's.
+    transcript_days = models.PositiveIntegerField(null=True, blank=True)
+    memory_days = models.PositiveIntegerField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_agent_per_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class AgentVersion(models.Model):
+    """Never changed once written. Empty settings fall back to the installation's."""
+
+    class Extractor(models.TextChoices):
+        AUTO = "auto", "The agent's model, if it has one"
+        BUILTIN = "builtin", "Built in, no language model"
+        OFF = "off", "Don't learn"
+
+    agent = models.ForeignKey(Agent, models.CASCADE, related_name="versions")
+    number = models.PositiveIntegerField()
+    instructions = models.TextField(blank=True, default=DEFAULT_INSTRUCTIONS)
+    variables = models.JSONField(default=dict, blank=True)
+    model = models.CharField(max_length=200, blank=True)
+    temperature = models.FloatField(null=True, blank=True)
+    memory = models.BooleanField(default=True)
+    private_memory = models.BooleanField(default=False)
+    tools = models.BooleanField(default=True)
+    extractor = models.CharField(max_length=10, choices=Extractor, default=Extractor.AUTO)
+    recall_limit = models.PositiveIntegerField(default=8)
+    context_tokens = models.PositiveIntegerField(default=16_000)
+    backend = models.CharField(max_length=40, blank=True)
+    max_messages = models.PositiveIntegerField(null=True, blank=True)
+    max_tokens = models.PositiveIntegerField(null=True, blank=True)
+    summarize = models.BooleanField(default=False)
+    history_ttl = models.PositiveBigIntegerField(null=True, blank=True)
+    author = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="one_version_per_number")]
+
+    def __str__(self) -> str:
+        return f"Version {self.number}"
+
+    @property
+    def window(self) -> int:
+        return self.max_messages or settings.AGENT_MEMORY_WINDOW

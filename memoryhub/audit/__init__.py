@@ -1,0 +1,1 @@
+"""Who read, changed, exported or erased what. Entries hold ids and counts, never content."""

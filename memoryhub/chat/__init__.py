@@ -1,0 +1,1 @@
+"""One turn: store what was said, build the context, call the model, record the reply."""

@@ -1,0 +1,43 @@
+"""A finished turn, as every door reports it. It can be rebuilt from the stored reply."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from memoryhub.chat.prompt import Prompt
+from memoryhub.conversations.models import ContextItem, Message
+from memoryhub.learning.learner import UNFINISHED, explain
+
+
+@dataclass
+class Outcome:
+    session_id: str
+    reply: Message
+    prompt: Prompt
+    # The user's messages that this turn stored or answered.
+    asked: list[Message]
+    warnings: list[str]
+    finish_reason: str = "stop"
+
+    @property
+    def lessons(self) -> list[dict[str, Any]]:
+        return explain([lesson for message in self.asked for lesson in message.lessons])
+
+    @property
+    def learning(self) -> str:
+        return "pending" if any(message.learning in UNFINISHED for message in self.asked) else "done"
+
+
+def recalled(items: list[ContextItem]) -> list[ContextItem]:
+    """The memories and past messages that the model was shown."""
+    return [item for item in items if not item.dropped and (item.version or item.kind == ContextItem.Kind.MESSAGE)]
+
+
+def dropped(items: list[ContextItem]) -> list[ContextItem]:
+    return [item for item in items if item.dropped]
+
+
+def outcome_of(reply: Message) -> Outcome | None:
+    if (context := reply.context) is None:
+        return None
+    asked = list(reply.session.messages.filter(seq=context.question_seq or 0))
+    return Outcome(reply.session.external_id, reply, Prompt(context, list(context.items.all())), asked, context.warnings)

@@ -1,0 +1,113 @@
+"""Tells which of the messages that a client sent are new. Many clients resend the whole conversation."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+
+from memoryhub.conversations import history, passages
+from memoryhub.conversations.models import INSTRUCTION_ROLES, ErasedMark, Message, Session
+from memoryhub.conversations.sessions import ERASED
+from memoryhub.core.crypto import keyed_digest
+from memoryhub.core.errors import Gone
+from memoryhub.memories.orphans import retire_facts_of
+
+LOOK_BACK = 3000
+
+
+@dataclass(frozen=True)
+class Stored:
+    seq: int
+    role: str
+    fingerprints: str
+
+    def is_(self, draft: Message) -> bool:
+        return any(form in self.fingerprints for form in draft.fingerprints.split())
+
+
+def _spoken(session: Session, most: int) -> list[Stored]:
+    """The transcript as the client saw it: with what staff have since deleted, without memory tools."""
+    live = session.messages.filter(replaced=False).exclude(role__in=INSTRUCTION_ROLES)
+    rows = live.exclude(origin=Message.Origin.MEMORY_TOOL).order_by("-seq").values_list("seq", "role", "fingerprints")
+    return sorted((Stored(*row) for row in [*rows[:most], *session.deleted_turns]), key=lambda turn: turn.seq)[-most:]
+
+
+def _run_length(stored: Sequence[Stored], said: Sequence[Message]) -> int:
+    return sum(1 for _ in takewhile(lambda pair: pair[0].is_(pair[1]), zip(stored, said, strict=False)))
+
+
+def align(stored: Sequence[Stored], said: Sequence[Message]) -> tuple[int, int]:
+    """How many leading messages are stored already, and where in `stored` they end."""
+    candidates = []
+    for start in (start for start, turn in enumerate(stored) if said and turn.is_(said[0])):
+        length = _run_length(stored[start:], said)
+        reaches_end = start + length == len(stored)
+        # One more than the run, so that an edited first reply still counts as a resend.
+        answered = any(draft.role == "assistant" for draft in said[: length + (start == 0)])
+        # A lone "OK" from the middle is too little to say that everything after it was replaced.
+        if (answered and (reaches_end or start == 0 or length > 1)) or (reaches_end and stored[-1].role != "assistant"):
+            candidates.append((length, reaches_end, start))
+    length, _, start = max(candidates, default=(0, True, len(stored)))
+    return length, start + length
+
+
+def exchange_marks(project_pk: int, user_id: str, turns: Iterable[tuple[str, str]]) -> list[str]:
+    """Digests of each question with its answer, by which an erased conversation is known under a new id."""
+    spoken = ((role, fingerprints[:32]) for role, fingerprints in turns if role in ("user", "assistant"))
+    return [
+        keyed_digest("erased-exchange", f"{project_pk}:{user_id}:{first[1]}:{second[1]}")
+        for first, second in pairwise(spoken)
+        if first[0] != second[0]
+    ]
+
+
+def _keep_removed_text_out(session: Session, new: Sequence[Message]) -> None:
+    if session.user is None or not any(draft.role == "assistant" for draft in new):
+        return
+    turns = [(draft.role, draft.fingerprints) for draft in new]
+    if ErasedMark.objects.filter(digest__in=exchange_marks(session.project_id, session.user.external_id, turns)).exists():
+        raise Gone(ERASED, field="messages")
+    for earlier in Message.objects.filter(session__user=session.user, redacted=True):
+        for draft in new[:-1]:
+            if draft.fingerprints[:32] in earlier.fingerprints:
+                draft.body, draft.fingerprints, draft.redacted = earlier.body, earlier.fingerprints, True
+
+
+def _replace_from(session: Session, seq: int, warnings: list[str]) -> None:
+    replaced = session.messages.filter(seq__gt=seq, replaced=False, pinned=False)
+    pks = list(replaced.values_list("pk", flat=True))
+    replaced.update(replaced=True, learning=Message.Learning.SKIPPED)
+    retire_facts_of(pks, reason="Its message was replaced")
+    passages.reindex(session, Message.objects.filter(pk__in=pks))
+    session.deleted_turns = [turn for turn in session.deleted_turns if turn[0] <= seq]
+    session.save(update_fields=["deleted_turns"])
+    history.invalidate(session, warnings)
+
+
+def _new_instructions(session: Session, sent: list[Message]) -> list[Message]:
+    """A caller's system prompt is stored when it changes, and then takes the place of the last one."""
+    if not sent:
+        return []
+    pinned = session.messages.filter(pinned=True, seq__gte=session.history_start)
+    current = [Stored(*row) for row in pinned.order_by("seq").values_list("seq", "role", "fingerprints")]
+    if len(current) == len(sent) == _run_length(current, sent):
+        return []
+    pinned.update(pinned=False, replaced=True)
+    for draft in sent:
+        draft.pinned = True
+    return sent
+
+
+def reconcile(session: Session, drafts: Sequence[Message], warnings: list[str]) -> tuple[list[Message], int | None]:
+    """For a locked session: the drafts to append, and the seq of the last one that was stored before."""
+    opening = list(takewhile(lambda draft: draft.role in INSTRUCTION_ROLES, drafts))
+    rest = list(drafts[len(opening) :])
+    said = [draft for draft in rest if draft.role not in INSTRUCTION_ROLES]
+    is_resend = any(draft.role == "assistant" for draft in said)
+    stored = _spoken(session, LOOK_BACK if is_resend else len(said) + 1) if session.last_seq else []
+    length, end = align(stored, said)
+    if end < len(stored):
+        _replace_from(session, stored[end - 1].seq, warnings)
+    if length:
+        rest = rest[next(index for index, draft in enumerate(rest) if draft is said[length - 1]) + 1 :]
+    _keep_removed_text_out(session, rest)
+    return _new_instructions(session, opening) + rest, stored[end - 1].seq if length else None

@@ -1,0 +1,140 @@
+"""The memory tools that a model may call. Each is confined to the session's user."""
+
+import json
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from memoryhub.agents.models import AgentVersion
+from memoryhub.agents.versions import VARIABLE_NAME
+from memoryhub.chat import gathering
+from memoryhub.conversations.models import ContextItem, Message, Session
+from memoryhub.core import limits
+from memoryhub.core.errors import Forbidden, Invalid, Refusal
+from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
+from memoryhub.learning.forgetting import forget
+from memoryhub.learning.learner import storage_scope
+from memoryhub.learning.merging import Lesson, merge
+from memoryhub.learning.support import verify
+from memoryhub.memories import records, variables
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import Scope
+from memoryhub.recall.query import Query
+from memoryhub.text import masking
+from memoryhub.text.repair import repair
+from memoryhub.text.sensitive import holds_secret
+
+RESULTS = 6
+EARLIER_MESSAGES = 5
+TOOLS: dict[str, tuple[str, dict[str, str]]] = {
+    "remember": ("Save a lasting fact that the user stated.", {"fact": "One short statement, in their words"}),
+    "recall": ("Search what you remember about the user, and past conversations.", {"query": "What to look for"}),
+    "forget": ("Delete a memory, when the user asks you to.", {"fact": "The memory's id, or its words"}),
+    "get_variable": ("Read a named memory.", {"name": "The variable's name"}),
+    "set_variable": ("Set a named memory for this user.", {"name": "The variable's name", "value": "Its new value"}),
+}
+# These change rows, so they run in the transaction that stores the call.
+WRITING = frozenset({"remember", "forget", "set_variable"})
+
+
+def definitions() -> list[dict[str, Any]]:
+    return [
+        {
+            "type": "function",
+            "function": {
+                "name": name,
+                "description": description,
+                "parameters": {
+                    "type": "object",
+                    "properties": {key: {"type": "string", "description": text} for key, text in arguments.items()},
+                    "required": list(arguments),
+                },
+            },
+        }
+        for name, (description, arguments) in TOOLS.items()
+    ]
+
+
+def _arguments(name: str, encoded: str) -> dict[str, str]:
+    if name not in TOOLS:
+        raise Invalid(f"There is no such tool. The tools are: {', '.join(TOOLS)}.")
+    expected = TOOLS[name][1]
+    try:
+        given = repair(json.loads(encoded))
+        values = {key: given[key] if isinstance(given[key], str) else json.dumps(given[key]) for key in expected}
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
+        raise Invalid(f"The arguments must be a JSON object with {' and '.join(expected)}.") from error
+    for key, value in values.items():
+        limits.check_size(value, limits.QUERY_BYTES, field=key)
+        if key != "value" and not value.strip():
+            raise Invalid(f"{key} is empty.")
+    return values
+
+
+@dataclass
+class Toolbox:
+    session: Session
+    version: AgentVersion
+    question: Message
+    warnings: list[str]
+    # What the calls read, for the context, and what they changed, for the question's record.
+    read: list[ContextItem] = field(default_factory=list)
+    lessons: list[Lesson] = field(default_factory=list)
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.session.project, self.session.user, self.version.agent)
+
+    def run(self, call: dict[str, Any]) -> str:
+        """A refused call is an answer that the model can read, not a failed turn."""
+        name = call["function"]["name"]
+        try:
+            arguments = _arguments(name, call["function"]["arguments"])
+            mask = masking.by_rules(self.session.project.masking_rules)
+            result = getattr(self, name)(**{key: mask(value) for key, value in arguments.items()})
+        except Refusal as refusal:
+            result = {"error": refusal.message}
+        return json.dumps(result, ensure_ascii=False)
+
+    def _report(self, lesson: Lesson) -> dict[str, Any]:
+        self.lessons.append(lesson)
+        if lesson.reason:
+            return {"error": f"Not done. {EXPLANATIONS[lesson.reason]}."}
+        return {"result": lesson.outcome, "ids": [lesson.memory] if lesson.memory else lesson.replaces}
+
+    def remember(self, fact: str) -> dict[str, Any]:
+        """Held to the same checks as extraction, against the user's last few messages."""
+        said = self.session.messages.filter(role="user", replaced=False, seq__lte=self.question.seq)
+        recent = list(said.order_by("-seq")[:EARLIER_MESSAGES]) or [self.question]
+        checked = [(message, verify(fact.strip().rstrip("."), message.text)) for message in recent]
+        source, candidate = next((pair for pair in checked if not pair[1].reason), checked[0])
+        scope, candidate = storage_scope(self.session, self.version), replace(candidate, doubtful=False)
+        return self._report(merge(scope, source, candidate, origin=Memory.Origin.TOOL, warnings=self.warnings))
+
+    def forget(self, fact: str) -> dict[str, Any]:
+        return self._report(forget(self.scope, self.question, Candidate(fact, fact, forget=True), self.warnings))
+
+    def recall(self, query: str) -> dict[str, Any]:
+        wanted = Query(query, self.warnings)
+        facts = [item for item in gathering.facts(self.scope, wanted, RESULTS, ()) if not item.dropped]
+        skip, known = (self.session.pk, [self.question.seq]), [item.content for item in facts]
+        said = gathering.past_messages(self.scope, wanted, RESULTS, skip, known)
+        found = facts + [item for item in said if not item.dropped]
+        self.read += found
+        return {"results": [{"kind": item.kind, "id": item.ref, "content": item.content} for item in found]}
+
+    def get_variable(self, name: str) -> dict[str, Any]:
+        memory = variables.look_up(self.scope, [name]).get(name)
+        if memory and memory.access == Memory.Access.WRITE:
+            raise Forbidden("This variable may be set, but not read.")
+        self.read += [gathering.memory_item(memory)] if memory else []
+        return {"name": name, "value": memory.content if memory else None}
+
+    def set_variable(self, name: str, value: str) -> dict[str, Any]:
+        if not re.fullmatch(VARIABLE_NAME, name):
+            raise Invalid("A name starts with a letter and holds only letters, digits, _, . or -.")
+        if holds_secret(f"{name.replace('_', ' ')}: {value}"):
+            return self._report(Lesson("passed", name, Reason.SECRET))
+        memory = variables.set_by_agent(self.scope, name, value, self.warnings)
+        records.cite(memory, self.question, gathering.hide_secrets(self.question.text[:1000]))
+        return self._report(Lesson("learned", memory=memory.public_id))

@@ -1,0 +1,60 @@
+"""Reads and scrubs the records of what went into replies."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from django.db.models import QuerySet
+
+from memoryhub.accounts.actors import Actor
+from memoryhub.conversations.models import Context, ContextItem, Message, Session
+from memoryhub.core.database import batches
+from memoryhub.core.errors import NotFound
+
+DELETED = "[deleted]"
+
+
+def contexts_for(actor: Actor) -> QuerySet[Context]:
+    return Context.objects.filter(actor.visible())
+
+
+def find_context(actor: Actor, context_id: str) -> Context:
+    found = contexts_for(actor).select_related("session", "user", "agent_version__agent")
+    if context := found.filter(public_id=context_id).first():
+        return context
+    raise NotFound("There is no such context in this project.")
+
+
+def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, Any]]:
+    """The messages as they were sent to the model."""
+    rendered = {item.position: item.rendered for item in items}
+    system = "".join(rendered[piece] if isinstance(piece, int) else piece for piece in context.layout)
+    return [{"role": "system", "content": system}] * bool(system) + [message for _, message in context.window]
+
+
+def replies_that_used(ref: str) -> QuerySet[Message]:
+    return Message.objects.filter(context__in=ContextItem.objects.filter(ref=ref, dropped="").values("context"))
+
+
+def scrub_items(items: QuerySet[ContextItem]) -> None:
+    items.exclude(rendered="").update(rendered=DELETED)
+    items.update(content=DELETED, scrubbed=True)
+
+
+def scrub_refs(refs: Iterable[str]) -> None:
+    """Takes deleted memories or messages out of every prompt that recalled them."""
+    for batch in batches(refs):
+        scrub_items(ContextItem.objects.filter(ref__in=batch))
+
+
+def scrub_turns(session: Session, seqs: Collection[int]) -> None:
+    """Takes deleted messages out of their own session's prompts: as window, as query and in summaries."""
+    scrub_items(ContextItem.objects.filter(context__in=session.contexts.all(), kind=ContextItem.Kind.SUMMARY))
+    session.contexts.filter(question_seq__in=seqs).update(query=DELETED)
+    for batch in batches(list(session.contexts.values_list("pk", flat=True)), 50):
+        for context in Context.objects.filter(pk__in=batch).only("window"):
+            if any(seq in seqs for seq, _ in context.window):
+                context.window = [
+                    [seq, {"role": message["role"], "content": DELETED} if seq in seqs else message]
+                    for seq, message in context.window
+                ]
+                context.save(update_fields=["window"])

@@ -1,0 +1,246 @@
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from memoryhub.accounts.models import EndUser, Project
+from memoryhub.agents.models import Agent, AgentVersion
+from memoryhub.core import ids
+from memoryhub.core.database import VectorField
+from memoryhub.text.tokens import content_text
+
+INSTRUCTION_ROLES = ("system", "developer")
+
+
+class Session(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="sessions")
+    external_id = models.CharField("session id", max_length=200)
+    user = models.ForeignKey(EndUser, models.CASCADE, null=True, blank=True, related_name="sessions")
+    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="sessions")
+    last_seq = models.PositiveIntegerField(default=0)
+    message_count = models.PositiveIntegerField(default=0)
+    # [seq, role, fingerprints] of deleted messages, so that a client's resent copy isn't stored again.
+    deleted_turns = models.JSONField(default=list, blank=True)
+    backend = models.CharField(max_length=40, blank=True)
+    chosen_backend = models.CharField(max_length=40, blank=True)
+    history_start = models.PositiveIntegerField(default=1)
+    history_version = models.BigIntegerField(default=ids.new_epoch)
+    history_holder = models.CharField(max_length=40, blank=True)
+    history_expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    summary = models.TextField(blank=True)
+    summary_seq = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+    # The date of the newest message, which a client may set in the past.
+    last_message_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_session_per_id")]
+        indexes = [models.Index(fields=["project", "-last_message_at", "-id"])]
+
+    def __str__(self) -> str:
+        return f"Session {self.pk}"
+
+
+class Context(models.Model):
+    """What went into one reply. Each remembered text is kept in its item, so a deletion can scrub it."""
+
+    public_id = models.CharField(max_length=40, unique=True, default=ids.context_id)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="contexts")
+    session = models.ForeignKey(Session, models.CASCADE, null=True, related_name="contexts")
+    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="contexts")
+    agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+")
+    model = models.CharField(max_length=200, blank=True)
+    backend = models.CharField(max_length=40, blank=True)
+    query = models.TextField(blank=True)
+    question_seq = models.PositiveIntegerField(null=True)
+    # The system prompt in pieces: literal text, or the position of the item that stood there.
+    layout = models.JSONField(default=list)
+    # [seq, message] for the rest of the prompt.
+    window = models.JSONField(default=list)
+    tokens = models.JSONField(default=dict)
+    timings = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
+    error = models.CharField(max_length=40, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def total_tokens(self) -> int:
+        return sum(self.tokens.values())
+
+
+class ContextItem(models.Model):
+    """Something that a prompt used or left out, as it read then."""
+
+    class Kind(models.TextChoices):
+        VARIABLE = "variable"
+        MEMORY = "memory"
+        MESSAGE = "message"
+        SUMMARY = "summary"
+        CORRECTION = "correction"
+        TURN = "turn"
+
+    class Dropped(models.TextChoices):
+        IRRELEVANT = "irrelevant", "Not relevant enough"
+        RANKED_LOW = "ranked_low", "Ranked below the agent's recall limit"
+        BUDGET = "budget", "Cut by the token budget"
+        SUPERSEDED = "superseded", "Superseded by a newer fact"
+        REPEATED = "repeated", "Already in the prompt"
+        NO_ACCESS = "no_access", "The agent may not read it"
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="items")
+    position = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    # The public id of a memory or a message. No foreign key: the item outlives it, scrubbed.
+    ref = models.CharField(max_length=40, blank=True, db_index=True)
+    version = models.PositiveIntegerField(null=True)
+    content = models.TextField(blank=True)
+    rendered = models.TextField(blank=True)
+    score = models.FloatField(null=True)
+    signals = models.JSONField(default=dict)
+    dropped = models.CharField(max_length=12, choices=Dropped, blank=True)
+    scrubbed = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return f"Context item {self.pk}"
+
+
+class Message(models.Model):
+    class Role(models.TextChoices):
+        SYSTEM = "system"
+        DEVELOPER = "developer"
+        USER = "user"
+        ASSISTANT = "assistant"
+        TOOL = "tool"
+
+    class Learning(models.TextChoices):
+        SKIPPED = "", "Not learned from"
+        WAITING = "waiting"
+        WAITING_FOR_USER = "no_user"
+        WAITING_FOR_MODEL = "model"
+        DONE = "done"
+
+    class Origin(models.TextChoices):
+        CLIENT = "", "Sent by the client"
+        MODEL = "model"
+        BUILTIN = "builtin", "Built-in responder"
+        MEMORY_TOOL = "tool", "Memory tool"
+
+    public_id = models.CharField(max_length=40, unique=True, default=ids.message_id)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="messages", db_index=False)
+    seq = models.PositiveIntegerField()
+    role = models.CharField(max_length=10, choices=Role)
+    # Every key of the chat message but its role, as sent.
+    body = models.JSONField(default=dict)
+    metadata = models.JSONField(default=dict, blank=True)
+    # Keyed digests of each form that the message has had, to recognise a resent copy.
+    fingerprints = models.TextField(blank=True)
+    origin = models.CharField(max_length=10, choices=Origin, blank=True)
+    context = models.ForeignKey(Context, models.SET_NULL, null=True, blank=True, related_name="replies")
+    agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+", db_index=False)
+    # An instruction that stays in the history however far the window moves.
+    pinned = models.BooleanField(default=False)
+    replaced = models.BooleanField(default=False)
+    # Why recall leaves it out: what happened to a fact that it states or repeats.
+    withheld = models.CharField(max_length=10, blank=True)
+    learning = models.CharField(max_length=10, choices=Learning, blank=True)
+    lessons = models.JSONField(default=list, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    version = models.PositiveIntegerField(default=1)
+    edited_at = models.DateTimeField(null=True, blank=True)
+    redacted = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["session", "seq"], name="one_message_per_seq")]
+        indexes = [
+            models.Index(fields=["session", "seq"], name="pinned_messages", condition=models.Q(pinned=True)),
+            models.Index(fields=["learning", "session"], name="messages_by_learning"),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def text(self) -> str:
+        return content_text(self.body.get("content"))
+
+    @property
+    def speaker(self) -> str:
+        return "" if self.role == "tool" else self.body.get("name") or ""
+
+    @property
+    def tool_calls(self) -> list[dict[str, Any]]:
+        return self.body.get("tool_calls") or []
+
+    def as_sent(self) -> dict[str, Any]:
+        return {"role": self.role, **self.body}
+
+
+class Passage(models.Model):
+    """A message, or a stretch of a long one, as search sees it. It can be rebuilt from the message."""
+
+    message = models.ForeignKey(Message, models.CASCADE, related_name="passages")
+    # Empty when the passage serves staff search only.
+    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="+", db_index=False)
+    private_to = models.BigIntegerField(null=True)
+    start = models.PositiveIntegerField()
+    end = models.PositiveIntegerField()
+    traits = models.PositiveSmallIntegerField(default=0)
+    # The term code of the speaker's first name, if the message has one.
+    speaker = models.BigIntegerField(default=0)
+    stamp = models.BigIntegerField(default=0)
+    # Empty while a vector is due; null if the passage needs none.
+    embedding_model = models.CharField(max_length=200, null=True, db_index=True)  # noqa: DJ001
+    terms = models.TextField(blank=True)
+    vector = VectorField(null=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["user", "stamp"])]
+
+    def __str__(self) -> str:
+        return f"Passage {self.pk}"
+
+
+class Note(models.Model):
+    """Private to staff."""
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="notes")
+    text = models.TextField()
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Note {self.pk}"
+
+
+class Flag(models.Model):
+    class Verdict(models.TextChoices):
+        OPEN = "", "Open"
+        WRONG = "wrong", "The reply was wrong"
+        FINE = "fine", "The reply was fine"
+
+    session = models.ForeignKey(Session, models.CASCADE, related_name="flags")
+    message = models.ForeignKey(Message, models.SET_NULL, null=True, blank=True, related_name="flags")
+    reason = models.TextField(blank=True)
+    author = models.CharField(max_length=200)
+    verdict = models.CharField(max_length=10, choices=Verdict, blank=True, db_index=True)
+    decided_by = models.CharField(max_length=200, blank=True)
+    decided_at = models.DateTimeField(null=True, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Flag {self.pk}"
+
+
+class ErasedMark(models.Model):
+    """A keyed digest of an erased session's id or of an exchange in it, by which a resent copy is refused."""
+
+    digest = models.CharField(max_length=32, primary_key=True)
+
+    def __str__(self) -> str:
+        return "Erased mark"

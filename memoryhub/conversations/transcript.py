@@ -1,0 +1,85 @@
+"""Adds messages to a session."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from django.db import transaction
+
+from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.agents.models import AgentVersion
+from memoryhub.agents.versions import current_version
+from memoryhub.conversations import history, passages, sessions
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
+from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.queue import Job, enqueue
+
+
+def _check_context(session: Session, message: Message) -> None:
+    context = message.context
+    if context and (context.user_id not in (None, session.user_id) or context.session_id not in (None, session.pk)):
+        raise Invalid("context_id belongs to another session or user.", field="context_id")
+    if context and context.session_id is None:
+        context.session, context.user = session, session.user
+        context.save(update_fields=["session", "user"])
+
+
+def _first_learning_state(session: Session, version: AgentVersion, message: Message) -> str:
+    if message.role != "user" or version.extractor == AgentVersion.Extractor.OFF or not message.text.strip():
+        return Message.Learning.SKIPPED
+    return Message.Learning.WAITING if session.user else Message.Learning.WAITING_FOR_USER
+
+
+def add_messages(
+    session: Session,
+    version: AgentVersion,
+    drafts: Sequence[Message],
+    *,
+    learn: bool = True,
+    warnings: list[str] | None = None,
+) -> None:
+    """Saves the drafts to a locked session. The history backend follows once they are committed."""
+    history.settle(session, version, warnings)
+    spoken = session.messages.filter(seq__gte=session.history_start, pinned=False)
+    opening = bool(drafts) and drafts[0].role in INSTRUCTION_ROLES and not spoken.exists()
+    for message in drafts:
+        _check_context(session, message)
+        opening = opening and message.role in INSTRUCTION_ROLES
+        session.last_seq += 1
+        message.session, message.seq, message.agent_version = session, session.last_seq, version
+        message.pinned = message.pinned or opening
+        message.learning = _first_learning_state(session, version, message) if learn else ""
+    Message.objects.bulk_create(drafts, batch_size=500)
+    passages.index(session, drafts)
+    if times := [message.created_at for message in drafts]:
+        session.created_at = min(session.created_at, *times)
+        session.last_message_at = max(times + [session.last_message_at] * bool(session.message_count))
+    session.message_count += len(drafts)
+    history.advance(session, version)
+    session.save(update_fields=["last_seq", "message_count", "created_at", "last_message_at", *history.STATE])
+    transaction.on_commit(partial(history.store, session, version, warnings))
+    if session.user:
+        enqueue(Job.EMBED, session.pk, warnings)
+
+
+@transaction.atomic
+def append(
+    actor: Actor,
+    session_id: str,
+    drafts: Sequence[Message],
+    *,
+    user_id: str | None = None,
+    agent_name: str | None = None,
+    learn: bool = True,
+    warnings: list[str] | None = None,
+) -> Session:
+    """Always appends, creating the session and its user if need be."""
+    if not actor.may_for_someone(Permission.WRITE):
+        raise actor.refusal(Permission.WRITE)
+    known = sessions.look_up(actor, session_id)
+    agent = sessions.agent_for(actor, known, agent_name)
+    version = current_version(agent)
+    if not version.memory:
+        raise Conflict("This agent has `memory` off, so nothing can be stored for it.", field="agent")
+    session = sessions.open_session(actor, session_id, known=known, user_id=user_id, agent=agent)
+    add_messages(session, version, drafts, learn=learn, warnings=warnings)
+    return session

@@ -1,0 +1,152 @@
+"""Reads settings from the environment. A bad value names itself and what is allowed."""
+
+import os
+import re
+import secrets
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from io import StringIO
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+from dotenv import dotenv_values
+
+DOTTED_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
+
+
+def refuse(name: str, allowed: str, *, show_value: bool = True) -> ImproperlyConfigured:
+    found = f", not {text(name)!r}" if show_value else ""
+    return ImproperlyConfigured(f"{name} must be {allowed}{found}.")
+
+
+def load_file(path: Path) -> None:
+    if not path.is_file():
+        return
+    content = path.read_bytes()
+    # Windows editors and PowerShell save with a byte-order mark, and often as UTF-16.
+    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+    try:
+        lines = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    for name, value in dotenv_values(stream=StringIO(lines, newline=None), interpolate=False).items():
+        if value is not None:
+            os.environ.setdefault(name, value)
+
+
+def text(name: str, default: str = "") -> str:
+    return os.environ.get(name, "").strip() or default
+
+
+def words(name: str) -> list[str]:
+    return [word.strip() for word in text(name).split(",") if word.strip()]
+
+
+def number(name: str, default: int, *, minimum: int = 1) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal() or int(value) < minimum:
+        raise refuse(name, f"a whole number, {minimum} or more")
+    return int(value)
+
+
+def fraction(name: str, default: float) -> float:
+    value = text(name, str(default))
+    if not re.fullmatch(r"0?\.[0-9]+", value):
+        raise refuse(name, "a number between 0 and 1, such as 0.4")
+    return float(value)
+
+
+def flag(name: str, default: bool = False) -> bool:
+    value = text(name, str(default)).lower()
+    if value not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+        raise refuse(name, "true or false")
+    return value in ("true", "1", "yes", "on")
+
+
+def url(name: str, default: str, schemes: Collection[str]) -> str:
+    value = text(name, default)
+    allowed = "a URL that starts with " + " or ".join(f"{scheme}://" for scheme in schemes)
+    try:
+        parts = urlsplit(value)
+        _ = parts.port
+    except ValueError as error:
+        raise refuse(name, allowed, show_value=False) from error
+    if value and parts.scheme not in schemes:
+        # A URL may hold a password.
+        raise refuse(name, allowed, show_value=False)
+    return value
+
+
+def classes(name: str, extra_name: str, built_in: dict[str, str]) -> tuple[str, dict[str, str]]:
+    """The default's name, and every selectable class by name. A dotted default is named `custom`."""
+    available = dict(built_in)
+    for pair in words(extra_name):
+        label, _, path = (part.strip() for part in pair.partition("="))
+        if not re.fullmatch(r"[\w-]{1,40}", label) or label in built_in or not DOTTED_PATH.fullmatch(path):
+            raise refuse(extra_name, "a comma-separated list of new_name=dotted.path.Class")
+        available[label] = path
+    choice = text(name, "database")
+    if DOTTED_PATH.fullmatch(choice):
+        return "custom", {**available, "custom": choice}
+    if choice not in available:
+        raise refuse(name, f"{', '.join(available)} or the dotted path of a class")
+    return choice, available
+
+
+def private_directory(name: str, default: Path) -> Path:
+    path = Path(text(name) or default).expanduser().resolve()
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        # A folder that already holds other things is not ours to lock; our files are private anyway.
+        if not any(path.iterdir()):
+            path.chmod(0o700)
+    except OSError as error:
+        raise refuse(name, f"a folder that this user can write to ({error.strerror})") from error
+    return path
+
+
+def private_file(path: Path) -> Path:
+    if not path.exists():
+        path.touch(mode=0o600)
+    return path
+
+
+def stored_secret(path: Path) -> str:
+    if not path.exists():
+        # Linking a finished file lets two first starts race and still agree on one secret.
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
+            draft.write(secrets.token_urlsafe(48))
+            draft.flush()
+            with suppress(FileExistsError):
+                os.link(draft.name, path)
+    return path.read_text().strip()
+
+
+def database(name: str, home: Path) -> dict[str, Any]:
+    address = url(name, "", ("postgres", "postgresql", "sqlite"))
+    config: dict[str, Any] = dict(dj_database_url.parse(address)) if address else {}
+    if address.startswith("postgres"):
+        pool = {"min_size": 1, "max_size": number("MEMORYHUB_DATABASE_POOL", 20), "timeout": 10}
+        options = {"pool": pool, "connect_timeout": 5, **config.get("OPTIONS", {})}
+        return {**config, "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+    if config.get("NAME") == ":memory:":
+        raise refuse(name, "a file's path, as in sqlite:////var/lib/memoryhub.sqlite3")
+    try:
+        path = private_file(Path(config.get("NAME") or home / "memoryhub.sqlite3"))
+    except OSError as error:
+        raise refuse(name, f"a file that this user can write to ({error.strerror})") from error
+    return {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": str(path),
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            # A deferred transaction that reads and then writes fails at once with "database is locked".
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 60,
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",
+        },
+    }

@@ -1,0 +1,61 @@
+"""Refusals that every door reports the same way. Their messages are shown to people, never logged."""
+
+
+class Refusal(Exception):
+    status = 400
+    code = "invalid"
+
+    def __init__(self, message: str, *, field: str | None = None, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.field = field
+        self.code = code or self.code
+
+
+class Invalid(Refusal):
+    pass
+
+
+class Unauthenticated(Refusal):
+    status = 401
+    code = "unauthenticated"
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class Gone(Refusal):
+    status = 410
+    code = "erased"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"
+
+
+class Mismatch(Refusal):
+    status = 422
+    code = "idempotency_mismatch"
+
+
+class ModelFailure(Refusal):
+    status = 502
+    code = "model_error"
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "unavailable"

@@ -1,0 +1,30 @@
+"""Opaque ids for records that clients refer to."""
+
+import secrets
+import time
+
+
+def new_id(prefix: str) -> str:
+    # The leading clock keeps inserts at the end of the id's index.
+    return f"{prefix}_{int(time.time()):08x}{secrets.token_hex(8)}"
+
+
+def message_id() -> str:
+    return new_id("msg")
+
+
+def memory_id() -> str:
+    return new_id("mem")
+
+
+def context_id() -> str:
+    return new_id("ctx")
+
+
+def erasure_id() -> str:
+    return new_id("era")
+
+
+def new_epoch() -> int:
+    """Marks one state of a row for caches. Random, so that a restored backup can't repeat an old mark."""
+    return secrets.randbits(62)

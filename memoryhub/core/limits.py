@@ -1,0 +1,66 @@
+"""Limits on what clients send, and the checks that enforce them."""
+
+import json
+from typing import Any
+
+from memoryhub.core.errors import Invalid, TooLarge
+
+KB = 1024
+MB = 1024 * KB
+
+REQUEST_BYTES = 10 * MB
+MESSAGES_PER_REQUEST = 1000
+MESSAGE_BYTES = 1 * MB
+MEMORY_BYTES = 32 * KB
+QUERY_BYTES = 8 * KB
+METADATA_BYTES = 64 * KB
+METADATA_DEPTH = 16
+ID_LENGTH = 200
+TAGS_PER_MEMORY = 50
+TAG_LENGTH = 100
+
+
+def describe(size: int) -> str:
+    return f"{size // MB} MB" if size >= MB else f"{size // KB} KB"
+
+
+def check_size(value: Any, limit: int, *, field: str) -> None:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    if len(text.encode(errors="replace")) > limit:
+        raise TooLarge(f"{field} is over the limit of {describe(limit)}.", field=field)
+
+
+def check_metadata(value: Any, *, field: str = "metadata") -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise Invalid(f"{field} must be a JSON object.", field=field)
+    level: list[Any] = [value]
+    for _ in range(METADATA_DEPTH):
+        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        level = [child for child in children if isinstance(child, dict | list)]
+    if level:
+        raise Invalid(f"{field} is over the limit of {METADATA_DEPTH} levels deep.", field=field)
+    check_size(value, METADATA_BYTES, field=field)
+    return value
+
+
+def check_id(value: Any, *, field: str) -> str:
+    """A client's own id for a user or a session. A number is taken as its digits."""
+    if isinstance(value, int) and not isinstance(value, bool):
+        value = str(value)
+    if not isinstance(value, str):
+        raise Invalid(f"{field} must be a string or a whole number.", field=field)
+    if not value.strip():
+        raise Invalid(f"{field} is empty. Give it a value or leave it out.", field=field)
+    if len(value) > ID_LENGTH:
+        raise Invalid(f"{field} is over the limit of {ID_LENGTH} characters.", field=field)
+    # Ids that were repaired to U+FFFD could make two different users one.
+    if not value.isprintable() or "\ufffd" in value:
+        raise Invalid(f"{field} may hold only printable characters.", field=field)
+    return value
+
+
+def check_session_id(value: Any, *, field: str = "session_id") -> str:
+    session_id = check_id(value, field=field)
+    if "/" in session_id or session_id in (".", ".."):
+        raise Invalid(f"{field} is part of a URL, so it may not contain '/' or be '.' or '..'.", field=field)
+    return session_id

@@ -1,0 +1,23 @@
+"""Log lines that hold no user's text."""
+
+import logging
+import traceback
+from contextvars import ContextVar
+from typing import Any
+
+request_id: ContextVar[str] = ContextVar("request_id", default="")
+
+
+class PrivateFormatter(logging.Formatter):
+    """Prints where an exception arose but not its message, which may quote a row or a request."""
+
+    def __init__(self) -> None:
+        super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")
+
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        line = super().formatMessage(record)
+        return f"{line} request={request_id.get()}" if request_id.get() else line
+
+    def formatException(self, exc_info: Any) -> str:
+        kind, _, trace = exc_info
+        return "".join(traceback.format_tb(trace)) + f"{kind.__module__}.{kind.__qualname__}"

@@ -1,0 +1,49 @@
+"""The job queue. Jobs carry row ids only, and may be lost: rows record what is unfinished."""
+
+from enum import StrEnum
+from functools import cache, partial
+from threading import Event
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from huey import SqliteHuey
+
+from memoryhub.core.environment import private_file
+from memoryhub.core.health import tolerate
+
+
+class Job(StrEnum):
+    EMBED = "embed"
+    LEARN = "learn"
+    SUMMARIZE = "summarize"
+    ERASE = "erase"
+
+
+# Wakes this process's worker for a job at once, without waiting for its next look at the queue.
+arrivals = {job: Event() for job in Job}
+
+
+@cache
+def _storage(job: Job) -> Any:
+    path = private_file(settings.MEMORYHUB_HOME / "queue.sqlite3")
+    return SqliteHuey(job.value, filename=str(path), results=False, fsync=False).storage
+
+
+def enqueue(job: Job, pk: int, warnings: list[str] | None = None) -> None:
+    transaction.on_commit(partial(_push, job, pk, warnings))
+
+
+def _push(job: Job, pk: int, warnings: list[str] | None) -> None:
+    with tolerate("job queue", "Background work waits for the next sweep.", warnings):
+        _storage(job).enqueue(str(pk).encode())
+        arrivals[job].set()
+
+
+def take(job: Job, most: int = 200) -> list[int]:
+    """The next waiting rows, each once."""
+    taken: list[int] = []
+    with tolerate("job queue", "Background work waits for the next sweep."):
+        while len(taken) < most and (item := _storage(job).dequeue()) is not None:
+            taken.append(int(item))
+    return list(dict.fromkeys(taken))

@@ -1,0 +1,56 @@
+"""What an extractor makes of a piece of a message."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+
+class Reason(StrEnum):
+    QUESTION = "question"
+    REQUEST = "request"
+    HYPOTHETICAL = "hypothetical"
+    QUOTED = "quoted"
+    SMALL_TALK = "small_talk"
+    PASSING = "passing"
+    NOT_PERSONAL = "not_personal"
+    SECRET = "secret"
+    TOO_LONG = "too_long"
+    UNSUPPORTED = "unsupported"
+    RETRACTED = "retracted"
+    MUTED = "muted"
+    READ_ONLY = "read_only"
+    NO_MATCH = "no_match"
+    MODEL_FAILED = "model_failed"
+    MODEL_FOUND_NOTHING = "model_found_nothing"
+
+
+EXPLANATIONS: dict[str, str] = {
+    Reason.QUESTION: "It is a question",
+    Reason.REQUEST: "It asks for something",
+    Reason.HYPOTHETICAL: "It is hypothetical",
+    Reason.QUOTED: "It is quoted text, not the user's own statement",
+    Reason.SMALL_TALK: "It is about this conversation",
+    Reason.PASSING: "It won't stay true for long",
+    Reason.NOT_PERSONAL: "It says nothing about the user",
+    Reason.SECRET: "It holds a password, card number or key",
+    Reason.TOO_LONG: "It is too long to be a fact",
+    Reason.UNSUPPORTED: "The message doesn't say this",
+    Reason.RETRACTED: "It was corrected or deleted after it was said",
+    Reason.MUTED: "Staff have muted this fact",
+    Reason.READ_ONLY: "It would change a memory that agents may only read",
+    Reason.NO_MATCH: "Nothing like it is remembered",
+    Reason.MODEL_FAILED: "The model gave no usable answer, so the built-in extractor was used",
+    Reason.MODEL_FOUND_NOTHING: "The model found no lasting fact in it",
+}
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A fact to keep, unless it has a `reason` to be passed over or is something to `forget`."""
+
+    text: str
+    sentence: str
+    reason: Reason | None = None
+    doubtful: bool = False
+    explicit: bool = False
+    forget: bool = False
+    tags: list[str] = field(default_factory=list)

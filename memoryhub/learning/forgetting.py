@@ -1,0 +1,70 @@
+"""Finds the memories that a user's "forget …" means, and removes them."""
+
+import re
+
+from django.db.models import QuerySet
+
+from memoryhub.accounts.actors import system_actor
+from memoryhub.audit import log as audit
+from memoryhub.conversations.models import Message
+from memoryhub.learning.candidates import Candidate, Reason
+from memoryhub.learning.merging import Lesson, passed
+from memoryhub.memories import records
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import Scope
+from memoryhub.text.terms import content_terms, index_terms, stem
+
+EVERYTHING = re.compile(
+    r"(?:everything|all|it all)(?: (?:that )?(?:about me|i(?:'ve| have)? (?:told you|said)|you know|you remember))+$"
+    r"|everything$",
+    re.IGNORECASE,
+)
+THE_LAST_THING = re.compile(r"(?:that|this|what i just (?:said|told you)|i (?:just )?said that)$", re.IGNORECASE)
+FRAMING = frozenset(content_terms("everything anything all fact said told know remember ever thing memory information"))
+# What people call a kind of fact: its slot, or failing that its tag.
+SLOTS = {"job": "employer", "employ": "employer", "locat": "home", "citi": "home", "name": "name", "age": "age"}
+TAGS = {"diet": "food", "dietari": "food", "job": "work"}
+
+
+def _matching(memories: list[Memory], target: str) -> list[Memory]:
+    wanted = set(content_terms(target)) - FRAMING
+    if not wanted:
+        return []
+    slot = "home" if wanted == {"live"} else "employer" if wanted == {"work"} else ""
+    if len(wanted) == 1:
+        slot = slot or SLOTS.get(next(iter(wanted)), "")
+    # "My name" is not "my dog's name", although both hold the word.
+    if in_slot := [memory for memory in memories if slot and memory.slot == slot]:
+        return in_slot
+    held = {memory: set(index_terms(memory.statement)) for memory in memories}
+    if exact := [memory for memory in memories if wanted <= held[memory]]:
+        return exact
+    named = set(stem(TAGS.get(term, term) for term in wanted))
+    if tagged := [memory for memory in memories if named <= held[memory] | set(stem(memory.tags))]:
+        return tagged
+    closest = max(memories, key=lambda memory: len(wanted & held[memory]), default=None)
+    return [closest] if closest and len(wanted & held[closest]) > len(wanted) * 0.6 else []
+
+
+def _meant(own: QuerySet[Memory], message: Message, target: str) -> list[Memory]:
+    if EVERYTHING.match(target):
+        return list(own)
+    if THE_LAST_THING.match(target):
+        earlier = Message.objects.filter(session=message.session_id, role="user", seq__lt=message.seq)
+        previous = earlier.order_by("-seq").first()
+        return list(own.filter(sources__message=previous)) if previous else []
+    return list(own.filter(public_id=target)) or _matching(list(own), target)
+
+
+def forget(scope: Scope, message: Message, candidate: Candidate, warnings: list[str] | None = None) -> Lesson:
+    """Only the locked user's own memories, and only those stated before this message."""
+    own = scope.within_reach().filter(user=scope.user, stated_at__lte=message.created_at)
+    meant = _meant(own.exclude(origin=Memory.Origin.DEFAULT), message, candidate.text)
+    removable = [memory for memory in meant if memory.access != Memory.Access.READ]
+    if not removable:
+        return passed(candidate, Reason.READ_ONLY if meant else Reason.NO_MATCH)
+    actor = system_actor(scope.project, "the user's request")
+    for memory in removable:
+        records.remove(memory, also=[message], warnings=warnings)
+        audit.record(actor, "memory.delete", memory.public_id, user=scope.user)
+    return Lesson("forgot", replaces=[memory.public_id for memory in removable])

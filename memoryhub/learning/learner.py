@@ -1,0 +1,128 @@
+"""Takes each user's message through extraction, once. The message's row records how far it got."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+from django.db import transaction
+
+from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.users import lock_user
+from memoryhub.agents.connections import model_for
+from memoryhub.agents.models import AgentVersion
+from memoryhub.audit import log as audit
+from memoryhub.conversations import sessions
+from memoryhub.conversations.models import Message, Session
+from memoryhub.core.errors import Gone
+from memoryhub.core.health import tolerate
+from memoryhub.core.queue import Job, enqueue
+from memoryhub.learning import builtin, modelled
+from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
+from memoryhub.learning.forgetting import forget
+from memoryhub.learning.merging import Lesson, merge
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import Scope
+from memoryhub.providers.chat import ChatModel
+
+Learning = Message.Learning
+UNFINISHED = (Learning.WAITING, Learning.WAITING_FOR_MODEL)
+MOST_PASSED_OVER = 20
+
+
+def storage_scope(session: Session, version: AgentVersion) -> Scope:
+    return Scope(session.project, session.user, version.agent if version.private_memory else None)
+
+
+def _extraction_model(version: AgentVersion) -> ChatModel | None:
+    return model_for(version) if version.extractor == AgentVersion.Extractor.AUTO else None
+
+
+@transaction.atomic
+def _apply(
+    session: Session, message: Message, candidates: Iterable[Candidate], then: str, warnings: list[str] | None
+) -> None:
+    assert session.user_id is not None
+    session.user = lock_user(session.user_id)
+    # Another worker may have got here first, or staff may have edited or deleted the message.
+    unchanged = Message.objects.filter(pk=message.pk, learning=message.learning, fingerprints=message.fingerprints)
+    if not unchanged.filter(replaced=False).exists():
+        return
+    version = message.agent_version
+    lessons: list[Lesson] = []
+    for candidate in candidates:
+        if candidate.forget:
+            lessons.append(forget(Scope(session.project, session.user, version.agent), message, candidate, warnings))
+        elif not candidate.reason or len(lessons) < MOST_PASSED_OVER:
+            scope = storage_scope(session, version)
+            lessons.append(merge(scope, message, candidate, origin=Memory.Origin.LEARNED, warnings=warnings))
+    message.lessons = unchanged.get().lessons + [lesson.as_json() for lesson in lessons]
+    unchanged.update(learning=then, lessons=message.lessons)
+    message.learning = then
+
+
+def _learn_at_once(session: Session, message: Message, warnings: list[str] | None) -> None:
+    candidates = builtin.extract(message.text)
+    if _extraction_model(message.agent_version) is None:
+        _apply(session, message, candidates, Learning.DONE, warnings)
+        return
+    # "Remember" and "forget" take effect without waiting for a model, and leave it nothing to add.
+    commands = [candidate for candidate in candidates if candidate.explicit]
+    then = Learning.DONE if len(commands) == len(candidates) else Learning.WAITING_FOR_MODEL
+    _apply(session, message, commands, then, warnings)
+
+
+def _learn_with_model(session: Session, message: Message, warnings: list[str] | None) -> None:
+    by_rule = builtin.extract(message.text)
+    handled = {candidate.sentence for candidate in by_rule if candidate.explicit}
+    candidates = by_rule
+    if model := _extraction_model(message.agent_version):
+        with tolerate("extraction model", "The built-in extractor was used instead.", warnings) as attempt:
+            candidates = modelled.extract(model, message.text)
+        if attempt.failed:
+            candidates = [Candidate("", "", Reason.MODEL_FAILED), *by_rule]
+    rest = [candidate for candidate in candidates if candidate.sentence not in handled]
+    _apply(session, message, rest, Learning.DONE, warnings)
+
+
+def learn(session: Session, *, wait_for_model: bool, warnings: list[str] | None = None) -> None:
+    """Learns from the session's waiting messages, in order. What needs a model is queued unless awaited."""
+    waiting = Message.objects.filter(session=session, replaced=False).select_related("agent_version__agent")
+    states = UNFINISHED if wait_for_model else [Learning.WAITING]
+    for message in waiting.filter(learning__in=states).order_by("seq") if session.user_id else []:
+        with tolerate("extractor", "The message will be learned from later.", warnings), suppress(Gone):
+            if message.learning == Learning.WAITING:
+                _learn_at_once(session, message, warnings)
+            if message.learning == Learning.WAITING_FOR_MODEL and wait_for_model:
+                _learn_with_model(session, message, warnings)
+        if message.learning == Learning.WAITING_FOR_MODEL and not wait_for_model:
+            enqueue(Job.LEARN, session.pk, warnings)
+
+
+def reprocess(actor: Actor, session: Session, warnings: list[str] | None = None) -> None:
+    """Reads the session's messages again, as after a change of extractor. Corrections stand."""
+    actor.require(Permission.WRITE, session.user)
+    with transaction.atomic():
+        sessions.lock(session).messages.filter(learning=Learning.DONE, replaced=False).update(
+            learning=Learning.WAITING, lessons=[]
+        )
+        audit.record(actor, "session.reprocess", f"session:{session.pk}", user=session.user)
+    learn(session, wait_for_model=False, warnings=warnings)
+
+
+def explain(lessons: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Stored lessons, with their memories in place of ids and their reasons in words."""
+    refs = [ref for lesson in lessons for ref in [lesson.get("memory"), *lesson.get("replaces", [])] if ref]
+    found = Memory.objects.filter(public_id__in=refs).select_related("user", "agent").defer("vector")
+    memories = {memory.public_id: memory for memory in found}
+    return [
+        {
+            "outcome": lesson["outcome"],
+            "text": lesson.get("text", ""),
+            "reason": lesson.get("reason", ""),
+            "explanation": EXPLANATIONS.get(lesson.get("reason", ""), ""),
+            "memory": memories.get(lesson.get("memory", "")),
+            "replaces": [memories[ref] for ref in lesson.get("replaces", []) if ref in memories],
+            "count": len(lesson.get("replaces", [])),
+        }
+        for lesson in lessons
+    ]

@@ -1,0 +1,146 @@
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from memoryhub.accounts.models import EndUser, Project
+from memoryhub.agents.models import Agent
+from memoryhub.conversations.models import Message
+from memoryhub.core import ids
+from memoryhub.core.database import VectorField
+
+# Coalesce, because nulls are distinct in a unique index, and SQLite can't be told otherwise.
+SCOPE = (models.F("project"), Coalesce("user", 0), Coalesce("agent", 0))
+
+
+class Memory(models.Model):
+    class Status(models.TextChoices):
+        ACTIVE = "active"
+        SUPERSEDED = "superseded"
+        PENDING = "pending"
+        MUTED = "muted"
+
+    class ReadMode(models.TextChoices):
+        TOOL_CALLING = "tool_calling", "Recalled when relevant"
+        SYSTEM_PROMPT = "system_prompt", "Always in the prompt"
+
+    class Access(models.TextChoices):
+        READ_WRITE = "read_write", "Agents may read and change it"
+        READ = "read", "Agents may only read it"
+        WRITE = "write", "Agents may only change it"
+
+    class Origin(models.TextChoices):
+        GIVEN = "given", "Added directly"
+        LEARNED = "learned"
+        TOOL = "tool", "Saved by the agent"
+        DEFAULT = "default", "The agent's default"
+
+    public_id = models.CharField(max_length=40, unique=True, default=ids.memory_id)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="memories")
+    user = models.ForeignKey(EndUser, models.CASCADE, null=True, blank=True, related_name="memories")
+    agent = models.ForeignKey(Agent, models.RESTRICT, null=True, blank=True, related_name="memories")
+    name = models.CharField(max_length=100, blank=True)
+    description = models.TextField(blank=True)
+    content = models.TextField(blank=True)
+    tags = models.JSONField(default=list, blank=True)
+    metadata = models.JSONField(default=dict, blank=True)
+    read_mode = models.CharField(max_length=20, choices=ReadMode, default=ReadMode.TOOL_CALLING)
+    access = models.CharField(max_length=20, choices=Access, default=Access.READ_WRITE)
+    status = models.CharField(max_length=20, choices=Status, default=Status.ACTIVE)
+    origin = models.CharField(max_length=10, choices=Origin, default=Origin.GIVEN)
+    version = models.PositiveIntegerField(default=1)
+    # The agent in whose conversation it was learned, whose retention applies.
+    learned_by = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
+    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="predecessors")
+    superseded_at = models.DateTimeField(null=True, blank=True)
+    conflicts_with = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    # When it was last said or set, which decides between two facts; and the day that it speaks of.
+    stated_at = models.DateTimeField(default=timezone.now)
+    event_date = models.DateField(null=True, blank=True)
+    expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    updated_at = models.DateTimeField(default=timezone.now)
+    # Derived from the text.
+    digest = models.CharField(max_length=32)
+    slot = models.CharField(max_length=30, blank=True)
+    terms = models.TextField(blank=True)
+    embedding_model = models.CharField(max_length=200, blank=True, db_index=True)
+    stored_in = models.CharField(max_length=250, blank=True, db_index=True)
+    vector = VectorField(null=True)
+
+    class Meta:
+        verbose_name_plural = "memories"
+        constraints = [
+            models.UniqueConstraint(*SCOPE, "name", name="one_variable_per_name", condition=~Q(name="")),
+            models.UniqueConstraint(*SCOPE, "digest", name="one_memory_per_statement", condition=Q(name="")),
+        ]
+        indexes = [
+            models.Index(fields=["project", "status", "-id"]),
+            models.Index(fields=["user", "project", "slot"]),
+        ]
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def precedence(self) -> tuple[bool, bool, bool]:
+        """Among variables of one name the greatest wins. A default yields to any value set on purpose."""
+        return self.origin != self.Origin.DEFAULT, self.user_id is not None, self.agent_id is not None
+
+    @property
+    def statement(self) -> str:
+        return f"{self.name}: {self.content}" if self.name else self.content
+
+
+class Revision(models.Model):
+    """A memory as it stood at one version."""
+
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)
+    version = models.PositiveIntegerField()
+    content = models.TextField(blank=True)
+    status = models.CharField(max_length=20, choices=Memory.Status)
+    changed = models.JSONField(default=list)
+    reason = models.TextField(blank=True)
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["memory", "version"], name="one_revision_per_version")]
+
+    def __str__(self) -> str:
+        return f"Revision {self.pk}"
+
+
+class Source(models.Model):
+    memory = models.ForeignKey(Memory, models.CASCADE, related_name="sources", db_index=False)
+    message = models.ForeignKey(Message, models.CASCADE, related_name="sourced")
+    sentence = models.TextField()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["memory", "message"], name="one_source_per_message")]
+
+    def __str__(self) -> str:
+        return f"Source {self.pk}"
+
+
+class Retraction(models.Model):
+    """A message states or repeats a claim that no longer stands. Holds digests, not the claim."""
+
+    class Kind(models.TextChoices):
+        # In the order in which one outweighs another.
+        SUPERSEDED = "superseded"
+        MUTED = "muted"
+        CORRECTED = "corrected"
+        DELETED = "deleted"
+
+    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="retractions")
+    message = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="retractions")
+    memory = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="retractions")
+    kind = models.CharField(max_length=10, choices=Kind)
+    claim_digest = models.CharField(max_length=32)
+    sentence_digest = models.CharField(max_length=32, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Retraction {self.pk}"

@@ -1,0 +1,148 @@
+"""Carries out an approved erasure. Every step can be repeated, so it resumes after any interruption."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.conf import settings
+from django.db import connection, transaction
+from django.utils import timezone
+
+from memoryhub.accounts.actors import system_actor
+from memoryhub.audit import log as audit
+from memoryhub.chat.resend import exchange_marks
+from memoryhub.conversations import history
+from memoryhub.conversations.models import ErasedMark, Session
+from memoryhub.conversations.sessions import erased_session_mark
+from memoryhub.core.database import batches
+from memoryhub.core.health import tolerate
+from memoryhub.memories import indexing
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import scope_key
+from memoryhub.privacy import inventory, storage
+from memoryhub.privacy.models import Erasure
+from memoryhub.providers.embeddings import embedder
+from memoryhub.recall.similarity import entries_in_store
+from memoryhub.recall.user_index import evict_stale
+from memoryhub.stores import plugins, removals
+from memoryhub.stores.backends import NamedBackend, history_key
+from memoryhub.stores.models import PendingRemoval
+
+BATCH = 500
+RETRYING = "The erasure goes on when it returns."
+_running = threading.Lock()
+
+
+@contextmanager
+def _step() -> Iterator[None]:
+    started = time.monotonic()
+    with transaction.atomic():
+        yield
+    # SQLite has one writer and no queue: without a pause, chat would never get its turn.
+    if connection.vendor == "sqlite":
+        time.sleep(min(time.monotonic() - started, 0.2))
+
+
+def _mark_sessions(erasure: Erasure) -> None:
+    """Leaves digests by which a resent conversation is refused."""
+    for session in Session.objects.filter(user__in=erasure.user_pks).select_related("user").iterator(100):
+        assert session.user is not None
+        marks = [erased_session_mark(erasure.project_id, session.external_id)]
+        spoken = session.messages.filter(replaced=False).exclude(origin="tool").order_by("seq")
+        for first in range(0, session.last_seq + 1, BATCH):
+            turns = spoken.filter(seq__range=(first, first + BATCH)).values_list("role", "fingerprints")
+            marks += exchange_marks(erasure.project_id, session.user.external_id, turns)
+            with _step():
+                ErasedMark.objects.bulk_create([ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True)
+            marks = []
+
+
+def _delete_rows(erasure: Erasure) -> None:
+    for holding in inventory.HOLDINGS:
+        while pks := list(holding.rows(erasure.user_pks).values_list("pk", flat=True)[:BATCH]):
+            rows = holding.model._default_manager.filter(pk__in=pks)
+            with _step():
+                for row in rows if holding.model in (Session, Memory) else ():
+                    if isinstance(row, Session):
+                        row.project = erasure.project
+                        history.discard_stored(row)
+                    elif isinstance(row, Memory):
+                        indexing.remove_from_store(row)
+                rows.only("pk").delete()
+
+
+def _erased_histories(erasure: Erasure, backend: NamedBackend) -> list[str]:
+    """Asks the backend what it holds, so this finds an entry whatever put it there."""
+    prefix = history_key(erasure.project.name, "")
+    found = []
+    for keys in batches(backend.list(prefix)):
+        marks = {erased_session_mark(erasure.project_id, key.removeprefix(prefix)): key for key in keys}
+        found += [marks[mark] for mark in ErasedMark.objects.filter(digest__in=marks).values_list("pk", flat=True)]
+    return found
+
+
+def _check_stores(erasure: Erasure) -> dict[str, int | None]:
+    """How many entries each store still has, after one more try at removing them. None if it won't say."""
+    left: dict[str, int | None] = {"database": sum(inventory.count(erasure.user_pks).values())}
+    for name in set(erasure.backends).intersection(settings.AGENT_MEMORY_BACKENDS):
+        part, backend = removals.part_name("history", name), NamedBackend(name)
+        left[part] = None
+        with tolerate(part, RETRYING):
+            strays = _erased_histories(erasure, backend)
+            for key in strays:
+                backend.delete(key)
+            left[part] = len(_erased_histories(erasure, backend)) if strays else 0
+    if indexing.has_external_store() and embedder().state != "off":
+        agents = [None, *erasure.project.agents.values_list("pk", flat=True)]
+        scopes = [scope_key(erasure.project_id, user, agent) for user in erasure.user_pks for agent in agents]
+        left[indexing.store_part()] = None
+        with tolerate(indexing.store_part(), RETRYING):
+            for ref in entries_in_store(scopes):
+                plugins.call(indexing.external_store().delete, ref)
+            left[indexing.store_part()] = len(entries_in_store(scopes))
+    return left
+
+
+def _obstacles(erasure: Erasure) -> list[str]:
+    pending = PendingRemoval.objects.filter(user_pk__in=erasure.user_pks)
+    removals.drain(pending)
+    if blocked := set(pending.values_list("kind", "store", "holder")):
+        return sorted(
+            {
+                "Another running process still holds a history in its memory."
+                if holder
+                else f"The {removals.part_name(kind, store)} can't be reached."
+                for kind, store, holder in blocked
+            }
+        )
+    erasure.checks = _check_stores(erasure)
+    if unclean := sorted((part, left) for part, left in erasure.checks.items() if left != 0):
+        return [f"The {part} still holds entries." if left else f"The {part} can't be reached." for part, left in unclean]
+    return [] if storage.scrub_files() else [storage.BLOCKED]
+
+
+def advance(erasure_pk: int) -> Erasure:
+    """Does all that can be done now. The erasure is complete, or says what it is waiting for."""
+    with _running:
+        erasure = Erasure.objects.select_related("project").get(pk=erasure_pk)
+        if erasure.status != Erasure.Status.RUNNING:
+            return erasure
+        _mark_sessions(erasure)
+        _delete_rows(erasure)
+        evict_stale()
+        erasure.waiting_for = _obstacles(erasure)
+        if not erasure.waiting_for:
+            erasure.status, erasure.completed_at = Erasure.Status.COMPLETE, timezone.now()
+        with transaction.atomic():
+            fields = {name: getattr(erasure, name) for name in ("status", "completed_at", "waiting_for", "checks")}
+            saved = Erasure.objects.filter(pk=erasure.pk, status=Erasure.Status.RUNNING).update(**fields)
+            if saved and erasure.completed_at:
+                actor = system_actor(erasure.project, "erasure")
+                audit.record(actor, "erasure.complete", erasure.public_id, subject=erasure.subject, **erasure.counts)
+        return erasure
+
+
+def resume_all() -> None:
+    for pk in Erasure.objects.filter(status=Erasure.Status.RUNNING).values_list("pk", flat=True):
+        advance(pk)

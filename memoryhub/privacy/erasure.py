@@ -1,0 +1,131 @@
+"""Requests, previews and approves the erasure of a user. `eraser` carries it out."""
+
+from django.db import transaction
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.functions import Cast
+
+from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.users import find_user, lock_user
+from memoryhub.audit import log as audit
+from memoryhub.conversations.lookup import search_messages
+from memoryhub.conversations.models import Note, Session
+from memoryhub.core.errors import Conflict, NotFound
+from memoryhub.core.queue import Job, enqueue
+from memoryhub.memories.models import Memory
+from memoryhub.privacy import inventory
+from memoryhub.privacy.models import Erasure
+from memoryhub.text.masking import EMAIL
+
+Status = Erasure.Status
+UNFINISHED = (Status.REQUESTED, Status.RUNNING)
+BEYOND_REACH = (
+    "Backups, and exports that were downloaded earlier.",
+    "Model and embedding providers that were sent this user's text.",
+    "On PostgreSQL, dead rows until they are vacuumed and the write-ahead log until it is recycled.",
+    "Redis's snapshot and append-only files, until Redis next rewrites them.",
+    "Mentions of this person in other users' data.",
+)
+
+
+def erasures_for(actor: Actor, user_id: str = "") -> QuerySet[Erasure]:
+    actor.require(Permission.REQUEST_ERASURE)
+    found = actor.project.erasures.all()
+    return found.filter(subject=audit.subject_digest(actor.project.pk, user_id)) if user_id else found
+
+
+def find_erasure(actor: Actor, erasure_id: str) -> Erasure:
+    if erasure := erasures_for(actor).filter(public_id=erasure_id).first():
+        return erasure
+    raise NotFound("There is no such erasure in this project.")
+
+
+def user_to_erase(actor: Actor, user_id: str) -> EndUser:
+    actor.require(Permission.REQUEST_ERASURE)
+    if user := find_user(actor, user_id):
+        return user
+    raise NotFound("There is no such user in this project. They may have been erased already.", field="user_id")
+
+
+def preview(actor: Actor, user: EndUser) -> Erasure:
+    """Unsaved."""
+    actor.require(Permission.REQUEST_ERASURE)
+    user_pks = inventory.with_copies(user)
+    return Erasure(
+        project=actor.project,
+        subject=audit.subject_digest(actor.project.pk, user.external_id),
+        user_pks=user_pks,
+        status=Status.PREVIEW,
+        counts=inventory.count(user_pks),
+        requested_by=actor.name,
+    )
+
+
+def mentions_elsewhere(actor: Actor, user: EndUser) -> dict[str, int]:
+    """Where the user's e-mail address appears in data that isn't theirs, which erasure leaves alone."""
+    address = user.email or (user.external_id if EMAIL.fullmatch(user.external_id) else "")
+    if not address:
+        return {}
+    own = inventory.with_copies(user)
+    messages = search_messages(actor, address, as_phrase=True).exclude(session__user__in=own)
+    namesakes = Q(email__iexact=address) | Q(external_id__iexact=address)
+    notes = Note.objects.filter(session__project=actor.project, text__icontains=address)
+    return {
+        "messages": messages.annotate(raw=Cast("body", TextField())).filter(raw__icontains=address).count(),
+        "memories": Memory.objects.filter(project=actor.project, content__icontains=address).exclude(user__in=own).count(),
+        "notes": notes.exclude(session__user__in=own).count(),
+        "users": actor.project.users.filter(namesakes).exclude(pk__in=own).count(),
+    }
+
+
+@transaction.atomic
+def request_erasure(actor: Actor, user: EndUser) -> Erasure:
+    """Asking again gives the request that is already open."""
+    erasure = preview(actor, user)
+    lock_user(user.pk, even_if_erasing=True)
+    if earlier := actor.project.erasures.filter(subject=erasure.subject, status__in=UNFINISHED, user_pks__0=user.pk).first():
+        return earlier
+    erasure.status = Status.REQUESTED
+    erasure.save()
+    audit.record(actor, "erasure.request", erasure.public_id, user=user)
+    return erasure
+
+
+def _undecided(actor: Actor, erasure: Erasure) -> Erasure:
+    actor.require(Permission.ADMINISTER)
+    if found := actor.project.erasures.select_for_update().filter(pk=erasure.pk, status=Status.REQUESTED).first():
+        found.decided_by = actor.name
+        return found
+    raise Conflict("This request has already been decided.")
+
+
+@transaction.atomic
+def decline(actor: Actor, erasure: Erasure) -> None:
+    erasure = _undecided(actor, erasure)
+    erasure.status = Status.DECLINED
+    erasure.save()
+    audit.record(actor, "erasure.decline", erasure.public_id, subject=erasure.subject)
+
+
+@transaction.atomic
+def approve(actor: Actor, erasure: Erasure) -> Erasure:
+    """From this commit on, nothing more can be stored for the user."""
+    erasure = _undecided(actor, erasure)
+    if user := EndUser.objects.select_for_update(no_key=True).filter(pk=erasure.user_pks[0]).first():
+        erasure.user_pks = inventory.with_copies(user)
+    EndUser.objects.filter(pk__in=erasure.user_pks).update(erasing=True)
+    used = Session.objects.filter(user__in=erasure.user_pks).values_list("backend", flat=True).distinct()
+    erasure.backends = sorted({"database", *used} - {""})
+    erasure.counts, erasure.status = inventory.count(erasure.user_pks), Status.RUNNING
+    erasure.save()
+    audit.record(actor, "erasure.approve", erasure.public_id, subject=erasure.subject)
+    enqueue(Job.ERASE, erasure.pk)
+    return erasure
+
+
+@transaction.atomic
+def erase_user(actor: Actor, user: EndUser) -> Erasure:
+    """An admin's own request needs nobody else's approval."""
+    actor.require(Permission.ADMINISTER)
+    erasure = request_erasure(actor, user)
+    return approve(actor, erasure) if erasure.status == Status.REQUESTED else erasure

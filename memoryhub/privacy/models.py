@@ -1,0 +1,35 @@
+from django.db import models
+from django.utils import timezone
+
+from memoryhub.accounts.models import Project
+from memoryhub.core import ids
+
+
+class Erasure(models.Model):
+    """The request, the progress and then the receipt. It holds counts and a keyed digest, never content."""
+
+    class Status(models.TextChoices):
+        PREVIEW = "preview"
+        REQUESTED = "requested", "Awaiting approval"
+        DECLINED = "declined"
+        RUNNING = "running"
+        COMPLETE = "complete"
+
+    public_id = models.CharField(max_length=40, unique=True, default=ids.erasure_id)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="erasures")
+    subject = models.CharField(max_length=32, db_index=True)
+    # The user's row first, then those of their sandbox copies.
+    user_pks = models.JSONField(default=list)
+    status = models.CharField(max_length=10, choices=Status, db_index=True)
+    counts = models.JSONField(default=dict)
+    backends = models.JSONField(default=list)
+    waiting_for = models.JSONField(default=list)
+    # What the final check found left in each store.
+    checks = models.JSONField(default=dict)
+    requested_by = models.CharField(max_length=200)
+    decided_by = models.CharField(max_length=200, blank=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    completed_at = models.DateTimeField(null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.public_id

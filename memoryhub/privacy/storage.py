@@ -1,0 +1,39 @@
+"""Gets deleted text out of SQLite's files. `secure_delete`, which is always on, does only a third of it."""
+
+from threading import Event
+
+from django.db import connection
+
+BLOCKED = "Another reader keeps SQLite's write-ahead log from being emptied."
+PATIENCE_MS = 2000
+# Set at first, in case the last process was killed between a redaction and its scrub.
+_log_is_dirty = Event()
+_log_is_dirty.set()
+
+
+def _empty_log() -> bool:
+    with connection.cursor() as cursor:
+        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
+        # A waiting checkpoint holds up every writer.
+        cursor.execute(f"PRAGMA busy_timeout={PATIENCE_MS}")
+        try:
+            # A blocked checkpoint says so in its result; it doesn't raise.
+            is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={usual}")
+    (_log_is_dirty.set if is_busy else _log_is_dirty.clear)()
+    return not is_busy
+
+
+def scrub_files() -> bool:
+    """False if it must be tried again. Call it outside a transaction."""
+    if connection.vendor != "sqlite":
+        return True
+    with connection.cursor() as cursor:
+        cursor.execute("INSERT INTO passage_search(passage_search) VALUES ('optimize')")
+    return not connection.in_atomic_block and _empty_log()
+
+
+def finish_scrubbing() -> None:
+    if connection.vendor == "sqlite" and _log_is_dirty.is_set():
+        _empty_log()

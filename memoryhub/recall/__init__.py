@@ -1,0 +1,1 @@
+"""Searches one user's memories and past messages, by keyword and by meaning."""

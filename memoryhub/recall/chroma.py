@@ -1,0 +1,54 @@
+"""Chroma as the long-term store, in the home folder, with MemoryHub's own embedding model."""
+
+from typing import Any
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from memoryhub.core.crypto import token_digest
+from memoryhub.providers.embeddings import embedder
+from memoryhub.stores.contracts import LongTermStore
+
+try:
+    import chromadb
+except ImportError as error:
+    raise ImproperlyConfigured("MEMORYHUB_STORE=chroma needs the extra: pip install '.[chroma]'") from error
+
+
+class NoVectors(Exception):
+    """Chroma can't search without the embedding model."""
+
+
+class ChromaStore(LongTermStore):
+    """Stores vectors and ids only. Chroma keeps deleted records in its log, so it is given no text."""
+
+    def __init__(self) -> None:
+        options = chromadb.config.Settings(anonymized_telemetry=False)
+        self._client = chromadb.PersistentClient(str(settings.MEMORYHUB_HOME / "chroma"), options)
+
+    def _locate(self, text: str) -> tuple[Any, list[float]]:
+        vectors = embedder().embed([text])
+        if vectors is None:
+            raise NoVectors
+        # A collection has one width, so each model has its own.
+        collection = self._client.get_or_create_collection(
+            f"memories-{token_digest(embedder().label)[:12]}",
+            configuration={"hnsw": {"space": "cosine"}},
+            embedding_function=None,
+        )
+        return collection, vectors[0].tolist()
+
+    def save(self, content: str, metadata: dict[str, Any]) -> None:
+        collection, vector = self._locate(content)
+        collection.upsert(ids=[metadata["id"]], embeddings=[vector], metadatas=[metadata])
+
+    def search(self, query: str, limit: int, scopes: list[str] | None = None) -> list[dict[str, Any]]:
+        collection, vector = self._locate(query)
+        where = {"scope": {"$in": scopes}} if scopes else None
+        found = collection.query([vector], n_results=limit, where=where, include=["metadatas", "distances"])
+        pairs = zip(found["metadatas"][0], found["distances"][0], strict=True)
+        return [{"metadata": metadata, "score": 1 - distance} for metadata, distance in pairs]
+
+    def delete(self, memory_id: str) -> None:
+        for collection in self._client.list_collections():
+            collection.delete(ids=[memory_id])

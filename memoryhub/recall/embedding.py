@@ -1,0 +1,86 @@
+"""Fills in vectors. Each row names the model of its vector, so the work resumes wherever it stopped."""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+
+from memoryhub.accounts.users import lock_user
+from memoryhub.conversations.models import Passage
+from memoryhub.conversations.passages import next_stamp, searchable_text
+from memoryhub.core.errors import Gone
+from memoryhub.memories import indexing
+from memoryhub.memories.models import Memory
+from memoryhub.providers.embeddings import embedder
+
+BATCH = 32
+
+
+def _other_than(field: str, label: str) -> Q:
+    # Two ranges can use the index; "not equal" reads every row.
+    return Q(**{f"{field}__lt": label}) | Q(**{f"{field}__gt": label})
+
+
+
+def _due_passages() -> QuerySet[Passage]:
+    return Passage.objects.filter(_other_than("embedding_model", embedder().label))
+
+
+def _due_memories() -> QuerySet[Memory]:
+    return Memory.objects.filter(_other_than("embedding_model", embedder().label)).defer("vector")
+
+
+def _embed_batch(due: QuerySet[Passage], warnings: list[str] | None = None) -> int:
+    passages = list(due.select_related("message").defer("vector", "terms")[:BATCH])
+    texts = [searchable_text(passage.message)[passage.start : passage.end] for passage in passages]
+    spoken = [f"{p.message.speaker}: {text}" if p.message.speaker else text for p, text in zip(passages, texts, strict=True)]
+    vectors = embedder().embed(spoken, warnings) if passages else None
+    by_user = defaultdict(list)
+    for passage, vector in zip(passages, vectors or [], strict=False):
+        by_user[passage.user_id].append((passage.pk, vector))
+    for user_pk, rows in by_user.items():
+        with suppress(Gone), transaction.atomic():
+            stamp = next_stamp(lock_user(user_pk or 0, even_if_erasing=True))
+            for pk, vector in rows:
+                Passage.objects.filter(pk=pk).update(vector=vector, embedding_model=embedder().label, stamp=stamp)
+    return len(vectors or [])
+
+
+def embed_session(session_pk: int, warnings: list[str] | None = None) -> None:
+    due = Passage.objects.filter(message__session=session_pk, embedding_model="")
+    while embedder().is_ready(warnings) and _embed_batch(due, warnings) == BATCH:
+        pass
+
+
+def catch_up_batch() -> int:
+    """One step of embedding, re-embedding or copying to the store. Returns how many rows it did."""
+    done = 0
+    if indexing.has_external_store():
+        uncopied = list(Memory.objects.filter(_other_than("stored_in", indexing.store_label())).defer("vector")[:BATCH])
+        done += len(uncopied) * indexing.copy_to_store(uncopied)
+    if embedder().is_ready():
+        memories = list(_due_memories()[:BATCH])
+        done += len(memories) * indexing.embed(memories) + _embed_batch(_due_passages())
+    return done
+
+
+@dataclass(frozen=True)
+class Progress:
+    waiting: int
+    total: int
+
+    @property
+    def percent(self) -> int:
+        return 100 * (self.total - self.waiting) // self.total if self.total else 100
+
+
+def waiting_count() -> int:
+    return 0 if embedder().state == "off" else _due_passages().count() + _due_memories().count()
+
+
+def progress() -> Progress:
+    waiting = waiting_count()
+    total = Passage.objects.exclude(embedding_model=None).count() + Memory.objects.count() if waiting else 0
+    return Progress(waiting, total)

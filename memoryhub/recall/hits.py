@@ -1,0 +1,18 @@
+from dataclasses import dataclass
+
+from memoryhub.conversations.models import Message
+from memoryhub.memories.models import Memory
+
+
+@dataclass
+class Hit:
+    record: Memory | Message
+    # A memory's content, or the passage of a message that matched.
+    excerpt: str
+    score: float
+    signals: dict[str, float]
+    relevant: bool
+
+    @property
+    def kind(self) -> str:
+        return "memory" if isinstance(self.record, Memory) else "message"

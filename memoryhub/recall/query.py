@@ -1,0 +1,87 @@
+"""A query, analysed once, and the test of whether anything is relevant to it at all."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from django.conf import settings
+from numpy.typing import ArrayLike, NDArray
+
+from memoryhub.core.database import Vector
+from memoryhub.providers.embeddings import embedder
+from memoryhub.text.terms import content_terms, encode_terms, index_terms, query_terms
+from memoryhub.text.topics import topics
+
+MOST_TERMS = 64
+# "What have I told you about my work?" is a query for "my work".
+FRAME = re.compile(
+    r"^\W*(?:(?:what|how much) (?:else )?(?:do|did|have|can) (?:you|i) (?:know|remember|recall|tell|told|say|said)"
+    r"(?: you| me)? about|(?:do|can) you (?:know|remember|recall|tell me)|tell me(?: about)?|remind me(?: of| about)?)\b",
+    re.IGNORECASE,
+)
+ASKING_WORDS = frozenset(content_terms("know remember recall tell say anything everything far again else now"))
+# Shared by too many statements to show, alone, that one answers the query.
+WEAK_TERMS = ASKING_WORDS | frozenset(
+    content_terms("like love prefer preference favorite use thing kind type get go want need good best new make")
+)
+
+
+@dataclass
+class Query:
+    text: str
+    warnings: list[str] | None = None
+    _vectors: dict[str, Vector | None] = field(default_factory=dict)
+
+    @cached_property
+    def subject(self) -> str:
+        rest = FRAME.sub("", self.text).strip()
+        return rest if content_terms(rest) else self.text
+
+    @cached_property
+    def terms(self) -> list[str]:
+        return query_terms(self.subject)[:MOST_TERMS]
+
+    @cached_property
+    def telling_terms(self) -> list[str]:
+        return [term for term in self.terms if term not in WEAK_TERMS] or self.terms
+
+    @cached_property
+    def topics(self) -> set[str]:
+        found = set(topics(self.subject))
+        return found if set(self.terms) <= WEAK_TERMS else found - {"preference"}
+
+    @cached_property
+    def encoded(self) -> str:
+        return encode_terms(index_terms(self.text))
+
+    @cached_property
+    def asks_for_everything(self) -> bool:
+        """As in "What do you know about me?"."""
+        asks = re.search(r"\b(?:know|remember|recall|told|about me|about myself|who am i)\b", self.text, re.I)
+        return bool(asks) and set(content_terms(self.text)) <= ASKING_WORDS
+
+    def vector(self, text: str | None = None) -> Vector | None:
+        text = text or self.subject
+        if text not in self._vectors:
+            vectors = embedder().embed([text], self.warnings)
+            self._vectors[text] = vectors[0] if vectors else None
+        return self._vectors[text]
+
+
+def is_relevant(similarity: ArrayLike, coverage: ArrayLike, on_topic: ArrayLike = False) -> NDArray[np.bool_]:
+    """Absolute evidence, since a ranking always has a best. `similarity` is NaN where there is no vector.
+
+    Meaning alone must be close. A shared word or topic lowers the bar, and half the words remove it.
+    """
+    bar = settings.MEMORYHUB_MIN_SIMILARITY
+    close, shared = np.asarray(similarity, dtype=float), np.asarray(coverage, dtype=float)
+    hinted = ((shared > 0) & ~(close < bar - 0.15)) | (np.asarray(on_topic) & ~(close < bar - 0.18))
+    return (close >= bar) | (shared >= 0.5) | hinted
+
+
+def evidence(similarity: ArrayLike, coverage: ArrayLike, on_topic: ArrayLike = False) -> NDArray[np.float64]:
+    """From 0 to 1, on one scale for memories and messages."""
+    close, shared = np.asarray(similarity, dtype=float), np.asarray(coverage, dtype=float)
+    meaning = np.where(np.isnan(close), 0.6 * shared, np.clip(close, 0, 1))
+    return 0.6 * meaning + 0.27 * shared + 0.1 * np.asarray(on_topic)

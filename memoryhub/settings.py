@@ -1,0 +1,207 @@
+"""Django settings, driven by the environment. docs/configuration.md lists every variable."""
+
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from platformdirs import user_data_path
+
+from memoryhub import __version__
+from memoryhub.core import environment as env
+from memoryhub.core import limits
+
+PACKAGE_DIR = Path(__file__).resolve().parent
+# A wheel carries templates/ and static/ inside the package; a clone has them beside it.
+INSTALLED = (PACKAGE_DIR / "templates").is_dir()
+ASSETS_DIR = PACKAGE_DIR if INSTALLED else PACKAGE_DIR.parent
+
+env.load_file((Path.cwd() if INSTALLED else ASSETS_DIR) / ".env")
+
+MEMORYHUB_HOME = env.private_directory(
+    "MEMORYHUB_HOME", user_data_path("memoryhub") if INSTALLED else ASSETS_DIR / ".memoryhub"
+)
+SECRET_KEY = env.text("MEMORYHUB_SECRET_KEY") or env.stored_secret(MEMORYHUB_HOME / "secret")
+DEBUG = env.flag("MEMORYHUB_DEBUG")
+DATABASES = {"default": env.database("DATABASE_URL", MEMORYHUB_HOME)}
+
+MEMORYHUB_URL = env.url("MEMORYHUB_URL", "", ("http", "https")).rstrip("/")
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("MEMORYHUB_ALLOWED_HOSTS")]
+if MEMORYHUB_URL:
+    ALLOWED_HOSTS.append(urlsplit(MEMORYHUB_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [MEMORYHUB_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MEMORYHUB_URL.startswith("https:")
+
+AGENT_MEMORY_BACKEND, AGENT_MEMORY_BACKENDS = env.classes(
+    "AGENT_MEMORY_BACKEND",
+    "AGENT_MEMORY_BACKENDS",
+    {
+        "database": "memoryhub.stores.database.DatabaseHistory",
+        "redis": "memoryhub.stores.redis.RedisHistory",
+        "memory": "memoryhub.stores.process.ProcessHistory",
+    },
+)
+AGENT_MEMORY_WINDOW = env.number("AGENT_MEMORY_WINDOW", 8)
+AGENT_MEMORY_KEY_PREFIX = env.text("AGENT_MEMORY_KEY_PREFIX", "memoryhub:history:")
+REDIS_URL = env.url("REDIS_URL", "redis://localhost:6379", ("redis", "rediss", "unix"))
+
+MEMORYHUB_STORE, MEMORYHUB_STORES = env.classes(
+    "MEMORYHUB_STORE", "MEMORYHUB_STORES", {"database": "", "chroma": "memoryhub.recall.chroma.ChromaStore"}
+)
+
+MEMORYHUB_MODEL = env.text("MEMORYHUB_MODEL")
+MEMORYHUB_MODEL_TIMEOUT = env.number("MEMORYHUB_MODEL_TIMEOUT", 120)
+OPENAI_BASE_URL = env.url("OPENAI_BASE_URL", "https://api.openai.com/v1", ("http", "https"))
+OPENAI_API_KEY = env.text("OPENAI_API_KEY")
+
+MEMORYHUB_EMBEDDING_MODEL = env.text("MEMORYHUB_EMBEDDING_MODEL", "Xenova/all-MiniLM-L6-v2")
+MEMORYHUB_EMBEDDING_URL = env.url("MEMORYHUB_EMBEDDING_URL", "", ("http", "https"))
+MEMORYHUB_EMBEDDING_API_KEY = env.text("MEMORYHUB_EMBEDDING_API_KEY")
+
+MEMORYHUB_MIN_SIMILARITY = env.fraction("MEMORYHUB_MIN_SIMILARITY", 0.38)
+
+MEMORYHUB_RATE_LIMIT = env.number("MEMORYHUB_RATE_LIMIT", 60_000)
+
+INSTALLED_APPS = [
+    "memoryhub.server",
+    "memoryhub.api",
+    "memoryhub.dashboard",
+    "memoryhub.memories",
+    "memoryhub.conversations",
+    "memoryhub.agents",
+    "memoryhub.accounts",
+    "memoryhub.audit",
+    "memoryhub.stores",
+    "django.contrib.admin.apps.SimpleAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+    "template_partials",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "memoryhub.server.middleware.RequestMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "memoryhub.dashboard.middleware.PageMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "memoryhub.server.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": [
+                "django.contrib.humanize.templatetags.humanize",
+                "django.templatetags.static",
+                "memoryhub.dashboard.tags",
+                "template_partials.templatetags.partials",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS_DIR / "static"]
+# Served from where they lie, so that no start needs a collectstatic step.
+WHITENOISE_USE_FINDERS = True
+
+LOGIN_URL = "sign-in"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+# Cookies are shared by every port of a host, so Django's default names would clash with other apps.
+SESSION_COOKIE_NAME = "memoryhub-staff"
+CSRF_COOKIE_NAME = "memoryhub-csrf"
+CSRF_FAILURE_VIEW = "memoryhub.dashboard.errors.stale_form"
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_RESET_ON_SUCCESS = True
+AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False
+
+DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "OPTIONS": {"MAX_ENTRIES": 10_000},
+    },
+    "history": {
+        "BACKEND": "django_redis.cache.RedisCache",
+        "LOCATION": REDIS_URL,
+        # django-redis would otherwise pickle, expire after 300 seconds, and add a prefix of its own.
+        "TIMEOUT": None,
+        "KEY_FUNCTION": "memoryhub.stores.redis.plain_key",
+        "OPTIONS": {
+            "SERIALIZER": "django_redis.serializers.json.JSONSerializer",
+            "SOCKET_CONNECT_TIMEOUT": 1,
+            "SOCKET_TIMEOUT": 1,
+        },
+    },
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["memoryhub.api.authentication.KeyAuthentication"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "memoryhub.api.errors.handle_exception",
+    "UNAUTHENTICATED_USER": None,
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+SPECTACULAR_SETTINGS = {
+    "TITLE": "MemoryHub API",
+    "DESCRIPTION": "Send `Authorization: Bearer KEY`. Ignore fields, events and statuses you don't know.",
+    "VERSION": __version__,
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "/static/logo.svg",
+    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "PREPROCESSING_HOOKS": ["memoryhub.api.schema.versioned_routes_only"],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"private": {"()": "memoryhub.core.logs.PrivateFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "root": {"handlers": ["console"], "level": "ERROR"},
+    "loggers": {
+        "memoryhub": {"level": "INFO"},
+        # These quote request paths, which hold clients' ids. RequestMiddleware logs route patterns.
+        "django": {"handlers": [], "level": "CRITICAL"},
+        "huggingface_hub": {"level": "CRITICAL"},
+    },
+}

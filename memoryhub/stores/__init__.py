@@ -1,0 +1,1 @@
+"""History backends, and the contracts that users' own classes follow."""

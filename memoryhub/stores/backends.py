@@ -1,0 +1,57 @@
+"""History backends by their configured names."""
+
+from typing import Any
+
+from django.conf import settings
+
+from memoryhub.core.errors import Invalid
+from memoryhub.stores import plugins
+from memoryhub.stores.contracts import HistoryBackend
+
+
+class NamedBackend(HistoryBackend):
+    """One face for built-in and users' classes, synchronous or not."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.path = settings.AGENT_MEMORY_BACKENDS[name]
+        found = plugins.load_class(
+            self.path, setting="AGENT_MEMORY_BACKEND", methods=("get", "set", "delete", "list")
+        )
+        self.volatile = bool(getattr(found, "volatile", False))
+
+    def get(self, key: str) -> Any:
+        return plugins.call(plugins.instance(self.path).get, key)
+
+    def set(self, key: str, messages: Any) -> None:
+        plugins.call(plugins.instance(self.path).set, key, messages)
+
+    def delete(self, key: str) -> None:
+        plugins.call(plugins.instance(self.path).delete, key)
+
+    def list(self, prefix: str) -> Any:
+        return sorted(plugins.call(plugins.instance(self.path).list, prefix))
+
+    def expire(self, key: str, seconds: int) -> None:
+        if expire := getattr(plugins.instance(self.path), "expire", None):
+            plugins.call(expire, key, seconds)
+
+
+def backend_names() -> list[str]:
+    return list(settings.AGENT_MEMORY_BACKENDS)
+
+
+def check_backend_name(name: str) -> str:
+    if name and name not in backend_names():
+        raise Invalid(f"backend must be one of: {', '.join(backend_names())}.", field="backend")
+    return name
+
+
+def choose_backend(*preferences: str) -> NamedBackend:
+    """The first preference that is configured, or the default."""
+    configured = (name for name in preferences if name in settings.AGENT_MEMORY_BACKENDS)
+    return NamedBackend(next(configured, settings.AGENT_MEMORY_BACKEND))
+
+
+def history_key(project_name: str, session_id: str) -> str:
+    return f"{settings.AGENT_MEMORY_KEY_PREFIX}{project_name}:{session_id}"

@@ -1,0 +1,59 @@
+"""The public base classes. A class with the same methods works without inheriting from them."""
+
+from __future__ import annotations
+
+import builtins
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+
+class HistoryBackend(ABC):
+    """Keeps each session's window. It is built once per process, with no arguments, and shared by threads.
+
+    Methods may be `async`. Whatever is lost or raised, history is rebuilt from the transcript.
+    """
+
+    #: True if entries live in one process and history is meant to start afresh after a restart.
+    volatile = False
+
+    @abstractmethod
+    def get(self, key: str) -> builtins.list[dict[str, Any]] | None:
+        """The messages as they were set, with every key they had, or None."""
+
+    @abstractmethod
+    def set(self, key: str, messages: builtins.list[dict[str, Any]]) -> None:
+        """Replaces the entry. Messages are JSON values."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None:
+        """Removes the entry. A missing one is no error."""
+
+    @abstractmethod
+    def list(self, prefix: str) -> builtins.list[str]:
+        """The keys that start with exactly this text, which is not a pattern."""
+
+    def expire(self, key: str, seconds: int) -> None:  # noqa: B027 - optional on purpose
+        """Lets a store with expiry of its own drop the entry before MemoryHub's sweep does."""
+
+
+class LongTermStore(ABC):
+    """Finds memories by meaning. The database stays the record, and checks each result's owner and status.
+
+    It is built once per process, with no arguments, and shared by threads. Methods may be `async`.
+    """
+
+    @abstractmethod
+    def save(self, content: str, metadata: dict[str, Any]) -> Any:
+        """Adds an entry. `metadata` holds `id` and `scope`; an earlier entry with that id is deleted first."""
+
+    @abstractmethod
+    def search(self, query: str, limit: int) -> Sequence[Any]:
+        """The nearest entries, best first: dicts or objects with `metadata` and, optionally, `score` (0 to 1).
+
+        A method that also takes `scopes` is given the `scope` values that the caller may see.
+        """
+
+    @abstractmethod
+    def delete(self, memory_id: str) -> None:
+        """Removes the entry whose metadata has this `id`. A missing one is no error."""

@@ -1,0 +1,42 @@
+from django.db import models
+
+
+class StoredHistory(models.Model):
+    """An entry of the `database` history backend."""
+
+    key = models.CharField(max_length=500, unique=True)
+    messages = models.JSONField()
+
+    def __str__(self) -> str:
+        return f"Stored history {self.pk}"
+
+
+class PendingRemoval(models.Model):
+    """An entry that must still be deleted from a history backend or a long-term store."""
+
+    class Kind(models.TextChoices):
+        HISTORY = "history"
+        MEMORY = "memory"
+
+    kind = models.CharField(max_length=10, choices=Kind)
+    store = models.CharField(max_length=40)
+    key = models.CharField(max_length=500)
+    # Not a foreign key: the row must outlive its user, so that an erasure can wait for it.
+    user_pk = models.BigIntegerField(null=True, db_index=True)
+    # For a volatile backend: the only process that can do it.
+    holder = models.CharField(max_length=40, blank=True)
+
+    def __str__(self) -> str:
+        return f"Pending removal {self.pk}"
+
+
+class LiveProcess(models.Model):
+    """A server process, which may hold histories in its memory."""
+
+    token = models.CharField(max_length=40, unique=True)
+    host = models.CharField(max_length=255)
+    pid = models.IntegerField()
+    seen_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Process {self.pid}"

@@ -1,0 +1,53 @@
+"""Loads and calls the classes named in settings."""
+
+import asyncio
+import inspect
+import threading
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import import_string
+
+_instances: dict[str, Any] = {}
+_lock = threading.Lock()
+_loop: asyncio.AbstractEventLoop | None = None
+ASYNC_TIMEOUT = 30
+
+
+def load_class(path: str, *, setting: str, methods: Iterable[str]) -> type:
+    try:
+        found = import_string(path)
+    except ImportError as error:
+        raise ImproperlyConfigured(f"{setting} names {path}, which can't be imported: {error}") from error
+    if missing := [name for name in methods if not callable(getattr(found, name, None))]:
+        raise ImproperlyConfigured(f"{setting} names {path}, which lacks the methods {', '.join(missing)}.")
+    return found
+
+
+def instance(path: str) -> Any:
+    with _lock:
+        if path not in _instances:
+            _instances[path] = import_string(path)()
+        return _instances[path]
+
+
+def _event_loop() -> asyncio.AbstractEventLoop:
+    # One lasting loop, because an async client's connections belong to the loop that opened them.
+    global _loop
+    with _lock:
+        if _loop is None:
+            _loop = asyncio.new_event_loop()
+            threading.Thread(target=_loop.run_forever, name="async-stores", daemon=True).start()
+        return _loop
+
+
+async def _bounded(result: Awaitable[Any]) -> Any:
+    return await asyncio.wait_for(result, ASYNC_TIMEOUT)
+
+
+def call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    result = method(*args, **kwargs)
+    if inspect.isawaitable(result):
+        return asyncio.run_coroutine_threadsafe(_bounded(result), _event_loop()).result()
+    return result

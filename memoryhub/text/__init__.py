@@ -1,0 +1,1 @@
+"""Text analysis with no database and no model: terms, sentences, tokens, dates and topics."""
