@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
@@ -25,11 +26,24 @@ DEBUG = env.flag("MEMORYHUB_DEBUG")
 DATABASES = {"default": env.database("DATABASE_URL", MEMORYHUB_HOME)}
 
 MEMORYHUB_URL = env.url("MEMORYHUB_URL", "", ("http", "https")).rstrip("/")
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.words("MEMORYHUB_ALLOWED_HOSTS")]
+LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "[::1]")
+ALLOWED_HOSTS = [*LOOPBACK_HOSTS, *env.words("MEMORYHUB_ALLOWED_HOSTS")]
 if MEMORYHUB_URL:
     ALLOWED_HOSTS.append(urlsplit(MEMORYHUB_URL).hostname or "")
     CSRF_TRUSTED_ORIGINS = [MEMORYHUB_URL]
-SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = MEMORYHUB_URL.startswith("https:")
+if MEMORYHUB_URL.startswith("https:"):
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Probes and scrapers talk to a process directly, past the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)/?$"]
+    SECURE_HSTS_SECONDS = 365 * 86_400
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+CORS_ALLOWED_ORIGINS = env.origins("MEMORYHUB_CORS_ORIGINS")
+CORS_URLS_REGEX = r"^/(api|v1)/"
+CORS_ALLOW_CREDENTIALS = True
+CORS_ALLOW_HEADERS = ["accept", "authorization", "content-type", "idempotency-key", "x-session-id"]
+CORS_EXPOSE_HEADERS = ["retry-after", "x-request-id", "x-session-id"]
 
 AGENT_MEMORY_BACKEND, AGENT_MEMORY_BACKENDS = env.classes(
     "AGENT_MEMORY_BACKEND",
@@ -49,6 +63,8 @@ MEMORYHUB_STORE, MEMORYHUB_STORES = env.classes(
 )
 
 MEMORYHUB_MODEL = env.text("MEMORYHUB_MODEL")
+# Set by `serve --local-model`.
+MEMORYHUB_MODEL_IS_LOCAL = False
 MEMORYHUB_MODEL_TIMEOUT = env.number("MEMORYHUB_MODEL_TIMEOUT", 120)
 OPENAI_BASE_URL = env.url("OPENAI_BASE_URL", "https://api.openai.com/v1", ("http", "https"))
 OPENAI_API_KEY = env.text("OPENAI_API_KEY")
@@ -60,11 +76,17 @@ MEMORYHUB_EMBEDDING_API_KEY = env.text("MEMORYHUB_EMBEDDING_API_KEY")
 MEMORYHUB_MIN_SIMILARITY = env.fraction("MEMORYHUB_MIN_SIMILARITY", 0.38)
 
 MEMORYHUB_RATE_LIMIT = env.number("MEMORYHUB_RATE_LIMIT", 60_000)
+MEMORYHUB_QUEUE = env.choice("MEMORYHUB_QUEUE", ("sqlite", "redis"))
+MEMORYHUB_LOG_FORMAT = env.choice("MEMORYHUB_LOG_FORMAT", ("text", "json"))
 
 INSTALLED_APPS = [
+    "memoryhub.integrations",
     "memoryhub.server",
     "memoryhub.api",
     "memoryhub.dashboard",
+    "memoryhub.privacy",
+    "memoryhub.transfer",
+    "memoryhub.workbench",
     "memoryhub.memories",
     "memoryhub.conversations",
     "memoryhub.agents",
@@ -79,6 +101,7 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "axes",
+    "corsheaders",
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -87,9 +110,11 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "memoryhub.server.middleware.RequestMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "memoryhub.server.middleware.RequestMiddleware",
+    "corsheaders.middleware.CorsMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -130,6 +155,9 @@ STATICFILES_DIRS = [ASSETS_DIR / "static"]
 # Served from where they lie, so that no start needs a collectstatic step.
 WHITENOISE_USE_FINDERS = True
 
+# A notice may quote a user's id, which must not reach the sessions table.
+MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
+
 LOGIN_URL = "sign-in"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
 AUTH_PASSWORD_VALIDATORS = [
@@ -150,7 +178,7 @@ AXES_ENABLE_ADMIN = False
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
 
-CACHES = {
+CACHES: dict[str, dict[str, Any]] = {
     "default": {
         "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
         "OPTIONS": {"MAX_ENTRIES": 10_000},
@@ -169,11 +197,13 @@ CACHES = {
     },
 }
 
+CACHES["limits"] = {**CACHES["history" if MEMORYHUB_QUEUE == "redis" else "default"]}
+
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": ["memoryhub.api.authentication.KeyAuthentication"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
-    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "memoryhub.api.schema.Schema",
     "EXCEPTION_HANDLER": "memoryhub.api.errors.handle_exception",
     "UNAUTHENTICATED_USER": None,
     "URL_FORMAT_OVERRIDE": None,
@@ -195,8 +225,11 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"private": {"()": "memoryhub.core.logs.PrivateFormatter"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "private"}},
+    "formatters": {
+        "text": {"()": "memoryhub.core.logs.PrivateFormatter"},
+        "json": {"()": "memoryhub.core.logs.JsonFormatter"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": MEMORYHUB_LOG_FORMAT}},
     "root": {"handlers": ["console"], "level": "ERROR"},
     "loggers": {
         "memoryhub": {"level": "INFO"},

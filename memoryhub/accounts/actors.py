@@ -47,8 +47,12 @@ class Actor:
     pk: int | None
     name: str
     permissions: frozenset[Permission]
+    # Set for a browser token, whose permissions reach this user alone.
+    only_user: EndUser | None = None
 
     def may(self, permission: Permission, user: EndUser | None = None) -> bool:
+        if self.only_user and user != self.only_user:
+            return False
         if permission in self.permissions:
             return True
         return user is not None and user.is_test and self.may_for_someone(permission)
@@ -61,6 +65,8 @@ class Actor:
             raise self.refusal(permission)
 
     def refusal(self, permission: Permission) -> Forbidden:
+        if self.only_user:
+            return Forbidden("A browser token may only chat and read history, as its own user.")
         if self.kind == "key":
             scope = next(scope for scope, granted in SCOPE_PERMISSIONS.items() if permission in granted)
             return Forbidden(f"This key may not {permission}. Use a key with the {scope} scope.")
@@ -69,6 +75,8 @@ class Actor:
     def visible(self, *, via: str = "", user: str = "user__") -> Q:
         """The rows that this actor may read. `via` leads to a row with a project and a user."""
         in_project = Q(**{f"{via}project": self.project})
+        if self.only_user:
+            return in_project & Q(**{f"{via}{user}pk": self.only_user.pk})
         if P.READ in self.permissions:
             return in_project
         if not self.may_for_someone(P.READ):

@@ -19,6 +19,12 @@ def _check_name(name: str) -> str:
     return name.strip()
 
 
+def _check_rate(rate_limit: int | None) -> int | None:
+    if rate_limit is not None and not 1 <= rate_limit <= 10**9:
+        raise Invalid("The rate limit is 1 to 1,000,000,000 requests a minute.", field="rate_limit")
+    return rate_limit
+
+
 @transaction.atomic
 def create_key(actor: Actor, *, name: str, scope: str = "write", rate_limit: int | None = None) -> str:
     actor.require(Permission.ADMINISTER)
@@ -29,7 +35,7 @@ def create_key(actor: Actor, *, name: str, scope: str = "write", rate_limit: int
         project=actor.project,
         name=_check_name(name),
         scope=scope,
-        rate_limit=rate_limit,
+        rate_limit=_check_rate(rate_limit),
         digest=token_digest(token),
         hint=token[:7],
     )
@@ -40,7 +46,7 @@ def create_key(actor: Actor, *, name: str, scope: str = "write", rate_limit: int
 @transaction.atomic
 def update_key(actor: Actor, key: ApiKey, *, name: str, rate_limit: int | None) -> None:
     actor.require(Permission.ADMINISTER)
-    actor.project.keys.filter(pk=key.pk).update(name=_check_name(name), rate_limit=rate_limit)
+    actor.project.keys.filter(pk=key.pk).update(name=_check_name(name), rate_limit=_check_rate(rate_limit))
     audit.record(actor, "key.edit", f"key:{key.pk}")
 
 

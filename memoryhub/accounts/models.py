@@ -113,3 +113,16 @@ class EndUser(models.Model):
     @property
     def label(self) -> str:
         return self.name or self.external_id
+
+
+class BrowserToken(models.Model):
+    """Lets a browser chat, and read its conversations, as one user with one agent."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    user = models.ForeignKey(EndUser, models.CASCADE, related_name="tokens")
+    key = models.ForeignKey(ApiKey, models.CASCADE, related_name="tokens")
+    agent_name = models.CharField(max_length=100)
+    expires_at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Token {self.pk}"

@@ -17,8 +17,14 @@ from memoryhub.core.crypto import token_digest
 from memoryhub.core.errors import Invalid, NotFound
 
 Purpose = AccessLink.Purpose
-LIFETIMES = {Purpose.SET_UP: timedelta(days=1), Purpose.SIGN_IN: timedelta(hours=1), Purpose.INVITE: timedelta(days=7)}
-SPENT = "This link was already used or has expired. Ask an admin for a new one, or run the login_link command."
+LIFETIMES = {
+    Purpose.SET_UP: timedelta(days=1),
+    Purpose.SIGN_IN: timedelta(hours=1),
+    Purpose.INVITE: timedelta(days=7),
+}
+SPENT = (
+    "This link was already used or has expired. Ask an admin for a new one, or run the login_link command."
+)
 
 
 def _issue(purpose: Purpose, **fields: Any) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser, Project
@@ -22,10 +22,17 @@ def find_user(actor: Actor, user_id: str) -> EndUser | None:
     return users_for(actor).filter(external_id=user_id).first()
 
 
+def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
+    """By id or e-mail address, as staff know them."""
+    return users_for(actor).filter(Q(external_id=text) | Q(email__iexact=text))
+
+
 def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser:
     """Users are created on first use. The caller's transaction undoes that if the use is refused."""
     user, _ = EndUser.objects.get_or_create(
-        project=actor.project, external_id=limits.check_id(user_id, field="user_id"), defaults={"is_test": is_test}
+        project=actor.project,
+        external_id=limits.check_id(user_id, field="user_id"),
+        defaults={"is_test": is_test},
     )
     if is_test and not user.is_test:
         raise Conflict("That id is a real user's. Choose another for your test user.", field="user_id")
@@ -56,7 +63,11 @@ def save_user(actor: Actor, user_id: str, **profile: Any) -> tuple[EndUser, bool
     user = lock_user(ensure_user(actor, user_id).pk)
     if "metadata" in profile:
         limits.check_metadata(profile["metadata"])
-    changed = [name for name in ("name", "email", "metadata") if profile.get(name, getattr(user, name)) != getattr(user, name)]
+    changed = [
+        name
+        for name in ("name", "email", "metadata")
+        if profile.get(name, getattr(user, name)) != getattr(user, name)
+    ]
     for name in changed:
         setattr(user, name, profile[name])
     user.save(update_fields=changed)

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import transaction
 
 from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.models import Project
 from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import decrypt, encrypt
@@ -24,11 +25,27 @@ def choose_model(project_pk: int, name: str = "") -> ChatModel | None:
     if connection := (saved.filter(name=name) if name else saved.filter(is_default=True)).first():
         return chat_model(connection)
     name = name or settings.MEMORYHUB_MODEL
-    return ChatModel(name, settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY) if name not in ("", BUILTIN) else None
+    if name in ("", BUILTIN):
+        return None
+    return ChatModel(
+        name, settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, not settings.MEMORYHUB_MODEL_IS_LOCAL
+    )
+
+
+def model_choices(project: Project, current: str = "") -> list[tuple[str, str]]:
+    default = choose_model(project.pk)
+    choices = {"": f"Default ({default.name if default else 'no language model'})", BUILTIN: BUILTIN_LABEL}
+    for name in filter(
+        None, [*project.connections.values_list("name", flat=True), settings.MEMORYHUB_MODEL, current]
+    ):
+        choices.setdefault(name, name)
+    return list(choices.items())
 
 
 def model_for(version: AgentVersion) -> ChatModel | None:
-    return choose_model(version.agent.project_id, version.model)
+    """The agent's model, if it can be trusted with background work."""
+    model = choose_model(version.agent.project_id, version.model)
+    return model if model and model.is_capable else None
 
 
 def chat_model(connection: ModelConnection) -> ChatModel:
@@ -38,11 +55,15 @@ def chat_model(connection: ModelConnection) -> ChatModel:
 def _check_address(base_url: str) -> str:
     try:
         parts = urlsplit(base_url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+        usable = (
+            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+        )
     except ValueError:
         usable = False
     if not usable:
-        raise Invalid("The address must be an http:// or https:// URL with no password in it.", field="base_url")
+        raise Invalid(
+            "The address must be an http:// or https:// URL with no password in it.", field="base_url"
+        )
     # People paste the full endpoint from a provider's examples.
     return base_url.rstrip("/").removesuffix("/chat/completions")
 

@@ -69,7 +69,9 @@ def running_version(agent: Agent, number: int | None = None) -> AgentVersion:
     """The version that answers. A draft runs only when asked for by number."""
     if number is None:
         if agent.published is None:
-            raise Conflict("This agent has only drafts. Publish one, or name it with `version`.", field="agent")
+            raise Conflict(
+                "This agent has only drafts. Publish one, or name it with `version`.", field="agent"
+            )
         return current_version(agent)
     if version := agent.versions.filter(number=number).first():
         return version
@@ -112,7 +114,9 @@ def create_agent(actor: Actor, *, name: str, publish: bool = True, **values: Any
     ensure_default_agent(actor.project)
     agent, created = Agent.objects.get_or_create(project=actor.project, name=name)
     if not created:
-        raise Conflict("An agent of that name exists already. Change it, or choose another name.", field="name")
+        raise Conflict(
+            "An agent of that name exists already. Change it, or choose another name.", field="name"
+        )
     version = AgentVersion.objects.create(agent=agent, number=1, author=actor.name, **values)
     audit.record(actor, "agent.create", f"agent:{agent.pk}")
     if publish:

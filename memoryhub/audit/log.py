@@ -1,6 +1,7 @@
 """Writes and filters audit entries."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from typing import Any, Protocol
 
 from django.db.models import Q, QuerySet
@@ -56,8 +57,25 @@ def record(
     )
 
 
-def entries(project_pk: int, *, user_id: str = "", subject: str = "") -> QuerySet[AuditEntry]:
-    found = AuditEntry.objects.filter(project_pk=project_pk)
+def entries(
+    project_pk: int,
+    *,
+    user_id: str = "",
+    subject: str = "",
+    action: str = "",
+    actor: str = "",
+    since: datetime | None = None,
+    until: datetime | None = None,
+) -> QuerySet[AuditEntry]:
+    """`action` is a whole name such as memory.edit, or either half of one."""
+    given = {"actor_name": actor, "created_at__gte": since, "created_at__lt": until}
+    found = AuditEntry.objects.filter(
+        project_pk=project_pk, **{key: value for key, value in given.items() if value}
+    )
+    if action:
+        found = found.filter(
+            Q(action=action) | Q(action__startswith=f"{action}.") | Q(action__endswith=f".{action}")
+        )
     if digest := subject_digest(project_pk, user_id) if user_id else subject:
         found = found.filter(Q(subject=digest) | Q(also_shown__has_item=digest))
     return found

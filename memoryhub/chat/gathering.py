@@ -37,7 +37,9 @@ def hit_item(hit: Hit, dropped: str = "") -> ContextItem:
         return memory_item(hit.record, Kind.MEMORY, **fields)
     excerpt = hide_secrets(hit.excerpt)
     rendered = message_line(hit.record, excerpt)
-    return ContextItem(kind=Kind.MESSAGE, ref=hit.record.public_id, content=excerpt, rendered=rendered, **fields)
+    return ContextItem(
+        kind=Kind.MESSAGE, ref=hit.record.public_id, content=excerpt, rendered=rendered, **fields
+    )
 
 
 def instructions(scope: Scope, version: AgentVersion) -> list[str | ContextItem]:
@@ -69,7 +71,9 @@ def always_on(scope: Scope, present: Collection[str]) -> list[ContextItem]:
     ]
 
 
-def corrections(scope: Scope, session: Session, version: AgentVersion, window: list[Turn]) -> list[ContextItem]:
+def corrections(
+    scope: Scope, session: Session, version: AgentVersion, window: list[Turn]
+) -> list[ContextItem]:
     """What the agent must know about claims that it can still read in its history."""
     seqs = [turn.seq for turn in window]
     in_view = Q(message__seq__gte=session.history_start) if version.summarize else Q(message__seq__in=seqs)
@@ -83,7 +87,10 @@ def corrections(scope: Scope, session: Session, version: AgentVersion, window: l
             withdrawn[message.public_id] = shorten(message.text, 200)
     current = scope.active().filter(pk__in=holding).exclude(access=Memory.Access.WRITE) if holding else []
     return [
-        *(memory_item(m, Kind.CORRECTION, rendered=f"- What holds now: {quote(m.statement)}\n") for m in current),
+        *(
+            memory_item(m, Kind.CORRECTION, rendered=f"- What holds now: {quote(m.statement)}\n")
+            for m in current
+        ),
         *(
             ContextItem(
                 kind=Kind.CORRECTION,

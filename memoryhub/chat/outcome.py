@@ -1,5 +1,6 @@
 """A finished turn, as every door reports it. It can be rebuilt from the stored reply."""
 
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +18,8 @@ class Outcome:
     asked: list[Message]
     warnings: list[str]
     finish_reason: str = "stop"
+    # Prompt and reply tokens, if the model counted them.
+    usage: tuple[int, int] | None = None
 
     @property
     def lessons(self) -> list[dict[str, Any]]:
@@ -27,9 +30,31 @@ class Outcome:
         return "pending" if any(message.learning in UNFINISHED for message in self.asked) else "done"
 
 
+class Relay:
+    """Passes on the pieces of a reply, and then holds its outcome. Closing it early is a hang-up."""
+
+    outcome: Outcome
+
+    def __init__(self, pieces: Generator[str, None, Outcome]) -> None:
+        self._pieces = pieces
+
+    def __iter__(self) -> Iterator[str]:
+        self.outcome = yield from self._pieces
+
+    def finish(self) -> Outcome:
+        for _ in self:
+            pass
+        return self.outcome
+
+    def close(self) -> None:
+        self._pieces.close()
+
+
 def recalled(items: list[ContextItem]) -> list[ContextItem]:
     """The memories and past messages that the model was shown."""
-    return [item for item in items if not item.dropped and (item.version or item.kind == ContextItem.Kind.MESSAGE)]
+    return [
+        item for item in items if not item.dropped and (item.version or item.kind == ContextItem.Kind.MESSAGE)
+    ]
 
 
 def dropped(items: list[ContextItem]) -> list[ContextItem]:
@@ -40,4 +65,6 @@ def outcome_of(reply: Message) -> Outcome | None:
     if (context := reply.context) is None:
         return None
     asked = list(reply.session.messages.filter(seq=context.question_seq or 0))
-    return Outcome(reply.session.external_id, reply, Prompt(context, list(context.items.all())), asked, context.warnings)
+    return Outcome(
+        reply.session.external_id, reply, Prompt(context, list(context.items.all())), asked, context.warnings
+    )

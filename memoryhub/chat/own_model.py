@@ -20,11 +20,16 @@ from memoryhub.recall.embedding import embed_session
 def digest(session: Session, warnings: list[str] | None = None, *, wait_for_model: bool = True) -> None:
     """Learns from a session's new messages and embeds them."""
     learn(session, wait_for_model=wait_for_model, warnings=warnings)
-    embed_session(session.pk, warnings)
+    embed_session(session, warnings)
 
 
 def learned_refs(messages: Sequence[Message]) -> set[str]:
-    return {lesson["memory"] for message in messages for lesson in message.lessons if lesson["outcome"] == "learned"}
+    return {
+        lesson["memory"]
+        for message in messages
+        for lesson in message.lessons
+        if lesson["outcome"] == "learned"
+    }
 
 
 def context_for(

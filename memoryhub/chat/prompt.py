@@ -73,7 +73,9 @@ def _recall(
     if limit and text.strip():
         with tolerate("search index", "This reply was made without recall.", situation.warnings):
             query = Query(text, situation.warnings)
-            facts = gathering.facts(scope, query, limit, {*(item.ref for item in present), *situation.fresh_refs})
+            facts = gathering.facts(
+                scope, query, limit, {*(item.ref for item in present), *situation.fresh_refs}
+            )
             known = [item.content for item in present + facts if not item.dropped]
             skip = (session.pk if session else 0, [turn.seq for turn in turns])
             messages = gathering.past_messages(scope, query, limit, skip, known)

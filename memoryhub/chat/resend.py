@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
+from memoryhub.accounts.actors import Actor
 from memoryhub.conversations import history, passages
 from memoryhub.conversations.models import INSTRUCTION_ROLES, ErasedMark, Message, Session
 from memoryhub.conversations.sessions import ERASED
@@ -12,6 +13,7 @@ from memoryhub.core.errors import Gone
 from memoryhub.memories.orphans import retire_facts_of
 
 LOOK_BACK = 3000
+RECENT_SESSIONS = 200
 
 
 @dataclass(frozen=True)
@@ -27,8 +29,14 @@ class Stored:
 def _spoken(session: Session, most: int) -> list[Stored]:
     """The transcript as the client saw it: with what staff have since deleted, without memory tools."""
     live = session.messages.filter(replaced=False).exclude(role__in=INSTRUCTION_ROLES)
-    rows = live.exclude(origin=Message.Origin.MEMORY_TOOL).order_by("-seq").values_list("seq", "role", "fingerprints")
-    return sorted((Stored(*row) for row in [*rows[:most], *session.deleted_turns]), key=lambda turn: turn.seq)[-most:]
+    rows = (
+        live.exclude(origin=Message.Origin.MEMORY_TOOL)
+        .order_by("-seq")
+        .values_list("seq", "role", "fingerprints")
+    )
+    return sorted(
+        (Stored(*row) for row in [*rows[:most], *session.deleted_turns]), key=lambda turn: turn.seq
+    )[-most:]
 
 
 def _run_length(stored: Sequence[Stored], said: Sequence[Message]) -> int:
@@ -44,10 +52,35 @@ def align(stored: Sequence[Stored], said: Sequence[Message]) -> tuple[int, int]:
         # One more than the run, so that an edited first reply still counts as a resend.
         answered = any(draft.role == "assistant" for draft in said[: length + (start == 0)])
         # A lone "OK" from the middle is too little to say that everything after it was replaced.
-        if (answered and (reaches_end or start == 0 or length > 1)) or (reaches_end and stored[-1].role != "assistant"):
+        if (answered and (reaches_end or start == 0 or length > 1)) or (
+            reaches_end and stored[-1].role != "assistant"
+        ):
             candidates.append((length, reaches_end, start))
     length, _, start = max(candidates, default=(0, True, len(stored)))
     return length, start + length
+
+
+def continued_session(actor: Actor, user_id: str | None, drafts: Sequence[Message]) -> str | None:
+    """For a client that names no session: the user's conversation that these messages go on with."""
+    said = [draft for draft in drafts if draft.role not in INSTRUCTION_ROLES]
+    if user_id is None or not said:
+        return None
+    theirs = Session.objects.filter(project=actor.project, user__external_id=user_id)
+    recent = list(theirs.order_by("-last_message_at", "-id")[:RECENT_SESSIONS])
+    opens_alike = Message.objects.filter(session__in=recent, fingerprints__contains=said[0].fingerprints[:32])
+    holding = set(opens_alike.values_list("session", flat=True))
+    best, best_fit = None, (0, False)
+    for session in (session for session in recent if session.pk in holding or session.deleted_turns):
+        stored = _spoken(session, LOOK_BACK)
+        length, end = align(stored, said)
+        # A shared greeting is not a shared conversation: either an answer matches, or this is a retry.
+        is_retry = length == len(stored) == len(said)
+        if (is_retry or any(draft.role == "assistant" for draft in said[:length])) and (
+            length,
+            end == len(stored),
+        ) > best_fit:
+            best, best_fit = session.external_id, (length, end == len(stored))
+    return best
 
 
 def exchange_marks(project_pk: int, user_id: str, turns: Iterable[tuple[str, str]]) -> list[str]:
@@ -64,7 +97,9 @@ def _keep_removed_text_out(session: Session, new: Sequence[Message]) -> None:
     if session.user is None or not any(draft.role == "assistant" for draft in new):
         return
     turns = [(draft.role, draft.fingerprints) for draft in new]
-    if ErasedMark.objects.filter(digest__in=exchange_marks(session.project_id, session.user.external_id, turns)).exists():
+    if ErasedMark.objects.filter(
+        digest__in=exchange_marks(session.project_id, session.user.external_id, turns)
+    ).exists():
         raise Gone(ERASED, field="messages")
     for earlier in Message.objects.filter(session__user=session.user, redacted=True):
         for draft in new[:-1]:
@@ -97,7 +132,9 @@ def _new_instructions(session: Session, sent: list[Message]) -> list[Message]:
     return sent
 
 
-def reconcile(session: Session, drafts: Sequence[Message], warnings: list[str]) -> tuple[list[Message], int | None]:
+def reconcile(
+    session: Session, drafts: Sequence[Message], warnings: list[str]
+) -> tuple[list[Message], int | None]:
     """For a locked session: the drafts to append, and the seq of the last one that was stored before."""
     opening = list(takewhile(lambda draft: draft.role in INSTRUCTION_ROLES, drafts))
     rest = list(drafts[len(opening) :])

@@ -39,7 +39,11 @@ def _quoted(texts: list[str]) -> str:
 
 def _acknowledge(lessons: list[dict[str, Any]]) -> Iterator[str]:
     def facts(outcome: str) -> list[str]:
-        return [lesson["memory"].content for lesson in lessons if lesson["outcome"] == outcome and lesson["memory"]]
+        return [
+            lesson["memory"].content
+            for lesson in lessons
+            if lesson["outcome"] == outcome and lesson["memory"]
+        ]
 
     if learned := facts("learned"):
         yield f"Noted: {_quoted(learned)}."
@@ -51,7 +55,9 @@ def _acknowledge(lessons: list[dict[str, Any]]) -> Iterator[str]:
         yield f"I'm not sure of this, so I'm holding it for review: {_quoted(doubtful)}."
     if any(lesson["outcome"] == "forgot" for lesson in lessons):
         yield "I've forgotten that."
-    yield from dict.fromkeys(FOR_REASON[lesson["reason"]] for lesson in lessons if lesson["reason"] in FOR_REASON)
+    yield from dict.fromkeys(
+        FOR_REASON[lesson["reason"]] for lesson in lessons if lesson["reason"] in FOR_REASON
+    )
 
 
 def _in_view(prompt: Prompt) -> list[str]:
@@ -87,7 +93,9 @@ def _score(query: Query, lines: list[str]) -> list[tuple[float, str]]:
 
 def _best_quotes(prompt: Prompt) -> list[str]:
     query = Query(prompt.context.query)
-    recalled = [(item.score, item.content) for item in prompt.items if item.score is not None and not item.dropped]
+    recalled = [
+        (item.score, item.content) for item in prompt.items if item.score is not None and not item.dropped
+    ]
     found = sorted(recalled + _score(query, _in_view(prompt)), key=lambda pair: -pair[0])
     everything = query.asks_for_everything
     chosen: list[str] = []

@@ -27,11 +27,20 @@ from memoryhub.text.sensitive import holds_secret
 RESULTS = 6
 EARLIER_MESSAGES = 5
 TOOLS: dict[str, tuple[str, dict[str, str]]] = {
-    "remember": ("Save a lasting fact that the user stated.", {"fact": "One short statement, in their words"}),
-    "recall": ("Search what you remember about the user, and past conversations.", {"query": "What to look for"}),
+    "remember": (
+        "Save a lasting fact that the user stated.",
+        {"fact": "One short statement, in their words"},
+    ),
+    "recall": (
+        "Search what you remember about the user, and past conversations.",
+        {"query": "What to look for"},
+    ),
     "forget": ("Delete a memory, when the user asks you to.", {"fact": "The memory's id, or its words"}),
     "get_variable": ("Read a named memory.", {"name": "The variable's name"}),
-    "set_variable": ("Set a named memory for this user.", {"name": "The variable's name", "value": "Its new value"}),
+    "set_variable": (
+        "Set a named memory for this user.",
+        {"name": "The variable's name", "value": "Its new value"},
+    ),
 }
 # These change rows, so they run in the transaction that stores the call.
 WRITING = frozenset({"remember", "forget", "set_variable"})
@@ -46,7 +55,9 @@ def definitions() -> list[dict[str, Any]]:
                 "description": description,
                 "parameters": {
                     "type": "object",
-                    "properties": {key: {"type": "string", "description": text} for key, text in arguments.items()},
+                    "properties": {
+                        key: {"type": "string", "description": text} for key, text in arguments.items()
+                    },
                     "required": list(arguments),
                 },
             },
@@ -61,7 +72,9 @@ def _arguments(name: str, encoded: str) -> dict[str, str]:
     expected = TOOLS[name][1]
     try:
         given = repair(json.loads(encoded))
-        values = {key: given[key] if isinstance(given[key], str) else json.dumps(given[key]) for key in expected}
+        values = {
+            key: given[key] if isinstance(given[key], str) else json.dumps(given[key]) for key in expected
+        }
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Invalid(f"The arguments must be a JSON object with {' and '.join(expected)}.") from error
     for key, value in values.items():
@@ -109,10 +122,14 @@ class Toolbox:
         checked = [(message, verify(fact.strip().rstrip("."), message.text)) for message in recent]
         source, candidate = next((pair for pair in checked if not pair[1].reason), checked[0])
         scope, candidate = storage_scope(self.session, self.version), replace(candidate, doubtful=False)
-        return self._report(merge(scope, source, candidate, origin=Memory.Origin.TOOL, warnings=self.warnings))
+        return self._report(
+            merge(scope, source, candidate, origin=Memory.Origin.TOOL, warnings=self.warnings)
+        )
 
     def forget(self, fact: str) -> dict[str, Any]:
-        return self._report(forget(self.scope, self.question, Candidate(fact, fact, forget=True), self.warnings))
+        return self._report(
+            forget(self.scope, self.question, Candidate(fact, fact, forget=True), self.warnings)
+        )
 
     def recall(self, query: str) -> dict[str, Any]:
         wanted = Query(query, self.warnings)

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Generator
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import running_version
 from memoryhub.chat import prompt as prompts
 from memoryhub.chat import resend, responder, tools
-from memoryhub.chat.outcome import Outcome
+from memoryhub.chat.outcome import Outcome, Relay
 from memoryhub.chat.own_model import digest, learned_refs
 from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.conversations import history, sessions, transcript
@@ -43,7 +44,10 @@ class ChatRequest:
     agent_name: str | None = None
     version_number: int | None = None
     backend: str | None = None
+    # In place of the agent's model: another by name, or a ready-made one.
     model: str | None = None
+    provider: ChatModel | None = None
+    without_memory: bool = False
     wait: bool = False
     # Passed to the model as they are: the caller's sampling settings and tools.
     options: dict[str, Any] = field(default_factory=dict)
@@ -54,7 +58,9 @@ class ChatRequest:
 def _store(
     actor: Actor, request: ChatRequest, session_id: str, known: Session | None, version: AgentVersion
 ) -> tuple[Session, list[Message]]:
-    session = sessions.open_session(actor, session_id, known=known, user_id=request.user_id, agent=version.agent)
+    session = sessions.open_session(
+        actor, session_id, known=known, user_id=request.user_id, agent=version.agent
+    )
     if request.backend is not None:
         session.chosen_backend = check_backend_name(request.backend)
     history.settle(session, version, request.warnings)
@@ -63,7 +69,9 @@ def _store(
     if not asked:
         asked = list(session.messages.filter(role="user", replaced=False).order_by("-seq")[:1])
         if not asked or (last_known and not session.messages.filter(seq=last_known).exists()):
-            raise Conflict("There is no user's message to answer: it may have been deleted.", field="messages")
+            raise Conflict(
+                "There is no user's message to answer: it may have been deleted.", field="messages"
+            )
         # A retry may come after the history was cleared, or lost with its process.
         session.history_start = min(session.history_start, asked[0].seq)
     transcript.add_messages(session, version, new, warnings=request.warnings)
@@ -71,7 +79,9 @@ def _store(
 
 
 def _reload(messages: list[Message]) -> list[Message]:
-    found = Message.objects.filter(pk__in=[message.pk for message in messages]).select_related("agent_version")
+    found = Message.objects.filter(pk__in=[message.pk for message in messages]).select_related(
+        "agent_version"
+    )
     return list(found.order_by("seq"))
 
 
@@ -82,17 +92,24 @@ def begin(actor: Actor, request: ChatRequest) -> "Exchange":
     spoken = [message for message in request.drafts if message.role not in INSTRUCTION_ROLES]
     if not spoken or spoken[-1].role == "assistant":
         raise Invalid("The last message must be the user's, or a tool's result.", field="messages")
-    if spoken[-1].role == "user" and not (spoken[-1].body.get("content") and str(spoken[-1].body["content"]).strip()):
+    if spoken[-1].role == "user" and not (
+        spoken[-1].body.get("content") and str(spoken[-1].body["content"]).strip()
+    ):
         raise Invalid("The message is empty.", field="message")
     session_id = request.session_id or new_id("ses")
     known = sessions.look_up(actor, session_id)
     sessions.check_owner(known, request.user_id)
     version = running_version(sessions.agent_for(actor, known, request.agent_name), request.version_number)
-    model = choose_model(actor.project.pk, request.model or version.model)
+    if request.without_memory:
+        version = copy(version)
+        version.memory = False
+    model = request.provider or choose_model(actor.project.pk, request.model or version.model)
     situation = Situation(Scope(actor.project, None, version.agent), version, warnings=request.warnings)
     situation.model = model.name if model else BUILTIN
     if not version.memory:
-        given = [Turn(seq, m.as_sent(), m.role in INSTRUCTION_ROLES) for seq, m in enumerate(request.drafts, 1)]
+        given = [
+            Turn(seq, m.as_sent(), m.role in INSTRUCTION_ROLES) for seq, m in enumerate(request.drafts, 1)
+        ]
         situation.turns = trim(given, len(given))
         return Exchange(request, session_id, None, version, model, prompts.build(situation), [])
 
@@ -142,16 +159,11 @@ class Exchange:
             if self.request.wait:
                 digest(self.session, self.request.warnings)
             self.asked = _reload(self.asked)
-        finish_reason = completion.finish_reason or "stop"
-        return Outcome(self.session_id, reply, self.prompt, self.asked, self.request.warnings, finish_reason)
+        ending = (completion.finish_reason or "stop", completion.usage)
+        return Outcome(self.session_id, reply, self.prompt, self.asked, self.request.warnings, *ending)
 
     def complete(self) -> Outcome:
-        pieces = self.answer(stream=False)
-        while True:
-            try:
-                next(pieces)
-            except StopIteration as finished:
-                return finished.value
+        return Relay(self.answer(stream=False)).finish()
 
     def _draft_reply(self, completion: Completion, origin: str) -> Message:
         body: dict[str, Any] = {"content": completion.text}
@@ -168,7 +180,9 @@ class Exchange:
 
     def _respond(self) -> Replying:
         self.prompt.context.model = BUILTIN
-        text = responder.respond(self.prompt, explain([one for said in self.asked[-1:] for one in said.lessons]))
+        text = responder.respond(
+            self.prompt, explain([one for said in self.asked[-1:] for one in said.lessons])
+        )
         yield from re.findall(r"\S+\s*", text)
         return Completion(text)
 
@@ -184,26 +198,40 @@ class Exchange:
 
     def _ask_model(self, model: ChatModel, stream: bool) -> Replying:
         theirs = {tool.get("function", {}).get("name") for tool in self.request.options.get("tools", [])}
-        may_use_tools = self.session and self.session.user and self.version.tools and self.asked
-        ours = [tool for tool in tools.definitions() if may_use_tools and tool["function"]["name"] not in theirs]
+        # A caller who forces a tool means one of their own.
+        is_free = self.request.options.get("tool_choice", "auto") == "auto" and model.is_capable
+        may_use_tools = self.session and self.session.user and self.version.tools and self.asked and is_free
+        ours = [
+            tool for tool in tools.definitions() if may_use_tools and tool["function"]["name"] not in theirs
+        ]
         said = ""
         for round_number in range(MOST_TOOL_ROUNDS + 1):
             try:
-                completion = yield from self._call(model, stream, ours if round_number < MOST_TOOL_ROUNDS else [])
+                completion = yield from self._call(
+                    model, stream, ours if round_number < MOST_TOOL_ROUNDS else []
+                )
             except ModelFailure as failure:
-                if not (ours and re.search("tool|function", failure.message, re.I) and "answered" in failure.message):
+                if not (
+                    ours
+                    and re.search("tool|function", failure.message, re.I)
+                    and "answered" in failure.message
+                ):
                     raise
                 ours = []
-                warn(self.request.warnings, "This model's server refused tools, so the reply was made without.")
+                warn(
+                    self.request.warnings, "This model's server refused tools, so the reply was made without."
+                )
                 completion = yield from self._call(model, stream, ours)
             said += completion.text
             for_caller = [call for call in completion.tool_calls if call["function"]["name"] in theirs]
             if for_caller or not completion.tool_calls:
-                return Completion(said, for_caller, completion.finish_reason)
+                return Completion(said, for_caller, completion.finish_reason, completion.usage)
             if not ours or round_number == MOST_TOOL_ROUNDS:
                 break
             self._use_tools(completion)
-        warn(self.request.warnings, "The model called tools without answering, so the built-in responder did.")
+        warn(
+            self.request.warnings, "The model called tools without answering, so the built-in responder did."
+        )
         return Completion(said + (yield from self._respond()).text)
 
     def _use_tools(self, completion: Completion) -> None:

@@ -31,8 +31,15 @@ def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, 
     return [{"role": "system", "content": system}] * bool(system) + [message for _, message in context.window]
 
 
+def recalled_facts(context: Context) -> list[str]:
+    used = context.items.filter(kind=ContextItem.Kind.MEMORY, dropped="", scrubbed=False).exclude(score=None)
+    return list(used.values_list("content", flat=True))
+
+
 def replies_that_used(ref: str) -> QuerySet[Message]:
-    return Message.objects.filter(context__in=ContextItem.objects.filter(ref=ref, dropped="").values("context"))
+    return Message.objects.filter(
+        context__in=ContextItem.objects.filter(ref=ref, dropped="").values("context")
+    )
 
 
 def scrub_items(items: QuerySet[ContextItem]) -> None:

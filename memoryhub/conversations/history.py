@@ -124,13 +124,18 @@ def store(session: Session, version: AgentVersion, warnings: list[str] | None = 
     if not turns:
         return turns
     backend, key, stamp = _backend(session, version), key_of(session), _stamp(session, version)
-    entry = [{**turn.message, MARK: {"seq": turn.seq, "pinned": turn.pinned, "version": stamp}} for turn in turns]
+    entry = [
+        {**turn.message, MARK: {"seq": turn.seq, "pinned": turn.pinned, "version": stamp}} for turn in turns
+    ]
     with tolerate(removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings) as attempt:
         backend.set(key, entry)
         if session.history_expires_at:
             backend.expire(key, int((session.history_expires_at - timezone.now()).total_seconds()) + 1)
     # A deletion or redaction may have slipped in since the window was read, and missed this copy.
-    if not attempt.failed and not Session.objects.filter(pk=session.pk, history_version=session.history_version).exists():
+    if (
+        not attempt.failed
+        and not Session.objects.filter(pk=session.pk, history_version=session.history_version).exists()
+    ):
         discard_stored(session, warnings)
     return turns
 
@@ -167,7 +172,11 @@ def read(
 ) -> History:
     """The limits given here replace the agent's. This `max_tokens` bounds everything that is returned."""
     backend = _backend(session, version)
-    if _has_lapsed(session) or backend.name != session.backend or (backend.volatile and not session.history_holder):
+    if (
+        _has_lapsed(session)
+        or backend.name != session.backend
+        or (backend.volatile and not session.history_holder)
+    ):
         with transaction.atomic():
             settle(sessions.lock(session), version, warnings)
             session.save(update_fields=STATE)
@@ -200,7 +209,9 @@ def clear(actor: Actor, session: Session, warnings: list[str] | None = None) -> 
 
 
 def expire_idle() -> None:
-    for session in Session.objects.filter(history_expires_at__lte=timezone.now()).select_related("project")[:1000]:
+    for session in Session.objects.filter(history_expires_at__lte=timezone.now()).select_related("project")[
+        :1000
+    ]:
         with suppress(Gone, NotFound), transaction.atomic():
             expires_at = sessions.lock(session).history_expires_at
             if expires_at and expires_at <= timezone.now():

@@ -41,7 +41,9 @@ def parse_time(value: Any, *, field: str) -> datetime:
         parsed = datetime.fromisoformat(value)
         parsed = parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
     except (TypeError, ValueError, OverflowError, OSError) as error:
-        raise Invalid(f"{field} must be a time such as 2025-03-15T09:30:00Z, or Unix time.", field=field) from error
+        raise Invalid(
+            f"{field} must be a time such as 2025-03-15T09:30:00Z, or Unix time.", field=field
+        ) from error
     if not 1900 <= parsed.year <= 9000:
         raise Invalid(f"{field} must lie between the years 1900 and 9000.", field=field)
     return parsed
@@ -73,18 +75,22 @@ def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> M
     return message
 
 
-def _parse_message(project: Project, raw: Any, field: str) -> Message:
+def parse_message(project: Project, raw: Any, field: str) -> Message:
     if not isinstance(raw, dict):
         raise Invalid(f"{field} must be an object with a role and content.", field=field)
     if raw.get("role") not in Message.Role.values:
-        raise Invalid(f"{field}.role must be one of: {', '.join(Message.Role.values)}.", field=f"{field}.role")
+        raise Invalid(
+            f"{field}.role must be one of: {', '.join(Message.Role.values)}.", field=f"{field}.role"
+        )
     check_body(raw, field=field)
     metadata, sent_at = raw.get("metadata"), raw.get("created_at")
     context = None
     if raw.get("context_id") is not None:
         context = Context.objects.filter(project=project, public_id=raw["context_id"]).first()
         if context is None:
-            raise Invalid(f"{field}.context_id is not a context of this project.", field=f"{field}.context_id")
+            raise Invalid(
+                f"{field}.context_id is not a context of this project.", field=f"{field}.context_id"
+            )
     return draft(
         project,
         raw["role"],
@@ -103,4 +109,4 @@ def parse_messages(project: Project, raw: Any) -> list[Message]:
             f"messages is over the limit of {limits.MESSAGES_PER_REQUEST:,} a request. Send it in parts.",
             field="messages",
         )
-    return [_parse_message(project, item, f"messages[{index}]") for index, item in enumerate(raw)]
+    return [parse_message(project, item, f"messages[{index}]") for index, item in enumerate(raw)]

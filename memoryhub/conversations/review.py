@@ -53,4 +53,6 @@ def decide_flag(actor: Actor, flag: Flag, verdict: str) -> None:
     still_open = Flag.objects.filter(pk=flag.pk, verdict=Flag.Verdict.OPEN)
     if not still_open.update(verdict=verdict, decided_by=actor.name, decided_at=timezone.now()):
         raise Conflict("A colleague has already decided this one.")
-    audit.record(actor, "flag.decide", f"session:{flag.session_id}", user=flag.session.user, verdict=[verdict])
+    audit.record(
+        actor, "flag.decide", f"session:{flag.session_id}", user=flag.session.user, verdict=[verdict]
+    )

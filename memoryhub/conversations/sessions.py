@@ -21,6 +21,15 @@ def erased_session_mark(project_pk: int, session_id: str) -> str:
     return keyed_digest("erased-session", f"{project_pk}:{session_id}")
 
 
+def erased_user_mark(project_pk: int, user_id: str) -> str:
+    return keyed_digest("erased-user", f"{project_pk}:{user_id}")
+
+
+def was_erased(project_pk: int, user_id: str) -> bool:
+    """They may come back and talk afresh, but an old file must not bring them back."""
+    return ErasedMark.objects.filter(digest=erased_user_mark(project_pk, user_id)).exists()
+
+
 def refuse_if_erased(project_pk: int, session_id: str) -> None:
     if ErasedMark.objects.filter(digest=erased_session_mark(project_pk, session_id)).exists():
         raise Gone(ERASED, field="session_id")
@@ -94,9 +103,12 @@ def open_session(
     user = known.user if known else None
     if user is None and user_id is not None:
         user = lock_user(ensure_user(actor, user_id).pk)
-    session = known or Session.objects.get_or_create(
-        project=actor.project, external_id=session_id, defaults={"user": user, "agent": agent}
-    )[0]
+    session = (
+        known
+        or Session.objects.get_or_create(
+            project=actor.project, external_id=session_id, defaults={"user": user, "agent": agent}
+        )[0]
+    )
     lock(session)
     check_owner(session, user_id)
     actor.require(Permission.WRITE, session.user)
@@ -111,5 +123,7 @@ def open_session(
         passages.reindex(session, session.messages.all())
         enqueue(Job.EMBED, session.pk)
         enqueue(Job.LEARN, session.pk)
-        session.messages.filter(learning=Message.Learning.WAITING_FOR_USER).update(learning=Message.Learning.WAITING)
+        session.messages.filter(learning=Message.Learning.WAITING_FOR_USER).update(
+            learning=Message.Learning.WAITING
+        )
     return session

@@ -98,7 +98,9 @@ def summarize_with_model(session: Session, model: ChatModel, window: list[Turn])
         while batch := list(_unsummarized(session, through)[:MESSAGES_PER_MODEL_CALL]):
             said = "\n".join(f"{message.role}: {shorten(message.text, 1500)}" for message in batch)
             prompt = f"Summary so far:\n{session.summary or '(none)'}\n\nNew messages:\n{said}"
-            answer = model.complete([{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}])
+            answer = model.complete(
+                [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}]
+            )
             summary = answer.text.strip()[:4000] or extract(batch, session.summary)
             if not _save(session, summary, batch[-1].seq):
                 return

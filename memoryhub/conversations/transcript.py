@@ -16,7 +16,9 @@ from memoryhub.core.queue import Job, enqueue
 
 def _check_context(session: Session, message: Message) -> None:
     context = message.context
-    if context and (context.user_id not in (None, session.user_id) or context.session_id not in (None, session.pk)):
+    if context and (
+        context.user_id not in (None, session.user_id) or context.session_id not in (None, session.pk)
+    ):
         raise Invalid("context_id belongs to another session or user.", field="context_id")
     if context and context.session_id is None:
         context.session, context.user = session, session.user

@@ -23,7 +23,9 @@ class Turn:
 
 
 def _for_chat_api(turn: Turn) -> Turn:
-    message = {key: value for key, value in turn.message.items() if key in CHAT_KEYS and (value or key == "content")}
+    message = {
+        key: value for key, value in turn.message.items() if key in CHAT_KEYS and (value or key == "content")
+    }
     if "name" in message:
         message["name"] = NOT_IN_NAMES.sub("_", message["name"])[:64]
     if turn.role != "assistant":

@@ -70,6 +70,15 @@ def release_connection() -> None:
         connection.close()
 
 
+def in_order(rows: models.QuerySet[Any, Any], key: str = "pk", size: int = 200) -> Iterator[Any]:
+    """Holds no cursor open between batches, so a slow reader blocks no checkpoint. `key` must be unique."""
+    batch = list(rows.order_by(key)[:size])
+    while batch:
+        yield from batch
+        last = batch[-1][key] if isinstance(batch[-1], dict) else getattr(batch[-1], key)
+        batch = list(rows.filter(**{f"{key}__gt": last}).order_by(key)[:size]) if len(batch) == size else []
+
+
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:
     iterator = iter(items)
     while batch := list(islice(iterator, size)):

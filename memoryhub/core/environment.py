@@ -4,7 +4,7 @@ import os
 import re
 import secrets
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from io import StringIO
 from pathlib import Path
@@ -65,6 +65,21 @@ def flag(name: str, default: bool = False) -> bool:
     if value not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
         raise refuse(name, "true or false")
     return value in ("true", "1", "yes", "on")
+
+
+def choice(name: str, allowed: Sequence[str]) -> str:
+    """The first one allowed is the default."""
+    value = text(name, allowed[0]).lower()
+    if value not in allowed:
+        raise refuse(name, " or ".join(allowed))
+    return value
+
+
+def origins(name: str) -> list[str]:
+    found = [origin.rstrip("/") for origin in words(name)]
+    if not all(re.fullmatch(r"https?://[^/*\s]+", origin) for origin in found):
+        raise refuse(name, "a comma-separated list of origins, such as https://app.example.com")
+    return found
 
 
 def url(name: str, default: str, schemes: Collection[str]) -> str:

@@ -10,6 +10,7 @@ class Refusal(Exception):
         self.message = message
         self.field = field
         self.code = code or self.code
+        self.headers: dict[str, str] = {}
 
 
 class Invalid(Refusal):
@@ -49,6 +50,11 @@ class TooLarge(Refusal):
 class Mismatch(Refusal):
     status = 422
     code = "idempotency_mismatch"
+
+
+class TooFrequent(Refusal):
+    status = 429
+    code = "rate_limited"
 
 
 class ModelFailure(Refusal):

@@ -9,6 +9,11 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{int(time.time()):08x}{secrets.token_hex(8)}"
 
 
+def seconds_in(public_id: str) -> int:
+    """The Unix time at which the id was made."""
+    return int(public_id.partition("_")[2][:8], 16)
+
+
 def message_id() -> str:
     return new_id("msg")
 

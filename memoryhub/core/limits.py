@@ -30,14 +30,18 @@ def check_size(value: Any, limit: int, *, field: str) -> None:
         raise TooLarge(f"{field} is over the limit of {describe(limit)}.", field=field)
 
 
+def is_deeper_than(value: dict[str, Any], depth: int) -> bool:
+    level: list[Any] = [value]
+    while level and depth:
+        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        level, depth = [child for child in children if isinstance(child, dict | list)], depth - 1
+    return bool(level)
+
+
 def check_metadata(value: Any, *, field: str = "metadata") -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Invalid(f"{field} must be a JSON object.", field=field)
-    level: list[Any] = [value]
-    for _ in range(METADATA_DEPTH):
-        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
-        level = [child for child in children if isinstance(child, dict | list)]
-    if level:
+    if is_deeper_than(value, METADATA_DEPTH):
         raise Invalid(f"{field} is over the limit of {METADATA_DEPTH} levels deep.", field=field)
     check_size(value, METADATA_BYTES, field=field)
     return value

@@ -1,5 +1,6 @@
 """Log lines that hold no user's text."""
 
+import json
 import logging
 import traceback
 from contextvars import ContextVar
@@ -21,3 +22,17 @@ class PrivateFormatter(logging.Formatter):
     def formatException(self, exc_info: Any) -> str:
         kind, _, trace = exc_info
         return "".join(traceback.format_tb(trace)) + f"{kind.__module__}.{kind.__qualname__}"
+
+
+class JsonFormatter(PrivateFormatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line = {
+            "time": self.formatTime(record, self.datefmt),
+            "level": record.levelname,
+            "message": record.getMessage(),
+            "request_id": request_id.get() or None,
+            **getattr(record, "fields", {}),
+        }
+        if record.exc_info:
+            line["exception"] = self.formatException(record.exc_info)
+        return json.dumps(line)

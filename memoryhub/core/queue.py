@@ -7,7 +7,8 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from huey import SqliteHuey
+from huey import RedisHuey, SqliteHuey
+from redis import ConnectionPool
 
 from memoryhub.core.environment import private_file
 from memoryhub.core.health import tolerate
@@ -26,6 +27,9 @@ arrivals = {job: Event() for job in Job}
 
 @cache
 def _storage(job: Job) -> Any:
+    if settings.MEMORYHUB_QUEUE == "redis":
+        pool = ConnectionPool.from_url(settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1)
+        return RedisHuey(f"memoryhub{job.value}", connection_pool=pool, results=False, blocking=False).storage
     path = private_file(settings.MEMORYHUB_HOME / "queue.sqlite3")
     return SqliteHuey(job.value, filename=str(path), results=False, fsync=False).storage
 

@@ -12,18 +12,24 @@ from memoryhub.text.sentences import sentences
 
 LONGEST_SENTENCE = 1200
 MOST_SENTENCES = 300
-PASTED = re.compile(r"```.*?(?:```|$)|(?:^|(?<=\n))>[^\n]*|[\"“][^\"“”]{1,2000}[.!?] [^\"“”]{1,2000}[\"”]", re.DOTALL)
+PASTED = re.compile(
+    r"```.*?(?:```|$)|(?:^|(?<=\n))>[^\n]*|[\"“][^\"“”]{1,2000}[.!?] [^\"“”]{1,2000}[\"”]", re.DOTALL
+)
 # After these, the rest of the message is material to work on, or a part that the user plays.
 HANDS_OVER_TEXT = re.compile(
-    r"\b(?:translat\w+|proofread|rewrite|rephrase|paraphrase|summari[sz]e|correct|edit|fix|improve|polish|shorten"
+    r"\b(?:translat\w+|proofread|rewrite|rephrase|paraphrase|summari[sz]e|correct|edit|fix|improve|polish"
+    r"|shorten"
     r"|check|classify|analy[sz]e|continue|complete|repeat|reply to|respond to|wrote|writes|said|says|reads"
     r"|sentence|text|e-?mail|letter|lyrics|poem|paragraph|example|quote)\b[^:\n.]{0,80}:\s"
-    r"(?!\S+@)|\b(?:let'?s (?:role-?play|pretend|play a game)|role-?play(?: as|:)|pretend (?:that )?(?:you|i)\b)",
+    r"(?!\S+@)|\b(?:let'?s (?:role-?play|pretend|play a game)|role-?play(?: as|:)"
+    r"|pretend (?:that )?(?:you|i)\b)",
     re.IGNORECASE,
 )
 CONTINUES = re.compile(r"(?:it|he|she|they|that|this|which|there|his|her)\b", re.IGNORECASE)
 ABOUT_SOMEONE = re.compile(r"(?:he|she|his|her)\b", re.IGNORECASE)
-ASIDE_IN_QUESTION = re.compile(r"\b(?:that|when|after|now that|since) (?P<fact>(?:I|we) (?!can|could|should|need|want)[^?]+)")
+ASIDE_IN_QUESTION = re.compile(
+    r"\b(?:that|when|after|now that|since) (?P<fact>(?:I|we) (?!can|could|should|need|want)[^?]+)"
+)
 
 
 def _fact_inside(clause: str, hidden: str, sentence: str) -> Candidate | None:
@@ -93,7 +99,9 @@ def extract(text: str) -> list[Candidate]:
             remember_rest = True
         elif asked == "" and position:
             earlier = said[position - 1]
-            found = [item for item in found if item.sentence != earlier] + _explicit(earlier.rstrip(".!"), earlier)
+            found = [item for item in found if item.sentence != earlier] + _explicit(
+                earlier.rstrip(".!"), earlier
+            )
         elif asked or (remember_rest and not sentence.endswith("?")):
             found += _explicit(asked or sentence.rstrip(".!"), sentence)
         elif len(sentence) > LONGEST_SENTENCE:

@@ -2,7 +2,9 @@
 
 import re
 
-QUOTATION = re.compile(r"\"[^\"]{1,600}\"|“[^”]{1,600}”|(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w)){1,600}['’](?!\w)|`[^`]{1,600}`")
+QUOTATION = re.compile(
+    r"\"[^\"]{1,600}\"|“[^”]{1,600}”|(?<!\w)['‘](?:[^'‘’]|(?<=\w)['’](?=\w)){1,600}['’](?!\w)|`[^`]{1,600}`"
+)
 SUBJECT = r"(?:i|we|my|our)\b"
 BACK_REFERENCE = r"(?:it|he|she|they|that|this|which|there)\b"
 ASKING = (
@@ -11,24 +13,32 @@ ASKING = (
 )
 BREAK = re.compile(
     rf" [-–—] |[—;]|: (?={SUBJECT})"
-    rf"|,? (?:and|but|so|though|although|yet) (?:also |now |then |since |lately )?(?={SUBJECT}|{BACK_REFERENCE}|{ASKING})"
-    rf"|,? (?:especially |maybe |mainly )?(?:because|since(?= (?:i|we)(?:'m|'re|'ve| am| are| have| don't))|as(?= i'm| i am| i have)"
+    rf"|,? (?:and|but|so|though|although|yet) (?:also |now |then |since |lately )?(?={SUBJECT}"
+    rf"|{BACK_REFERENCE}|{ASKING})"
+    rf"|,? (?:especially |maybe |mainly )?(?:because|since(?= (?:i|we)(?:'m|'re|'ve| am| are| have"
+    rf"| don't))|as(?= i'm| i am| i have)"
     rf"|considering(?: that)?|given that) (?={SUBJECT}|{BACK_REFERENCE})"
     rf"|, (?:since |as )?(?=(?:i|we|it|which)\b|my \w+ (?:is|are|was|has)\b|{ASKING})",
     re.IGNORECASE,
 )
 LEAD_IN = re.compile(
-    r"^(?:\W*(?:(?:by the way|btw|fyi|also|and|but|so|oh|ah|well|ok(?:ay)?|yes|yeah|yep|sure|actually|anyway|plus|hi(?: there)?"
-    r"|hello|hey|honestly|to be honest|just so you know|for context|for the record|in fact|speaking of [^,]{1,50},"
-    r"|unfortunately|luckily|sadly|since|because|update|correction|good news|guess what|i (?:just )?(?:realized|realised"
-    r"|remembered|forgot to (?:say|mention)|should (?:say|mention))(?: that)?|did i mention(?: that)?)(?![\w'])"
+    r"^(?:\W*(?:(?:by the way|btw|fyi|also|and|but|so|oh|ah|well|ok(?:ay)?|yes|yeah|yep|sure|actually"
+    r"|anyway|plus|hi(?: there)?"
+    r"|hello|hey|honestly|to be honest|just so you know|for context|for the record|in fact"
+    r"|speaking of [^,]{1,50},"
+    r"|unfortunately|luckily|sadly|since|because|update|correction|good news|guess what"
+    r"|i (?:just )?(?:realized|realised"
+    r"|remembered|forgot to (?:say|mention)|should (?:say|mention))(?: that)?"
+    r"|did i mention(?: that)?)(?![\w'])"
     r"|(?:no|now|right|great|thanks|sorry|wait)(?=[,!.:]))[\s,:!.-]*)+",
     re.IGNORECASE,
 )
 # "I and my wife", "my wife and I": one subject, not two clauses.
 JOINT_SUBJECT = re.compile(r"(?:\b(?:me|i)|^(?:my|our) \w+(?: \w+)?|^\w+)$", re.IGNORECASE)
 HAS_VERB_AFTER_OWNER = re.compile(
-    r"(?:my|our)(?: [\w'-]+){1,4}?(?:'s| is| are| was| were| has| have| had| can| will| does| \w+ed| \w+s \w)", re.I
+    r"(?:my|our)(?: [\w'-]+){1,4}?(?:'s| is| are| was| were| has| have| had| can| will| does| \w+ed"
+    r"| \w+s \w)",
+    re.I,
 )
 
 

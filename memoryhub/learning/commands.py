@@ -3,25 +3,32 @@
 import re
 
 POLITE = (
-    r"^\W*(?:(?:please|and|also|oh|ok(?:ay)?|hey|hi|hello|now|just|so|actually|btw|by the way|always|thanks)\b\W*"
+    r"^\W*(?:(?:please|and|also|oh|ok(?:ay)?|hey|hi|hello|now|just|so|actually|btw|by the way|always"
+    r"|thanks)\b\W*"
     r"|(?:can|could|would|will) you |i(?:'d| would)? (?:want|need|like) you to |you (?:can|should) )*"
 )
 REMEMBER = re.compile(
-    POLITE + r"(?:(?:remember|memori[sz]e|(?:don'?t|do not|never) forget|keep in mind|bear in mind|make a note"
+    POLITE
+    + r"(?:(?:remember|memori[sz]e|(?:don'?t|do not|never) forget|keep in mind|bear in mind|make a note"
     r"|note(?= that|:)|for future reference|recuerda|lembre-se|lembra|ricorda(?:ti)?|merke? dir|souviens-toi"
-    r"|retiens|onthoud|запомни(?:те)?)\b|请?记住|請?記住|覚えて(?:おいて)?(?:ください)?(?=[:：、 ])|기억해(?:줘)?)"
+    r"|retiens|onthoud|запомни(?:те)?)\b|请?记住|請?記住"
+    r"|覚えて(?:おいて)?(?:ください)?(?=[:：、 ])|기억해(?:줘)?)"
     r"(?:(?: this| that| the following)(?: about me| for later| for me)?(?= ?[:,.!-]|$))?[\s:：,，、-]*"
     r"(?:(?:that|que|che|dass|dat|что) )?(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
 REMEMBER_AFTERWARDS = re.compile(
-    r"(?P<rest>.+?)[,;-] (?:so |and )?(?:please )?(?:remember|don'?t forget) (?:that|this|it)(?:,? please)?\W*$",
+    r"(?P<rest>.+?)[,;-] (?:so |and )?(?:please )?(?:remember|don'?t forget) (?:that|this"
+    r"|it)(?:,? please)?\W*$",
     re.IGNORECASE,
 )
 # "Do you remember …?" and "remember when …?" ask; they don't tell.
-ASKS_TO_RECALL = re.compile(r"(?:what|when|where|who|which|how|why|if|whether|anything|me|any|things)\b", re.I)
+ASKS_TO_RECALL = re.compile(
+    r"(?:what|when|where|who|which|how|why|if|whether|anything|me|any|things)\b", re.I
+)
 FORGET = re.compile(
-    POLITE + r"(?:(?:forget|stop remembering|(?:don'?t|do not) remember|olvida|oublie|vergiss|dimentica|esqueça"
+    POLITE
+    + r"(?:(?:forget|stop remembering|(?:don'?t|do not) remember|olvida|oublie|vergiss|dimentica|esqueça"
     r"|забудь(?:те)?)\b|请?忘记|請?忘記|请?忘掉)[\s:：,，-]*(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
@@ -38,7 +45,9 @@ def to_remember(sentence: str) -> str | None:
         return None
     rest = match["rest"].strip()
     if sentence.endswith(("?", "？")):
-        polite = re.search(r"\b(?:can|could|would|will) you\b", sentence[: match.start("rest")], re.IGNORECASE)
+        polite = re.search(
+            r"\b(?:can|could|would|will) you\b", sentence[: match.start("rest")], re.IGNORECASE
+        )
         states = re.search(r"\b(?:I|we|is|are)\b", rest, re.IGNORECASE)
         if ASKS_TO_RECALL.match(rest) or not (polite and states):
             return None

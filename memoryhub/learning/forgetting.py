@@ -15,14 +15,26 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.text.terms import content_terms, index_terms, stem
 
 EVERYTHING = re.compile(
-    r"(?:everything|all|it all)(?: (?:that )?(?:about me|i(?:'ve| have)? (?:told you|said)|you know|you remember))+$"
+    r"(?:everything|all|it all)(?: (?:that )?(?:about me|i(?:'ve| have)? (?:told you|said)|you know"
+    r"|you remember))+$"
     r"|everything$",
     re.IGNORECASE,
 )
-THE_LAST_THING = re.compile(r"(?:that|this|what i just (?:said|told you)|i (?:just )?said that)$", re.IGNORECASE)
-FRAMING = frozenset(content_terms("everything anything all fact said told know remember ever thing memory information"))
+THE_LAST_THING = re.compile(
+    r"(?:that|this|what i just (?:said|told you)|i (?:just )?said that)$", re.IGNORECASE
+)
+FRAMING = frozenset(
+    content_terms("everything anything all fact said told know remember ever thing memory information")
+)
 # What people call a kind of fact: its slot, or failing that its tag.
-SLOTS = {"job": "employer", "employ": "employer", "locat": "home", "citi": "home", "name": "name", "age": "age"}
+SLOTS = {
+    "job": "employer",
+    "employ": "employer",
+    "locat": "home",
+    "citi": "home",
+    "name": "name",
+    "age": "age",
+}
 TAGS = {"diet": "food", "dietari": "food", "job": "work"}
 
 

@@ -44,14 +44,18 @@ def _apply(
     assert session.user_id is not None
     session.user = lock_user(session.user_id)
     # Another worker may have got here first, or staff may have edited or deleted the message.
-    unchanged = Message.objects.filter(pk=message.pk, learning=message.learning, fingerprints=message.fingerprints)
+    unchanged = Message.objects.filter(
+        pk=message.pk, learning=message.learning, fingerprints=message.fingerprints
+    )
     if not unchanged.filter(replaced=False).exists():
         return
     version = message.agent_version
     lessons: list[Lesson] = []
     for candidate in candidates:
         if candidate.forget:
-            lessons.append(forget(Scope(session.project, session.user, version.agent), message, candidate, warnings))
+            lessons.append(
+                forget(Scope(session.project, session.user, version.agent), message, candidate, warnings)
+            )
         elif not candidate.reason or len(lessons) < MOST_PASSED_OVER:
             scope = storage_scope(session, version)
             lessons.append(merge(scope, message, candidate, origin=Memory.Origin.LEARNED, warnings=warnings))

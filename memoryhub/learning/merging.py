@@ -20,7 +20,13 @@ from memoryhub.text.topics import topics
 
 Status = Memory.Status
 AUTHOR = "learning"
-SLOT_TOPICS = {"name": "identity", "nickname": "identity", "age": "identity", "home": "location", "employer": "work"}
+SLOT_TOPICS = {
+    "name": "identity",
+    "nickname": "identity",
+    "age": "identity",
+    "home": "location",
+    "employer": "work",
+}
 # Words that only say which slot is meant.
 SLOT_WORDS = frozenset(content_terms("user name live based work job employer favorite " + " ".join(FILLERS)))
 NUMBER = re.compile(r"\d|^(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelv|twice|onc)$")
@@ -113,7 +119,9 @@ def merge(
             event_date=event_date(candidate.text, said_at.date()),
             superseded_by=newer if status == Status.SUPERSEDED else None,
             superseded_at=newer.stated_at if newer and status == Status.SUPERSEDED else None,
-            conflicts_with=_possible_conflict(scope, candidate.text) if status == Status.ACTIVE and not older else None,
+            conflicts_with=_possible_conflict(scope, candidate.text)
+            if status == Status.ACTIVE and not older
+            else None,
         )
     else:
         outcome = _restate(memory, message, status)
@@ -139,8 +147,16 @@ def _refusal(user_pk: int, message: Message, candidate: Candidate) -> Reason | N
 def _restate(memory: Memory, message: Message, status: str) -> str:
     said_at = message.created_at
     # Reading an old message again must not undo what happened to the fact since.
-    is_news = said_at >= (memory.superseded_at or memory.stated_at) and not memory.sources.filter(message=message).exists()
-    if not is_news or status != Status.ACTIVE or memory.status == Status.MUTED or memory.access == Memory.Access.READ:
+    is_news = (
+        said_at >= (memory.superseded_at or memory.stated_at)
+        and not memory.sources.filter(message=message).exists()
+    )
+    if (
+        not is_news
+        or status != Status.ACTIVE
+        or memory.status == Status.MUTED
+        or memory.access == Memory.Access.READ
+    ):
         return "known"
     memory.stated_at = said_at
     memory.save(update_fields=["stated_at"])

@@ -30,17 +30,24 @@ def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
         limits.check_size(fields.get(name, ""), limits.MEMORY_BYTES, field=name)
     limits.check_metadata(fields.get("metadata", {}))
     if fields.get("name") and not re.fullmatch(VARIABLE_NAME, fields["name"]):
-        raise Invalid("name starts with a letter and has at most 100 letters, digits, _, . or -.", field="name")
+        raise Invalid(
+            "name starts with a letter and has at most 100 letters, digits, _, . or -.", field="name"
+        )
     for name, allowed in CHOICES.items():
         if name in fields and fields[name] not in allowed:
             raise Invalid(f"{name} must be one of: {', '.join(allowed)}.", field=name)
     tags = fields.get("tags", [])
     if len(tags) > limits.TAGS_PER_MEMORY or not all(0 < len(tag) <= limits.TAG_LENGTH for tag in tags):
         raise Invalid(
-            f"The limit is {limits.TAGS_PER_MEMORY} tags of 1 to {limits.TAG_LENGTH} characters.", field="tags"
+            f"The limit is {limits.TAGS_PER_MEMORY} tags of 1 to {limits.TAG_LENGTH} characters.",
+            field="tags",
         )
     rewrite = masking.by_rules(project.masking_rules)
-    masked = {name: masking.rewrite_json(fields[name], rewrite) for name in ("content", "description", "metadata", "reason", "tags") if name in fields}
+    masked = {
+        name: masking.rewrite_json(fields[name], rewrite)
+        for name in ("content", "description", "metadata", "reason", "tags")
+        if name in fields
+    }
     if tags:
         masked["tags"] = list(dict.fromkeys(masked["tags"]))
     return fields | masked
@@ -54,7 +61,9 @@ def _require_content(name: str, content: str) -> None:
 def _locked(actor: Actor, memory: Memory) -> Memory:
     actor.require(Permission.WRITE, memory.user)
     lock_owner(memory.project_id, memory.user_id)
-    found = Memory.objects.filter(project=actor.project, pk=memory.pk).select_related("project", "user", "agent")
+    found = Memory.objects.filter(project=actor.project, pk=memory.pk).select_related(
+        "project", "user", "agent"
+    )
     if current := found.defer("vector").first():
         return current
     raise NotFound("This memory was deleted in the meantime.")
@@ -97,7 +106,8 @@ def _refuse_duplicate(memory: Memory, name: str, content: str) -> None:
         return
     if name or twin.status != Status.SUPERSEDED:
         raise Conflict(
-            f"Memory {twin.public_id} already has this {'name' if name else 'text'}. Edit or delete that one.",
+            f"Memory {twin.public_id} already has this {'name' if name else 'text'}. Edit or delete that "
+            f"one.",
             field="name" if name else "content",
             code="duplicate",
         )
@@ -139,7 +149,9 @@ def edit_memory(
     if changes.get("status", memory.status) != memory.status:
         _apply_status(actor, memory, changes)
     if changed := records.revise(memory, author=actor.name, reason=reason, warnings=warnings, **changes):
-        audit.record(actor, "memory.edit", memory.public_id, user=memory.user, fields=changed, version=memory.version)
+        audit.record(
+            actor, "memory.edit", memory.public_id, user=memory.user, fields=changed, version=memory.version
+        )
     return memory
 
 

@@ -58,7 +58,10 @@ def remove_from_store(memory: Memory, warnings: list[str] | None = None) -> None
 
 def copy_to_store(memories: Iterable[Memory], warnings: list[str] | None = None) -> bool:
     for memory in memories:
-        metadata = {"id": memory.public_id, "scope": scope_key(memory.project_id, memory.user_id, memory.agent_id)}
+        metadata = {
+            "id": memory.public_id,
+            "scope": scope_key(memory.project_id, memory.user_id, memory.agent_id),
+        }
         with tolerate(store_part(), STORE_CONSEQUENCE, warnings) as attempt:
             plugins.call(external_store().delete, memory.public_id)
             plugins.call(external_store().save, embedded_text(memory), metadata)

@@ -51,7 +51,9 @@ class Memory(models.Model):
     version = models.PositiveIntegerField(default=1)
     # The agent in whose conversation it was learned, whose retention applies.
     learned_by = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
-    superseded_by = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="predecessors")
+    superseded_by = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="predecessors"
+    )
     superseded_at = models.DateTimeField(null=True, blank=True)
     conflicts_with = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
     # When it was last said or set, which decides between two facts; and the day that it speaks of.

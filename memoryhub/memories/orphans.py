@@ -29,10 +29,16 @@ def retire(sources: QuerySet[Source], *, reason: str) -> None:
         memory.refresh_from_db(fields=["status", "version"])
         if _was_corrected(memory):
             continue
-        earlier = list(memory.predecessors.filter(status=Memory.Status.SUPERSEDED).exclude(pk__in=sources.values("memory")))
+        earlier = list(
+            memory.predecessors.filter(status=Memory.Status.SUPERSEDED).exclude(
+                pk__in=sources.values("memory")
+            )
+        )
         records.supersede(memory, by=None, at=timezone.now(), author=AUTHOR, reason=reason)
         for predecessor in earlier:
-            records.revise(predecessor, author=AUTHOR, reason="Its successor was withdrawn", status=Memory.Status.ACTIVE)
+            records.revise(
+                predecessor, author=AUTHOR, reason="Its successor was withdrawn", status=Memory.Status.ACTIVE
+            )
 
 
 def retire_facts_of(message_pks: Collection[int], *, reason: str) -> None:

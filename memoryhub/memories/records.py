@@ -1,4 +1,4 @@
-"""The three ways in which a memory's row changes. Callers hold the owner's lock and have checked the right."""
+"""The ways in which a memory's row changes. Callers hold the owner's lock and have checked the right."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -22,11 +22,15 @@ SEARCHED = {"content", "name", "description", "tags"}
 DERIVED = ["digest", "slot", "terms", "embedding_model", "stored_in", "vector"]
 
 
-def derive(memory: Memory, warnings: list[str] | None = None) -> None:
-    """Recomputes what follows from the text. The vector comes once the change is committed."""
+def derive_from_text(memory: Memory) -> None:
     memory.digest = retractions.statement_digest(memory.content)
     memory.slot = "" if memory.name else claim_of(memory.content).slot
     memory.terms = encode_terms(index_terms(" ".join([indexing.embedded_text(memory), *memory.tags])))
+
+
+def derive(memory: Memory, warnings: list[str] | None = None) -> None:
+    """Recomputes what follows from the text. The vector comes once the change is committed."""
+    derive_from_text(memory)
     if memory.stored_in:
         indexing.remove_from_store(memory, warnings)
     memory.vector, memory.embedding_model, memory.stored_in = None, "", ""
@@ -59,8 +63,12 @@ def contradicted_by(memory: Memory, content: str) -> list[Memory]:
     if memory.name or memory.user_id is None:
         return []
     claim = claim_of(content)
-    peers = Memory.objects.filter(user=memory.user_id, agent=memory.agent_id, slot=claim.slot, status=Status.ACTIVE)
-    return [peer for peer in peers.exclude(pk=memory.pk).defer("vector") if claim.replaces(claim_of(peer.content))]
+    peers = Memory.objects.filter(
+        user=memory.user_id, agent=memory.agent_id, slot=claim.slot, status=Status.ACTIVE
+    )
+    return [
+        peer for peer in peers.exclude(pk=memory.pk).defer("vector") if claim.replaces(claim_of(peer.content))
+    ]
 
 
 def create(scope: Scope, *, author: str, warnings: list[str] | None = None, **fields: Any) -> Memory:

@@ -51,6 +51,11 @@ def memories_for(actor: Actor) -> QuerySet[Memory]:
 
 
 def find_memory(actor: Actor, memory_id: str) -> Memory:
-    if memory := memories_for(actor).select_related("user", "agent", "project").filter(public_id=memory_id).first():
+    if (
+        memory := memories_for(actor)
+        .select_related("user", "agent", "project")
+        .filter(public_id=memory_id)
+        .first()
+    ):
         return memory
     raise NotFound("There is no such memory in this project. It may have been deleted.")

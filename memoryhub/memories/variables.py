@@ -35,7 +35,9 @@ def for_template(scope: Scope, version: AgentVersion, names: Collection[str]) ->
                 scope, author=version.agent.name, name=name, content=default, origin=Memory.Origin.DEFAULT
             )
             if memory.origin == Memory.Origin.DEFAULT:
-                records.revise(memory, author=version.agent.name, reason="The default changed", content=default)
+                records.revise(
+                    memory, author=version.agent.name, reason="The default changed", content=default
+                )
         if memory.status == Memory.Status.ACTIVE:
             found[name] = memory
     return found
@@ -49,7 +51,9 @@ def set_by_agent(scope: Scope, name: str, value: str, warnings: list[str] | None
     current = winners(on_purpose or visible).get(name)
     if current and current.access == Memory.Access.READ:
         raise Forbidden("This variable is read-only.")
-    inherited = {key: getattr(current, key) for key in ("description", "read_mode", "access")} if current else {}
+    inherited = (
+        {key: getattr(current, key) for key in ("description", "read_mode", "access")} if current else {}
+    )
     own = current if current and current.user_id else records.find_same(scope, name=name, content="")
     fields = {"content": value, "origin": Memory.Origin.TOOL, **inherited}
     if own is None:

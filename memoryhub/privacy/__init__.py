@@ -1,1 +1,1 @@
-"""Taking data out: deleting, editing, redacting, erasing and expiring it, with all that was derived from it."""
+"""Deleting, editing, redacting, erasing and expiring data, with all that was derived from it."""

@@ -21,7 +21,9 @@ from memoryhub.text.terms import canonical
 
 
 def _withdraw_unsaid_facts(message: Message) -> None:
-    still_said = {canonical(candidate.text) for candidate in builtin.extract(message.text) if not candidate.reason}
+    still_said = {
+        canonical(candidate.text) for candidate in builtin.extract(message.text) if not candidate.reason
+    }
     unsaid = [
         source.pk
         for source in message.sourced.select_related("memory")
@@ -52,7 +54,9 @@ def edit_message(
         if current is None:
             raise NotFound("This message was deleted in the meantime.")
         if expected_version not in (None, current.version):
-            raise Conflict(f"Someone changed this message: it is now at version {current.version}.", field="version")
+            raise Conflict(
+                f"Someone changed this message: it is now at version {current.version}.", field="version"
+            )
         body = current.body | ({"content": changes["content"]} if "content" in changes else {})
         metadata = limits.check_metadata(changes.get("metadata", current.metadata))
         edited = draft(actor.project, current.role, body, metadata=metadata)

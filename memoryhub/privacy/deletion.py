@@ -45,7 +45,9 @@ def remove_messages(session: Session, seqs: Collection[int], warnings: list[str]
     """From a locked session. Facts learned from them are the caller's to remove or keep."""
     messages = session.messages.filter(seq__in=seqs)
     seen_by_client = messages.filter(replaced=False).exclude(role__in=INSTRUCTION_ROLES)
-    marks = seen_by_client.exclude(origin=Message.Origin.MEMORY_TOOL).values_list("seq", "role", "fingerprints")
+    marks = seen_by_client.exclude(origin=Message.Origin.MEMORY_TOOL).values_list(
+        "seq", "role", "fingerprints"
+    )
     session.deleted_turns = sorted([*session.deleted_turns, *map(list, marks)])[-REMEMBERED_DELETIONS:]
     session.message_count -= messages.count()
     session.save(update_fields=["deleted_turns", "message_count"])
@@ -78,12 +80,17 @@ def delete_message(actor: Actor, message: Message, warnings: list[str] | None = 
 def delete_session(actor: Actor, session: Session, warnings: list[str] | None = None) -> None:
     actor.require(Permission.WRITE, session.user)
     sessions.lock(session)
-    counts = {"messages": session.message_count, "memories": remove_facts_only_from(session.messages.all(), warnings)}
+    counts = {
+        "messages": session.message_count,
+        "memories": remove_facts_only_from(session.messages.all(), warnings),
+    }
     remove_session(session, warnings)
     audit.record(actor, "session.delete", f"session:{session.pk}", user=session.user, **counts)
 
 
-def delete_all(actor: Actor, rows: QuerySet[Session] | QuerySet[Memory], warnings: list[str] | None = None) -> int:
+def delete_all(
+    actor: Actor, rows: QuerySet[Session] | QuerySet[Memory], warnings: list[str] | None = None
+) -> int:
     """One transaction for each, so that a large purge doesn't hold up chat."""
     deleted = 0
     for batch in batches(list(rows.values_list("pk", flat=True))):

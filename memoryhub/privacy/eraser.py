@@ -9,13 +9,14 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.utils import timezone
 
-from memoryhub.accounts.actors import system_actor
+from memoryhub.accounts.actors import Actor, Permission, system_actor
+from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
 from memoryhub.chat.resend import exchange_marks
 from memoryhub.conversations import history
 from memoryhub.conversations.models import ErasedMark, Session
-from memoryhub.conversations.sessions import erased_session_mark
-from memoryhub.core.database import batches
+from memoryhub.conversations.sessions import erased_session_mark, erased_user_mark
+from memoryhub.core.database import batches, in_order
 from memoryhub.core.health import tolerate
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
@@ -28,6 +29,7 @@ from memoryhub.recall.user_index import evict_stale
 from memoryhub.stores import plugins, removals
 from memoryhub.stores.backends import NamedBackend, history_key
 from memoryhub.stores.models import PendingRemoval
+from memoryhub.transfer.uploads import remove_finished_files
 
 BATCH = 500
 RETRYING = "The erasure goes on when it returns."
@@ -46,7 +48,9 @@ def _step() -> Iterator[None]:
 
 def _mark_sessions(erasure: Erasure) -> None:
     """Leaves digests by which a resent conversation is refused."""
-    for session in Session.objects.filter(user__in=erasure.user_pks).select_related("user").iterator(100):
+    for user_id in EndUser.objects.filter(pk__in=erasure.user_pks).values_list("external_id", flat=True):
+        ErasedMark.objects.get_or_create(digest=erased_user_mark(erasure.project_id, user_id))
+    for session in in_order(Session.objects.filter(user__in=erasure.user_pks).select_related("user")):
         assert session.user is not None
         marks = [erased_session_mark(erasure.project_id, session.external_id)]
         spoken = session.messages.filter(replaced=False).exclude(origin="tool").order_by("seq")
@@ -54,7 +58,9 @@ def _mark_sessions(erasure: Erasure) -> None:
             turns = spoken.filter(seq__range=(first, first + BATCH)).values_list("role", "fingerprints")
             marks += exchange_marks(erasure.project_id, session.user.external_id, turns)
             with _step():
-                ErasedMark.objects.bulk_create([ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True)
+                ErasedMark.objects.bulk_create(
+                    [ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True
+                )
             marks = []
 
 
@@ -78,7 +84,9 @@ def _erased_histories(erasure: Erasure, backend: NamedBackend) -> list[str]:
     found = []
     for keys in batches(backend.list(prefix)):
         marks = {erased_session_mark(erasure.project_id, key.removeprefix(prefix)): key for key in keys}
-        found += [marks[mark] for mark in ErasedMark.objects.filter(digest__in=marks).values_list("pk", flat=True)]
+        found += [
+            marks[mark] for mark in ErasedMark.objects.filter(digest__in=marks).values_list("pk", flat=True)
+        ]
     return found
 
 
@@ -116,9 +124,15 @@ def _obstacles(erasure: Erasure) -> list[str]:
                 for kind, store, holder in blocked
             }
         )
+    remove_finished_files()
+    if erasure.project.uploads.filter(has_file=True, status="cancelled").exists():
+        return ["An uploaded file is still on another machine."]
     erasure.checks = _check_stores(erasure)
     if unclean := sorted((part, left) for part, left in erasure.checks.items() if left != 0):
-        return [f"The {part} still holds entries." if left else f"The {part} can't be reached." for part, left in unclean]
+        return [
+            f"The {part} still holds entries." if left else f"The {part} can't be reached."
+            for part, left in unclean
+        ]
     return [] if storage.scrub_files() else [storage.BLOCKED]
 
 
@@ -135,12 +149,26 @@ def advance(erasure_pk: int) -> Erasure:
         if not erasure.waiting_for:
             erasure.status, erasure.completed_at = Erasure.Status.COMPLETE, timezone.now()
         with transaction.atomic():
-            fields = {name: getattr(erasure, name) for name in ("status", "completed_at", "waiting_for", "checks")}
+            fields = {
+                name: getattr(erasure, name) for name in ("status", "completed_at", "waiting_for", "checks")
+            }
             saved = Erasure.objects.filter(pk=erasure.pk, status=Erasure.Status.RUNNING).update(**fields)
             if saved and erasure.completed_at:
                 actor = system_actor(erasure.project, "erasure")
-                audit.record(actor, "erasure.complete", erasure.public_id, subject=erasure.subject, **erasure.counts)
+                audit.record(
+                    actor, "erasure.complete", erasure.public_id, subject=erasure.subject, **erasure.counts
+                )
         return erasure
+
+
+def check_again(actor: Actor, erasure: Erasure) -> None:
+    """Asks every store once more, as after a restore. A complete erasure reopens if one of them fails."""
+    actor.require(Permission.ADMINISTER)
+    audit.record(actor, "erasure.check", erasure.public_id, subject=erasure.subject)
+    if erasure.status == Erasure.Status.COMPLETE and (obstacles := _obstacles(erasure)):
+        reopened = {"status": Erasure.Status.RUNNING, "completed_at": None, "waiting_for": obstacles}
+        Erasure.objects.filter(pk=erasure.pk).update(checks=erasure.checks, **reopened)
+    advance(erasure.pk)
 
 
 def resume_all() -> None:

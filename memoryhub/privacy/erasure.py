@@ -1,5 +1,7 @@
 """Requests, previews and approves the erasure of a user. `eraser` carries it out."""
 
+from typing import Any
+
 from django.db import transaction
 from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
@@ -16,6 +18,7 @@ from memoryhub.memories.models import Memory
 from memoryhub.privacy import inventory
 from memoryhub.privacy.models import Erasure
 from memoryhub.text.masking import EMAIL
+from memoryhub.transfer.uploads import withdraw
 
 Status = Erasure.Status
 UNFINISHED = (Status.REQUESTED, Status.RUNNING)
@@ -40,11 +43,28 @@ def find_erasure(actor: Actor, erasure_id: str) -> Erasure:
     raise NotFound("There is no such erasure in this project.")
 
 
+def receipt(erasure: Erasure) -> dict[str, Any]:
+    return {
+        "id": erasure.public_id,
+        "status": erasure.status,
+        "counts": erasure.counts,
+        "waiting_for": erasure.waiting_for,
+        "checks": erasure.checks,
+        "beyond_reach": list(BEYOND_REACH),
+        "requested_by": erasure.requested_by,
+        "approved_by": erasure.decided_by,
+        "created_at": erasure.created_at,
+        "completed_at": erasure.completed_at,
+    }
+
+
 def user_to_erase(actor: Actor, user_id: str) -> EndUser:
     actor.require(Permission.REQUEST_ERASURE)
     if user := find_user(actor, user_id):
         return user
-    raise NotFound("There is no such user in this project. They may have been erased already.", field="user_id")
+    raise NotFound(
+        "There is no such user in this project. They may have been erased already.", field="user_id"
+    )
 
 
 def preview(actor: Actor, user: EndUser) -> Erasure:
@@ -72,7 +92,9 @@ def mentions_elsewhere(actor: Actor, user: EndUser) -> dict[str, int]:
     notes = Note.objects.filter(session__project=actor.project, text__icontains=address)
     return {
         "messages": messages.annotate(raw=Cast("body", TextField())).filter(raw__icontains=address).count(),
-        "memories": Memory.objects.filter(project=actor.project, content__icontains=address).exclude(user__in=own).count(),
+        "memories": Memory.objects.filter(project=actor.project, content__icontains=address)
+        .exclude(user__in=own)
+        .count(),
         "notes": notes.exclude(session__user__in=own).count(),
         "users": actor.project.users.filter(namesakes).exclude(pk__in=own).count(),
     }
@@ -83,7 +105,9 @@ def request_erasure(actor: Actor, user: EndUser) -> Erasure:
     """Asking again gives the request that is already open."""
     erasure = preview(actor, user)
     lock_user(user.pk, even_if_erasing=True)
-    if earlier := actor.project.erasures.filter(subject=erasure.subject, status__in=UNFINISHED, user_pks__0=user.pk).first():
+    if earlier := actor.project.erasures.filter(
+        subject=erasure.subject, status__in=UNFINISHED, user_pks__0=user.pk
+    ).first():
         return earlier
     erasure.status = Status.REQUESTED
     erasure.save()
@@ -93,7 +117,11 @@ def request_erasure(actor: Actor, user: EndUser) -> Erasure:
 
 def _undecided(actor: Actor, erasure: Erasure) -> Erasure:
     actor.require(Permission.ADMINISTER)
-    if found := actor.project.erasures.select_for_update().filter(pk=erasure.pk, status=Status.REQUESTED).first():
+    if (
+        found := actor.project.erasures.select_for_update()
+        .filter(pk=erasure.pk, status=Status.REQUESTED)
+        .first()
+    ):
         found.decided_by = actor.name
         return found
     raise Conflict("This request has already been decided.")
@@ -117,6 +145,9 @@ def approve(actor: Actor, erasure: Erasure) -> Erasure:
     used = Session.objects.filter(user__in=erasure.user_pks).values_list("backend", flat=True).distinct()
     erasure.backends = sorted({"database", *used} - {""})
     erasure.counts, erasure.status = inventory.count(erasure.user_pks), Status.RUNNING
+    # There is no telling whom a file mentions, so every one that is still stored goes.
+    erasure.counts["uploads"] = actor.project.uploads.filter(has_file=True).count()
+    withdraw(actor.project.uploads.all(), "An erasure removed the stored file. Upload it again.")
     erasure.save()
     audit.record(actor, "erasure.approve", erasure.public_id, subject=erasure.subject)
     enqueue(Job.ERASE, erasure.pk)

@@ -6,9 +6,10 @@ from typing import Any
 
 from django.db.models import Model, QuerySet
 
-from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.models import BrowserToken, EndUser
 from memoryhub.conversations.models import Context, ContextItem, Flag, Message, Note, Passage, Session
 from memoryhub.memories.models import Memory, Retraction, Revision, Source
+from memoryhub.workbench.models import Fork, Scenario, ScenarioRun
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Holding:
 
 # Each comes before what it points to, so that no delete cascades into an unbounded one.
 HOLDINGS = [
+    Holding("scenario_runs", ScenarioRun, "scenario__user"),
+    Holding("scenarios", Scenario, "user"),
+    Holding("forks", Fork, "session__user"),
     Holding("notes", Note, "session__user"),
     Holding("flags", Flag, "session__user"),
     Holding("retractions", Retraction, "user"),
@@ -34,6 +38,7 @@ HOLDINGS = [
     Holding("context_items", ContextItem, "context__user"),
     Holding("contexts", Context, "user"),
     Holding("sessions", Session, "user"),
+    Holding("tokens", BrowserToken, "user"),
     Holding("users", EndUser, "pk"),
 ]
 
@@ -41,6 +46,10 @@ HOLDINGS = [
 def with_copies(user: EndUser) -> list[int]:
     """The user, and the sandbox copies that were made of their memory."""
     return [user.pk, *user.copies.values_list("pk", flat=True)]
+
+
+def messages_left(user_pks: Collection[int]) -> int:
+    return Message.objects.filter(session__user__in=user_pks).count()
 
 
 def count(user_pks: Collection[int]) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Takes a phrase or a whole message out of a user's data, and runs a project's masking rules over old data."""
+"""Takes a phrase or a whole message out of a user's data, and runs masking rules over old data."""
 
 from collections.abc import Iterable
 
@@ -34,11 +34,22 @@ def _blank(message: Message, warnings: list[str] | None) -> list[str]:
     phrases += facts_only_from(row).exclude(content="").values_list("content", flat=True)
     remove_facts_only_from(row, warnings)
     message.sourced.all().delete()
-    calls = [{"id": call.get("id"), "type": "function", "function": {"name": "redacted", "arguments": "{}"}} for call in message.tool_calls]
+    calls = [
+        {"id": call.get("id"), "type": "function", "function": {"name": "redacted", "arguments": "{}"}}
+        for call in message.tool_calls
+    ]
     protocol = {"tool_call_id": message.body.get("tool_call_id"), "tool_calls": calls}
     message.body = {"content": masking.REDACTED, **{key: value for key, value in protocol.items() if value}}
     forms = f"{message.fingerprints} {fingerprint(message)}"
-    row.update(body=message.body, metadata={}, lessons=[], learning="", redacted=True, fingerprints=forms, version=message.version + 1)
+    row.update(
+        body=message.body,
+        metadata={},
+        lessons=[],
+        learning="",
+        redacted=True,
+        fingerprints=forms,
+        version=message.version + 1,
+    )
     scrub_refs([message.public_id])
     scrub_turns(session, {message.seq})
     passages.reindex(session, row)
@@ -46,7 +57,9 @@ def _blank(message: Message, warnings: list[str] | None) -> list[str]:
     return phrases
 
 
-def redact(actor: Actor, message: Message, text: str | None = None, warnings: list[str] | None = None) -> dict[str, int]:
+def redact(
+    actor: Actor, message: Message, text: str | None = None, warnings: list[str] | None = None
+) -> dict[str, int]:
     """Without `text`, the whole message. Returns how many records of each kind changed."""
     session = message.session
     actor.require(Permission.WRITE, session.user)
@@ -59,7 +72,9 @@ def redact(actor: Actor, message: Message, text: str | None = None, warnings: li
         if masking.rewrite_json(held, masking.by_phrases([text])) == held and not message.redacted:
             raise Invalid("The message doesn't contain this text, so nothing was redacted.", field="text")
     audit.record(actor, "message.redact", message.public_id, user=session.user, whole=text is None)
-    rewriter = Rewriter(masking.by_phrases(_blank(message, warnings) if text is None else [text]), warnings=warnings)
+    rewriter = Rewriter(
+        masking.by_phrases(_blank(message, warnings) if text is None else [text]), warnings=warnings
+    )
     rewriter.changed["messages"] += text is None
     if session.user:
         for user in EndUser.objects.filter(pk=session.user.pk) | session.user.copies.all():
@@ -90,7 +105,9 @@ def set_masking_rules(actor: Actor, names: list[str]) -> None:
     audit.record(actor, "masking.set", rules=actor.project.masking_rules)
 
 
-def mask_stored_data(actor: Actor, names: list[str], *, dry_run: bool, warnings: list[str] | None = None) -> dict[str, int]:
+def mask_stored_data(
+    actor: Actor, names: list[str], *, dry_run: bool, warnings: list[str] | None = None
+) -> dict[str, int]:
     actor.require(Permission.ADMINISTER)
     rewriter = Rewriter(masking.by_rules(_check_rules(names)), dry_run, warnings)
     if not dry_run:

@@ -59,8 +59,12 @@ def _due(project: Project, policy: Policy) -> dict[str, QuerySet[Any]]:
     # Memories that belong to no user are the agents' configuration, so only their own expiry applies.
     stale = policy.overdue("memory_days", "stated_at", "learned_by") & Q(user__isnull=False)
     return {
-        "messages": Message.objects.filter(policy.overdue("transcript_days", "created_at", "session__agent"), session__project=project),
-        "contexts": project.contexts.filter(policy.overdue("transcript_days", "created_at", "agent_version__agent")),
+        "messages": Message.objects.filter(
+            policy.overdue("transcript_days", "created_at", "session__agent"), session__project=project
+        ),
+        "contexts": project.contexts.filter(
+            policy.overdue("transcript_days", "created_at", "agent_version__agent")
+        ),
         "memories": project.memories.filter(stale | Q(expires_at__lte=timezone.now())),
         "audit_entries": audit.entries(project.pk).filter(policy.overdue("audit_days", "created_at")),
     }
@@ -116,7 +120,9 @@ def _expire_memories(due: QuerySet[Memory]) -> int:
 def enforce(project: Project) -> dict[str, int]:
     due, total = _due(project, policy_of(project)), Counter[str]()
     while True:
-        contexts, entries = (list(due[kind].values_list("pk", flat=True)[:BATCH]) for kind in ("contexts", "audit_entries"))
+        contexts, entries = (
+            list(due[kind].values_list("pk", flat=True)[:BATCH]) for kind in ("contexts", "audit_entries")
+        )
         Context.objects.filter(pk__in=contexts).only("pk").delete()
         done = {
             "contexts": len(contexts),

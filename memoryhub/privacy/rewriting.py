@@ -23,7 +23,8 @@ from memoryhub.memories import records
 from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.orphans import sole_source_facts
 from memoryhub.memories.scopes import Scope
-from memoryhub.text.masking import Rewrite, rewrite_json
+from memoryhub.text.masking import Rewrite, rewrite_json, rewrite_values
+from memoryhub.workbench.models import Fork, Scenario
 
 MEMORY_TEXT = ("content", "description", "name", "tags", "metadata")
 
@@ -42,7 +43,9 @@ class Rewriter:
     changed: Counter[str] = field(default_factory=Counter)
 
     def _changes(self, row: Any, *names: str) -> dict[str, Any]:
-        values = {name: rewrite_json(getattr(row, name), self.rewrite, is_message=name == "body") for name in names}
+        values = {
+            name: rewrite_json(getattr(row, name), self.rewrite, is_message=name == "body") for name in names
+        }
         return {name: value for name, value in values.items() if value != getattr(row, name)}
 
     def _update(self, kind: str, row: Any, changes: dict[str, Any]) -> None:
@@ -61,9 +64,22 @@ class Rewriter:
         for session in _each(user.sessions.select_related("project")):
             self.session(session)
         self.memories(user.memories.all())
+        self._rows("notes", Fork.objects.filter(session__user=user), "note")
+        for scenario in _each(user.scenarios.all()):
+            self._scenario(scenario)
         self._rows("profiles", EndUser.objects.filter(pk=user.pk), "name", "email", "metadata")
         self._invalidate_prompts(user)
         self.contexts(user.contexts.all())
+
+    def _scenario(self, scenario: Scenario) -> None:
+        changes = self._changes(scenario, "name")
+        for name in ("steps", "memories"):
+            if (values := rewrite_values(getattr(scenario, name), self.rewrite)) != getattr(scenario, name):
+                changes[name] = values
+        self._update("scenarios", scenario, changes)
+        for run in scenario.runs.all():
+            results = rewrite_values(run.results, self.rewrite)
+            self._update("scenarios", run, {"results": results} if results != run.results else {})
 
     def _invalidate_prompts(self, user: EndUser) -> None:
         if not self.dry_run:
@@ -93,18 +109,25 @@ class Rewriter:
                 passages.reindex(session, messages)
                 history.invalidate(session, self.warnings)
                 # A summary may paraphrase the text, or hold the half of it that fitted.
-                scrub_items(ContextItem.objects.filter(context__session=session, kind=ContextItem.Kind.SUMMARY))
+                scrub_items(
+                    ContextItem.objects.filter(context__session=session, kind=ContextItem.Kind.SUMMARY)
+                )
                 enqueue(Job.EMBED, session.pk)
 
     def _affects(self, message: Message) -> bool:
         passed_over = [lesson.get("text", "") for lesson in message.lessons]
-        return bool(self._changes(message, "body", "metadata")) or rewrite_json(passed_over, self.rewrite) != passed_over
+        return (
+            bool(self._changes(message, "body", "metadata"))
+            or rewrite_json(passed_over, self.rewrite) != passed_over
+        )
 
     def _message(self, message: Message) -> None:
         before = message.text
         for name, value in self._changes(message, "body", "metadata").items():
             setattr(message, name, value)
-        message.lessons = [{key: value for key, value in lesson.items() if key != "text"} for lesson in message.lessons]
+        message.lessons = [
+            {key: value for key, value in lesson.items() if key != "text"} for lesson in message.lessons
+        ]
         message.fingerprints += f" {fingerprint(message)}"
         message.redacted, message.version = True, message.version + 1
         message.save()
@@ -144,8 +167,12 @@ class Rewriter:
     def contexts(self, contexts: QuerySet[Context]) -> None:
         for context in _each(contexts):
             changes = self._changes(context, "query")
-            window = [[seq, rewrite_json(message, self.rewrite, is_message=True)] for seq, message in context.window]
-            self._update("prompts", context, changes | ({"window": window} if window != context.window else {}))
+            window = [
+                [seq, rewrite_json(message, self.rewrite, is_message=True)] for seq, message in context.window
+            ]
+            self._update(
+                "prompts", context, changes | ({"window": window} if window != context.window else {})
+            )
         for item in _each(ContextItem.objects.filter(context__in=contexts.values("pk"))):
             changes = self._changes(item, "content")
             rendered = item.rendered.replace(quote(item.content), quote(changes.get("content", item.content)))

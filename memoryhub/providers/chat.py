@@ -3,7 +3,7 @@
 import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -24,6 +24,7 @@ class Completion:
     text: str = ""
     tool_calls: list[dict[str, Any]] = field(default_factory=list)
     finish_reason: str = ""
+    usage: tuple[int, int] | None = None
 
 
 @dataclass(frozen=True)
@@ -31,22 +32,30 @@ class ChatModel:
     name: str
     base_url: str
     api_key: str = field(repr=False)
+    # False for a small local model, which is trusted to chat but not to call tools, extract or summarize.
+    is_capable: bool = True
 
-    def complete(self, messages: list[dict[str, Any]], **options: Any) -> Completion:
+    def serving(self, name: str) -> "ChatModel":
+        """Another model at the same provider."""
+        return replace(self, name=name)
+
+    def complete(self, messages: list[dict[str, Any]], /, **options: Any) -> Completion:
         with self._explaining_failures():
-            choice = self._create(messages, **options).choices[0]
+            answer = self._create(messages, options)
+            choice = answer.choices[0]
             calls = [
                 _tool_call(call.id, call.function.name, call.function.arguments)
                 for call in choice.message.tool_calls or []
             ]
-            return _checked(Completion(choice.message.content or "", calls, choice.finish_reason or ""))
+            text = choice.message.content or choice.message.refusal or ""
+            return _checked(Completion(text, calls, choice.finish_reason or "", _usage(answer)))
 
-    def stream(self, messages: list[dict[str, Any]], **options: Any) -> Generator[str, None, Completion]:
+    def stream(self, messages: list[dict[str, Any]], /, **options: Any) -> Generator[str, None, Completion]:
         """Yields the text as it comes, and returns the whole."""
         pieces: list[str] = []
         calls: dict[int, dict[str, Any]] = {}
         finish_reason, length = "", 0
-        with self._explaining_failures(), self._create(messages, stream=True, **options) as chunks:
+        with self._explaining_failures(), self._create(messages, options, stream=True) as chunks:
             for choice in (choice for chunk in chunks for choice in chunk.choices or []):
                 finish_reason = choice.finish_reason or finish_reason
                 for part in getattr(choice.delta, "tool_calls", None) or []:
@@ -58,13 +67,20 @@ class ChatModel:
                         break
         completion = _checked(Completion("".join(pieces), list(calls.values()), finish_reason))
         if not finish_reason:
-            raise ModelFailure("The model's reply was cut short. Send the message again.", code="model_cut_short")
+            raise ModelFailure(
+                "The model's reply was cut short. Send the message again.", code="model_cut_short"
+            )
         return completion
 
-    def _create(self, messages: list[dict[str, Any]], **options: Any) -> Any:
+    def _create(
+        self, messages: list[dict[str, Any]], options: dict[str, Any], *, stream: bool = False
+    ) -> Any:
         release_connection()
         client = make_client(self.base_url, self.api_key, settings.MEMORYHUB_MODEL_TIMEOUT)
-        return client.chat.completions.create(model=self.name, messages=messages, **options)
+        # As a body, not as arguments: a caller's options must not reach the SDK's own, such as headers.
+        return client.chat.completions.create(
+            model=self.name, messages=messages, stream=stream, extra_body=options
+        )
 
     @contextmanager
     def _explaining_failures(self) -> Iterator[None]:
@@ -96,11 +112,19 @@ class ChatModel:
         said = repair(str(body.get("message") or body.get("detail") or error.message))
         said = (said.replace(self.api_key, "[key]") if self.api_key else said)[:300]
         if OVERLONG.search(said):
-            return "model_context_too_long", f"The prompt is too long. Lower the agent's token limits. ({said})"
+            return (
+                "model_context_too_long",
+                f"The prompt is too long. Lower the agent's token limits. ({said})",
+            )
         if status == 404:
             return "model_not_found", f"{server} has no model '{self.name}' at that address (404): {said}"
         code = "model_refused" if status in (400, 422) else "model_error"
         return code, f"{server} answered with an error{f' ({status})' if status else ''}: {said}"
+
+
+def _usage(answer: Any) -> tuple[int, int] | None:
+    counts = [getattr(answer.usage, name, None) for name in ("prompt_tokens", "completion_tokens")]
+    return (counts[0], counts[1]) if isinstance(counts[0], int) and isinstance(counts[1], int) else None
 
 
 def _tool_call(call_id: str | None, name: str | None, arguments: str | None) -> dict[str, Any]:
@@ -122,4 +146,4 @@ def _checked(completion: Completion) -> Completion:
     text = completion.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if len(text.encode()) > limits.MESSAGE_BYTES - limits.KB:
         raise ModelFailure("The model's reply is over the limit of 1 MB for a message.")
-    return Completion(repair(text), repair(completion.tool_calls), completion.finish_reason)
+    return replace(completion, text=repair(text), tool_calls=repair(completion.tool_calls))

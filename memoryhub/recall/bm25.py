@@ -32,7 +32,9 @@ class Corpus:
         return cls(codes, np.repeat(np.arange(len(lengths), dtype=np.int32), lengths), lengths)
 
     def counts(self, term: str) -> Scores:
-        return np.bincount(self.owners[self.codes == term_code(term)], minlength=len(self.lengths)).astype(float)
+        return np.bincount(self.owners[self.codes == term_code(term)], minlength=len(self.lengths)).astype(
+            float
+        )
 
     def relative_lengths(self) -> Scores:
         return self.lengths / max(self.lengths.mean(), 1)

@@ -1,15 +1,18 @@
 """Fills in vectors. Each row names the model of its vector, so the work resumes wherever it stopped."""
 
+import threading
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from memoryhub.accounts.users import lock_user
-from memoryhub.conversations.models import Passage
+from memoryhub.conversations.models import Passage, Session
 from memoryhub.conversations.passages import next_stamp, searchable_text
+from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Gone
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
@@ -23,7 +26,6 @@ def _other_than(field: str, label: str) -> Q:
     return Q(**{f"{field}__lt": label}) | Q(**{f"{field}__gt": label})
 
 
-
 def _due_passages() -> QuerySet[Passage]:
     return Passage.objects.filter(_other_than("embedding_model", embedder().label))
 
@@ -35,7 +37,10 @@ def _due_memories() -> QuerySet[Memory]:
 def _embed_batch(due: QuerySet[Passage], warnings: list[str] | None = None) -> int:
     passages = list(due.select_related("message").defer("vector", "terms")[:BATCH])
     texts = [searchable_text(passage.message)[passage.start : passage.end] for passage in passages]
-    spoken = [f"{p.message.speaker}: {text}" if p.message.speaker else text for p, text in zip(passages, texts, strict=True)]
+    spoken = [
+        f"{p.message.speaker}: {text}" if p.message.speaker else text
+        for p, text in zip(passages, texts, strict=True)
+    ]
     vectors = embedder().embed(spoken, warnings) if passages else None
     by_user = defaultdict(list)
     for passage, vector in zip(passages, vectors or [], strict=False):
@@ -44,21 +49,34 @@ def _embed_batch(due: QuerySet[Passage], warnings: list[str] | None = None) -> i
         with suppress(Gone), transaction.atomic():
             stamp = next_stamp(lock_user(user_pk or 0, even_if_erasing=True))
             for pk, vector in rows:
-                Passage.objects.filter(pk=pk).update(vector=vector, embedding_model=embedder().label, stamp=stamp)
+                Passage.objects.filter(pk=pk).update(
+                    vector=vector, embedding_model=embedder().label, stamp=stamp
+                )
     return len(vectors or [])
 
 
-def embed_session(session_pk: int, warnings: list[str] | None = None) -> None:
-    due = Passage.objects.filter(message__session=session_pk, embedding_model="")
-    while embedder().is_ready(warnings) and _embed_batch(due, warnings) == BATCH:
-        pass
+_sessions_in_hand: WeakValueDictionary[int, threading.Semaphore] = WeakValueDictionary()
+
+
+def embed_session(session: Session, warnings: list[str] | None = None) -> None:
+    """A request that waits and the background job take turns, so that neither repeats the other's work."""
+    if session.user_id is None or not embedder().is_ready(warnings):
+        return
+    release_connection()
+    with _sessions_in_hand.setdefault(session.pk, threading.Semaphore()):
+        due = Passage.objects.filter(user=session.user_id, message__session=session.pk, embedding_model="")
+        while _embed_batch(due, warnings) == BATCH:
+            pass
+        indexing.embed(Memory.objects.filter(user=session.user_id, embedding_model=""), warnings)
 
 
 def catch_up_batch() -> int:
     """One step of embedding, re-embedding or copying to the store. Returns how many rows it did."""
     done = 0
     if indexing.has_external_store():
-        uncopied = list(Memory.objects.filter(_other_than("stored_in", indexing.store_label())).defer("vector")[:BATCH])
+        uncopied = list(
+            Memory.objects.filter(_other_than("stored_in", indexing.store_label())).defer("vector")[:BATCH]
+        )
         done += len(uncopied) * indexing.copy_to_store(uncopied)
     if embedder().is_ready():
         memories = list(_due_memories()[:BATCH])

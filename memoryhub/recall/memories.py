@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from memoryhub.memories.models import Memory
+from memoryhub.memories.retractions import statement_digest
 from memoryhub.memories.scopes import Scope
 from memoryhub.memories.variables import look_up
 from memoryhub.recall import bm25
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.query import Query, evidence, is_relevant
 from memoryhub.recall.similarity import similarities
-from memoryhub.memories.retractions import statement_digest
 from memoryhub.text.terms import stem
 
 # Enough to order facts that match alike, and too little to lift one that doesn't.
@@ -36,7 +36,10 @@ def _newer_first(hits: list[Hit]) -> list[Hit]:
         if other and isinstance(hit.record, Memory) and isinstance(other.record, Memory):
             newer, older = (hit, other) if hit.record.stated_at >= other.record.stated_at else (other, hit)
             if newer.score <= older.score < 1:
-                newer.score, newer.relevant = min(older.score + 0.0001, 0.9999), newer.relevant or older.relevant
+                newer.score, newer.relevant = (
+                    min(older.score + 0.0001, 0.9999),
+                    newer.relevant or older.relevant,
+                )
     return sorted(hits, key=lambda hit: (not hit.relevant, -hit.score))
 
 
@@ -49,7 +52,12 @@ def search_memories(
     statuses: Collection[str] = (Memory.Status.ACTIVE,),
 ) -> list[Hit]:
     """The relevant ones first, then the near misses."""
-    readable = scope.within_reach().filter(status__in=statuses).exclude(access=Memory.Access.WRITE).exclude(content="")
+    readable = (
+        scope.within_reach()
+        .filter(status__in=statuses)
+        .exclude(access=Memory.Access.WRITE)
+        .exclude(content="")
+    )
     for tag in tags:
         readable = readable.filter(tags__has_item=tag)
     rows = list(readable.order_by("stated_at", "pk").values_list("public_id", "name", "digest", "terms"))
@@ -63,20 +71,36 @@ def search_memories(
     close = similarities(scope, readable, query, refs, limit)
     similarity = np.array([close.get(ref, np.nan) for ref in refs])
     # Tags are indexed as terms, so a memory is on a topic if it holds the topic's name.
-    on_topic = np.sum([np.zeros(len(refs)), *(corpus.counts(topic) for topic in stem(query.topics))], axis=0) > 0
+    on_topic = (
+        np.sum([np.zeros(len(refs)), *(corpus.counts(topic) for topic in stem(query.topics))], axis=0) > 0
+    )
     exact = np.array(digests) == statement_digest(query.text)
     recency = RECENCY * np.arange(1, len(refs) + 1) / len(refs)
-    scores = np.where(exact, 1, 0.9 * evidence(similarity, coverage, on_topic) + 0.1 * keyword + recency).round(4)
+    scores = np.where(
+        exact, 1, 0.9 * evidence(similarity, coverage, on_topic) + 0.1 * keyword + recency
+    ).round(4)
     relevant = is_relevant(similarity, coverage, on_topic) | exact | query.asks_for_everything
     best = np.lexsort((-np.arange(len(refs)), -scores, ~relevant))[: limit + 5]
-    found = readable.select_related("user", "agent").in_bulk([refs[index] for index in best], field_name="public_id")
-    signals = {"similarity": similarity, "coverage": coverage, "keyword": keyword, "topic": on_topic, "exact": exact}
+    found = readable.select_related("user", "agent").in_bulk(
+        [refs[index] for index in best], field_name="public_id"
+    )
+    signals = {
+        "similarity": similarity,
+        "coverage": coverage,
+        "keyword": keyword,
+        "topic": on_topic,
+        "exact": exact,
+    }
     hits = [
         Hit(
             memory,
             memory.content,
             float(scores[index]),
-            {name: round(float(part[index]), 3) for name, part in signals.items() if part[index] and part[index] == part[index]},
+            {
+                name: round(float(part[index]), 3)
+                for name, part in signals.items()
+                if part[index] and part[index] == part[index]
+            },
             bool(relevant[index]),
         )
         for index in best

@@ -44,13 +44,19 @@ Mask = NDArray[np.bool_]
 def _standardized(values: Scores) -> Scores:
     known = ~np.isnan(values)
     spread = values[known].std() if known.any() else 0
-    return np.where(known, (values - values[known].mean()) / spread, 0) if spread > 1e-6 else np.zeros(len(values))
+    return (
+        np.where(known, (values - values[known].mean()) / spread, 0)
+        if spread > 1e-6
+        else np.zeros(len(values))
+    )
 
 
 def _shifted(values: NDArray[Any], sessions: NDArray[Any], turns: int) -> Scores:
     """Each message's view of the value so many turns earlier in its session."""
     moved = np.zeros(len(values))
-    here, there = (slice(turns, None), slice(None, -turns)) if turns > 0 else (slice(None, turns), slice(-turns, None))
+    here, there = (
+        (slice(turns, None), slice(None, -turns)) if turns > 0 else (slice(None, turns), slice(-turns, None))
+    )
     moved[here] = values[there] * (sessions[here] == sessions[there])
     return moved
 
@@ -87,7 +93,11 @@ class Ranking:
         def unless_speaker(word: re.Match[str]) -> str:
             return "" if set(index_terms(word[1])) & set(self.named) else word[0]
 
-        subject = re.sub(r"(\w+)(?:['’]s)?", unless_speaker, self.query.subject) if self.named else self.query.subject
+        subject = (
+            re.sub(r"(\w+)(?:['’]s)?", unless_speaker, self.query.subject)
+            if self.named
+            else self.query.subject
+        )
         vector = self.query.vector(subject if re.search(r"\w", subject) else None)
         if vector is None or len(vector) != self.index.vectors.shape[1]:
             return np.full(len(self.sessions), np.nan)
@@ -110,11 +120,17 @@ class Ranking:
             self.passage_scores += weights
             score = self.index.per_message(weights) * self.allowed
             own += score
-            nearby += np.max([score, *(w * _shifted(score, self.sessions, turns) for turns, w in REACH.items())], axis=0)
+            nearby += np.max(
+                [score, *(w * _shifted(score, self.sessions, turns) for turns, w in REACH.items())], axis=0
+            )
             in_session = np.bincount(session_numbers, self.index.per_message(counts, np.add) * self.allowed)
             session += bm25.weigh(in_session.astype(float))[session_numbers]
             self.coverage += (score > 0) * (term in telling) / len(telling)
-        return {"keyword": _standardized(own), "nearby": _standardized(nearby), "session": _standardized(session)}
+        return {
+            "keyword": _standardized(own),
+            "nearby": _standardized(nearby),
+            "session": _standardized(session),
+        }
 
     def _has(self, trait: Trait) -> Scores:
         return ((self.traits & trait) != 0).astype(float)
@@ -126,12 +142,15 @@ class Ranking:
         speaker = term_code(self.named[0]) if len(self.named) == 1 else -1
         exact = (messages["checksum"] == checksum(self.query.encoded)) & bool(self.query.encoded)
         return {
-            "answer": _shifted(match * self._has(Trait.ASKS), self.sessions, 1) + _shifted(match, self.sessions, 2) / 2,
+            "answer": _shifted(match * self._has(Trait.ASKS), self.sessions, 1)
+            + _shifted(match, self.sessions, 2) / 2,
             "speaker": (messages["speaker"] == speaker).astype(float),
             "date": _in_named_period(self.query.text, messages["day"]),
             "time": self._has(Trait.TELLS_TIME) * (4 if ASKS_WHEN.match(self.query.text) else 1),
             "statement": self._has(Trait.FIRST_PERSON) - self._has(Trait.ENDS_ASKING),
-            "length": _standardized(np.log1p(self.index.per_message(self.index.corpus.lengths.astype(float)))),
+            "length": _standardized(
+                np.log1p(self.index.per_message(self.index.corpus.lengths.astype(float)))
+            ),
             "exact": exact.astype(float),
         }
 
@@ -164,7 +183,9 @@ def search_messages(
     if scope.user is None or not len((index := index_for(scope.user)).rows):
         return []
     messages = index.messages
-    allowed = ~messages["retracted"] & np.isin(messages["private_to"], [0, scope.agent.pk if scope.agent else 0])
+    allowed = ~messages["retracted"] & np.isin(
+        messages["private_to"], [0, scope.agent.pk if scope.agent else 0]
+    )
     allowed &= ~((messages["session"] == skip[0]) & np.isin(messages["seq"], list(skip[1])))
     if for_prompt:
         allowed &= messages["spoken"] & ~messages["superseded"]
@@ -177,7 +198,9 @@ def search_messages(
         return []
     # Standardized scores only order; the strongest absolute evidence sets the scale.
     ceiling = BELOW_MEMORIES * max(evidence(ranking.similarity[best], ranking.coverage[best]).max(), 0.01)
-    totals = np.minimum(ranking.total, ranking.total[best][ranking.parts["exact"][best] == 0].max(initial=-50) + 1)
+    totals = np.minimum(
+        ranking.total, ranking.total[best][ranking.parts["exact"][best] == 0].max(initial=-50) + 1
+    )
     found = Message.objects.select_related("session").in_bulk(messages["message"][best].tolist())
     hits = []
     for position in best:
@@ -185,5 +208,13 @@ def search_messages(
             passage = ranking.best_passage(position)
             score = ceiling / (1 + (totals[best[0]] - totals[position]) / 8)
             excerpt = searchable_text(message)[passage["start"] : passage["end"]].strip()
-            hits.append(Hit(message, excerpt, round(float(score), 4), ranking.signals(position), bool(relevant[position])))
+            hits.append(
+                Hit(
+                    message,
+                    excerpt,
+                    round(float(score), 4),
+                    ranking.signals(position),
+                    bool(relevant[position]),
+                )
+            )
     return hits

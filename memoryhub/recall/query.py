@@ -16,14 +16,20 @@ from memoryhub.text.topics import topics
 MOST_TERMS = 64
 # "What have I told you about my work?" is a query for "my work".
 FRAME = re.compile(
-    r"^\W*(?:(?:what|how much) (?:else )?(?:do|did|have|can) (?:you|i) (?:know|remember|recall|tell|told|say|said)"
-    r"(?: you| me)? about|(?:do|can) you (?:know|remember|recall|tell me)|tell me(?: about)?|remind me(?: of| about)?)\b",
+    r"^\W*(?:(?:what|how much) (?:else )?(?:do|did|have|can) (?:you|i) (?:know|remember|recall|tell|told"
+    r"|say|said)"
+    r"(?: you| me)? about|(?:do|can) you (?:know|remember|recall|tell me)|tell me(?: about)?"
+    r"|remind me(?: of| about)?)\b",
     re.IGNORECASE,
 )
-ASKING_WORDS = frozenset(content_terms("know remember recall tell say anything everything far again else now"))
+ASKING_WORDS = frozenset(
+    content_terms("know remember recall tell say anything everything far again else now")
+)
 # Shared by too many statements to show, alone, that one answers the query.
 WEAK_TERMS = ASKING_WORDS | frozenset(
-    content_terms("like love prefer preference favorite use thing kind type get go want need good best new make")
+    content_terms(
+        "like love prefer preference favorite use thing kind type get go want need good best new make"
+    )
 )
 
 

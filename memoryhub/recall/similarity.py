@@ -53,7 +53,9 @@ def _from_store(scope: Scope, query: Query, wanted: Collection[str], enough: int
     while True:
         results = _ask_store(query.subject, limit, scope.keys())
         refs = [(_field(result, "metadata") or {}).get("id") for result in results]
-        found = {ref: _field(result, "score") for ref, result in zip(refs, results, strict=True) if ref in wanted}
+        found = {
+            ref: _field(result, "score") for ref, result in zip(refs, results, strict=True) if ref in wanted
+        }
         if len(found) >= min(enough, len(wanted)) or len(results) < limit:
             return {ref: None if score is None else float(score) for ref, score in found.items()}
         if limit >= WIDEST_STORE_SEARCH:

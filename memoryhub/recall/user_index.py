@@ -16,7 +16,6 @@ from memoryhub.core.database import batches
 from memoryhub.providers.embeddings import embedder
 from memoryhub.recall.bm25 import Corpus
 
-
 # About 150 MB with the default model.
 CACHED_PASSAGES = 90_000
 ROW = np.dtype(
@@ -28,7 +27,15 @@ ROW = np.dtype(
 )
 COLUMNS = (
     *("pk", "message_id", "message__session_id", "message__seq", "start", "end", "private_to", "traits"),
-    *("message__created_at", "message__role", "message__withheld", "speaker", "terms", "embedding_model", "vector"),
+    *(
+        "message__created_at",
+        "message__role",
+        "message__withheld",
+        "speaker",
+        "terms",
+        "embedding_model",
+        "vector",
+    ),
 )
 
 
@@ -42,7 +49,7 @@ class UserIndex:
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
-        """Rows in conversation order. They are stored as they arrived, so that adding some sorts nothing big."""
+        """Rows in conversation order. They are stored as they arrived, so that adding some is cheap."""
         return np.lexsort((self.rows["start"], self.rows["seq"], self.rows["session"]))
 
     @cached_property
@@ -57,7 +64,11 @@ class UserIndex:
 
     def per_message(self, values: NDArray[Any], combine: np.ufunc = np.fmax) -> NDArray[Any]:
         ordered = values[self.order]
-        return ordered if len(self.first_passages) == len(ordered) else combine.reduceat(ordered, self.first_passages)
+        return (
+            ordered
+            if len(self.first_passages) == len(ordered)
+            else combine.reduceat(ordered, self.first_passages)
+        )
 
 
 def checksum(encoded_terms: str) -> int:
@@ -67,11 +78,31 @@ def checksum(encoded_terms: str) -> int:
 def _load(user: EndUser, state: tuple[int, str], since: int) -> UserIndex:
     label = state[1]
     rows, vectors, terms = [], [], []
-    for *ids, private_to, traits, at, role, withheld, speaker, encoded, model, vector in Passage.objects.filter(
-        user=user, stamp__gt=since
-    ).values_list(*COLUMNS):
+    for (
+        *ids,
+        private_to,
+        traits,
+        at,
+        role,
+        withheld,
+        speaker,
+        encoded,
+        model,
+        vector,
+    ) in Passage.objects.filter(user=user, stamp__gt=since).values_list(*COLUMNS):
         flags = (role in ("user", "assistant"), withheld not in ("", "superseded"), withheld == "superseded")
-        rows.append((*ids, private_to or 0, traits, at.toordinal(), speaker, checksum(encoded), *flags, model == label))
+        rows.append(
+            (
+                *ids,
+                private_to or 0,
+                traits,
+                at.toordinal(),
+                speaker,
+                checksum(encoded),
+                *flags,
+                model == label,
+            )
+        )
         vectors.append(vector if model == label else None)
         terms.append(encoded)
     matrix = np.zeros((len(rows), embedder().width), dtype=np.float32)
@@ -87,7 +118,10 @@ def _merged(old: UserIndex, new: UserIndex) -> UserIndex:
         np.concatenate([old.corpus.codes[kept[old.corpus.owners]], new.corpus.codes]),
         np.concatenate([old.corpus.lengths[kept], new.corpus.lengths]),
     )
-    rows, vectors = np.concatenate([old.rows[kept], new.rows]), np.concatenate([old.vectors[kept], new.vectors])
+    rows, vectors = (
+        np.concatenate([old.rows[kept], new.rows]),
+        np.concatenate([old.vectors[kept], new.vectors]),
+    )
     return UserIndex(new.state, new.stamp, rows, vectors, corpus)
 
 

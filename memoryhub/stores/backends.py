@@ -41,6 +41,10 @@ def backend_names() -> list[str]:
     return list(settings.AGENT_MEMORY_BACKENDS)
 
 
+def backend_choices() -> list[tuple[str, str]]:
+    return [("", f"Default ({settings.AGENT_MEMORY_BACKEND})"), *((name, name) for name in backend_names())]
+
+
 def check_backend_name(name: str) -> str:
     if name and name not in backend_names():
         raise Invalid(f"backend must be one of: {', '.join(backend_names())}.", field="backend")

@@ -45,11 +45,11 @@ class LongTermStore(ABC):
 
     @abstractmethod
     def save(self, content: str, metadata: dict[str, Any]) -> Any:
-        """Adds an entry. `metadata` holds `id` and `scope`; an earlier entry with that id is deleted first."""
+        """Adds an entry. `metadata` holds `id` and `scope`; an earlier one with that id is deleted first."""
 
     @abstractmethod
     def search(self, query: str, limit: int) -> Sequence[Any]:
-        """The nearest entries, best first: dicts or objects with `metadata` and, optionally, `score` (0 to 1).
+        """The nearest entries, best first: dicts or objects with `metadata` and maybe `score` (0 to 1).
 
         A method that also takes `scopes` is given the `scope` values that the caller may see.
         """

@@ -36,6 +36,7 @@ class LiveProcess(models.Model):
     token = models.CharField(max_length=40, unique=True)
     host = models.CharField(max_length=255)
     pid = models.IntegerField()
+    role = models.CharField(max_length=10)
     seen_at = models.DateTimeField()
 
     def __str__(self) -> str:

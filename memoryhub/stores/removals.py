@@ -19,7 +19,13 @@ def part_name(kind: str, store: str) -> str:
 
 
 def schedule(
-    kind: Kind, store: str, key: str, user_pk: int | None, *, holder: str = "", warnings: list[str] | None = None
+    kind: Kind,
+    store: str,
+    key: str,
+    user_pk: int | None,
+    *,
+    holder: str = "",
+    warnings: list[str] | None = None,
 ) -> None:
     """Call inside the transaction that deletes the record, so that a crash can't lose the removal."""
     removal = PendingRemoval.objects.create(kind=kind, store=store, key=key, user_pk=user_pk, holder=holder)

@@ -60,6 +60,15 @@ STRUCTURE = frozenset({"role", "type", "id", "tool_call_id"})
 FIELDS = STRUCTURE | {"content", "name", "text", "tool_calls", "function", "arguments", "image_url", "url"}
 
 
+def rewrite_values(value: Any, rewrite: Rewrite) -> Any:
+    """For JSON whose keys are our own."""
+    if isinstance(value, dict):
+        return {key: rewrite_values(item, rewrite) for key, item in value.items()}
+    if isinstance(value, list):
+        return [rewrite_values(item, rewrite) for item in value]
+    return rewrite(value) if isinstance(value, str) else value
+
+
 def rewrite_json(value: Any, rewrite: Rewrite, *, is_message: bool = False) -> Any:
     if isinstance(value, str):
         return rewrite(value)

@@ -10,8 +10,10 @@ KEY_SHAPES = re.compile(
 )
 SECRET_NAME = (
     r"pass(?:word|wd|code|phrase)|pwd|pin(?: code| number)?|cv[vc]|security (?:code|answer)|ssn"
-    r"|social security(?: number)?|(?:api|secret|private|access|licen[sc]e|ssh)[ _-]?key|(?:client|api|app) secret"
-    r"|(?:access |auth |api |bearer )?token|(?:seed|recovery) (?:phrase|code)|(?:2fa|otp|verification|door|alarm) code"
+    r"|social security(?: number)?|(?:api|secret|private|access|licen[sc]e|ssh)[ _-]?key|(?:client|api"
+    r"|app) secret"
+    r"|(?:access |auth |api |bearer )?token|(?:seed|recovery) (?:phrase|code)|(?:2fa|otp|verification"
+    r"|door|alarm) code"
     r"|(?:credit |debit )?card number|passwort|kennwort|mot de passe|contraseña|senha|пароль"
 )
 NAMED_SECRET = re.compile(
@@ -22,7 +24,8 @@ NAMED_SECRET = re.compile(
 )
 LOOSE_SECRET = re.compile(
     r"\b(?:pass(?:word|code|phrase)|pin) (?P<value>[^\s\d]{0,40}\d\S*)"
-    r"|(?<!\S)(?P<before>\S{1,100}) (?:is|as) (?:my|the|our) (?:\w+ )?(?:pass(?:word|code|phrase)|pin)\b(?! manager)",
+    r"|(?<!\S)(?P<before>\S{1,100}) (?:is|as) (?:my|the|our) (?:\w+ )?(?:pass(?:word|code|phrase)"
+    r"|pin)\b(?! manager)",
     re.IGNORECASE,
 )
 

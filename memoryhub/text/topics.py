@@ -24,7 +24,8 @@ VOCABULARY = {
     "travel": "travel trip vacation holiday visit flight fly airline hotel passport visa abroad aisle",
     "transport": "car vehicle drive bike bicycle motorcycle commute bus truck",
     "technology": "programming code coding software app framework library stack database editor ide laptop "
-    "computer os ui interface theme mode font technology tech python javascript typescript java rust golang ruby php "
+    "computer os ui interface theme mode font technology tech python javascript typescript java rust "
+    "golang ruby php "
     "kotlin swift sql react vue angular svelte django flask rails node linux macos windows android ios "
     "iphone docker kubernetes aws postgres postgresql vim",
     "language": "language speak fluent bilingual english spanish french german italian portuguese "

@@ -1,0 +1,37 @@
+"""Providers whose chat models speak OpenAI's protocol."""
+
+from typing import NamedTuple
+
+
+class Preset(NamedTuple):
+    label: str
+    base_url: str
+    hint: str
+
+
+PRESETS = {
+    "openai": Preset("OpenAI", "https://api.openai.com/v1", "A model such as gpt-4.1-mini."),
+    "azure": Preset(
+        "Azure OpenAI",
+        "https://YOUR-RESOURCE.openai.azure.com/openai/v1",
+        "Put your resource's name in the address. The model is the name of your deployment.",
+    ),
+    "anthropic": Preset("Anthropic", "https://api.anthropic.com/v1", "A model such as claude-sonnet-4-5."),
+    "gemini": Preset(
+        "Gemini",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "A model such as gemini-2.5-flash.",
+    ),
+    "openrouter": Preset(
+        "OpenRouter", "https://openrouter.ai/api/v1", "A model such as openai/gpt-4.1-mini."
+    ),
+    "ollama": Preset(
+        "Ollama", "http://localhost:11434/v1", "A model that you have pulled. No key is needed."
+    ),
+    "vllm": Preset(
+        "vLLM",
+        "http://localhost:8001/v1",
+        "The model that it serves. Start vLLM with --port 8001, since both default to 8000.",
+    ),
+    "other": Preset("Another compatible address", "", "The address is the part before /chat/completions."),
+}

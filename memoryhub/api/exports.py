@@ -1,0 +1,27 @@
+from django.http import StreamingHttpResponse
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.api import fields
+from memoryhub.api.endpoint import Call, Endpoint, operation
+from memoryhub.transfer.exporting import export
+from memoryhub.transfer.tables import CONTENT_TYPES
+
+
+class ExportQuery(fields.Shape):
+    user_id = fields.UserId(help_text="Without it, the whole project")
+    format = fields.Choice(list(CONTENT_TYPES), help_text="json, which import_data restores, unless given")
+
+
+class Export(Endpoint):
+    @operation(
+        "Export",
+        needs=Permission.ADMINISTER,
+        query=ExportQuery,
+        returns={},
+        media_types=CONTENT_TYPES.values(),
+    )
+    def get(self, call: Call) -> StreamingHttpResponse:
+        kind = call.query.get("format", "json")
+        headers = {"Content-Disposition": f'attachment; filename="memoryhub.{kind}"'}
+        pieces = export(call.actor, kind, call.query.get("user_id"))
+        return StreamingHttpResponse(pieces, content_type=CONTENT_TYPES[kind], headers=headers)

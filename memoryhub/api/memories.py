@@ -1,0 +1,179 @@
+import json
+from datetime import datetime
+from typing import TypedDict
+
+from django.db.models import Prefetch, QuerySet
+from django.db.models.fields.json import KeyTransform
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.api import fields
+from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.idempotency import Refs, once
+from memoryhub.api.sessions import Deleted
+from memoryhub.api.shapes import Json, MemoryOut, memory_out
+from memoryhub.core.errors import Invalid
+from memoryhub.memories import editing
+from memoryhub.memories.models import Memory, Revision, Source
+from memoryhub.memories.scopes import find_memory, memories_for
+from memoryhub.privacy.deletion import delete_all
+
+LOOKUPS = {
+    "user_id": "user__external_id",
+    "agent": "agent__name",
+    "content": "content__icontains",
+    "description": "description__icontains",
+    "name": "name",
+    "read_mode": "read_mode",
+    "access": "access",
+}
+
+
+class MemoryFilter(fields.Shape):
+    user_id = fields.UserId()
+    agent = fields.agent_name()
+    name = fields.Text(allow_blank=False)
+    content = fields.Text(allow_blank=False, max_length=8000, help_text="Text that the content contains")
+    description = fields.Text(allow_blank=False, max_length=8000)
+    tags = fields.Items(child=fields.Text(allow_blank=False), max_length=50, help_text="All of these")
+    metadata = fields.Text(allow_blank=False, help_text="A JSON object whose keys and values must match")
+    read_mode = fields.Choice(Memory.ReadMode.values)
+    access = fields.Choice(Memory.Access.values)
+    status = fields.Choice(
+        [*Memory.Status.values, "all"], help_text="Lists default to active, deletes to all"
+    )
+
+
+class MemoryQuery(MemoryFilter, fields.Paged):
+    pass
+
+
+class MemoryFields(fields.Shape):
+    content = fields.Text()
+    name = fields.Text(help_text="Makes it a variable")
+    description = fields.Text()
+    tags = fields.Items(child=fields.Text())
+    metadata = fields.JsonObject()
+    read_mode = fields.Choice(Memory.ReadMode.values)
+    access = fields.Choice(Memory.Access.values)
+    expires_at = fields.Moment(allow_null=True)
+
+
+class NewMemory(MemoryFields):
+    content = fields.Text(required=True)
+    user_id = fields.UserId()
+    agent = fields.agent_name()
+
+
+class MemoryChange(MemoryFields):
+    status = fields.Choice(Memory.Status.values)
+    reason = fields.Text(help_text="Kept with the revision")
+    version = fields.Count()
+
+
+def _with_metadata(found: QuerySet[Memory], encoded: str) -> QuerySet[Memory]:
+    try:
+        wanted = json.loads(encoded, parse_constant=int)
+    except (ValueError, RecursionError):
+        wanted = None
+    if (
+        not isinstance(wanted, dict)
+        or not 0 < len(wanted) <= 20
+        or "\\u0000" in encoded
+        or "\\ud" in encoded.lower()
+    ):
+        raise Invalid(
+            'metadata must be a JSON object with 1 to 20 keys, as in {"plan":"pro"}.', field="metadata"
+        )
+    for position, (key, value) in enumerate(wanted.items()):
+        alias = f"metadata_{position}"
+        found = found.alias(**{alias: KeyTransform(key, "metadata")}).filter(**{alias: value})
+    return found
+
+
+def _matching(call: Call, default_status: str) -> QuerySet[Memory]:
+    found = memories_for(call.actor).filter(
+        **{lookup: call.query[name] for name, lookup in LOOKUPS.items() if name in call.query}
+    )
+    for tag in call.query.get("tags", []):
+        found = found.filter(tags__has_item=tag)
+    if "metadata" in call.query:
+        found = _with_metadata(found, call.query["metadata"])
+    status = call.query.get("status", default_status)
+    return found if status == "all" else found.filter(status=status)
+
+
+def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    sources = Source.objects.select_related("message__session").only(
+        "memory", "sentence", "message__public_id", "message__session__external_id"
+    )
+    related = memories.select_related("user", "agent", "superseded_by", "conflicts_with")
+    return related.defer("superseded_by__vector", "conflicts_with__vector").prefetch_related(
+        Prefetch("sources", sources)
+    )
+
+
+def _show(call: Call, memory_id: str) -> MemoryOut:
+    # Not through memories_for: a memory that was just given a past expiry must still be answered with.
+    found = with_relations(call.actor.project.memories.filter(public_id=memory_id).defer("vector")).first()
+    return memory_out(found or find_memory(call.actor, memory_id))
+
+
+class Memories(Endpoint):
+    @operation("List memories", needs=Permission.READ, query=MemoryQuery, returns=list_of(MemoryOut))
+    def get(self, call: Call) -> Json:
+        return call.page(with_relations(_matching(call, "active")), ["-id"], memory_out)
+
+    @operation("Add a memory", needs=Permission.WRITE, body=NewMemory, returns=MemoryOut, statuses=[201, 200])
+    def post(self, call: Call) -> MemoryOut:
+        def add() -> Refs:
+            agent = call.data.pop("agent", None)
+            memory, new = editing.add_memory(
+                call.actor, agent_name=agent, warnings=call.warnings, **call.data
+            )
+            return {"memory": memory.public_id, "status": 201 if new else 200}
+
+        refs = once(call, add)
+        call.status = refs["status"]
+        return _show(call, refs["memory"])
+
+    @operation("Delete matching memories", needs=Permission.WRITE, query=MemoryFilter, returns=Deleted)
+    def delete(self, call: Call) -> Deleted:
+        if not set(call.query) - {"status"}:
+            raise Invalid("Give a filter, such as user_id or tags. Nothing was deleted.")
+        return {"deleted": delete_all(call.actor, _matching(call, "all"), call.warnings)}
+
+
+class OneMemory(Endpoint):
+    @operation("Get a memory", needs=Permission.READ, returns=MemoryOut)
+    def get(self, call: Call, memory_id: str) -> MemoryOut:
+        return _show(call, find_memory(call.actor, memory_id).public_id)
+
+    @operation("Correct a memory", needs=Permission.WRITE, body=MemoryChange, returns=MemoryOut)
+    def patch(self, call: Call, memory_id: str) -> MemoryOut:
+        memory, version = find_memory(call.actor, memory_id), call.data.pop("version", None)
+        editing.edit_memory(call.actor, memory, expected_version=version, warnings=call.warnings, **call.data)
+        return _show(call, memory_id)
+
+    @operation("Delete a memory", needs=Permission.WRITE, statuses=[204])
+    def delete(self, call: Call, memory_id: str) -> None:
+        editing.delete_memory(call.actor, find_memory(call.actor, memory_id), call.warnings)
+
+
+class RevisionOut(TypedDict):
+    version: int
+    content: str
+    status: str
+    changed: list[str]
+    reason: str
+    author: str
+    created_at: datetime
+
+
+def _revision_out(revision: Revision) -> Json:
+    return {name: getattr(revision, name) for name in RevisionOut.__annotations__}
+
+
+class Revisions(Endpoint):
+    @operation("List revisions", needs=Permission.READ, query=fields.Paged, returns=list_of(RevisionOut))
+    def get(self, call: Call, memory_id: str) -> Json:
+        return call.page(find_memory(call.actor, memory_id).revisions.all(), ["version"], _revision_out)

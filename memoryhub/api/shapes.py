@@ -1,0 +1,150 @@
+"""How records look in responses. The OpenAPI schema is derived from these types."""
+
+from datetime import date, datetime
+from typing import Any, NotRequired, TypedDict
+
+from memoryhub.conversations.models import ContextItem, Message, Session
+from memoryhub.memories.models import Memory
+
+Json = dict[str, Any]
+
+
+class SessionOut(TypedDict):
+    session_id: str
+    user_id: str | None
+    agent: str
+    backend: str
+    message_count: int
+    created_at: datetime
+    last_message_at: datetime
+
+
+def session_out(session: Session) -> SessionOut:
+    return {
+        "session_id": session.external_id,
+        "user_id": session.user.external_id if session.user else None,
+        "agent": session.agent.name,
+        "backend": session.backend,
+        "message_count": session.message_count,
+        "created_at": session.created_at,
+        "last_message_at": session.last_message_at,
+    }
+
+
+class MessageOut(TypedDict):
+    """The message as it was sent, with these keys added."""
+
+    id: str
+    seq: int
+    role: str
+    metadata: Json
+    context_id: str | None
+    created_at: datetime
+    version: NotRequired[int]
+    replaced: NotRequired[bool]
+    redacted: NotRequired[bool]
+    edited_at: NotRequired[datetime]
+
+
+def message_out(message: Message) -> Json:
+    marks = {"replaced": message.replaced, "redacted": message.redacted, "edited_at": message.edited_at}
+    ours = {
+        "id": message.public_id,
+        "seq": message.seq,
+        "metadata": message.metadata,
+        "context_id": message.context.public_id if message.context else None,
+        "created_at": message.created_at,
+        **({"version": message.version} if message.version > 1 else {}),
+        **{name: mark for name, mark in marks.items() if mark},
+    }
+    sent = {f"sent_{key}" if key in ours else key: value for key, value in message.as_sent().items()}
+    return sent | ours
+
+
+class SourceOut(TypedDict):
+    message_id: str
+    session_id: str
+    sentence: str
+
+
+class MemoryOut(TypedDict):
+    id: str
+    content: str
+    user_id: str | None
+    agent: str | None
+    name: str | None
+    description: str
+    tags: list[str]
+    metadata: Json
+    read_mode: str
+    access: str
+    status: str
+    origin: str
+    version: int
+    sources: list[SourceOut]
+    superseded_by: str | None
+    superseded_at: datetime | None
+    conflicts_with: str | None
+    stated_at: datetime
+    event_date: date | None
+    expires_at: datetime | None
+    created_at: datetime
+    updated_at: datetime
+
+
+def memory_out(memory: Memory) -> MemoryOut:
+    return {
+        "id": memory.public_id,
+        "content": memory.content,
+        "user_id": memory.user.external_id if memory.user else None,
+        "agent": memory.agent.name if memory.agent else None,
+        "name": memory.name or None,
+        "description": memory.description,
+        "tags": memory.tags,
+        "metadata": memory.metadata,
+        "read_mode": memory.read_mode,
+        "access": memory.access,
+        "status": memory.status,
+        "origin": memory.origin,
+        "version": memory.version,
+        "sources": [
+            {
+                "message_id": source.message.public_id,
+                "session_id": source.message.session.external_id,
+                "sentence": source.sentence,
+            }
+            for source in memory.sources.all()
+        ],
+        "superseded_by": memory.superseded_by.public_id if memory.superseded_by else None,
+        "superseded_at": memory.superseded_at,
+        "conflicts_with": memory.conflicts_with.public_id if memory.conflicts_with else None,
+        "stated_at": memory.stated_at,
+        "event_date": memory.event_date,
+        "expires_at": memory.expires_at,
+        "created_at": memory.created_at,
+        "updated_at": memory.updated_at,
+    }
+
+
+class ItemOut(TypedDict):
+    kind: str
+    id: str | None
+    version: int | None
+    content: str
+    score: float | None
+    signals: dict[str, float]
+    reason: NotRequired[str]
+
+
+def item_out(item: ContextItem) -> ItemOut:
+    shown: ItemOut = {
+        "kind": "memory" if item.version else item.kind,
+        "id": item.ref or None,
+        "version": item.version,
+        "content": item.content,
+        "score": item.score,
+        "signals": item.signals,
+    }
+    if item.dropped:
+        shown["reason"] = item.dropped
+    return shown

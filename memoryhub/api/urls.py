@@ -1,0 +1,61 @@
+from typing import Any
+
+from django.urls import URLPattern, path, re_path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from memoryhub.api import (
+    agents,
+    audit,
+    chat,
+    completions,
+    contexts,
+    erasures,
+    errors,
+    exports,
+    memories,
+    messages,
+    search,
+    sessions,
+    users,
+)
+
+ROUTES: dict[str, Any] = {
+    "api/v1/sessions/<str:session_id>/messages": sessions.Transcript,
+    "api/v1/sessions/<str:session_id>/history": sessions.History,
+    "api/v1/search": search.Search,
+    "api/v1/chat": chat.Chat,
+    "api/chat": chat.Chat,
+    "api/v1/sessions": sessions.Sessions,
+    "api/v1/sessions/<str:session_id>": sessions.OneSession,
+    "api/v1/messages/<slug:message_id>": messages.OneMessage,
+    "api/v1/messages/<slug:message_id>/redact": messages.Redaction,
+    "api/v1/memories": memories.Memories,
+    "api/v1/memories/<slug:memory_id>": memories.OneMemory,
+    "api/v1/memories/<slug:memory_id>/revisions": memories.Revisions,
+    "api/v1/context": contexts.NewContext,
+    "api/v1/contexts/<slug:context_id>": contexts.OneContext,
+    "api/v1/agents": agents.Agents,
+    "api/v1/agents/<str:name>": agents.OneAgent,
+    "api/v1/users": users.Users,
+    "api/v1/tokens": users.Tokens,
+    "api/v1/erasures": erasures.Erasures,
+    "api/v1/erasures/<slug:erasure_id>": erasures.OneErasure,
+    "api/v1/export": exports.Export,
+    "api/v1/audit": audit.Audit,
+    "v1/chat/completions": completions.Completions,
+    "v1/models": completions.Models,
+    "v1/models/<str:name>": completions.Models,
+}
+
+
+def either_way(route: str, view: Any, name: str | None = None) -> list[URLPattern]:
+    """With or without a final slash. A redirect would lose a POST's body."""
+    return [path(route, view, name=name), path(f"{route}/", view)]
+
+
+urlpatterns = [
+    *(pattern for route, endpoint in ROUTES.items() for pattern in either_way(route, endpoint.as_view())),
+    *either_way("api/schema", SpectacularAPIView.as_view(), "schema"),
+    *either_way("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), "api-docs"),
+    re_path(r"^(?:api|v1)/", errors.no_such_route),
+]

@@ -1,0 +1,161 @@
+"""The Django admin. It shows people their own projects, and changes rows only through the usual functions."""
+
+from typing import Any
+
+from django.contrib import admin, messages
+from django.db.models import Model, Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+
+from memoryhub.accounts.actors import Actor, Permission, staff_actors
+from memoryhub.accounts.models import EndUser
+from memoryhub.audit import log as audit
+from memoryhub.core.errors import Refusal
+from memoryhub.dashboard.admin_rules import RULES, Rules
+
+HIDDEN = {
+    *("digest", "encrypted_key", "vector", "terms", "slot", "fingerprints", "deleted_turns", "stored_in"),
+    *("index_stamp", "index_epoch", "history_version", "history_holder", "user_pks", "also_shown"),
+}
+
+
+class Site(admin.AdminSite):
+    site_header = site_title = "MemoryHub admin"
+    index_title = "Records"
+
+    def has_permission(self, request: HttpRequest) -> bool:
+        return bool(request.user.is_active and actors_of(request))
+
+    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        """The dashboard's sign-in is the one that is throttled and styled."""
+        if request.user.is_authenticated:
+            return redirect("home")
+        return redirect(reverse("sign-in", query={"next": request.GET.get("next", reverse("admin:index"))}))
+
+
+def actors_of(request: Any) -> dict[int, Actor]:
+    if not hasattr(request, "admin_actors"):
+        request.admin_actors = {actor.project.pk: actor for actor in staff_actors(request.user)}
+    return request.admin_actors
+
+
+def _follow(row: Any, path: str) -> Any:
+    for name in filter(None, path.split("__")):
+        row = getattr(row, name, None)
+    return row
+
+
+class RecordAdmin(admin.ModelAdmin):
+    rules: Rules
+    show_full_result_count = False
+    list_per_page = 50
+
+    def __init__(self, model: type[Model], admin_site: admin.AdminSite) -> None:
+        super().__init__(model, admin_site)
+        rules = self.rules = RULES[model]
+        self.list_display, self.search_fields = ("__str__", *rules.columns), rules.search
+        self.list_filter, self.form = rules.filters, rules.form
+        paths = [rules.project, rules.user or "", *rules.columns]
+        relations = {field.name for field in model._meta.fields if field.is_relation}
+        self.list_select_related = [
+            path.removesuffix("__pk") for path in paths if path.split("__")[0] in relations
+        ]
+
+    def actor_for(self, request: HttpRequest, row: Any) -> Actor:
+        return actors_of(request)[_follow(row, self.rules.project)]
+
+    def owner_of(self, row: Any) -> EndUser | None:
+        return None if self.rules.user is None else _follow(row, self.rules.user)
+
+    def _may(self, request: HttpRequest, permission: Permission, row: Any) -> bool:
+        actors = [self.actor_for(request, row)] if row else actors_of(request).values()
+        return any(actor.may(permission) for actor in actors)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
+        readable = [pk for pk, actor in actors_of(request).items() if actor.may(self.rules.read)]
+        return super().get_queryset(request).filter(Q(**{f"{self.rules.project}__in": readable}))
+
+    def has_module_permission(self, request: HttpRequest) -> bool:
+        return self.has_view_permission(request)
+
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self._may(request, self.rules.read, obj)
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.rules.edit is not None and self._may(request, self.rules.change, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return self.rules.delete is not None and self._may(request, self.rules.change, obj)
+
+    def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
+        return lookup.split("__")[0] in self.rules.filters
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
+        return [field.name for field in self.opts.fields if field.name not in (*HIDDEN, *self.rules.editable)]
+
+    def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
+        own = {field.name for field in self.opts.fields}
+        may_edit = self.has_change_permission(request, obj)
+        return [
+            *(name for name in self.rules.editable if may_edit or name in own),
+            *self.get_readonly_fields(request),
+        ]
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        rows = list(objs)
+        refused = {
+            str(self.opts.verbose_name) for row in rows if not self.has_delete_permission(request, row)
+        }
+        return [str(row) for row in rows[:100]], {self.opts.verbose_name_plural: len(rows)}, refused, []
+
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        assert self.rules.edit is not None
+        changes = {
+            name: form.cleaned_data[name]
+            for name in [*form.changed_data, "expected_version"]
+            if name in form.cleaned_data
+        }
+        changes |= {"metadata": {}} if changes.get("metadata", {}) is None else {}
+        self.rules.edit(self.actor_for(request, obj), self.model._default_manager.get(pk=obj.pk), changes)
+
+    def delete_model(self, request: HttpRequest, obj: Any) -> None:
+        assert self.rules.delete is not None
+        self.rules.delete(self.actor_for(request, obj), obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> None:
+        for row in queryset:
+            self.delete_model(request, row)
+
+    def _audit(self, request: HttpRequest, verb: str, rows: list[Any]) -> None:
+        for actor in actors_of(request).values() if self.rules.user is not None else ():
+            if theirs := [row for row in rows if self.actor_for(request, row) is actor]:
+                kind = {"enduser": "user"}.get(self.opts.model_name or "", self.opts.model_name)
+                target = getattr(theirs[0], "public_id", f"{kind}:{theirs[0].pk}") if verb == "view" else ""
+                owners = [self.owner_of(row) for row in theirs]
+                audit.record(
+                    actor, f"{kind}.{verb}", target, user=owners[0] if target else None, shown=owners, admin=1
+                )
+
+    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+        response = super().changelist_view(request, extra_context)
+        if listing := getattr(response, "context_data", {}).get("cl"):
+            self._audit(request, "list", list(listing.result_list))
+        return response
+
+    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            response = super().changeform_view(request, *args, **kwargs)
+        except Refusal as refusal:
+            messages.error(request, refusal.message)
+            return redirect(request.get_full_path())
+        if shown := getattr(response, "context_data", {}).get("original"):
+            self._audit(request, "view", [shown])
+        return response
+
+
+site = Site()
+site.register(list(RULES), RecordAdmin)

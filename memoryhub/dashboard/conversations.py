@@ -1,0 +1,245 @@
+"""The list, the transcript and its user, side by side."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Exists, OuterRef, QuerySet, Subquery, Sum
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import redirect, render
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.users import users_called
+from memoryhub.audit import log as audit
+from memoryhub.conversations import history, review
+from memoryhub.conversations.models import Flag, Message, Note, Session
+from memoryhub.conversations.sessions import sessions_for
+from memoryhub.dashboard import filters
+from memoryhub.dashboard.bulk import counted
+from memoryhub.dashboard.dialogs import bound, dialog, notify, text_area
+from memoryhub.dashboard.downloads import download
+from memoryhub.dashboard.screen import PageRequest, action, form_screen, link, one, page_of, screen
+from memoryhub.dashboard.transcripts import stretch
+from memoryhub.learning.learner import reprocess
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import memories_for
+from memoryhub.privacy.deletion import delete_all, delete_session, facts_only_from
+from memoryhub.stores.backends import backend_names
+from memoryhub.text.tokens import content_text
+from memoryhub.transfer.tables import export_conversations
+
+
+class SessionFilter(filters.Filter):
+    user = forms.CharField(label="User id or e-mail", required=False)
+    agent = filters.options("Agent", [])
+    since = filters.day_field("Active since")
+    until = filters.day_field("Active until")
+    flag = filters.options("Flag", [("open", "Open"), ("any", "Ever flagged"), ("wrong", "Found wrong")])
+    backend = forms.ChoiceField(
+        required=False, choices=lambda: [("", "Any"), *((n, n) for n in backend_names())]
+    )
+    tests = forms.BooleanField(label="Include test users", required=False)
+
+    def rows(self) -> QuerySet[Session]:
+        given = self.given
+        lookups = {
+            "agent__name": given.get("agent"),
+            "backend": given.get("backend"),
+            "last_message_at__gte": filters.start_of(given.get("since")),
+            "created_at__lt": filters.start_of(given.get("until"), days_later=1),
+        }
+        found = sessions_for(self.actor).filter(
+            **{lookup: value for lookup, value in lookups.items() if value}
+        )
+        if "flag" in given:
+            verdicts = {"open": [""], "wrong": ["wrong"], "any": Flag.Verdict.values}[given["flag"]]
+            found = found.filter(pk__in=Flag.objects.filter(verdict__in=verdicts).values("session"))
+        if "user" in given:
+            return found.filter(user__in=users_called(self.actor, given["user"]))
+        return found if given.get("tests") else found.exclude(user__is_test=True)
+
+
+def with_previews(sessions: list[Session]) -> list[tuple[Session, str, bool]]:
+    """Each with its first question, and whether it has an open flag, in one query."""
+    first = Message.objects.filter(session=OuterRef("pk"), role="user").order_by("seq").values("body")[:1]
+    flagged = Exists(Flag.objects.filter(session=OuterRef("pk"), verdict=Flag.Verdict.OPEN))
+    rows = Session.objects.filter(pk__in=[session.pk for session in sessions])
+    found = {pk: rest for pk, *rest in rows.values_list("pk", Subquery(first), flagged)}
+    return [
+        (session, content_text((found[session.pk][0] or {}).get("content")), found[session.pk][1])
+        for session in sessions
+        if session.pk in found
+    ]
+
+
+def _listing(request: PageRequest) -> dict[str, Any]:
+    form = SessionFilter(request)
+    page = page_of(request, form.rows().select_related("user", "agent"), ["-last_message_at", "-id"], 30)
+    kept = request.GET.copy()
+    for name in ("at", "q"):
+        kept.pop(name, None)
+    return {"filter": form, "page": page, "rows": with_previews(page.rows), "list_query": kept.urlencode()}
+
+
+def _find(request: PageRequest, pk: int) -> Session:
+    return one(sessions_for(request.actor).select_related("user", "agent", "project"), "conversation", pk=pk)
+
+
+@screen(Permission.READ)
+def conversations(request: PageRequest) -> HttpResponse:
+    shown = _listing(request)
+    audit.record(request.actor, "session.list", shown=[session.user for session in shown["page"].rows])
+    return render(request, "conversations/page.html", shown)
+
+
+def _seq(request: PageRequest, name: str) -> int:
+    value = request.GET.get(name, "")
+    return int(value) if value.isdecimal() and len(value) < 10 else 0
+
+
+@screen(Permission.READ, or_on_test_users=True)
+def conversation(request: PageRequest, pk: int) -> HttpResponse:
+    session, place = _find(request, pk), {name: _seq(request, name) for name in ("at", "before", "after")}
+    shown: dict[str, Any] = {"session": session, "stretch": stretch(session, **place), "target": place["at"]}
+    if request.htmx:
+        audit.record(request.actor, "session.view", f"session:{pk}", user=session.user)
+        return render(request, "conversations/transcript.html", shown)
+    shown |= _listing(request)
+    listed = [row.user for row in shown["page"].rows]
+    audit.record(request.actor, "session.view", f"session:{pk}", user=session.user, shown=listed)
+    shown |= {
+        "notes": session.notes.order_by("-pk")[:50],
+        "flags": session.flags.select_related("message").order_by("-pk")[:20],
+    }
+    if session.user:
+        facts = (
+            memories_for(request.actor)
+            .filter(user=session.user, status=Memory.Status.ACTIVE)
+            .exclude(content="")
+        )
+        others = session.user.sessions.exclude(pk=pk).order_by("-last_message_at")[:5]
+        shown |= {"facts": facts.order_by("-stated_at")[:10], "others": with_previews(list(others))}
+    return render(request, "conversations/page.html", shown)
+
+
+@action(Permission.REVIEW)
+def add_note(request: PageRequest, pk: int) -> HttpResponse:
+    review.add_note(request.actor, _find(request, pk), request.POST.get("text", ""))
+    notify(request, "The note is added.")
+    return redirect(link(request, "conversation", pk))
+
+
+@form_screen(Permission.REVIEW)
+def delete_note(request: PageRequest, pk: int) -> HttpResponse:
+    note = one(Note.objects.filter(session__in=sessions_for(request.actor)), "note", pk=pk)
+    return dialog(
+        request,
+        "Delete this note?",
+        lambda _: review.delete_note(request.actor, note),
+        button="Delete",
+        done="The note is deleted.",
+        then=link(request, "conversation", note.session_id),
+        danger=True,
+    )
+
+
+class Reason(forms.Form):
+    reason = text_area("What is wrong?", required=False)
+
+
+def flag_dialog(request: PageRequest, session: Session, message: Message | None) -> HttpResponse:
+    return dialog(
+        request,
+        "Flag for review",
+        lambda data: review.raise_flag(request.actor, session, message=message, **data),
+        form=bound(request, Reason),
+        button="Flag",
+        done="Flagged. It is now in the review queue.",
+        then=link(request, "conversation", session.pk, at=message.seq if message else None),
+        stay=message is None,
+    )
+
+
+@form_screen(Permission.REVIEW)
+def flag(request: PageRequest, pk: int) -> HttpResponse:
+    return flag_dialog(request, _find(request, pk), None)
+
+
+@action(Permission.WRITE, or_on_test_users=True)
+def relearn(request: PageRequest, pk: int) -> HttpResponse:
+    warnings: list[str] = []
+    reprocess(request.actor, _find(request, pk), warnings)
+    notify(request, "The conversation was read again. Corrections and deletions stand.", warnings)
+    return redirect(link(request, "conversation", pk))
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def clear_history(request: PageRequest, pk: int) -> HttpResponse:
+    session, warnings = _find(request, pk), list[str]()
+    return dialog(
+        request,
+        "Clear the agent's history?",
+        lambda _: history.clear(request.actor, session, warnings),
+        lead="The agent starts this conversation afresh. The transcript and the memories stay.",
+        button="Clear history",
+        done="The history is cleared.",
+        then=link(request, "conversation", pk),
+        warnings=warnings,
+    )
+
+
+def _what_goes(sessions: QuerySet[Session]) -> dict[str, int]:
+    return {
+        "conversations": sessions.count(),
+        "messages": sessions.aggregate(total=Sum("message_count"))["total"] or 0,
+        "facts with no other source": facts_only_from(Message.objects.filter(session__in=sessions)).count(),
+        "notes": Note.objects.filter(session__in=sessions).count(),
+    }
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def delete(request: PageRequest, pk: int) -> HttpResponse:
+    session, warnings = _find(request, pk), list[str]()
+    return dialog(
+        request,
+        "Delete this conversation?",
+        lambda _: delete_session(request.actor, session, warnings),
+        lead="This can't be undone. It removes:",
+        counts=_what_goes(Session.objects.filter(pk=pk)),
+        button="Delete",
+        done="The conversation is deleted.",
+        then=link(request, "conversations" if request.actor.may(Permission.READ) else "playground"),
+        danger=True,
+        warnings=warnings,
+    )
+
+
+@form_screen(Permission.WRITE)
+def purge(request: PageRequest) -> HttpResponse:
+    chosen, warnings = SessionFilter(request).strictly(), list[str]()
+    form, rows = counted(request, chosen.rows())
+    return dialog(
+        request,
+        "Purge every matching conversation?" if chosen.given else "Purge all conversations?",
+        lambda _: delete_all(request.actor, rows, warnings),
+        form=form,
+        lead="This covers every page of the list, and can't be undone. It removes:",
+        counts=_what_goes(rows),
+        button="Purge",
+        done="The conversations are purged.",
+        then=link(request, "conversations"),
+        danger=True,
+        warnings=warnings,
+    )
+
+
+@screen(Permission.EXPORT)
+def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
+    rows = (
+        Session.objects.filter(pk=_find(request, pk).pk) if pk else SessionFilter(request).strictly().rows()
+    )
+    if kind := request.GET.get("format"):
+        return download(export_conversations(request.actor, rows, kind), f"conversations.{kind}")
+    counts = {
+        name: count for name, count in _what_goes(rows).items() if name in ("conversations", "messages")
+    }
+    return render(request, "conversations/export.html" + "#dialog" * bool(request.htmx), {"counts": counts})

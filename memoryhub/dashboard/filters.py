@@ -1,0 +1,52 @@
+"""Filters that live in the URL. A bulk action reads the same ones, so it covers what the list shows."""
+
+from datetime import date, datetime, time, timedelta
+from typing import Any
+
+from django import forms
+from django.utils import timezone
+
+from memoryhub.accounts.actors import Actor
+from memoryhub.agents.versions import agents_in
+from memoryhub.core.errors import Invalid
+from memoryhub.dashboard.screen import PageRequest
+
+NOT_FILTERS = {"cursor", "at", "q", "before", "after", "format"}
+
+
+def day_field(label: str) -> forms.DateField:
+    def is_plausible(day: date) -> None:
+        if not 1900 <= day.year <= 9000:
+            raise forms.ValidationError("Enter a date between the years 1900 and 9000.")
+
+    return forms.DateField(
+        label=label, required=False, widget=forms.DateInput({"type": "date"}), validators=[is_plausible]
+    )
+
+
+def options(label: str, choices: Any, anything: str = "Any") -> forms.ChoiceField:
+    return forms.ChoiceField(label=label, required=False, choices=[("", anything), *choices])
+
+
+def start_of(day: date | None, *, days_later: int = 0) -> datetime | None:
+    """In the viewer's zone."""
+    return timezone.make_aware(datetime.combine(day + timedelta(days_later), time.min)) if day else None
+
+
+class Filter(forms.Form):
+    def __init__(self, request: PageRequest) -> None:
+        super().__init__(request.GET, auto_id="filter_%s")
+        self.actor: Actor = request.actor
+        if isinstance(agent := self.fields.get("agent"), forms.ChoiceField):
+            names = agents_in(self.actor.project).order_by("name").values_list("name", flat=True)
+            agent.choices = [("", "Any"), *((name, name) for name in names)]
+        if not self.is_valid():
+            name, problems = next(iter(self.errors.items()))
+            raise Invalid(f"The filter {name} is not valid. {problems[0]}")
+        self.given = {name: value for name, value in self.cleaned_data.items() if value}
+
+    def strictly(self) -> Any:
+        """Before a bulk action: a misspelt filter must not widen it to everything."""
+        if unknown := set(self.data) - set(self.fields) - NOT_FILTERS:
+            raise Invalid(f"There is no filter called {min(unknown)}. Nothing was done.")
+        return self

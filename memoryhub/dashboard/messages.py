@@ -1,0 +1,112 @@
+"""What staff do to one message."""
+
+from django import forms
+from django.http import HttpResponse
+from django.shortcuts import redirect
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.audit import log as audit
+from memoryhub.conversations.models import Message
+from memoryhub.conversations.sessions import find_message
+from memoryhub.core.errors import Invalid
+from memoryhub.dashboard.conversations import flag_dialog
+from memoryhub.dashboard.dialogs import bound, dialog, text_area, version_field
+from memoryhub.dashboard.screen import PageRequest, form_screen, link, screen
+from memoryhub.privacy.amending import edit_message
+from memoryhub.privacy.deletion import delete_message, facts_only_from
+from memoryhub.privacy.redaction import redact as redact_message
+
+
+def place_of(request: PageRequest, message: Message) -> str:
+    return link(request, "conversation", message.session_id, at=message.seq)
+
+
+@screen(Permission.READ, or_on_test_users=True)
+def locate(request: PageRequest, ref: str) -> HttpResponse:
+    return redirect(place_of(request, find_message(request.actor, ref)))
+
+
+class Edit(forms.Form):
+    content = text_area("Message", rows=8, required=False, strip=False)
+    version = version_field()
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def edit(request: PageRequest, ref: str) -> HttpResponse:
+    message, warnings = find_message(request.actor, ref), list[str]()
+    parts = message.body.get("content")
+    attachments = [part for part in parts if "text" not in part] if isinstance(parts, list) else []
+
+    def save(data: dict) -> None:
+        content = (
+            [{"type": "text", "text": data["content"]}, *attachments] if attachments else data["content"]
+        )
+        edit_message(
+            request.actor, message, content=content, expected_version=data["version"], warnings=warnings
+        )
+
+    if request.method != "POST":
+        audit.record(request.actor, "message.view", ref, user=message.session.user)
+    return dialog(
+        request,
+        "Edit message",
+        save,
+        form=bound(request, Edit, initial={"content": message.text, "version": message.version}),
+        lead="Prompts that were already sent keep the old text. To remove it from those too, redact it.",
+        button="Save",
+        done="The message is saved.",
+        then=place_of(request, message),
+        warnings=warnings,
+    )
+
+
+class Redaction(forms.Form):
+    text = forms.CharField(label="Text to remove", required=False, help_text="Case and spacing don't matter.")
+    whole = forms.BooleanField(label="Remove the whole message instead", required=False)
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def redact(request: PageRequest, ref: str) -> HttpResponse:
+    message, warnings = find_message(request.actor, ref), list[str]()
+
+    def remove(data: dict) -> None:
+        if not (data["text"] or data["whole"]):
+            raise Invalid("Type the text to remove, or tick the box.", field="text")
+        redact_message(request.actor, message, None if data["whole"] else data["text"], warnings)
+
+    return dialog(
+        request,
+        "Redact",
+        remove,
+        form=bound(request, Redaction),
+        lead="The text is removed for good from all of this user's messages, memories, prompts and notes.",
+        button="Redact",
+        done="The text is redacted.",
+        then=place_of(request, message),
+        danger=True,
+        warnings=warnings,
+    )
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def delete(request: PageRequest, ref: str) -> HttpResponse:
+    message, warnings = find_message(request.actor, ref), list[str]()
+    facts = facts_only_from(Message.objects.filter(pk=message.pk)).count()
+    return dialog(
+        request,
+        "Delete this message?",
+        lambda _: delete_message(request.actor, message, warnings),
+        lead="This can't be undone. It removes:",
+        counts={"messages": 1, "facts with no other source": facts},
+        button="Delete",
+        done="The message is deleted.",
+        then=place_of(request, message),
+        danger=True,
+        warnings=warnings,
+    )
+
+
+@form_screen(Permission.REVIEW)
+def flag(request: PageRequest, ref: str) -> HttpResponse:
+    message = find_message(request.actor, ref)
+    return flag_dialog(request, message.session, message)

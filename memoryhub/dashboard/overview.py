@@ -1,0 +1,82 @@
+import time
+from datetime import timedelta
+from typing import Any
+
+from django.core.cache import cache
+from django.db.models import Count, QuerySet
+from django.db.models.functions import TruncDate
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.utils import timezone
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.conversations.sessions import messages_for, sessions_for
+from memoryhub.core import health
+from memoryhub.dashboard.dialogs import notify
+from memoryhub.dashboard.review import queues
+from memoryhub.dashboard.screen import PageRequest, action, link, screen
+from memoryhub.memories.scopes import memories_for
+from memoryhub.privacy.erasure import UNFINISHED
+from memoryhub.providers.embeddings import embedder
+from memoryhub.recall.embedding import progress
+from memoryhub.samples.loader import load_samples
+
+DAYS = 30
+CHART_HEIGHT = 100
+SLOW_SECONDS = 0.1
+
+
+def _chart(title: str, rows: QuerySet[Any], field: str) -> dict[str, Any]:
+    start = timezone.localtime().replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=DAYS - 1)
+    recent = rows.filter(**{f"{field}__gte": start}).annotate(day=TruncDate(field))
+    by_day = dict(recent.values_list("day").annotate(count=Count("pk")).order_by())
+    days = [start.date() + timedelta(days=number) for number in range(DAYS)]
+    counts = [by_day.get(day, 0) for day in days]
+    heights = [max(round(CHART_HEIGHT * count / max(*counts, 1)), 1) for count in counts]
+    bars = [
+        {"day": day, "count": count, "x": 10 * number, "y": CHART_HEIGHT - height, "height": height}
+        for number, (day, count, height) in enumerate(zip(days, counts, heights, strict=True))
+    ]
+    return {"title": title, "bars": bars, "total": sum(counts), "most": max(counts), "first": days[0]}
+
+
+def _charts(request: PageRequest, with_tests: bool) -> list[dict[str, Any]]:
+    key = f"charts:{request.actor.project.pk}:{with_tests}:{timezone.get_current_timezone_name()}"
+    if charts := cache.get(key):
+        return charts
+    started = time.perf_counter()
+    messages, facts = messages_for(request.actor), memories_for(request.actor)
+    if not with_tests:
+        messages, facts = messages.exclude(session__user__is_test=True), facts.exclude(user__is_test=True)
+    charts = [_chart("Messages", messages, "created_at"), _chart("Facts", facts, "stated_at")]
+    # A small project's charts are always current; a large one's may be five minutes old.
+    if time.perf_counter() - started > SLOW_SECONDS:
+        cache.set(key, charts, 300)
+    return charts
+
+
+@screen(Permission.READ, or_on_test_users=True)
+def overview(request: PageRequest) -> HttpResponse:
+    actor, with_tests = request.actor, bool(request.GET.get("tests"))
+    if not actor.may(Permission.READ):
+        return redirect(link(request, "playground"))
+    waiting = {name: rows.count() for name, rows in queues(actor).items()}
+    shown = {
+        "flags": waiting["flags"],
+        "facts": waiting["doubts"] + waiting["conflicts"],
+        "erasures": actor.project.erasures.filter(status__in=UNFINISHED).count(),
+        "failures": health.failures(),
+        "embedding": progress(),
+        "embedder": embedder(),
+        "charts": _charts(request, with_tests),
+        "with_tests": with_tests,
+        "is_empty": not sessions_for(actor).exclude(user__is_test=True).exists(),
+    }
+    return render(request, "overview.html", shown)
+
+
+@action(Permission.ADMINISTER)
+def samples(request: PageRequest) -> HttpResponse:
+    project = load_samples(request.actor)
+    notify(request, f"The sample data is in its own project, {project.name}. Switch back at the top left.")
+    return redirect("overview", project.name)

@@ -1,0 +1,172 @@
+"""Keys, staff, projects and the state of the installation."""
+
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.db import connection
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+
+from memoryhub import __version__
+from memoryhub.accounts import keys, staff
+from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import ApiKey, Project, Role
+from memoryhub.accounts.projects import ensure_project
+from memoryhub.core import health
+from memoryhub.core.errors import Conflict, Forbidden
+from memoryhub.dashboard import snippets
+from memoryhub.dashboard.dialogs import bound, dialog, submit
+from memoryhub.dashboard.screen import PageRequest, form_screen, link, one, page_of, screen
+from memoryhub.privacy.backlog import backlog
+from memoryhub.providers.embeddings import embedder
+from memoryhub.recall.embedding import progress
+from memoryhub.stores.models import LiveProcess
+from memoryhub.stores.presence import other_processes
+
+SCOPES = {
+    "write": "Write: chat, store and delete",
+    "read": "Read only",
+    "admin": "Admin: also agents, erasure, export",
+}
+ROLES = {
+    Role.VIEWER: "Viewer: reads conversations and memories",
+    Role.SUPPORT: "Support: also flags, corrects, redacts, purges, exports and requests erasures",
+    Role.DEVELOPER: "Developer: playground, agents and scenarios, on test users only",
+    Role.ADMIN: "Admin: everything",
+}
+
+
+class KeyForm(forms.Form):
+    name = forms.CharField(
+        max_length=100, help_text="Who or what will use it. The audit log shows this name."
+    )
+    scope = forms.ChoiceField(choices=list(SCOPES.items()))
+    rate_limit = forms.IntegerField(
+        label="Requests a minute", required=False, help_text="Empty is the default."
+    )
+
+
+@form_screen(Permission.ADMINISTER)
+def key_list(request: PageRequest) -> HttpResponse:
+    form = bound(request, KeyForm)
+    token = submit(form, lambda data: keys.create_key(request.actor, **data))
+    may_chat = not token or form.cleaned_data["scope"] != ApiKey.Scope.READ
+    body = (
+        {"user_id": "alice", "message": "My name is Alice"}
+        if may_chat
+        else {"user_id": "alice", "query": "name"}
+    )
+    shown = {"token": token, "curl": snippets.curl(request, "chat" if may_chat else "search", body, token)}
+    shown |= {
+        "form": KeyForm() if token else form,
+        "page": page_of(request, request.actor.project.keys.all()),
+    }
+    return render(request, "settings/keys.html", shown)
+
+
+@form_screen(Permission.ADMINISTER)
+def revoke_key(request: PageRequest, pk: int) -> HttpResponse:
+    key = one(request.actor.project.keys.all(), "key", pk=pk)
+    return dialog(
+        request,
+        f"Revoke {key.name}?",
+        lambda _: keys.revoke_key(request.actor, key),
+        lead="Requests with this key, and with the browser tokens that it issued, are refused from now on.",
+        button="Revoke",
+        done="The key is revoked.",
+        then=link(request, "keys"),
+        danger=True,
+    )
+
+
+class RolesForm(forms.Form):
+    roles = forms.MultipleChoiceField(
+        choices=list(ROLES.items()), required=False, widget=forms.CheckboxSelectMultiple
+    )
+
+
+@form_screen(Permission.ADMINISTER)
+def staff_list(request: PageRequest) -> HttpResponse:
+    project, form = request.actor.project, bound(request, RolesForm)
+    token = submit(form, lambda data: staff.invite(request.actor, **data))
+    shown = {
+        "form": form,
+        "invitation": token and snippets.origin(request) + reverse("welcome", args=[token]),
+        "page": page_of(request, project.memberships.select_related("staff"), ["id"]),
+        "invitations": project.invitations.filter(expires_at__gt=timezone.now()).order_by("-pk")[:50],
+    }
+    return render(request, "settings/staff.html", shown)
+
+
+@form_screen(Permission.ADMINISTER)
+def edit_roles(request: PageRequest, pk: int) -> HttpResponse:
+    membership = one(request.actor.project.memberships.select_related("staff"), "member", pk=pk)
+    return dialog(
+        request,
+        f"Roles of {membership.staff.username}",
+        lambda data: staff.set_roles(request.actor, membership, data["roles"]),
+        form=bound(request, RolesForm, initial={"roles": membership.roles}, auto_id="member_%s"),
+        lead="With no role, they leave this project.",
+        button="Save",
+        done="The roles are saved.",
+        then=link(request, "staff"),
+    )
+
+
+@form_screen(Permission.ADMINISTER)
+def withdraw_invitation(request: PageRequest, pk: int) -> HttpResponse:
+    invitation = one(request.actor.project.invitations.all(), "invitation", pk=pk)
+    return dialog(
+        request,
+        "Withdraw this invitation?",
+        lambda _: staff.withdraw_invitation(request.actor, invitation),
+        button="Withdraw",
+        done="The link no longer works.",
+        then=link(request, "staff"),
+        danger=True,
+    )
+
+
+class ProjectForm(forms.Form):
+    project = forms.CharField(label="Name", help_text="Letters, digits, hyphens and underscores.")
+
+
+@form_screen(Permission.ADMINISTER)
+def new_project(request: PageRequest) -> HttpResponse:
+    def create(data: dict[str, Any]) -> Project:
+        if not request.user.is_superuser:
+            raise Forbidden("Only the installation's first admin may create projects.")
+        if Project.objects.filter(name=data["project"]).exists():
+            raise Conflict("A project of that name exists already.", field="project")
+        return ensure_project(data["project"])
+
+    return dialog(
+        request,
+        "New project",
+        create,
+        form=bound(request, ProjectForm),
+        lead="A project has its own users, agents, keys and staff.",
+        button="Create",
+        done="The project is created.",
+        then=lambda project: reverse("overview", args=[project.name]),
+    )
+
+
+@screen(Permission.READ)
+def status(request: PageRequest) -> HttpResponse:
+    other_processes()
+    parts = {
+        "Version": __version__,
+        "Database": connection.display_name,
+        "History backend": settings.AGENT_MEMORY_BACKEND,
+        "Long-term store": settings.MEMORYHUB_STORE,
+        "Job queue": settings.MEMORYHUB_QUEUE,
+        "Embedding model": f"{embedder().name} ({embedder().state})",
+    }
+    shown = {"parts": parts, "failures": health.failures(), "backlog": backlog(), "embedding": progress()}
+    return render(
+        request, "settings/status.html", shown | {"processes": LiveProcess.objects.order_by("pk")[:100]}
+    )

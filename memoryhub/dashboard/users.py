@@ -1,0 +1,88 @@
+from django import forms
+from django.db.models import Prefetch, Q
+from django.http import HttpResponse, HttpResponseBase
+from django.shortcuts import render
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.users import save_user, users_for
+from memoryhub.audit import log as audit
+from memoryhub.dashboard import filters
+from memoryhub.dashboard.conversations import with_previews
+from memoryhub.dashboard.dialogs import bound, dialog
+from memoryhub.dashboard.downloads import download
+from memoryhub.dashboard.screen import PageRequest, form_screen, link, one, page_of, screen
+from memoryhub.memories.models import Source
+from memoryhub.memories.scopes import memories_for
+from memoryhub.transfer.archive import export_archive
+from memoryhub.transfer.readable import export_page
+
+RECENT_SESSIONS = 20
+
+
+class UserFilter(filters.Filter):
+    text = forms.CharField(label="Id, name or e-mail", required=False)
+    tests = forms.BooleanField(label="Include test users", required=False)
+
+
+def find(request: PageRequest, pk: int) -> EndUser:
+    return one(users_for(request.actor), "user", pk=pk)
+
+
+@screen(Permission.READ)
+def users(request: PageRequest) -> HttpResponse:
+    form = UserFilter(request)
+    rows = users_for(request.actor).filter(Q() if form.given.get("tests") else Q(is_test=False))
+    if text := form.given.get("text"):
+        rows = rows.filter(
+            Q(external_id__icontains=text) | Q(name__icontains=text) | Q(email__icontains=text)
+        )
+    page = page_of(request, rows)
+    audit.record(request.actor, "user.list", shown=page.rows)
+    return render(request, "users/list.html", {"filter": form, "page": page})
+
+
+@screen(Permission.READ, or_on_test_users=True)
+def user(request: PageRequest, pk: int) -> HttpResponse:
+    person = find(request, pk)
+    audit.record(request.actor, "user.view", f"user:{pk}", user=person)
+    memories = (
+        memories_for(request.actor).filter(user=person).select_related("agent", "learned_by", "superseded_by")
+    )
+    source = Prefetch("sources", Source.objects.select_related("message")[:1], to_attr="first_sources")
+    sessions = person.sessions.select_related("agent").order_by("-last_message_at")
+    shown = {
+        "person": person,
+        "page": page_of(request, memories.filter(name="").prefetch_related(source), ["-stated_at", "-id"]),
+        "variables": memories.exclude(name="").order_by("name")[:100],
+        "sessions": with_previews(list(sessions[:RECENT_SESSIONS])),
+        "session_count": sessions.count(),
+    }
+    return render(request, "users/user.html", shown)
+
+
+class Profile(forms.Form):
+    name = forms.CharField(max_length=200, required=False)
+    email = forms.CharField(label="E-mail address", max_length=254, required=False)
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def edit(request: PageRequest, pk: int) -> HttpResponse:
+    person = find(request, pk)
+    return dialog(
+        request,
+        "Edit profile",
+        lambda data: save_user(request.actor, person.external_id, **data),
+        form=bound(request, Profile, initial={"name": person.name, "email": person.email}),
+        button="Save",
+        done="The profile is saved.",
+        then=link(request, "user", pk),
+    )
+
+
+@screen(Permission.EXPORT)
+def export(request: PageRequest, pk: int) -> HttpResponseBase:
+    person = find(request, pk)
+    if request.GET.get("format") == "html":
+        return download(export_page(request.actor, person), f"user-{pk}.html")
+    return download(export_archive(request.actor, person), f"user-{pk}.json")

@@ -1,0 +1,1 @@
+"""Doors for other programs: Python in process, MCP, and the OpenAI Agents SDK."""

@@ -1,0 +1,1 @@
+"""The processes: start-up, the web server, background jobs, probes and commands."""

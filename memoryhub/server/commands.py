@@ -1,0 +1,62 @@
+"""What MemoryHub's own commands share."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandError
+
+from memoryhub.accounts.actors import Actor, system_actor
+from memoryhub.accounts.models import Project
+from memoryhub.accounts.projects import DEFAULT_PROJECT, ensure_project
+from memoryhub.core.errors import NotFound, Refusal
+from memoryhub.server.startup import prepare
+
+DEFAULT_ADDRESS = "http://127.0.0.1:8000"
+
+
+def address_file() -> Any:
+    """Where `serve` notes its address, so that other commands can print working links."""
+    return settings.MEMORYHUB_HOME / "address"
+
+
+def public_address() -> str:
+    return settings.MEMORYHUB_URL or (
+        address_file().read_text() if address_file().exists() else DEFAULT_ADDRESS
+    )
+
+
+class Command(BaseCommand):
+    """Works on a first run too, and reports a refusal as one line."""
+
+    requires_system_checks = []
+    suppressed_base_arguments = {
+        *(
+            "--version",
+            "--verbosity",
+            "--settings",
+            "--pythonpath",
+            "--traceback",
+            "--no-color",
+            "--force-color",
+        )
+    }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        prepare()
+        try:
+            return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(refusal.message) from refusal
+
+
+def add_project_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--project", default=DEFAULT_PROJECT, metavar="P", help="default: %(default)s")
+
+
+def command_actor(project_name: str, command: str, *, create: bool = False) -> Actor:
+    project = ensure_project(project_name) if create else Project.objects.filter(name=project_name).first()
+    if project is None:
+        known = ", ".join(Project.objects.values_list("name", flat=True))
+        raise NotFound(f"There is no project called {project_name}. There are: {known}.")
+    return system_actor(project, f"{command} command")

@@ -1,0 +1,66 @@
+"""Runs an open chat model beside the server, through `transformers serve`."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+START_SECONDS = 600
+
+
+def _download(name: str) -> None:
+    from huggingface_hub import snapshot_download
+
+    try:
+        snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"])
+    except Exception as error:
+        raise ImproperlyConfigured(
+            f"The model {name} can't be downloaded ({type(error).__name__})."
+        ) from error
+
+
+def _wait_until_listening(process: subprocess.Popen[bytes], port: int) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
+            return
+        time.sleep(0.5)
+    raise ImproperlyConfigured("The local model's server didn't start. Its own messages are above.")
+
+
+@contextmanager
+def running(name: str) -> Iterator[None]:
+    """Makes it the installation's model while the block runs."""
+    if not (find_spec("transformers") and find_spec("torch")):
+        raise ImproperlyConfigured(
+            "--local-model needs an extra. Run scripts/run --local-model, or pip install '.[local-model]'."
+        )
+    print(f"Starting {name}. The first start downloads it, which can take several minutes.", flush=True)
+    if not Path(name).is_dir():
+        _download(name)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    program = str(Path(sys.executable).with_name("transformers"))
+    command = [program, "serve", name, "--host", "127.0.0.1", "--port", str(port), "--log-level", "error"]
+    process = subprocess.Popen(
+        command, env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}, stdout=subprocess.DEVNULL
+    )
+    try:
+        _wait_until_listening(process, port)
+        settings.MEMORYHUB_MODEL, settings.MEMORYHUB_MODEL_IS_LOCAL = name, True
+        settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = f"http://127.0.0.1:{port}/v1", ""
+        yield
+    finally:
+        process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(10)
+        process.kill()

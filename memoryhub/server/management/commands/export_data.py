@@ -1,0 +1,40 @@
+import os
+import tempfile
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from memoryhub.server import commands
+from memoryhub.transfer.exporting import export
+from memoryhub.transfer.tables import CONTENT_TYPES
+
+
+class Command(commands.Command):
+    help = "Writes a project or one user to a file."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+        commands.add_project_option(parser)
+        parser.add_argument("--user-id", metavar="U", help="only this user")
+        parser.add_argument(
+            "--format",
+            choices=list(CONTENT_TYPES),
+            default="json",
+            help="json (default) restores whole; jsonl and csv hold conversations; html is a page for "
+            "one user",
+        )
+
+    def handle(self, *args: Any, file: Path, project: str, user_id: str | None, **options: Any) -> str:
+        pieces = export(commands.command_actor(project, "export_data"), options["format"], user_id)
+        try:
+            # Private from the start, and put in place only when whole.
+            with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", dir=file.parent) as draft:
+                draft.writelines(pieces)
+                draft.flush()
+                os.link(draft.name, whole := f"{draft.name}.whole")
+                os.replace(whole, file)
+        except OSError as error:
+            raise CommandError(f"{file} can't be written: {error.strerror}.") from error
+        return f"Wrote {file}."

@@ -1,0 +1,60 @@
+from argparse import ArgumentParser
+from contextlib import nullcontext
+from typing import Any
+
+from django.conf import settings
+from django.db import connection
+
+from memoryhub.accounts import staff
+from memoryhub.agents.connections import BUILTIN_LABEL
+from memoryhub.core.environment import private_file
+from memoryhub.server import commands, local_model, startup, web
+
+EVERY_INTERFACE = ("0.0.0.0", "::")
+
+
+class Command(commands.Command):
+    help = "Migrates the database, then serves the dashboard and the API and runs background jobs."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument(
+            "--local-model",
+            nargs="?",
+            const=local_model.DEFAULT,
+            metavar="NAME",
+            help="also run an open chat model on this machine; default: %(const)s",
+        )
+        parser.add_argument(
+            "--no-jobs", action="store_true", help="leave background jobs to `worker` processes"
+        )
+
+    def handle(self, *args: Any, host: str, port: int, no_jobs: bool, **options: Any) -> None:
+        address = web.check_address(host, port)
+        startup.check_single_web_process()
+        shown = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
+        private_file(commands.address_file()).write_text(f"http://{shown}:{port}")
+        is_named = len(settings.ALLOWED_HOSTS) > len(settings.LOOPBACK_HOSTS)
+        settings.ALLOWED_HOSTS.append("*" if host in EVERY_INTERFACE and not is_named else shown)
+        with local_model.running(options["local_model"]) if options["local_model"] else nullcontext():
+            self._introduce()
+            web.serve(address, port, run_jobs=not no_jobs)
+
+    def _introduce(self) -> None:
+        address = commands.public_address()
+        lines = [
+            f"MemoryHub is at {address}",
+            f"  Home:     {settings.MEMORYHUB_HOME}",
+            f"  Database: {connection.display_name}",
+            f"  History:  {settings.AGENT_MEMORY_BACKEND}",
+            f"  Model:    {settings.MEMORYHUB_MODEL or BUILTIN_LABEL + ' (connect one under Settings)'}",
+        ]
+        if not staff.has_owner():
+            lines += [
+                "",
+                "Create the first admin with this one-time link:",
+                f"  {address}/welcome/{staff.login_token()}",
+            ]
+        self.stdout.write("\n".join(["", *lines, "", ""]))
+        self.stdout.flush()

@@ -1,0 +1,17 @@
+from django.urls import include, path
+
+from memoryhub.api.urls import either_way
+from memoryhub.server import probes
+
+urlpatterns = [
+    path("", include("memoryhub.api.urls")),
+    *either_way("healthz", probes.alive),
+    *either_way("readyz", probes.ready),
+    *either_way("metrics", probes.Metrics.as_view()),
+    path("", include("memoryhub.dashboard.urls")),
+]
+
+handler400 = "memoryhub.dashboard.errors.bad_request"
+handler403 = "memoryhub.dashboard.errors.forbidden"
+handler404 = "memoryhub.dashboard.errors.not_found"
+handler500 = "memoryhub.dashboard.errors.server_error"

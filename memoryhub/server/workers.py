@@ -1,0 +1,79 @@
+"""The threads that run jobs and chores. They may die at any point: rows record what is unfinished."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from django.db import InterfaceError, OperationalError, connection
+
+from memoryhub.core import health, queue
+from memoryhub.core.database import release_connection
+from memoryhub.core.queue import Job
+from memoryhub.server import jobs
+from memoryhub.stores import presence
+from memoryhub.transfer.uploads import work_on_uploads
+
+logger = logging.getLogger(__name__)
+
+SWEEP_SECONDS = 5
+SLOW_SWEEP_SECONDS = 60
+HEARTBEAT_SECONDS = 20
+POLL_SECONDS = 0.5
+# Lets a burst of appends to one session become one job.
+GATHER_SECONDS = 0.05
+
+
+def attempt(work: Callable[[], object]) -> None:
+    try:
+        work()
+        health.report_recovery("database")
+    except (OperationalError, InterfaceError):
+        health.report_failure("database", "The database is not available. Background work waits for it.")
+        connection.close()
+    except Exception:
+        logger.exception("A background job failed. The next sweep tries it again.")
+    finally:
+        release_connection()
+
+
+def _repeat(chores: Sequence[jobs.Chore], seconds: float) -> None:
+    while True:
+        for chore in chores:
+            attempt(chore)
+        time.sleep(seconds)
+
+
+def _consume(job: Job) -> None:
+    next_sweep = 0.0
+    while True:
+        queue.arrivals[job].clear()
+        taken = queue.take(job)
+        for pk in taken:
+            attempt(partial(jobs.HANDLERS[job], pk))
+        if time.monotonic() >= next_sweep:
+            for chore in jobs.RECOVERY.get(job, []):
+                attempt(chore)
+            next_sweep = time.monotonic() + SWEEP_SECONDS
+        if taken or queue.arrivals[job].wait(POLL_SECONDS):
+            time.sleep(GATHER_SECONDS)
+
+
+def start(role: str, *, run_jobs: bool = True) -> None:
+    attempt(partial(presence.announce, role))
+    loops: list[Callable[[], None]] = [
+        partial(_repeat, [partial(presence.announce, role)], HEARTBEAT_SECONDS),
+        partial(_repeat, jobs.MODEL_CHORES, SWEEP_SECONDS),
+        partial(_repeat, jobs.OWN_CHORES, SWEEP_SECONDS),
+        partial(_repeat, [work_on_uploads], POLL_SECONDS),
+    ]
+    if run_jobs:
+        loops += [
+            *(partial(_consume, job) for job in jobs.HANDLERS),
+            partial(_repeat, jobs.VECTOR_CHORES, SWEEP_SECONDS),
+            partial(_repeat, jobs.EXPIRY_CHORES, SWEEP_SECONDS),
+            partial(_repeat, jobs.SLOW_CHORES, SLOW_SWEEP_SECONDS),
+        ]
+    for loop in loops:
+        threading.Thread(target=loop, name="memoryhub-jobs", daemon=True).start()

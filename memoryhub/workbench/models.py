@@ -1,0 +1,53 @@
+from django.db import models
+from django.utils import timezone
+
+from memoryhub.accounts.models import EndUser, Project
+from memoryhub.agents.models import Agent, AgentVersion
+from memoryhub.conversations.models import Session
+
+
+class Fork(models.Model):
+    """A real reply that support handed to developers, on a sandbox copy of its user."""
+
+    session = models.OneToOneField(Session, models.CASCADE, related_name="fork")
+    question_seq = models.PositiveIntegerField()
+    note = models.TextField(blank=True)
+    author = models.CharField(max_length=200)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Fork {self.pk}"
+
+
+class Scenario(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="scenarios")
+    agent = models.ForeignKey(Agent, models.RESTRICT, related_name="scenarios")
+    # Whose words it was made from. It is erased and redacted with them.
+    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="scenarios")
+    name = models.CharField(max_length=200)
+    # What the user is known to have said before the first step: {"name", "content"}.
+    memories = models.JSONField(default=list)
+    # Each a `script.Step`, as a dict.
+    steps = models.JSONField(default=list)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Scenario {self.pk}"
+
+
+class ScenarioRun(models.Model):
+    scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="runs")
+    agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+")
+    passed = models.BooleanField()
+    # For each step: {"say", "reply", "recalled", "failures"}.
+    results = models.JSONField(default=list)
+    seconds = models.FloatField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Scenario run {self.pk}"
+
+    @property
+    def failures(self) -> list[str]:
+        steps = enumerate(self.results, 1)
+        return [f"Step {number}: {failure}" for number, result in steps for failure in result["failures"]]

@@ -1,0 +1,26 @@
+# Sourced by the other scripts. Makes .venv, and installs into it when the requirements have changed.
+
+find_python() {
+    for candidate in "${PYTHON:-python3}" python3.13 python3.12 python3.11 python; do
+        if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+            echo "$candidate"
+            return
+        fi
+    done
+    echo "MemoryHub needs Python 3.11 or newer. Install it, or set PYTHON to its path." >&2
+    return 1
+}
+
+install_requirements() {
+    if [ ! -x .venv/bin/pip ]; then
+        python=$(find_python)
+        "$python" -m venv .venv
+    fi
+    stamp=".venv/installed-$1"
+    wanted=$(cat requirements.txt "$1" | cksum)
+    if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+        echo "Installing $1 into .venv. This takes a minute or two, once." >&2
+        .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$1" >&2
+        echo "$wanted" > "$stamp"
+    fi
+}
