@@ -11,6 +11,7 @@ from memoryhub import __version__
 from memoryhub.core import environment as env
 from memoryhub.core import limits
 
+MEMORYHUB_VERSION = __version__
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel carries templates/ and static/ inside the package; a clone has them beside it.
 INSTALLED = (PACKAGE_DIR / "templates").is_dir()

@@ -1,6 +1,7 @@
 """Creates, changes, publishes and finds agents. Every change is a new version."""
 
 import re
+from copy import copy
 from typing import Any
 
 from django.db import transaction
@@ -76,6 +77,14 @@ def running_version(agent: Agent, number: int | None = None) -> AgentVersion:
     if version := agent.versions.filter(number=number).first():
         return version
     raise NotFound(f"This agent has no version {number}.", field="version")
+
+
+def adjusted(version: AgentVersion, overrides: dict[str, Any]) -> AgentVersion:
+    """The version with some settings changed for one call. Never to be saved."""
+    changed = copy(version)
+    for name, value in overrides.items():
+        setattr(changed, name, value)
+    return changed
 
 
 def settings_of(version: AgentVersion) -> dict[str, Any]:

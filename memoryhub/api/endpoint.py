@@ -97,7 +97,7 @@ def operation(
     """The handler takes a `Call`, and returns JSON, a response of its own, or None for 204."""
     shown = returns if returns is None or isinstance(returns, dict) else resolve_type_hint(returns)
     responses: dict[Any, Any] = {
-        (status, media_type): OpenApiResponse(shown, "Done")
+        status if shown is None else (status, media_type): OpenApiResponse(shown, "Done")
         for status in statuses
         for media_type in media_types
     }

@@ -68,6 +68,10 @@ class NewMessages(fields.Shape):
     wait = fields.Flag(help_text="Return only after embedding and learning")
 
 
+class TranscriptQuery(fields.Paged):
+    after = fields.Count(min_value=0, help_text="Only messages with a greater seq")
+
+
 def _spoken_only(message: Message) -> Json:
     """A browser sees the conversation, not the application's notes on it."""
     shown = message_out(message)
@@ -78,12 +82,13 @@ class Transcript(Endpoint):
     @operation(
         "Read a transcript",
         needs=Permission.READ,
-        query=fields.Paged,
+        query=TranscriptQuery,
         returns=list_of(MessageOut),
         for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> Json:
         messages = find_session(call.actor, session_id).messages.select_related("context")
+        messages = messages.filter(seq__gt=call.query.get("after", 0))
         messages = messages.defer("context__window", "context__layout", "context__query")
         if call.actor.only_user:
             spoken = messages.filter(role__in=("user", "assistant"), replaced=False)

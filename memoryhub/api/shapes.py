@@ -15,6 +15,7 @@ class SessionOut(TypedDict):
     agent: str
     backend: str
     message_count: int
+    history_start: int
     created_at: datetime
     last_message_at: datetime
 
@@ -26,6 +27,7 @@ def session_out(session: Session) -> SessionOut:
         "agent": session.agent.name,
         "backend": session.backend,
         "message_count": session.message_count,
+        "history_start": session.history_start,
         "created_at": session.created_at,
         "last_message_at": session.last_message_at,
     }

@@ -1,6 +1,6 @@
 """Writes and filters audit entries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any, Protocol
 
@@ -39,6 +39,7 @@ def record(
     user: Subject | None = None,
     subject: str = "",
     shown: Iterable[Subject | None] = (),
+    counts: Mapping[str, int] | None = None,
     **details: Any,
 ) -> None:
     """`details` takes counts and the names of fields, never their values."""
@@ -52,7 +53,7 @@ def record(
         target=target,
         subject=subject_digest(project_pk, user.external_id) if user else subject,
         also_shown=sorted({subject_digest(project_pk, other.external_id) for other in shown if other}),
-        details=details,
+        details={**(counts or {}), **details},
         request_id=request_id.get(),
     )
 

@@ -102,7 +102,7 @@ def build(situation: Situation) -> Prompt:
     template = gathering.instructions(scope, version)
     filled = [piece for piece in template if isinstance(piece, ContextItem)]
     corrections = gathering.corrections(scope, session, version, turns) if session else []
-    standing, facts, messages = [], [], []
+    standing, facts, messages = list[ContextItem](), list[ContextItem](), list[ContextItem]()
     if version.memory:
         standing = gathering.always_on(scope, {item.ref for item in filled})
         present = filled + standing + corrections

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Generator
-from copy import copy
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +11,7 @@ from django.db import transaction
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.connections import BUILTIN, choose_model
 from memoryhub.agents.models import AgentVersion
-from memoryhub.agents.versions import running_version
+from memoryhub.agents.versions import adjusted, running_version
 from memoryhub.chat import prompt as prompts
 from memoryhub.chat import resend, responder, tools
 from memoryhub.chat.outcome import Outcome, Relay
@@ -47,7 +46,8 @@ class ChatRequest:
     # In place of the agent's model: another by name, or a ready-made one.
     model: str | None = None
     provider: ChatModel | None = None
-    without_memory: bool = False
+    # Settings of the agent's that differ for this turn alone.
+    overrides: dict[str, Any] = field(default_factory=dict)
     wait: bool = False
     # Passed to the model as they are: the caller's sampling settings and tools.
     options: dict[str, Any] = field(default_factory=dict)
@@ -100,9 +100,7 @@ def begin(actor: Actor, request: ChatRequest) -> "Exchange":
     known = sessions.look_up(actor, session_id)
     sessions.check_owner(known, request.user_id)
     version = running_version(sessions.agent_for(actor, known, request.agent_name), request.version_number)
-    if request.without_memory:
-        version = copy(version)
-        version.memory = False
+    version = adjusted(version, request.overrides)
     model = request.provider or choose_model(actor.project.pk, request.model or version.model)
     situation = Situation(Scope(actor.project, None, version.agent), version, warnings=request.warnings)
     situation.model = model.name if model else BUILTIN

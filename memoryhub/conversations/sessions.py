@@ -21,6 +21,10 @@ def erased_session_mark(project_pk: int, session_id: str) -> str:
     return keyed_digest("erased-session", f"{project_pk}:{session_id}")
 
 
+def user_suffix(user_id: str) -> str:
+    return keyed_digest("session-suffix", user_id)[:10]
+
+
 def erased_user_mark(project_pk: int, user_id: str) -> str:
     return keyed_digest("erased-user", f"{project_pk}:{user_id}")
 

@@ -48,6 +48,9 @@ def _follow(row: Any, path: str) -> Any:
 
 class RecordAdmin(admin.ModelAdmin):
     rules: Rules
+    search_fields: Any
+    list_filter: Any
+    list_select_related: Any
     show_full_result_count = False
     list_per_page = 50
 

@@ -107,7 +107,7 @@ def create(request: PageRequest) -> HttpResponse:
     )
 
 
-def _differences(older: AgentVersion | None, newer: AgentVersion) -> list[tuple[str, str, str]]:
+def _differences(older: AgentVersion | None, newer: AgentVersion) -> list[tuple[str, ...]]:
     before, after = versions.settings_of(older or newer), versions.settings_of(newer)
     labels = {name: field.label or name.title() for name, field in AgentForm.base_fields.items()}
     shown = {
@@ -116,7 +116,7 @@ def _differences(older: AgentVersion | None, newer: AgentVersion) -> list[tuple[
     }
     return [
         (str(labels.get(name, name.title())), *shown[name]) for name in after if before[name] != after[name]
-    ]  # type: ignore[misc]
+    ]
 
 
 @form_screen(Permission.EDIT_AGENTS)

@@ -51,7 +51,13 @@ def comparison(request: PageRequest) -> HttpResponse:
     if bench.session and all(column.is_valid() for column in columns):
         given = [column.cleaned_data for column in columns]
         setups = [
-            Setup(**data | {"version": versions.running_version(agent, data["version"])}) for data in given
+            Setup(
+                versions.running_version(agent, data["version"]),
+                data["model"],
+                data["backend"],
+                data["memory"],
+            )
+            for data in given
         ]
         left, right = compare(request.actor, bench.session, setups)
         shown["turns"] = [(step, [(a, b), (b, a)]) for step, a, b in zip(steps, left, right, strict=False)]

@@ -13,7 +13,7 @@ from memoryhub.core.errors import Refusal
 from memoryhub.dashboard.screen import PageRequest, go
 
 
-def bound(request: PageRequest, form_class: type[forms.Form] = forms.Form, **options: Any) -> Any:
+def bound(request: PageRequest, form_class: type[forms.BaseForm] = forms.Form, **options: Any) -> Any:
     return form_class(request.POST if request.method == "POST" else None, **options)
 
 

@@ -123,7 +123,9 @@ class DetailsChange(Details):
 
 class NewMemory(Details):
     content = text_area("Memory", required=False)
-    user_id = forms.CharField(label="User id", required=False, help_text="Empty shares it with every user.")
+    user_id = forms.CharField(
+        label="User id", required=False, empty_value=None, help_text="Empty shares it with every user."
+    )
     agent_name = forms.ChoiceField(label="Agent", required=False)
     field_order = ["content", "user_id", "agent_name"]
 
@@ -136,9 +138,7 @@ def add(request: PageRequest) -> HttpResponse:
     return dialog(
         request,
         "Add a memory",
-        lambda data: editing.add_memory(
-            request.actor, warnings=warnings, **data | {"user_id": data["user_id"] or None}
-        ),
+        lambda data: editing.add_memory(request.actor, warnings=warnings, **data),
         form=form,
         button="Add",
         done="The memory is saved.",

@@ -53,7 +53,12 @@ def search(request: PageRequest) -> HttpResponse:
         page = page_of(request, found if with_tests else found.exclude(session__user__is_test=True), size=25)
         if page.rows:
             break
-    owners = [*users, *(row.user for row in [*sessions, *memories]), *(row.session.user for row in page.rows)]
+    owners = [
+        *users,
+        *(row.user for row in sessions),
+        *(row.user for row in memories),
+        *(row.session.user for row in page.rows),
+    ]
     audit.record(actor, "search", shown=owners, results=len(owners))
 
     said = [message for message in page.rows if message.origin != Message.Origin.BUILTIN]

@@ -10,7 +10,6 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 
-from memoryhub import __version__
 from memoryhub.accounts import keys, staff
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import ApiKey, Project, Role
@@ -159,7 +158,7 @@ def new_project(request: PageRequest) -> HttpResponse:
 def status(request: PageRequest) -> HttpResponse:
     other_processes()
     parts = {
-        "Version": __version__,
+        "Version": settings.MEMORYHUB_VERSION,
         "Database": connection.display_name,
         "History backend": settings.AGENT_MEMORY_BACKEND,
         "Long-term store": settings.MEMORYHUB_STORE,

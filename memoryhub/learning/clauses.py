@@ -12,11 +12,12 @@ ASKING = (
     r"|are there|does|what|how|any|please|remember when)\b"
 )
 BREAK = re.compile(
+    r",? and (?=(?:was|am) (?:wondering|hoping|curious)|(?:wanted|want|need|would like) )|"
     rf" [-–—] |[—;]|: (?={SUBJECT})"
     rf"|,? (?:and|but|so|though|although|yet) (?:also |now |then |since |lately )?(?={SUBJECT}"
     rf"|{BACK_REFERENCE}|{ASKING})"
     rf"|,? (?:especially |maybe |mainly )?(?:because|since(?= (?:i|we)(?:'m|'re|'ve| am| are| have"
-    rf"| don't))|as(?= i'm| i am| i have)"
+    rf"| don't))|(?<!such )as(?= i'm| i am| i have)"
     rf"|considering(?: that)?|given that) (?={SUBJECT}|{BACK_REFERENCE})"
     rf"|, (?:since |as )?(?=(?:i|we|it|which)\b|my \w+ (?:is|are|was|has)\b|{ASKING})",
     re.IGNORECASE,
@@ -24,7 +25,8 @@ BREAK = re.compile(
 LEAD_IN = re.compile(
     r"^(?:\W*(?:(?:by the way|btw|fyi|also|and|but|so|oh|ah|well|ok(?:ay)?|yes|yeah|yep|sure|actually"
     r"|anyway|plus|hi(?: there)?"
-    r"|hello|hey|honestly|to be honest|just so you know|for context|for the record|in fact"
+    r"|hello|hey|honestly|to be honest|just so you know|for (?:context|example|instance)"
+    r"|for the record|in fact"
     r"|speaking of [^,]{1,50},"
     r"|unfortunately|luckily|sadly|since|because|update|correction|good news|guess what"
     r"|i (?:just )?(?:realized|realised"
@@ -49,6 +51,8 @@ def hide_quotations(text: str) -> str:
 
 
 def _is_break(hidden: str, start: int, match: re.Match[str]) -> bool:
+    if hidden[: match.start()].endswith((" as", " even as")):
+        return False
     if match[0].strip().lower() != "and":
         return True
     after = hidden[match.end() :]

@@ -38,7 +38,7 @@ SLOTS = {
 TAGS = {"diet": "food", "dietari": "food", "job": "work"}
 
 
-def _matching(memories: list[Memory], target: str) -> list[Memory]:
+def matching(memories: list[Memory], target: str) -> list[Memory]:
     wanted = set(content_terms(target)) - FRAMING
     if not wanted:
         return []
@@ -65,7 +65,7 @@ def _meant(own: QuerySet[Memory], message: Message, target: str) -> list[Memory]
         earlier = Message.objects.filter(session=message.session_id, role="user", seq__lt=message.seq)
         previous = earlier.order_by("-seq").first()
         return list(own.filter(sources__message=previous)) if previous else []
-    return list(own.filter(public_id=target)) or _matching(list(own), target)
+    return list(own.filter(public_id=target)) or matching(list(own), target)
 
 
 def forget(scope: Scope, message: Message, candidate: Candidate, warnings: list[str] | None = None) -> Lesson:

@@ -1,6 +1,8 @@
 """Gives memories their vectors, and copies them to the long-term store if one is configured."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from django.conf import settings
@@ -16,22 +18,39 @@ from memoryhub.stores import plugins, removals
 STORE_CONSEQUENCE = "Memories are searched in the database, and the store catches up later."
 
 
+_chosen_store: ContextVar[str] = ContextVar("chosen_store", default="")
+
+
+@contextmanager
+def using_store(name: str) -> Iterator[None]:
+    """For a program that brings its own store. Empty is the installation's."""
+    token = _chosen_store.set(name)
+    try:
+        yield
+    finally:
+        _chosen_store.reset(token)
+
+
+def store_name() -> str:
+    return _chosen_store.get() or settings.MEMORYHUB_STORE
+
+
 def external_store() -> Any:
-    path = settings.MEMORYHUB_STORES[settings.MEMORYHUB_STORE]
+    path = settings.MEMORYHUB_STORES[store_name()]
     return plugins.instance(path) if path else None
 
 
 def has_external_store() -> bool:
-    return bool(settings.MEMORYHUB_STORES[settings.MEMORYHUB_STORE])
+    return bool(settings.MEMORYHUB_STORES[store_name()])
 
 
 def store_part() -> str:
-    return removals.part_name(removals.Kind.MEMORY, settings.MEMORYHUB_STORE)
+    return removals.part_name(removals.Kind.MEMORY, store_name())
 
 
 def store_label() -> str:
     """What `stored_in` holds once a memory is in the store. A new embedding model means a new copy."""
-    return f"{settings.MEMORYHUB_STORE} {settings.MEMORYHUB_EMBEDDING_MODEL[-200:]}"
+    return f"{store_name()} {settings.MEMORYHUB_EMBEDDING_MODEL[-200:]}"
 
 
 def embedded_text(memory: Memory) -> str:
@@ -52,7 +71,7 @@ def embed(memories: Iterable[Memory], warnings: list[str] | None = None) -> bool
 
 
 def remove_from_store(memory: Memory, warnings: list[str] | None = None) -> None:
-    for name in {memory.stored_in.partition(" ")[0], settings.MEMORYHUB_STORE} - {"", "database"}:
+    for name in {memory.stored_in.partition(" ")[0], store_name()} - {"", "database"}:
         removals.schedule(removals.Kind.MEMORY, name, memory.public_id, memory.user_id, warnings=warnings)
 
 

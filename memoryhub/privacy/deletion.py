@@ -85,7 +85,7 @@ def delete_session(actor: Actor, session: Session, warnings: list[str] | None = 
         "memories": remove_facts_only_from(session.messages.all(), warnings),
     }
     remove_session(session, warnings)
-    audit.record(actor, "session.delete", f"session:{session.pk}", user=session.user, **counts)
+    audit.record(actor, "session.delete", f"session:{session.pk}", user=session.user, counts=counts)
 
 
 def delete_all(

@@ -156,7 +156,11 @@ def advance(erasure_pk: int) -> Erasure:
             if saved and erasure.completed_at:
                 actor = system_actor(erasure.project, "erasure")
                 audit.record(
-                    actor, "erasure.complete", erasure.public_id, subject=erasure.subject, **erasure.counts
+                    actor,
+                    "erasure.complete",
+                    erasure.public_id,
+                    subject=erasure.subject,
+                    counts=erasure.counts,
                 )
         return erasure
 

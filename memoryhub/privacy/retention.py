@@ -91,7 +91,7 @@ def set_policy(actor: Actor, policy: Policy) -> None:
     for pk, limits in policy.agents.items():
         actor.project.agents.filter(pk=pk).update(**limits)
     actor.project.refresh_from_db()
-    audit.record(actor, "retention.set", **{name: days or 0 for name, days in policy.project.items()})
+    audit.record(actor, "retention.set", counts={name: days or 0 for name, days in policy.project.items()})
 
 
 def _expire_messages(project: Project, due: QuerySet[Message]) -> int:
@@ -134,7 +134,7 @@ def enforce(project: Project) -> dict[str, int]:
         if max(done.values()) < BATCH:
             break
     if total := +total:
-        audit.record(system_actor(project, "retention"), "retention.run", **total)
+        audit.record(system_actor(project, "retention"), "retention.run", counts=total)
         storage.scrub_files()
     return dict(total)
 

@@ -178,8 +178,11 @@ def search_messages(
     only_relevant: bool = True,
     for_prompt: bool = False,
     skip: tuple[int, Collection[int]] = (0, ()),
+    within: tuple[int, int] | None = None,
 ) -> list[Hit]:
-    """`for_prompt` keeps to what was said and still holds. `skip` is a session and seqs to leave out."""
+    """`for_prompt` keeps to what was said and still holds.
+    `skip` is a session and seqs to leave out; `within` is a session and the first seq to search.
+    """
     if scope.user is None or not len((index := index_for(scope.user)).rows):
         return []
     messages = index.messages
@@ -187,6 +190,8 @@ def search_messages(
         messages["private_to"], [0, scope.agent.pk if scope.agent else 0]
     )
     allowed &= ~((messages["session"] == skip[0]) & np.isin(messages["seq"], list(skip[1])))
+    if within:
+        allowed &= (messages["session"] == within[0]) & (messages["seq"] >= within[1])
     if for_prompt:
         allowed &= messages["spoken"] & ~messages["superseded"]
     ranking = Ranking(index, query, allowed)

@@ -28,7 +28,11 @@ def _from_database(memories: QuerySet[Memory], query: Query) -> dict[str, float]
     if connection.vendor == "postgresql":
         distances = comparable.annotate(distance=CosineDistance("vector", vector))
         return {ref: 1 - distance for ref, distance in distances.values_list("public_id", "distance")}
-    return {ref: float(stored @ vector) for ref, stored in comparable.values_list("public_id", "vector")}
+    return {
+        ref: float(vector @ stored)
+        for ref, stored in comparable.values_list("public_id", "vector")
+        if stored is not None
+    }
 
 
 def _field(result: Any, name: str) -> Any:
@@ -52,7 +56,7 @@ def _from_store(scope: Scope, query: Query, wanted: Collection[str], enough: int
     limit = 4 * enough
     while True:
         results = _ask_store(query.subject, limit, scope.keys())
-        refs = [(_field(result, "metadata") or {}).get("id") for result in results]
+        refs: list[Any] = [(_field(result, "metadata") or {}).get("id") for result in results]
         found = {
             ref: _field(result, "score") for ref, result in zip(refs, results, strict=True) if ref in wanted
         }

@@ -29,6 +29,7 @@ def public_address() -> str:
 class Command(BaseCommand):
     """Works on a first run too, and reports a refusal as one line."""
 
+    prepares_database = True
     requires_system_checks = []
     suppressed_base_arguments = {
         *(
@@ -43,11 +44,14 @@ class Command(BaseCommand):
     }
 
     def execute(self, *args: Any, **options: Any) -> Any:
-        prepare()
+        if self.prepares_database:
+            prepare()
         try:
             return super().execute(*args, **options)
         except Refusal as refusal:
             raise CommandError(refusal.message) from refusal
+        except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+            raise CommandError(f"{error.filename}: {error.strerror}.") from error
 
 
 def add_project_option(parser: ArgumentParser) -> None:

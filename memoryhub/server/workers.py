@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 
 from django.db import InterfaceError, OperationalError, connection
 
@@ -60,12 +60,21 @@ def _consume(job: Job) -> None:
             time.sleep(GATHER_SECONDS)
 
 
-def start(role: str, *, run_jobs: bool = True) -> None:
+def _in_background(loop: Callable[[], None]) -> None:
+    threading.Thread(target=loop, name="memoryhub-jobs", daemon=True).start()
+
+
+@cache
+def stay_present(role: str) -> None:
     attempt(partial(presence.announce, role))
+    _in_background(partial(_repeat, [partial(presence.announce, role)], HEARTBEAT_SECONDS))
+    _in_background(partial(_repeat, jobs.OWN_CHORES, SWEEP_SECONDS))
+
+
+def start(role: str, *, run_jobs: bool = True) -> None:
+    stay_present(role)
     loops: list[Callable[[], None]] = [
-        partial(_repeat, [partial(presence.announce, role)], HEARTBEAT_SECONDS),
         partial(_repeat, jobs.MODEL_CHORES, SWEEP_SECONDS),
-        partial(_repeat, jobs.OWN_CHORES, SWEEP_SECONDS),
         partial(_repeat, [work_on_uploads], POLL_SECONDS),
     ]
     if run_jobs:
@@ -76,4 +85,4 @@ def start(role: str, *, run_jobs: bool = True) -> None:
             partial(_repeat, jobs.SLOW_CHORES, SLOW_SWEEP_SECONDS),
         ]
     for loop in loops:
-        threading.Thread(target=loop, name="memoryhub-jobs", daemon=True).start()
+        _in_background(loop)

@@ -15,9 +15,16 @@ _loop: asyncio.AbstractEventLoop | None = None
 ASYNC_TIMEOUT = 30
 
 
-def load_class(path: str, *, setting: str, methods: Iterable[str]) -> type:
+def adopt(name: str, ready_made: Any) -> str:
+    """Returns what stands for a dotted path to this object."""
+    with _lock:
+        _instances[f"<{name}>"] = ready_made
+    return f"<{name}>"
+
+
+def load_class(path: str, *, setting: str, methods: Iterable[str]) -> Any:
     try:
-        found = import_string(path)
+        found = _instances[path] if path in _instances else import_string(path)
     except ImportError as error:
         raise ImproperlyConfigured(f"{setting} names {path}, which can't be imported: {error}") from error
     if missing := [name for name in methods if not callable(getattr(found, name, None))]:

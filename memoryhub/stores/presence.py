@@ -23,7 +23,7 @@ def process_token() -> str:
 def announce(role: str) -> None:
     here = {"host": socket.gethostname(), "pid": os.getpid(), "role": role, "seen_at": timezone.now()}
     # A container's server has the same pid at every start.
-    LiveProcess.objects.filter(host=here["host"], pid=here["pid"]).exclude(token=process_token()).delete()
+    LiveProcess.objects.filter(host=here["host"], pid=os.getpid()).exclude(token=process_token()).delete()
     LiveProcess.objects.update_or_create(token=process_token(), defaults=here)
 
 

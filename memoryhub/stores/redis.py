@@ -3,7 +3,9 @@
 import re
 from typing import Any
 
+from django.conf import settings
 from django.core.cache import caches
+from django_redis.cache import RedisCache
 
 from memoryhub.stores.contracts import HistoryBackend
 
@@ -16,9 +18,12 @@ def plain_key(key: str, prefix: str, version: int) -> str:
 
 
 class RedisHistory(HistoryBackend):
+    def __init__(self, url: str | None = None) -> None:
+        self._elsewhere = RedisCache(url, settings.CACHES["history"]) if url else None
+
     @property
     def _cache(self) -> Any:
-        return caches["history"]
+        return self._elsewhere or caches["history"]
 
     def get(self, key: str) -> Messages | None:
         return self._cache.get(key)

@@ -20,7 +20,7 @@ def _message(raw: Json) -> Json:
     # `text` repeats the blocks, thinking included, so it counts only where they say nothing.
     text, thinking = joined("text"), joined("thinking")
     fallback = raw["content"] if isinstance(raw.get("content"), str) else raw.get("text") or ""
-    message = {
+    message: Json = {
         "role": role_named(raw.get("sender")),
         "content": text or fallback.replace(thinking, "").strip(),
         "created_at": raw.get("created_at"),

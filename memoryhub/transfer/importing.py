@@ -71,5 +71,5 @@ def import_file(
         first = f" {report.problems[0][0].upper()}{report.problems[0][1:]}" if report.problems else ""
         raise Invalid(f"No conversation or memory was found in the file.{first}")
     if not dry_run:
-        audit.record(actor, "import", **report.counts())
+        audit.record(actor, "import", counts=report.counts())
     return report

@@ -235,9 +235,12 @@ class Restorer:
         adopted = []
         for row, record in (pair for pair in pairs if pair[0].pk is None):
             agent = self.project.agents.get(name=row.name)
-            if agent.versions.count() == 1 and not agent.sessions.exists():
+            if agent.versions.count() == 1 and not (
+                self.project.sessions.exists() or self.project.contexts.exists()
+            ):
                 limits = {"transcript_days": row.transcript_days, "memory_days": row.memory_days}
-                Agent.objects.filter(pk=agent.pk).update(**limits)
+                Agent.objects.filter(pk=agent.pk).update(created_at=row.created_at, **limits)
+                agent.versions.all().delete()
                 adopted.append((agent, record))
         return new + adopted
 
@@ -250,6 +253,8 @@ class Restorer:
             passages.index(sessions.lock(Session.objects.get(pk=pk)), group)
 
     def finish(self) -> None:
+        if self.project.agents.filter(versions=None).exists():
+            raise ValueError("An agent has no version.")
         for model, pk, column, ref in self.late:
             model._default_manager.filter(pk=pk).update(
                 **{column.attname: self.look_up(column.related_model, [ref])[0]}

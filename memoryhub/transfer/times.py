@@ -53,7 +53,10 @@ def read_time(value: Any, date_order: str = "") -> datetime | None:
         # Parsed against two defaults, so that a value with no year or day isn't completed by a guess.
         first, second = (
             parser.parse(
-                value, default, dayfirst=(date_order if order == "either" else order) == "dmy", tzinfos=ZONES
+                value,
+                default=default,
+                dayfirst=(date_order if order == "either" else order) == "dmy",
+                tzinfos=ZONES,
             )
             for default in (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC))
         )

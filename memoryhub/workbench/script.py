@@ -94,7 +94,7 @@ def _ask(
         setup.version.number,
         backend=setup.backend,
         model=setup.model,
-        without_memory=not setup.memory,
+        overrides={} if setup.memory else {"memory": False},
         wait=True,
         options={"tools": tools} if tools else {},
     )

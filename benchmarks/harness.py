@@ -1,0 +1,92 @@
+"""A fresh server and a lean client for it."""
+
+import http.client
+import json
+import statistics
+import tempfile
+import time
+from argparse import ArgumentParser
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from scripts.services import Hub, Postgres, download_missing, new_database
+
+
+class Client:
+    """One kept-alive connection."""
+
+    def __init__(self, port: int, key: str = "", prefix: str = "/api/v1/") -> None:
+        self.port, self.key, self.prefix = port, key, prefix
+        self.headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=1800)
+
+    def send(self, method: str, path: str, body: Any = None) -> Any:
+        encoded = None if body is None else json.dumps(body)
+        try:
+            self._connection.request(method, self.prefix + path, encoded, self.headers)
+            response = self._connection.getresponse()
+        except (http.client.RemoteDisconnected, BrokenPipeError):
+            # The server closed the idle connection.
+            self._connection.close()
+            self._connection.request(method, self.prefix + path, encoded, self.headers)
+            response = self._connection.getresponse()
+        content = response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{method} {path}: {response.status} {content[:300]!r}")
+        return json.loads(content) if "json" in response.headers.get("Content-Type", "") else content
+
+    def get(self, path: str) -> Any:
+        return self.send("GET", path)
+
+    def post(self, path: str, **body: Any) -> Any:
+        return self.send("POST", path, body)
+
+
+def options(description: str | None, data: str = "") -> ArgumentParser:
+    parser = ArgumentParser(description=description)
+    if data:
+        parser.add_argument("data", type=Path, help=f"the path of {data}")
+    parser.add_argument("--postgres", action="store_true", help="on a throwaway PostgreSQL, not SQLite")
+    return parser
+
+
+@contextmanager
+def fresh_hub(postgres: bool, *, start: bool = True, **settings: str) -> Iterator[Hub]:
+    with ExitStack() as stack:
+        if postgres:
+            download_missing()
+            settings["DATABASE_URL"] = new_database(stack.enter_context(Postgres()).url)
+        hub = Hub(Path(stack.enter_context(tempfile.TemporaryDirectory())), **settings)
+        stack.callback(hub.close)
+        if start:
+            hub.start()
+        yield hub
+
+
+def milliseconds(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return 1000 * (time.perf_counter() - started)
+
+
+def medians(rounds: Iterable[dict[str, Callable[[], object]]]) -> dict[str, float]:
+    """The contenders take turns, so that a slow moment of the machine falls on all of them."""
+    times: dict[str, list[float]] = {}
+    for contenders in rounds:
+        for name, work in contenders.items():
+            times.setdefault(name, []).append(milliseconds(work))
+    return {name: statistics.median(values) for name, values in times.items()}
+
+
+def resident_mib(pid: int, field: str = "VmRSS") -> float:
+    """Of a process and its descendants. Shared pages count once for each. Linux only."""
+    status = Path(f"/proc/{pid}/status").read_text()
+    own = int(status.partition(f"{field}:")[2].split()[0]) / 1024
+    children = [
+        child
+        for task in Path(f"/proc/{pid}/task").iterdir()
+        for child in (task / "children").read_text().split()
+    ]
+    return own + sum(resident_mib(int(child), field) for child in children)

@@ -1,0 +1,82 @@
+"""A backup is a tar file of the database and the secret. Everything else can be rebuilt from those."""
+
+import os
+import shutil
+import sqlite3
+import subprocess
+import tarfile
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connection
+
+from memoryhub.core.environment import private_file, text
+from memoryhub.core.errors import Conflict, Invalid
+
+
+def _run_postgres_tool(name: str, *arguments: str) -> None:
+    if shutil.which(name) is None:
+        raise Invalid(f"{name} is not on PATH. Install PostgreSQL's client tools, of the server's version.")
+    given = connection.get_connection_params()
+    names = {
+        "PGHOST": "host",
+        "PGPORT": "port",
+        "PGUSER": "user",
+        "PGPASSWORD": "password",
+        "PGSSLMODE": "sslmode",
+    }
+    # Through the environment, where other users of the machine can't read the password.
+    environment = os.environ | {
+        variable: str(given[key]) for variable, key in names.items() if given.get(key)
+    }
+    done = subprocess.run(
+        [name, f"--dbname={given['dbname']}", *arguments], env=environment, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise Invalid(f"{name} failed: {done.stderr.strip()}")
+
+
+def _copy_sqlite(source: str | Path, target: str | Path) -> None:
+    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
+        original.backup(copy)
+
+
+def back_up(path: Path) -> None:
+    """Consistent while the server runs."""
+    with tempfile.TemporaryDirectory(dir=settings.MEMORYHUB_HOME) as folder:
+        dump, secret = Path(folder, connection.vendor), Path(folder, "secret")
+        if connection.vendor == "sqlite":
+            _copy_sqlite(connection.settings_dict["NAME"], dump)
+        else:
+            _run_postgres_tool("pg_dump", "--format=custom", f"--file={dump}")
+        secret.write_text(settings.SECRET_KEY)
+        with tarfile.open(private_file(path), "w") as archive:
+            for member in (secret, dump):
+                archive.add(member, member.name)
+
+
+def restore(path: Path) -> None:
+    if connection.introspection.table_names():
+        raise Conflict("The database is not empty. Restore into a new MEMORYHUB_HOME or a new database.")
+    with tempfile.TemporaryDirectory(dir=settings.MEMORYHUB_HOME) as folder:
+        dump, secret = Path(folder, connection.vendor), Path(folder, "secret")
+        try:
+            with tarfile.open(path) as archive:
+                for member in (secret, dump):
+                    with archive.extractfile(member.name) as source, member.open("wb") as target:  # type: ignore[union-attr]
+                        shutil.copyfileobj(source, target)
+        except (tarfile.TarError, KeyError) as error:
+            raise Invalid(
+                f"This is not a whole backup of MemoryHub on {connection.display_name}. To move between "
+                "databases, use export_data and import_data."
+            ) from error
+        if text("MEMORYHUB_SECRET_KEY") not in ("", secret.read_text()):
+            raise Conflict("MEMORYHUB_SECRET_KEY is not the secret that this backup was made with. Unset it.")
+        connection.close()
+        if connection.vendor == "sqlite":
+            _copy_sqlite(dump, connection.settings_dict["NAME"])
+        else:
+            _run_postgres_tool("pg_restore", "--no-owner", "--no-comments", "--single-transaction", str(dump))
+        private_file(settings.MEMORYHUB_HOME / "secret").write_text(secret.read_text())

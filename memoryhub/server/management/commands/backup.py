@@ -1,0 +1,16 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from memoryhub.server import backups, commands
+
+
+class Command(commands.Command):
+    help = "Writes the database and the secret to one file. The server may keep running."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path)
+
+    def handle(self, *args: Any, file: Path, **options: Any) -> str:
+        backups.back_up(file)
+        return f"Wrote {file}. It holds every user's data and the secret, so keep it private."

@@ -1,0 +1,60 @@
+import pytest
+
+DIALOGUES = [
+    ("My name is Alice", "What's my name?", "Alice"),
+    ("My favorite color is blue", "What color do I like?", "blue"),
+    (
+        "Remember I work at Google and I'm building a React app",
+        "What programming framework am I using?",
+        "React",
+    ),
+    (
+        "Remember I work at Google and I'm building a React app",
+        "What have I told you about my work?",
+        "Google",
+    ),
+    (
+        "I'm planning a trip to Japan next month and I'm vegetarian",
+        "What do you know about my dietary preferences?",
+        "vegetarian",
+    ),
+    ("Remember this: my birthday is March 15th", "When is my birthday?", "March 15"),
+    ("Remember I prefer dark mode", "What are my UI preferences?", "dark mode"),
+]
+
+
+@pytest.fixture(params=["Xenova/all-MiniLM-L6-v2", "none"])
+def _with_and_without_vectors(request, project, settings):
+    settings.MEMORYHUB_EMBEDDING_MODEL = request.param
+
+
+@pytest.mark.usefixtures("_with_and_without_vectors")
+@pytest.mark.parametrize(("said", "asked", "answer"), DIALOGUES)
+def test_a_new_session_knows_what_was_said(api, said, asked, answer):
+    api.chat(said)
+    assert answer in api.chat(asked)["reply"]
+    assert answer not in api.chat(asked, user_id="bob")["reply"]
+
+
+@pytest.mark.usefixtures("_with_and_without_vectors")
+def test_all_at_once(api):
+    for said in dict.fromkeys(said for said, _, _ in DIALOGUES):
+        api.chat(said)
+    for _, asked, answer in DIALOGUES:
+        assert answer in api.chat(asked)["reply"], asked
+    assert api.chat("What is my shoe size?")["reply"] == "I don't remember anything about that."
+
+
+@pytest.mark.parametrize(("said", "asked", "answer"), DIALOGUES)
+def test_a_model_is_shown_the_answer(api, model, said, asked, answer):
+    api.chat(said, wait=True)
+    api.chat(asked)
+    assert answer in model.prompt[0]["content"]
+
+
+def test_two_users_each_get_their_own_name(api):
+    api.chat("My name is Alice")
+    api.chat("My name is Bob", user_id="bob")
+    reply = api.chat("What's my name?", user_id="bob")["reply"]
+    assert "Bob" in reply
+    assert "Alice" not in reply

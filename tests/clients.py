@@ -1,0 +1,117 @@
+"""The API as a client sees it, in process or over a socket."""
+
+import json
+from urllib.parse import quote
+
+import httpx
+from django.test import Client
+
+
+def user(content, **fields):
+    return {"role": "user", "content": content, **fields}
+
+
+def assistant(content, **fields):
+    return {"role": "assistant", "content": content, **fields}
+
+
+def tool_call(call_id="call_1", name="look_up"):
+    return assistant(
+        None, tool_calls=[{"id": call_id, "type": "function", "function": {"name": name, "arguments": "{}"}}]
+    )
+
+
+def tool_result(content="42", call_id="call_1"):
+    return {"role": "tool", "tool_call_id": call_id, "content": content}
+
+
+def content_of(response):
+    return (
+        b"".join(response.streaming_content) if getattr(response, "streaming", False) else response.content
+    ).decode()
+
+
+def events(text):
+    blocks = [
+        dict(line.split(": ", 1) for line in block.splitlines()) for block in text.strip().split("\n\n")
+    ]
+    return [(block["event"], json.loads(block["data"])) for block in blocks]
+
+
+class Api:
+    def __init__(self, key, url=None):
+        self.key, self.url = key, url
+        self.client = httpx.Client(base_url=url, timeout=120, trust_env=False) if url else Client()
+
+    def raw(self, method, path, body=None, **headers):
+        path = path if path.startswith("/") else f"/api/v1/{path}"
+        content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+        headers = {"Authorization": f"Bearer {self.key}"} | {
+            name.replace("_", "-"): v for name, v in headers.items()
+        }
+        if self.url:
+            return self.client.request(method, path, content=content, headers=headers)
+        return self.client.generic(method, path, content, "application/json", headers=headers)
+
+    def send(self, method, path, body=None, **headers):
+        response = self.raw(method, path, body, **headers)
+        assert response.status_code < 300, content_of(response)
+        return json.loads(content_of(response) or "null")
+
+    def error(self, status, method, path, body=None, **headers):
+        response = self.raw(method, path, body, **headers)
+        assert response.status_code == status, content_of(response)
+        return response.json()["error"]
+
+    def get(self, path):
+        return self.send("GET", path)
+
+    def post(self, path, /, **body):
+        return self.send("POST", path, body)
+
+    def patch(self, path, /, **body):
+        return self.send("PATCH", path, body)
+
+    def delete(self, path):
+        return self.send("DELETE", path)
+
+    def all(self, path):
+        rows = []
+        while path:
+            page = self.get(path)
+            rows += page["results"]
+            path = page["next"] and page["next"].partition("/api/v1/")[2]
+        return rows
+
+    def chat(self, message, user_id="ann", **fields):
+        return self.post("chat", message=message, user_id=user_id, **fields)
+
+    def append(self, session_id, *messages, user_id="ann", **fields):
+        path = f"sessions/{quote(session_id, safe='')}/messages"
+        return self.post(path, messages=messages, user_id=user_id, **{"wait": True, **fields})["results"]
+
+    def transcript(self, session_id):
+        return self.all(f"sessions/{quote(session_id, safe='')}/messages")
+
+    def said(self, session_id):
+        return [message.get("content") for message in self.transcript(session_id)]
+
+    def history(self, session_id, query=""):
+        return self.get(f"sessions/{quote(session_id, safe='')}/history?{query}")["messages"]
+
+    def memories(self, user_id="ann", status="active"):
+        return self.all(f"memories?user_id={quote(user_id)}&status={status}")[::-1]
+
+    def facts(self, user_id="ann", status="active"):
+        return [memory["content"] for memory in self.memories(user_id, status)]
+
+    def remember(self, content, user_id="ann", **fields):
+        return self.post("memories", content=content, user_id=user_id, **fields)
+
+    def search(self, query, user_id="ann", **fields):
+        return [
+            hit["content"] for hit in self.post("search", query=query, user_id=user_id, **fields)["results"]
+        ]
+
+    def prompt(self, query, user_id="ann", **fields):
+        return self.post("context", query=query, user_id=user_id, **fields)["messages"][0]["content"]

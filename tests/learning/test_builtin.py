@@ -1,0 +1,149 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from django.db import connection
+from hypothesis import given
+from hypothesis import strategies as st
+
+from memoryhub.learning.builtin import extract
+from tests.clients import Api, assistant, tool_call, tool_result, user
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("I work at Initech", "I've started a new job at Hooli"),
+        ("I love olives", "I can't stand olives any more"),
+        ("I live in Leeds", "I've just moved to Bristol"),
+        ("My name is Sam", "My name is Robin"),
+        ("I have a car", "I don't have a car"),
+    ],
+)
+def test_a_changed_fact_supersedes_the_old_one(api, earlier, later):
+    api.append("one", user(earlier, created_at="2023-01-01T00:00:00Z"))
+    api.append("two", user(later, created_at="2024-01-01T00:00:00Z"))
+    old, new = api.memories(status="all")
+    assert (old["status"], old["superseded_by"], old["superseded_at"]) == (
+        "superseded",
+        new["id"],
+        "2024-01-01T00:00:00Z",
+    )
+    assert (new["status"], new["content"]) == ("active", later)
+    assert earlier not in api.prompt(earlier)
+    api.append("three", user(earlier))
+    assert api.facts() == [earlier]
+
+
+def test_an_older_message_that_arrives_later_does_not_win(api):
+    api.append("new", user("I live in Bristol", created_at="2024-01-01T00:00:00Z"))
+    api.append("old", user("I live in Leeds", created_at="2020-01-01T00:00:00Z"))
+    assert api.facts() == ["I live in Bristol"]
+
+
+def test_compatible_facts_all_stay(api):
+    said = [
+        "I like tea",
+        "I like coffee",
+        "I'm allergic to peanuts",
+        "I'm allergic to shellfish",
+        "I don't have a car",
+        "My colleague has a PhD",
+    ]
+    api.append("s", *map(user, said))
+    assert api.facts() == said
+
+
+def test_facts_that_may_conflict_are_both_kept_with_the_newer_first(api):
+    api.append("s", user("I have 2 cats"), user("I have 3 cats"))
+    older, newer = api.memories()
+    assert newer["conflicts_with"] == older["id"]
+    assert api.search("How many cats?", kinds=["memory"]) == ["I have 3 cats", "I have 2 cats"]
+
+
+@pytest.mark.parametrize(
+    ("said", "reason"),
+    [
+        ("Do I like sushi?", "question"),
+        ("If I lived in Paris I'd cycle", "hypothetical"),
+        ("Translate 'I am a doctor'", "request"),
+        ("Thanks, I'll try that", "passing"),
+        ("My password is hunter2", "secret"),
+        ("Remember my card is 4111 1111 1111 1111", "secret"),
+        ("Remember sk-abcdefghijklmnop1234", "secret"),
+    ],
+)
+def test_what_is_passed_over_has_a_reason(api, said, reason):
+    answer = api.chat(said, debug=True)
+    assert reason in [lesson["reason"] for lesson in answer["debug"]["lessons"]]
+    assert api.facts(status="all") == []
+
+
+def test_only_the_users_own_words_count(api):
+    api.append("s", assistant("You are vegan. I live in Paris."), tool_call(), tool_result("I am vegan"))
+    api.append("s", user("I am vegan"), learn=False)
+    assert api.facts(status="all") == []
+
+
+def test_a_fact_has_tags_a_source_and_dates_from_its_message(api):
+    (message,) = api.append("s", user("Hi! I moved last week.", created_at="2023-05-24T10:00:00Z"))
+    (memory,) = api.memories()
+    assert (memory["stated_at"], memory["event_date"]) == ("2023-05-24T10:00:00Z", "2023-05-17")
+    assert memory["sources"] == [
+        {"message_id": message["id"], "session_id": "s", "sentence": "I moved last week."}
+    ]
+    assert "location" in memory["tags"]
+
+
+def test_a_doubtful_fact_waits_for_review(api):
+    api.chat("I think I'm allergic to kiwi")
+    assert (api.facts(), len(api.facts(status="pending"))) == ([], 1)
+
+
+def test_the_same_fact_by_any_door_at_once_is_one_memory(api):
+    def say(number):
+        client = Api(api.key)
+        try:
+            client.chat("I like tea.") if number % 2 else client.remember("i like  tea")
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(say, range(10)))
+    assert len(api.facts(status="all")) == 1
+
+
+def test_remember_works_in_any_language_and_forget_removes(api):
+    for said in ("Remember: 我住在北京朝阳区", "My name is Alice", "My dog's name is Rex", "Forget my name"):
+        api.chat(said)
+    assert api.facts() == ["我住在北京朝阳区", "My dog's name is Rex"]
+    assert "Alice" not in api.chat("What's my name?")["reply"]
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                "I",
+                "my",
+                "am",
+                "live in",
+                "Oslo",
+                "remember",
+                "and",
+                "if",
+                ",",
+                ".",
+                "?",
+                '"',
+                "'",
+                "\n",
+                "é",
+                "forget",
+            ]
+        ),
+        max_size=25,
+    )
+)
+def test_whatever_is_kept_is_the_users_own_wording(words):
+    text = " ".join(words)
+    assert all(candidate.text in text for candidate in extract(text) if candidate.reason is None)

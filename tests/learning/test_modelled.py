@@ -1,0 +1,44 @@
+import pytest
+
+from tests.model_server import Answer
+
+
+def test_without_wait_the_models_extraction_is_pending(api, model):
+    assert api.chat("I teach piano in Ghent")["learning"] == "pending"
+    assert api.facts() == []
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "Sure! Here you go:\n```json\n{}\n```\nAnything else?"])
+def test_supported_facts_are_kept_and_invented_ones_refused(api, model, wrapping):
+    facts = '{"facts": [{"fact": "I teach piano", "tags": ["Music"]}, {"fact": "I teach violin in Paris"}]}'
+    model.extractions.append(Answer(wrapping.format(facts)))
+    answer = api.chat("Hello. I teach piano in Ghent.", wait=True, debug=True)
+    assert (answer["learning"], [memory["content"] for memory in answer["learned"]]) == (
+        "done",
+        ["I teach piano"],
+    )
+    assert answer["learned"][0]["sources"][0]["sentence"] == "I teach piano in Ghent."
+    assert "music" in answer["learned"][0]["tags"]
+    assert answer["debug"]["lessons"][-1]["reason"] == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("said", "fact"),
+    [
+        ("I don't have a car", "I have a car"),
+        ("My colleague has a PhD", "I have a PhD"),
+        ("If I lived in Paris I'd cycle", "I live in Paris"),
+        ("Do I like sushi?", "I like sushi"),
+        ("My password is hunter2", "My password is hunter2"),
+    ],
+)
+def test_a_distorted_fact_is_refused(api, model, said, fact):
+    model.extractions.append(Answer(f'{{"facts": [{{"fact": "{fact}"}}]}}'))
+    api.chat(said, wait=True)
+    assert api.facts(status="all") == []
+
+
+def test_an_unusable_answer_fails_visibly_and_the_rules_take_over(api, model):
+    model.extractions.append(Answer("I'd be glad to help with that!"))
+    assert "extraction model failed" in api.chat("I teach piano", wait=True)["warnings"][0]
+    assert api.facts() == ["I teach piano"]

@@ -1,0 +1,59 @@
+"""Classes as users would write them: no base class, and no knowledge of MemoryHub."""
+
+import asyncio
+import copy
+
+
+class DictHistory:
+    def __init__(self):
+        self.entries = {}
+
+    def get(self, key):
+        return copy.deepcopy(self.entries.get(key))
+
+    def set(self, key, messages):
+        self.entries[key] = copy.deepcopy(messages)
+
+    def delete(self, key):
+        self.entries.pop(key, None)
+
+    def list(self, prefix):
+        return [key for key in self.entries if key.startswith(prefix)]
+
+
+def _as_coroutine(method):
+    async def later(self, *args):
+        await asyncio.sleep(0)
+        return method(self, *args)
+
+    return later
+
+
+class AsyncHistory(DictHistory):
+    get, set, delete, list = map(
+        _as_coroutine, (DictHistory.get, DictHistory.set, DictHistory.delete, DictHistory.list)
+    )
+
+
+class WordStore:
+    """Knows nothing of owners, so it offers every user's entries to everyone."""
+
+    def __init__(self):
+        self.entries = {}
+
+    def save(self, content, metadata):
+        self.entries[metadata["id"]] = {"content": content, "metadata": metadata}
+
+    def search(self, query, limit):
+        words = set(query.lower().split())
+        ranked = sorted(
+            self.entries.values(), key=lambda entry: -len(words & set(entry["content"].lower().split()))
+        )
+        return ranked[:limit]
+
+    def delete(self, memory_id):
+        self.entries.pop(memory_id, None)
+
+
+class AsyncWordStore(WordStore):
+    save, search, delete = map(_as_coroutine, (WordStore.save, WordStore.search, WordStore.delete))

@@ -1,0 +1,93 @@
+import pytest
+
+from memoryhub.conversations.models import Passage
+from memoryhub.providers.embeddings import embedder
+from memoryhub.recall.embedding import catch_up_batch, progress
+from tests.clients import assistant, user
+
+
+def test_a_user_gets_their_own_rows_among_many_nearer_ones(api):
+    api.append("crowd", *(user(f"I love pizza {n}") for n in range(300)), user_id="bob", learn=False)
+    mine = [f"Note number {n} on gardening" for n in range(20)]
+    api.append("mine", *map(user, mine), learn=False)
+    assert sorted(api.search("I love pizza", limit=50, min_score=0)) == sorted(mine)
+
+
+def test_exact_text_ranks_first_with_its_score_parts(api):
+    for text in ("I like green tea", "I like tea", "I like tea with milk and tea cakes"):
+        api.remember(text)
+    hits = api.post("search", query="I like tea", user_id="ann")["results"]
+    assert (hits[0]["content"], hits[0]["score"]) == ("I like tea", 1)
+    assert {"similarity", "keyword"} <= hits[1]["signals"].keys()
+    assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "query"),
+    [
+        ("我住在北京朝阳区", "北京"),
+        ("We met in Zürich", "zurich"),
+        ("Please check order AB-88213, which is late", "88213"),
+        ("I write c++ at work", 'c++ & (x: "'),
+        ("Lorem ipsum dolor. " * 400 + "The spare key is under the gnome.", "Where is the spare key?"),
+        ("My puppy chewed the sofa", "dog damaged furniture"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_it_is_found_as_a_message_and_as_a_memory(api, text, query):
+    api.append("s", user("Something unrelated about taxes"), user(text), learn=False)
+    api.remember(text)
+    assert api.search(query, kinds=["message"])[0] == api.search(query, kinds=["memory"])[0] == text
+
+
+def test_nothing_relevant_means_no_results(api):
+    api.append("s", user("I live in Oslo"), assistant("That is a fine city"))
+    assert api.search("quantum chromodynamics") == api.search("NOT OR *") == []
+    assert len(api.search("quantum chromodynamics", min_score=0)) == 3
+
+
+def test_an_answer_is_found_by_its_question(api):
+    api.append(
+        "s",
+        user("Nice weather"),
+        assistant("When did you adopt the parrot?"),
+        user("Back in March"),
+        learn=False,
+    )
+    assert "Back in March" in api.search("When did I adopt my parrot?")
+
+
+def test_filters(api):
+    api.remember("Tea is served at four", None)
+    api.remember("I like tea", tags=["taste"])
+    assert api.search("tea", None) == api.search("tea", "stranger") == ["Tea is served at four"]
+    assert api.search("tea", tags=["taste"]) == ["I like tea"]
+
+
+def test_a_new_embedding_model_serves_keywords_until_it_has_caught_up(api, settings, model_server):
+    api.append("s", *(user(f"Parcel {n} went to Oslo") for n in range(70)), learn=False)
+    api.remember("I live in Oslo")
+    settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL = "tiny", model_server.url
+
+    def with_vectors():
+        hits = api.post("search", query="Oslo", user_id="ann", limit=100)["results"]
+        assert len(hits) == 71
+        return sum("similarity" in hit["signals"] for hit in hits)
+
+    assert (with_vectors(), progress().percent) == (0, 0)
+    assert catch_up_batch() == with_vectors() == 33
+    while catch_up_batch():
+        pass
+    assert (with_vectors(), progress().percent) == (71, 100)
+    assert set(Passage.objects.values_list("embedding_model", flat=True)) == {embedder().label}
+
+
+def test_a_failed_embedding_model_leaves_keywords_and_a_warning(api, settings, tmp_path):
+    working, settings.MEMORYHUB_EMBEDDING_MODEL = settings.MEMORYHUB_EMBEDDING_MODEL, str(tmp_path)
+    api.chat("My puppy is called Rex")
+    answer = api.chat("What is my puppy called?")
+    assert "Rex" in answer["reply"]
+    assert "keywords only" in answer["warnings"][0]
+    settings.MEMORYHUB_EMBEDDING_MODEL = working
+    assert catch_up_batch()
+    assert api.search("dog's name", kinds=["memory"]) == ["My puppy is called Rex"]
