@@ -118,4 +118,4 @@ document.cookie = `memoryhub-zone=${encodeURIComponent(Intl.DateTimeFormat().res
 document.querySelectorAll(".toasts .notice").forEach(fade);
 enhance(document);
 document.querySelector(".item[aria-current]:not(.compact)")?.scrollIntoView({ block: "nearest" });
-document.querySelector(".message.target")?.scrollIntoView({ block: "center" });
+document.querySelector(".pane .message.target")?.scrollIntoView({ block: "center" });

@@ -17,7 +17,7 @@ class Export(Endpoint):
         "Export",
         needs=Permission.ADMINISTER,
         query=ExportQuery,
-        returns={},
+        returns={"description": "The file"},
         media_types=CONTENT_TYPES.values(),
     )
     def get(self, call: Call) -> StreamingHttpResponse:

@@ -116,7 +116,8 @@ def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
     if not parts and not asks and any(candidate.reason is None for candidate in candidates):
         return "Noted, for this conversation."
     if asks or not parts:
-        if quotes := _best_quotes(prompt):
+        just_said = [lesson["memory"].statement for lesson in lessons if lesson["memory"]]
+        if quotes := [quote for quote in _best_quotes(prompt) if quote not in just_said]:
             parts.append(f"From what I remember: {_quoted(quotes)}.")
         elif not parts:
             parts.append(NOTHING_KNOWN if asks else NOTHING_TO_DO)

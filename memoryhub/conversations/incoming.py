@@ -27,7 +27,8 @@ LATEST_UNIX_SECONDS = 10**11
 
 def fingerprint(message: Message) -> str:
     """Leaves out what clients change when they resend: spacing, empty fields, keys of their own."""
-    calls = [call.get("function") for call in message.tool_calls]
+    functions = [call.get("function") for call in message.tool_calls]
+    calls = [[one.get("name"), one.get("arguments")] if isinstance(one, dict) else one for one in functions]
     content = message.body.get("content")
     media = [part for part in content if "text" not in part] if isinstance(content, list) else []
     parts = [message.role, message.text.strip(), calls, media, message.body.get("tool_call_id") or ""]

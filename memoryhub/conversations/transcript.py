@@ -60,6 +60,9 @@ def add_messages(
     session.save(update_fields=["last_seq", "message_count", "created_at", "last_message_at", *history.STATE])
     transaction.on_commit(partial(history.store, session, version, warnings))
     if session.user:
+        if session.created_at < session.user.created_at:
+            session.user.created_at = session.created_at
+            session.user.save(update_fields=["created_at"])
         enqueue(Job.EMBED, session.pk, warnings)
 
 

@@ -46,7 +46,8 @@ def explanation(actor: Actor, prompt: Prompt) -> dict[str, Any]:
     evidence = [Evidence(item, memories.get(item.ref), messages.get(item.ref)) for item in prompt.items]
     return {
         "context": prompt.context,
-        "used": [entry for entry in evidence if not entry.item.dropped],
+        # Variables are in every prompt, so they are the least likely cause.
+        "used": sorted((e for e in evidence if not e.item.dropped), key=lambda e: e.item.kind == "variable"),
         "dropped": [entry for entry in evidence if entry.item.dropped],
         "prompt": [(message, content_text(message.get("content"))) for message in prompt.messages],
     }

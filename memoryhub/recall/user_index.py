@@ -29,7 +29,6 @@ COLUMNS = (
     *("pk", "message_id", "message__session_id", "message__seq", "start", "end", "private_to", "traits"),
     *(
         "message__created_at",
-        "message__role",
         "message__withheld",
         "speaker",
         "terms",
@@ -83,14 +82,13 @@ def _load(user: EndUser, state: tuple[int, str], since: int) -> UserIndex:
         private_to,
         traits,
         at,
-        role,
         withheld,
         speaker,
         encoded,
         model,
         vector,
     ) in Passage.objects.filter(user=user, stamp__gt=since).values_list(*COLUMNS):
-        flags = (role in ("user", "assistant"), withheld not in ("", "superseded"), withheld == "superseded")
+        flags = (model is not None, withheld not in ("", "superseded"), withheld == "superseded")
         rows.append(
             (
                 *ids,

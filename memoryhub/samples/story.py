@@ -108,7 +108,7 @@ SESSIONS: list[tuple[str, int, list[Turn]]] = [
                 "Order the **58**, the same as your current frame.",
             ),
             (
-                "That's wrong, I'm a 52! I mistyped it last time.",
+                "That is wrong! It should be 52, that was a typo.",
                 "I'm sorry about that. I'll ask a colleague to put it right.",
             ),
         ],
