@@ -2,14 +2,18 @@
 
 import http.client
 import json
+import os
 import statistics
 import tempfile
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from http.cookiejar import CookieJar
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
+from urllib.request import HTTPCookieProcessor, ProxyHandler, build_opener
 
 from scripts.services import Hub, Postgres, download_missing, new_database
 
@@ -42,6 +46,19 @@ class Client:
 
     def post(self, path: str, **body: Any) -> Any:
         return self.send("POST", path, body)
+
+
+def staff_client(hub: Hub) -> Client:
+    """Signed in as the first admin, for the default project's pages."""
+    cookies = CookieJar()
+    browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(cookies))
+    browser.open(link := hub.run("login_link").stdout.strip())
+    password = os.urandom(8).hex()
+    form = {"username": "admin", "password1": password, "password2": password}
+    browser.open(link, urlencode(form | {"csrfmiddlewaretoken": next(iter(cookies)).value}).encode())
+    client = Client(hub.port, prefix="/p/default/")
+    client.headers = {"Cookie": "; ".join(f"{cookie.name}={cookie.value}" for cookie in cookies)}
+    return client
 
 
 def options(description: str | None, data: str = "") -> ArgumentParser:

@@ -207,7 +207,6 @@ REST_FRAMEWORK = {
     "DEFAULT_SCHEMA_CLASS": "memoryhub.api.schema.Schema",
     "EXCEPTION_HANDLER": "memoryhub.api.errors.handle_exception",
     "UNAUTHENTICATED_USER": None,
-    "URL_FORMAT_OVERRIDE": None,
 }
 
 SPECTACULAR_SETTINGS = {
@@ -236,6 +235,7 @@ LOGGING = {
         "memoryhub": {"level": "INFO"},
         # These quote request paths, which hold clients' ids. RequestMiddleware logs route patterns.
         "django": {"handlers": [], "level": "CRITICAL"},
+        "psycopg": {"level": "ERROR"},
         "huggingface_hub": {"level": "CRITICAL"},
     },
 }

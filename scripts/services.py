@@ -211,6 +211,9 @@ class Hub(Service):
 
     def start(self) -> None:
         self.spawn("serve", "--port", str(self.port), *self.arguments)
+        self.wait_until_ready()
+
+    def wait_until_ready(self) -> None:
         wait_for(self._is_ready, "MemoryHub", 900)
 
     def _is_ready(self) -> bool:
@@ -249,7 +252,12 @@ class Hub(Service):
 
 class Worker(Hub):
     def start(self) -> None:
+        def starts() -> int:
+            return self.log.read_text().count("The worker is running") if self.log.exists() else 0
+
+        before = starts()
         self.spawn("worker")
+        wait_for(lambda: starts() > before, "the worker")
 
 
 @contextmanager

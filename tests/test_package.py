@@ -57,6 +57,20 @@ def test_memoryhub_serve_works_with_its_templates_and_static_files(source, tmp_p
     hub = new_hub(start=False)
     hub.program = [str(environment / "bin/memoryhub")]
     hub.start()
+    check_that_it_serves(hub)
+
+
+def test_scripts_run_needs_only_python(tmp_path, new_hub):
+    shutil.copytree(ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    hub = new_hub(start=False, PYTHON=sys._base_executable)
+    hub.program = [str(tmp_path / "clone/scripts/run")]
+    hub.spawn("--port", str(hub.port))
+    hub.wait_until_ready()
+    hub.program = [sys._base_executable, str(tmp_path / "clone/manage.py")]
+    check_that_it_serves(hub)
+
+
+def check_that_it_serves(hub):
     for page in ("sign-in", "api/docs"):
         assets = re.findall(r'(?:href|src)="(/static/[^"]+)"', httpx.get(f"{hub.url}/{page}").text)
         assert {httpx.get(hub.url + asset).status_code for asset in assets} == {200}

@@ -11,6 +11,7 @@ from memoryhub.accounts.models import ApiKey
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import token_digest
 from memoryhub.core.errors import Invalid
+from memoryhub.core.prepared import Prepared
 
 
 def _check_name(name: str) -> str:
@@ -57,8 +58,11 @@ def revoke_key(actor: Actor, key: ApiKey) -> None:
     actor.project.keys.filter(pk=key.pk).delete()
 
 
+_key_with = Prepared(lambda digest: ApiKey.objects.select_related("project").filter(digest=digest))
+
+
 def find_key(token: str) -> ApiKey | None:
-    key = next(iter(ApiKey.objects.select_related("project").filter(digest=token_digest(token))), None)
+    key = _key_with.first(token_digest(token))
     now = timezone.now()
     # Coarse on purpose: a write for every request would slow reads.
     if key and (key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1)):

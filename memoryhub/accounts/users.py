@@ -10,8 +10,12 @@ from memoryhub.accounts.models import EndUser, Project
 from memoryhub.audit import log as audit
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Gone
+from memoryhub.core.prepared import Prepared
 
 BEING_ERASED = "This user is being erased, so nothing can be stored for them."
+
+
+_locked_user = Prepared(lambda pk: EndUser.objects.select_for_update(no_key=True).filter(pk=pk))
 
 
 def users_for(actor: Actor) -> QuerySet[EndUser]:
@@ -42,7 +46,7 @@ def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser
 
 def lock_user(user_pk: int, *, even_if_erasing: bool = False) -> EndUser:
     """Orders all changes to one user's data, and keeps work in flight from outliving an erasure."""
-    user = next(iter(EndUser.objects.select_for_update(no_key=True).filter(pk=user_pk)), None)
+    user = _locked_user.first(user_pk)
     if user is None or (user.erasing and not even_if_erasing):
         raise Gone(BEING_ERASED)
     return user

@@ -16,7 +16,11 @@ PRESETS = {
         "https://YOUR-RESOURCE.openai.azure.com/openai/v1",
         "Put your resource's name in the address. The model is the name of your deployment.",
     ),
-    "anthropic": Preset("Anthropic", "https://api.anthropic.com/v1", "A model such as claude-sonnet-4-5."),
+    "anthropic": Preset(
+        "Anthropic",
+        "https://api.anthropic.com/v1",
+        "A model such as claude-opus-4-6, with a workspace's key.",
+    ),
     "gemini": Preset(
         "Gemini",
         "https://generativelanguage.googleapis.com/v1beta/openai",

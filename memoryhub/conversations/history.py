@@ -3,21 +3,24 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.models import AgentVersion
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions
-from memoryhub.conversations.models import Session
+from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.summary import running_summary
 from memoryhub.conversations.window import Turn, exchanges, trim
 from memoryhub.core.errors import Gone, NotFound
 from memoryhub.core.health import tolerate
 from memoryhub.core.ids import new_epoch
+from memoryhub.core.prepared import Prepared
 from memoryhub.stores import removals
 from memoryhub.stores.backends import NamedBackend, choose_backend, history_key
 from memoryhub.stores.presence import process_token
@@ -101,25 +104,46 @@ def advance(session: Session, version: AgentVersion) -> None:
     session.history_expires_at = timezone.now() + timedelta(seconds=ttl) if ttl else None
 
 
+def _between(session_pk: int, first: int, last: int) -> QuerySet[Message, Any]:
+    live = Message.objects.filter(session=session_pk, seq__gte=first, seq__lte=last, replaced=False)
+    return live.order_by("seq").values_list("seq", "role", "body", "pinned")
+
+
+_live_between = Prepared(_between)
+_pinned_between = Prepared(lambda *bounds: _between(*bounds).filter(pinned=True))
+
+
+def _as_turns(rows: list[Any]) -> list[Turn]:
+    return [Turn(seq, {"role": role, **body}, pinned) for seq, role, body, pinned in rows]
+
+
+def follow(session: Session, version: AgentVersion, warnings: list[str] | None = None) -> None:
+    """Brings the backend up to date with a locked session: in this transaction if it can take part."""
+    if session.backend == "database":
+        store(session, version, warnings, is_locked=True)
+    else:
+        transaction.on_commit(partial(store, session, version, warnings))
+
+
 def from_transcript(session: Session, max_messages: int, max_tokens: int | None) -> list[Turn]:
-    live = session.messages.filter(seq__range=(session.history_start, session.last_seq), replaced=False)
-    rows = live.order_by("-seq").values_list("seq", "role", "body", "pinned")
-    size = max_messages + 8
+    size = max_messages + 2
     while True:
-        tail = [Turn(seq, {"role": role, **body}, pinned) for seq, role, body, pinned in rows[:size]][::-1]
-        if len(tail) < size:
+        first = max(session.history_start, session.last_seq - size + 1)
+        tail = _as_turns(_live_between(session.pk, first, session.last_seq))
+        if first == session.history_start:
             return trim(tail, max_messages, max_tokens)
         usable = sum(len(group) for group in exchanges(tail) if not group[0].pinned)
         if size >= LONGEST_TAIL or (usable >= max_messages and any(turn.role == "user" for turn in tail)):
             break
         size *= 4
-    earlier = rows.filter(pinned=True, seq__lt=tail[0].seq)
-    pinned = [Turn(seq, {"role": role, **body}, True) for seq, role, body, _ in earlier][::-1]
+    pinned = _as_turns(_pinned_between(session.pk, session.history_start, first - 1))
     return trim(pinned + tail, max_messages, max_tokens)
 
 
-def store(session: Session, version: AgentVersion, warnings: list[str] | None = None) -> list[Turn]:
-    """Writes the current window to the backend, after the transaction that changed it."""
+def store(
+    session: Session, version: AgentVersion, warnings: list[str] | None = None, *, is_locked: bool = False
+) -> list[Turn]:
+    """Writes the current window to the backend."""
     turns = from_transcript(session, version.window, version.max_tokens)
     if not turns:
         return turns
@@ -133,7 +157,7 @@ def store(session: Session, version: AgentVersion, warnings: list[str] | None = 
             backend.expire(key, int((session.history_expires_at - timezone.now()).total_seconds()) + 1)
     # A deletion or redaction may have slipped in since the window was read, and missed this copy.
     if (
-        not attempt.failed
+        not (is_locked or attempt.failed)
         and not Session.objects.filter(pk=session.pk, history_version=session.history_version).exists()
     ):
         discard_stored(session, warnings)

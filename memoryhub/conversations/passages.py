@@ -11,6 +11,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Message, Passage, Session
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
+from memoryhub.core.prepared import update_row
 from memoryhub.text.dates import TIME_WORDS
 from memoryhub.text.sentences import passage_spans
 from memoryhub.text.terms import encode_terms, index_terms, term_code
@@ -46,7 +47,7 @@ def _traits(text: str) -> int:
 def next_stamp(user: EndUser) -> int:
     """The user must be locked, which is what makes stamps commit in order."""
     user.index_stamp += 1
-    user.save(update_fields=["index_stamp"])
+    update_row(user, "index_stamp")
     return user.index_stamp
 
 

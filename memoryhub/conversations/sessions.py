@@ -11,10 +11,16 @@ from memoryhub.conversations.models import ErasedMark, Message, Session
 from memoryhub.core import limits
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Conflict, Gone, NotFound
+from memoryhub.core.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 
 ERASED = "This conversation was erased with its user. Start a new session, without the old messages."
 NO_SESSION = "There is no such session in this project."
+
+
+_with_owners = Session.objects.select_related("user", "agent__published")
+_session_named = Prepared(lambda project, name: _with_owners.filter(project=project, external_id=name))
+_locked_row = Prepared(lambda pk: Session.objects.select_for_update(no_key=True).filter(pk=pk).values())
 
 
 def erased_session_mark(project_pk: int, session_id: str) -> str:
@@ -49,8 +55,7 @@ def messages_for(actor: Actor) -> QuerySet[Message]:
 
 def look_up(actor: Actor, session_id: str) -> Session | None:
     session_id = limits.check_session_id(session_id)
-    found = Session.objects.select_related("user", "agent__published")
-    session = next(iter(found.filter(project=actor.project, external_id=session_id)), None)
+    session = _session_named.first(actor.project.pk, session_id)
     if session is None:
         refuse_if_erased(actor.project.pk, session_id)
         return None
@@ -82,7 +87,7 @@ def check_owner(session: Session | None, user_id: str | None) -> None:
 def lock(session: Session, *, even_if_erasing: bool = False) -> Session:
     """Brings the session up to date and holds it. Always the user first, so that nothing deadlocks."""
     user = lock_user(session.user_id, even_if_erasing=even_if_erasing) if session.user_id else None
-    row = next(iter(Session.objects.select_for_update(no_key=True).filter(pk=session.pk).values()), None)
+    row = _locked_row.first(session.pk)
     if row is None:
         raise NotFound("This session was deleted in the meantime.", field="session_id")
     for name, value in row.items():

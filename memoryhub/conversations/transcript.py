@@ -1,7 +1,6 @@
 """Adds messages to a session."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from django.db import transaction
 
@@ -11,6 +10,7 @@ from memoryhub.agents.versions import current_version
 from memoryhub.conversations import history, passages, sessions
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.prepared import update_row
 from memoryhub.core.queue import Job, enqueue
 
 
@@ -41,8 +41,8 @@ def add_messages(
 ) -> None:
     """Saves the drafts to a locked session. The history backend follows once they are committed."""
     history.settle(session, version, warnings)
-    spoken = session.messages.filter(seq__gte=session.history_start, pinned=False)
-    opening = bool(drafts) and drafts[0].role in INSTRUCTION_ROLES and not spoken.exists()
+    opening = bool(drafts) and drafts[0].role in INSTRUCTION_ROLES
+    opening = opening and not session.messages.filter(seq__gte=session.history_start, pinned=False).exists()
     for message in drafts:
         _check_context(session, message)
         opening = opening and message.role in INSTRUCTION_ROLES
@@ -57,8 +57,8 @@ def add_messages(
         session.last_message_at = max(times + [session.last_message_at] * bool(session.message_count))
     session.message_count += len(drafts)
     history.advance(session, version)
-    session.save(update_fields=["last_seq", "message_count", "created_at", "last_message_at", *history.STATE])
-    transaction.on_commit(partial(history.store, session, version, warnings))
+    update_row(session, "last_seq", "message_count", "created_at", "last_message_at", *history.STATE)
+    history.follow(session, version, warnings)
     if session.user:
         if session.created_at < session.user.created_at:
             session.user.created_at = session.created_at

@@ -25,6 +25,10 @@ class Job(StrEnum):
 arrivals = {job: Event() for job in Job}
 
 
+# Kept only by a process that also takes jobs, so that a burst for one row is queued once.
+_pushed_since_take: dict[Job, set[int]] = {}
+
+
 @cache
 def _storage(job: Job) -> Any:
     if settings.MEMORYHUB_QUEUE == "redis":
@@ -39,9 +43,12 @@ def enqueue(job: Job, pk: int, warnings: list[str] | None = None) -> None:
 
 
 def _push(job: Job, pk: int, warnings: list[str] | None) -> None:
-    with tolerate("job queue", "Background work waits for the next sweep.", warnings):
-        _storage(job).enqueue(str(pk).encode())
-        arrivals[job].set()
+    pushed = _pushed_since_take.get(job, set())
+    if pk not in pushed:
+        with tolerate("job queue", "Background work waits for the next sweep.", warnings):
+            _storage(job).enqueue(str(pk).encode())
+            pushed.add(pk)
+            arrivals[job].set()
 
 
 def take(job: Job, most: int = 200) -> list[int]:
@@ -50,4 +57,5 @@ def take(job: Job, most: int = 200) -> list[int]:
     with tolerate("job queue", "Background work waits for the next sweep."):
         while len(taken) < most and (item := _storage(job).dequeue()) is not None:
             taken.append(int(item))
+    _pushed_since_take[job] = set()
     return list(dict.fromkeys(taken))

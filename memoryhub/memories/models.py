@@ -79,6 +79,11 @@ class Memory(models.Model):
         indexes = [
             models.Index(fields=["project", "status", "-id"]),
             models.Index(fields=["user", "project", "slot"]),
+            models.Index(
+                fields=["project", "status", "id"],
+                name="conflicts",
+                condition=Q(conflicts_with__isnull=False),
+            ),
         ]
 
     def __str__(self) -> str:

@@ -44,7 +44,7 @@ class ChatModel:
             answer = self._create(messages, options)
             choice = answer.choices[0]
             calls = [
-                _tool_call(call.id, call.function.name, call.function.arguments)
+                _tool_call(call.id, call.function.name, call.function.arguments) | _signature(call)
                 for call in choice.message.tool_calls or []
             ]
             text = choice.message.content or choice.message.refusal or ""
@@ -132,10 +132,18 @@ def _tool_call(call_id: str | None, name: str | None, arguments: str | None) -> 
     return {"id": call_id or new_id("call"), "type": "function", "function": function}
 
 
+def _signature(call: Any) -> dict[str, Any]:
+    """Gemini refuses a tool's result unless this comes back with the call."""
+    return {"extra_content": extra} if (extra := getattr(call, "extra_content", None)) else {}
+
+
 def _extend_call(calls: dict[int, dict[str, Any]], part: Any) -> None:
-    # Some servers send each call whole, with no index.
-    position = len(calls) if part.index is None else part.index
-    function = calls.setdefault(position, _tool_call(part.id, "", ""))["function"]
+    # Some servers send each call whole, with no index or always the same one.
+    is_another = part.index is None or (
+        part.index in calls and part.id and part.id != calls[part.index]["id"]
+    )
+    position = len(calls) if is_another else part.index
+    function = calls.setdefault(position, _tool_call(part.id, "", "") | _signature(part))["function"]
     if part.function:
         function["name"] = part.function.name or function["name"]
         function["arguments"] += part.function.arguments or ""

@@ -22,7 +22,7 @@ SLOW_SWEEP_SECONDS = 60
 HEARTBEAT_SECONDS = 20
 POLL_SECONDS = 0.5
 # Lets a burst of appends to one session become one job.
-GATHER_SECONDS = 0.05
+GATHER_SECONDS = 0.2
 
 
 def attempt(work: Callable[[], object]) -> None:

@@ -1,26 +1,32 @@
 """The `database` history backend."""
 
+import json
 from typing import Any
 
+from django.db import connection
+
 from memoryhub.core import database  # noqa: F401 - registers has_prefix
+from memoryhub.core.prepared import Prepared
 from memoryhub.stores.contracts import HistoryBackend
 from memoryhub.stores.models import StoredHistory
 
 Messages = list[dict[str, Any]]
 Keys = list[str]
 
+UPSERT = (
+    "INSERT INTO stores_storedhistory (key, messages) VALUES (%s, %s) "
+    "ON CONFLICT (key) DO UPDATE SET messages = excluded.messages"
+)
+_entry = Prepared(lambda key: StoredHistory.objects.filter(key=key).values_list("messages", flat=True))
+
 
 class DatabaseHistory(HistoryBackend):
     def get(self, key: str) -> Messages | None:
-        return next(iter(StoredHistory.objects.filter(key=key).values_list("messages", flat=True)), None)
+        return _entry.first(key)
 
     def set(self, key: str, messages: Messages) -> None:
-        StoredHistory.objects.bulk_create(
-            [StoredHistory(key=key, messages=messages)],
-            update_conflicts=True,
-            unique_fields=["key"],
-            update_fields=["messages"],
-        )
+        with connection.cursor() as cursor:
+            cursor.execute(UPSERT, [key, json.dumps(messages)])
 
     def delete(self, key: str) -> None:
         StoredHistory.objects.filter(key=key).delete()

@@ -1,26 +1,6 @@
 import pytest
 
-DIALOGUES = [
-    ("My name is Alice", "What's my name?", "Alice"),
-    ("My favorite color is blue", "What color do I like?", "blue"),
-    (
-        "Remember I work at Google and I'm building a React app",
-        "What programming framework am I using?",
-        "React",
-    ),
-    (
-        "Remember I work at Google and I'm building a React app",
-        "What have I told you about my work?",
-        "Google",
-    ),
-    (
-        "I'm planning a trip to Japan next month and I'm vegetarian",
-        "What do you know about my dietary preferences?",
-        "vegetarian",
-    ),
-    ("Remember this: my birthday is March 15th", "When is my birthday?", "March 15"),
-    ("Remember I prefer dark mode", "What are my UI preferences?", "dark mode"),
-]
+from benchmarks.dialogues import DIALOGUES
 
 
 @pytest.fixture(params=["Xenova/all-MiniLM-L6-v2", "none"])

@@ -291,6 +291,14 @@ class Migration(migrations.Migration):
             model_name="memory",
             index=models.Index(fields=["user", "project", "slot"], name="memories_me_user_id_a9bfa8_idx"),
         ),
+        migrations.AddIndex(
+            model_name="memory",
+            index=models.Index(
+                condition=models.Q(("conflicts_with__isnull", False)),
+                fields=["project", "status", "id"],
+                name="conflicts",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="memory",
             constraint=models.UniqueConstraint(

@@ -1,0 +1,59 @@
+"""Queries that are compiled once. On the busiest routes, building them took longer than running them."""
+
+from collections.abc import Callable
+from copy import copy
+from typing import Any, Generic, TypeVar
+
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model, QuerySet
+
+T = TypeVar("T")
+# Stand for the arguments while the query is compiled. No real query holds these.
+NUMBER_MARK, TEXT_MARK = 1_987_654_000, "\x01argument "
+
+
+class Prepared(Generic[T]):
+    """`build` takes whole numbers and strings, and may only pass them to lookups as they are."""
+
+    def __init__(self, build: Callable[..., QuerySet[Any, T]]) -> None:
+        self._build = build
+        self._compiled: tuple[Any, ...] | None = None
+
+    def _compile(self, arguments: tuple[int | str, ...]) -> tuple[Any, ...]:
+        marks = [
+            NUMBER_MARK + n if isinstance(value, int) else f"{TEXT_MARK}{n}"
+            for n, value in enumerate(arguments)
+        ]
+        rows = self._build(*marks)
+        compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
+        sql, parameters = compiler.as_sql()
+        assert all(mark in parameters for mark in marks)
+        converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
+        compiler.get_converters = lambda *_: converters
+        return rows, compiler, sql, parameters, marks
+
+    def __call__(self, *arguments: int | str) -> list[T]:
+        self._compiled = self._compiled or self._compile(arguments)
+        template, compiled, sql, parameters, marks = self._compiled
+        given = dict(zip(marks, arguments, strict=True))
+        compiler = copy(compiled)
+        compiler.connection = connections[DEFAULT_DB_ALIAS]
+        compiler.as_sql = lambda: (sql, tuple(given.get(parameter, parameter) for parameter in parameters))
+        # Not copy(), which would run the query in order to pickle it.
+        rows = object.__new__(type(template))
+        vars(rows).update(vars(template), _query=copy(template.query))
+        rows.query.get_compiler = lambda *_, **__: compiler
+        return list(rows._iterable_class(rows))
+
+    def first(self, *arguments: int | str) -> T | None:
+        return next(iter(self(*arguments)), None)
+
+
+def update_row(row: Model, *names: str) -> None:
+    """As `save(update_fields=names)`, without signals, in a fraction of its time."""
+    connection = connections[DEFAULT_DB_ALIAS]
+    fields: list[Any] = [row._meta.get_field(name) for name in names]
+    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    with connection.cursor() as cursor:
+        cursor.execute(f'UPDATE "{row._meta.db_table}" SET {assignments} WHERE "id" = %s', [*values, row.pk])
