@@ -126,6 +126,7 @@ MIDDLEWARE = [
 ]
 
 ROOT_URLCONF = "memoryhub.server.urls"
+WSGI_APPLICATION = "memoryhub.server.wsgi.application"
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False

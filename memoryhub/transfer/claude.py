@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 
-from memoryhub.transfer.dialects import Json, role_named
+from memoryhub.transfer.dialects import Json, plain_name, role_named
 from memoryhub.transfer.records import Conversation, Record
 
 
@@ -15,7 +15,9 @@ def _message(raw: Json) -> Json:
     blocks = raw["content"] if isinstance(raw.get("content"), list) else []
 
     def joined(kind: str) -> str:
-        return "\n\n".join(block[kind] for block in blocks if block.get("type") == kind and block.get(kind))
+        return "\n\n".join(
+            block[kind] for block in blocks if plain_name(block.get("type", kind)) == kind and block.get(kind)
+        )
 
     # `text` repeats the blocks, thinking included, so it counts only where they say nothing.
     text, thinking = joined("text"), joined("thinking")

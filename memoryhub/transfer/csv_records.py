@@ -31,7 +31,7 @@ def _rows(file: TextFile, layout: Layout) -> Iterator[tuple[str, Row | Skip]]:
     }
     for line, cells in islice(rows_of(file, layout.separator), layout.heading_row + 1, None):
         place = f"{file.label}line {line}"
-        if not any(cell.strip() for cell in cells) or list(map(plain_name, cells)) == names:
+        if "".join(cells).strip() in ("", "```") or list(map(plain_name, cells)) == names:
             continue
         if any(cell.strip() for cell in cells[len(names) :]):
             yield (
@@ -101,6 +101,8 @@ def _conversations(file: TextFile, layout: Layout, options: Options) -> Iterator
         for place, row in _rows(file, layout):
             if isinstance(row, Skip):
                 yield row
+            elif not (row["content"] or row.get("tool_calls") or row.get("tool_call_id")):
+                yield Skip(place, "The row has no message.")
             elif _message(row, options)["role"] is None or row.get("session") == "":
                 yield Skip(
                     place, "The row has no conversation id, no role or speaker, or a role that isn't known."

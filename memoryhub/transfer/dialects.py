@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from contextlib import suppress
 from typing import Any
 
@@ -24,7 +25,7 @@ TIME_KEYS = ("created_at", "createdat", "timestamp", "create_time", "time", "dat
 
 
 def plain_name(name: Any) -> str:
-    return re.sub(r"[\W_]+", "", str(name).casefold())
+    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", str(name)).casefold())
 
 
 def pick(record: Json, *names: str) -> Any:

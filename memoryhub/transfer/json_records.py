@@ -10,7 +10,7 @@ from memoryhub.transfer.chatgpt import is_chatgpt, read_chatgpt
 from memoryhub.transfer.claude import is_claude, read_claude
 from memoryhub.transfer.dialects import TIME_KEYS, Json, as_chat_message, dialect_of, is_message, pick
 from memoryhub.transfer.files import TextFile
-from memoryhub.transfer.json_stream import LARGEST_RECORD, BrokenJson, JsonStream, decode
+from memoryhub.transfer.json_stream import LARGEST_RECORD, SPACE, BrokenJson, JsonStream, decode
 from memoryhub.transfer.records import Conversation, Fact, Record, Skip
 
 SESSION_KEYS = ("session_id", "conversation_id", "thread_id", "chat_id")
@@ -106,7 +106,7 @@ def _lines(file: TextFile) -> Iterator[tuple[str, Any]]:
         for number, line in enumerate(iter(lambda: text.readline(LARGEST_RECORD), ""), 1):
             place, line = f"{file.label}line {number}", line.strip().strip("\ufeff\x1a,")
             try:
-                while line:
+                while not SPACE.fullmatch(line[:200]):
                     value, end = decode(line)
                     yield place, value
                     line = line[end:].lstrip(" ,\t\ufeff")
@@ -118,7 +118,7 @@ def _is_json_lines(file: TextFile) -> bool:
     """Two of the first lines are whole values by themselves, or the first is and more follows."""
     with file.open() as text:
         lines = (line.rstrip() for line in iter(lambda: text.readline(LARGEST_RECORD // 8), ""))
-        first = list(islice(filter(None, lines), 4))
+        first = list(islice((line for line in lines if not SPACE.fullmatch(line[:200])), 4))
     whole = [line[0] + line[-1] in ("{}", "[]") for line in first]
     return len(first) > 1 and first[0].strip() != "[" and (whole[0] or sum(whole) >= min(2, len(first) - 1))
 

@@ -12,7 +12,8 @@ from memoryhub.text.repair import repair
 
 LARGEST_RECORD = 48 * limits.MB
 DEEPEST = 64
-SPACE = re.compile(r"[\s\ufeff\x1a]*")
+# Also what surrounds JSON that was copied from a page: a code fence, or a line of comment.
+SPACE = re.compile(r"(?:[\s\ufeff\x1a]++|(?:```|//|#)[^\r\n]*+)*")
 NEEDS_REPAIR = re.compile(r"\\u(?:0000|[dD][89a-fA-F])|\x00")
 
 

@@ -65,6 +65,7 @@ FORMATS = {
             for kind, (_, text) in zip(("human", "ai"), SAID, strict=True)
         ]
     ),
+    "in a code fence": f"```json\n// Exported on Monday\n{json.dumps([CLAUDE], indent=1)}\n```\n",
     "CSV": CSV,
     "CSV, semicolons, a title and empty rows": "Support export\n\n"
     + CSV.upper()[:30].replace(",", ";")

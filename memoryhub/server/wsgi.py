@@ -1,0 +1,13 @@
+"""For `runserver` and other WSGI servers. Load it in the process that serves, not before a fork."""
+
+import os
+
+from django.core.wsgi import get_wsgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "memoryhub.settings")
+application = get_wsgi_application()
+
+from memoryhub.server import startup, workers  # noqa: E402 - these need Django set up
+
+startup.prepare()
+workers.start("web")
