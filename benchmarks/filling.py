@@ -16,22 +16,9 @@ TEMPLATE_USERS = 10
 SESSIONS, MESSAGES = 10, 10
 # Ids of copies are their original's plus a multiple of this.
 STRIDE = 10_000
-THINGS = [
-    "bicycle",
-    "parcel",
-    "invoice",
-    "garden",
-    "piano",
-    "laptop",
-    "recipe",
-    "train",
-    "hotel",
-    "puppy",
-    "novel",
-    "camera",
-    "kettle",
-    "tent",
-]
+THINGS = (
+    """bicycle parcel invoice garden piano laptop recipe train hotel puppy novel camera kettle tent""".split()
+)
 PLACES = ["Oslo", "Lisbon", "Leeds", "Turin", "Ghent", "Kyoto", "Quito", "Tartu", "Perth", "Fez"]
 SENTENCES = (
     "Where is the {0} that was sent to {1} on day {2}?",

@@ -60,10 +60,10 @@ def load(path: Path) -> list[Conversation]:
     return conversations
 
 
-def ingest(client: Client, conversation: Conversation, *, learn: bool = True) -> None:
+def ingest(client: Client, conversation: Conversation, *, learn: bool = True, wait: bool = True) -> None:
     for number, messages in enumerate(conversation.sessions):
         path = f"sessions/{conversation.user_id}-{number}/messages"
-        client.post(path, messages=messages, user_id=conversation.user_id, wait=True, learn=learn)
+        client.post(path, messages=messages, user_id=conversation.user_id, wait=wait, learn=learn)
 
 
 def found_turns(client: Client, user_id: str, question: Question) -> list[str]:

@@ -7,6 +7,7 @@ import tempfile
 import time
 from argparse import ArgumentParser
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -95,7 +96,7 @@ def report(name: str, ours: float, theirs: float) -> None:
 
 def compare(hub: Hub, peer: Hindsight, conversations: list[locomo.Conversation]) -> None:
     client = Client(hub.port, hub.new_key())
-    ingest, times, scores = [0.0, 0.0], (list[float](), list[float]()), (list[float](), list[float]())
+    ingest, times, scores = [0.0, 0.0, 0.0], (list[float](), list[float]()), (list[float](), list[float]())
     for conversation in conversations:
         theirs = bank(peer, conversation)
         ingest[0] += milliseconds(partial(locomo.ingest, client, conversation, learn=False))
@@ -104,16 +105,25 @@ def compare(hub: Hub, peer: Hindsight, conversations: list[locomo.Conversation])
             partial(locomo.found_turns, client, conversation.user_id),
             partial(turns_from_hindsight, theirs),
         )
-        for question in conversation.questions:
-            for side, search in enumerate(searches):
+        for side, search in enumerate(searches):
+            for question in conversation.questions:
                 started = time.perf_counter()
                 turns = search(question)
                 times[side].append(1000 * (time.perf_counter() - started))
                 scores[side].append(locomo.recall(question, turns))
+        copy = replace(conversation, user_id=f"{conversation.user_id}-again")
+        ingest[2] += milliseconds(partial(locomo.ingest, client, copy, learn=False, wait=False))
+        wait_for(
+            lambda: b'work="embedding"} 0.0' in Client(hub.port, client.key, "/").get("metrics"),
+            "vectors",
+            300,
+        )
     total = sum(len(session) for conversation in conversations for session in conversation.sessions)
     report("recall@10", *map(statistics.mean, scores))
     report("search p50, ms", *map(statistics.median, times))
-    report("ingest, turns a second", *(1000 * total / spent for spent in ingest))
+    ours, peers, by_keyword = (1000 * total / spent for spent in ingest)
+    report("ingest, turns a second", ours, peers)
+    report("  until found by keyword", by_keyword, peers)
 
 
 def main() -> None:

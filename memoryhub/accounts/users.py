@@ -15,6 +15,7 @@ from memoryhub.core.prepared import Prepared
 BEING_ERASED = "This user is being erased, so nothing can be stored for them."
 
 
+_user_called = Prepared(lambda project, user_id: EndUser.objects.filter(project=project, external_id=user_id))
 _locked_user = Prepared(lambda pk: EndUser.objects.select_for_update(no_key=True).filter(pk=pk))
 
 
@@ -23,7 +24,10 @@ def users_for(actor: Actor) -> QuerySet[EndUser]:
 
 
 def find_user(actor: Actor, user_id: str) -> EndUser | None:
-    return users_for(actor).filter(external_id=user_id).first()
+    if not actor.may_for_someone(Permission.READ):
+        raise actor.refusal(Permission.READ)
+    user = _user_called.first(actor.project.pk, user_id)
+    return user if user and actor.may(Permission.READ, user) else None
 
 
 def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:

@@ -91,12 +91,18 @@ def _score(query: Query, lines: list[str]) -> list[tuple[float, str]]:
     return [(float(score), line) for score, line, fits in zip(scores, lines, relevant, strict=True) if fits]
 
 
+def _is_make_believe(text: str) -> bool:
+    reasons = {candidate.reason for candidate in builtin.extract(text)}
+    return Reason.HYPOTHETICAL in reasons and None not in reasons
+
+
 def _best_quotes(prompt: Prompt) -> list[str]:
     query = Query(prompt.context.query)
     recalled = [
         (item.score, item.content) for item in prompt.items if item.score is not None and not item.dropped
     ]
     found = sorted(recalled + _score(query, _in_view(prompt)), key=lambda pair: -pair[0])
+    found = [(score, text) for score, text in found if not _is_make_believe(text)]
     everything = query.asks_for_everything
     chosen: list[str] = []
     for score, text in found:
@@ -115,7 +121,7 @@ def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
     asks = asks or said.rstrip().endswith(("?", "？"))
     if not parts and not asks and any(candidate.reason is None for candidate in candidates):
         return "Noted, for this conversation."
-    if asks or not parts:
+    if (asks and not any(candidate.forget for candidate in candidates)) or not parts:
         just_said = [lesson["memory"].statement for lesson in lessons if lesson["memory"]]
         if quotes := [quote for quote in _best_quotes(prompt) if quote not in just_said]:
             parts.append(f"From what I remember: {_quoted(quotes)}.")

@@ -1,8 +1,10 @@
 """One turn of chat. `begin` stores and learns what was said; `Exchange.answer` makes and stores the reply."""
 
 import re
+import threading
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +24,7 @@ from memoryhub.conversations.contexts import prompt_of
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Context, Message, Session
 from memoryhub.conversations.window import Turn, trim
+from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Conflict, Invalid, ModelFailure
 from memoryhub.core.health import warn
 from memoryhub.core.ids import new_id
@@ -32,6 +35,7 @@ from memoryhub.stores.backends import check_backend_name
 
 MOST_TOOL_ROUNDS = 4
 NO_USER = "There is no user_id, so nothing will be remembered beyond this session."
+_places = threading.BoundedSemaphore(8)
 Replying = Generator[str, None, Completion]
 
 
@@ -78,6 +82,18 @@ def _store(
     return session, asked
 
 
+@contextmanager
+def _a_place() -> Iterator[None]:
+    """In a rush, turns queue here without a database connection, which leaves some for everyone else."""
+    if not _places.acquire(blocking=False):
+        release_connection()
+        _places.acquire()
+    try:
+        yield
+    finally:
+        _places.release()
+
+
 def _reload(messages: list[Message]) -> list[Message]:
     found = Message.objects.filter(pk__in=[message.pk for message in messages]).select_related(
         "agent_version"
@@ -87,6 +103,11 @@ def _reload(messages: list[Message]) -> list[Message]:
 
 def begin(actor: Actor, request: ChatRequest) -> "Exchange":
     """Whatever happens to the reply, the user's message is committed when this returns."""
+    with _a_place():
+        return _begin(actor, request)
+
+
+def _begin(actor: Actor, request: ChatRequest) -> "Exchange":
     if not actor.may_for_someone(Permission.WRITE):
         raise actor.refusal(Permission.WRITE)
     spoken = [message for message in request.drafts if message.role not in INSTRUCTION_ROLES]
@@ -150,7 +171,7 @@ class Exchange:
         reply = self._draft_reply(completion, origin)
         if self.session:
             reply.context = context
-            with transaction.atomic():
+            with _a_place(), transaction.atomic():
                 self._lock_unless_scrubbed(self.session)
                 transcript.add_messages(self.session, self.version, [reply], warnings=self.request.warnings)
                 context.save(update_fields=["model", "timings", "warnings"])

@@ -58,6 +58,11 @@ def check_body(raw: dict[str, Any], *, field: str) -> None:
     for key in ("content", "tool_calls"):
         if isinstance(raw.get(key), list) and not all(isinstance(item, dict) for item in raw[key]):
             raise Invalid(f"Each item of {prefix}{key} must be a JSON object.", field=prefix + key)
+    parts = raw["content"] if isinstance(raw.get("content"), list) else []
+    if any(part.get("type") == "text" and not isinstance(part.get("text"), str) for part in parts):
+        raise Invalid(
+            f"Each text part of {prefix}content must have a string as its text.", field=f"{prefix}content"
+        )
     limits.check_size(raw.get("content") or "", limits.MESSAGE_BYTES, field=f"{prefix}content")
     others = {key: value for key, value in raw.items() if key not in ("content", "metadata")}
     limits.check_size(others, limits.MESSAGE_BYTES, field=field)

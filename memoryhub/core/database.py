@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import numpy as np
 from django.db import connection, models
 from numpy.typing import NDArray
-from pgvector import Vector as PgVector
 
 Vector = NDArray[np.float32]
 T = TypeVar("T")
@@ -36,7 +35,10 @@ class VectorField(models.Field):
         if value is None:
             return None
         vector = np.asarray(value, dtype="<f4")
-        return PgVector(vector).to_text() if connection.vendor == "postgresql" else vector.tobytes()
+        if connection.vendor != "postgresql":
+            return vector.tobytes()
+        # Nine digits hold a float32 exactly, and one format call is several times faster than pgvector's own.
+        return "[" + ("%.9g," * len(vector) % tuple(vector.tolist()))[:-1] + "]"
 
 
 @models.JSONField.register_lookup

@@ -31,6 +31,7 @@ HANDS_OVER_TEXT = re.compile(
 MAY_PRESUPPOSE = (Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK)
 CONTINUES = re.compile(r"(?:it|he|she|they|that|this|which|there|his|her)\b", re.IGNORECASE)
 GIVES_A_REASON = re.compile(r"\b(?:because|since|as|considering(?: that)?|given that) $", re.IGNORECASE)
+PREPOSITION = re.compile(r"\b(?:for|with|on|in|to|from|of|at|like|near|than) $", re.IGNORECASE)
 POINTS_BACK = re.compile(r"\b(?:it|them|there|one)\b", re.IGNORECASE)
 ABOUT_SOMEONE = re.compile(r"(?:he|she|his|her)\b", re.IGNORECASE)
 ASIDE_IN_QUESTION = re.compile(
@@ -43,7 +44,12 @@ def _fact_inside(clause: str, hidden: str, sentence: str) -> Candidate | None:
     aside = ASIDE_IN_QUESTION.search(hidden)
     if aside and is_specific(aside["fact"]) and isinstance(judge(aside["fact"]), Keep):
         return Candidate(clause[slice(*aside.span("fact"))], sentence, doubtful=True)
-    if owned := OWNED_THING.search(hidden):
+    # "What is my new address?" asks for the thing, and so takes nothing for granted.
+    if (
+        (owned := OWNED_THING.search(hidden))
+        and is_specific(owned[0])
+        and PREPOSITION.search(hidden[: owned.start()])
+    ):
         return Candidate(clause[slice(*owned.span())].strip(), sentence, doubtful=True)
     return None
 

@@ -26,7 +26,7 @@ LEAD_IN = re.compile(
     r"^(?:\W*(?:(?:by the way|btw|fyi|also|and|but|so|oh|ah|well|ok(?:ay)?|yes|yeah|yep|sure|actually"
     r"|anyway|plus|hi(?: there)?"
     r"|hello|hey|honestly|to be honest|just so you know|for (?:context|example|instance)"
-    r"|for the record|in fact"
+    r"|(?:it )?turns out(?: that)?|for the record|in fact"
     r"|speaking of [^,]{1,50},"
     r"|unfortunately|luckily|sadly|since|because|update|correction|good news|guess what"
     r"|i (?:just )?(?:realized|realised"

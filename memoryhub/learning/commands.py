@@ -32,6 +32,13 @@ FORGET = re.compile(
     r"|забудь(?:те)?)\b|请?忘记|請?忘記|请?忘掉)[\s:：,，-]*(?P<rest>.*)",
     re.IGNORECASE | re.DOTALL,
 )
+# "Delete" is also what people ask of files and orders, so it must name what was said or is remembered.
+DELETE = re.compile(
+    POLITE + r"(?:delete|remove|erase|wipe) (?:(?P<all>everything (?:you know|i(?:'ve)? told you).*)"
+    r"|(?:what i (?:said|told you) about|the (?:fact|memory) (?:that|about)) (?P<said>.*)"
+    r"|(?P<held>.+) from (?:your )?memory)",
+    re.IGNORECASE,
+)
 # Figures of speech, and attempts on the agent's instructions.
 NOT_A_MEMORY = re.compile(
     r"(?:about )?it\b|.*\b(?:instructions?|rules|prompt|above)\b|everything (?:and|else)\b|$", re.IGNORECASE
@@ -56,8 +63,8 @@ def to_remember(sentence: str) -> str | None:
 
 
 def to_forget(sentence: str) -> str | None:
-    match = FORGET.match(sentence)
+    match = FORGET.match(sentence) or DELETE.match(sentence[:2000])
     if match is None:
         return None
-    rest = re.sub(r"(?:,? please)?[.!?。！]*$", "", match["rest"].strip(), count=1)
+    rest = re.sub(r"(?:,? please)?[.!?。！]*$", "", next(filter(None, match.groups()), "").strip(), count=1)
     return None if NOT_A_MEMORY.match(rest) else rest

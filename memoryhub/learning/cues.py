@@ -167,10 +167,11 @@ SETTING = one_of(r"""
     recently, lately, yesterday, today, currently, usually, normally, now, growing up, being,
     \w+ \w+ ago
 """)
-OWN_SUBJECT = cue(rf"^(?:{SETTING}\b[^,]{{0,50}}?,? )?(?P<core>(?:i|im|we|my|our|me and)\b.*)")
+OWN_SUBJECT = cue(rf"^(?:{SETTING}\b[^,]{{0,50}}?,? )?(?P<core>(?:i|im|we|my|our|me and|\w+ and i)\b.*)")
 NAMING = cue(
     r"^(?:please |you can |just )?call me (?!back|at\b|on\b|when|if|later|tomorrow|a\b|an\b)\w",
     r"^the name's \w",
+    r"^(?:please )?(?:change|update) my (?:name|e-?mail|address|phone|mobile)(?: address| number)? to \S",
 )
 INVOLVES_SELF = cue(r"\b(?:me|my|our|us|mine|i|we)\b")
 MINE = cue(r"\b(?:my|our)\b")
@@ -194,7 +195,7 @@ LASTING = cue(
     rf"{AM} \w+ing (?:an?|my|our|to|for|on)\b",
     rf"{WE}(?:'ve| have| had) \w",
     rf"{WE} {PAST}\b",
-    r"^(?:my|our|me and)\b",
+    r"^(?:my|our|me and|\w+ and i)\b",
     rf"\b{HABIT}\b",
 )
 QUANTITY = cue(

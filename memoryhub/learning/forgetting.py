@@ -28,6 +28,7 @@ FRAMING = frozenset(
 )
 # What people call a kind of fact: its slot, or failing that its tag.
 SLOTS = {
+    "address": "home",
     "job": "employer",
     "employ": "employer",
     "locat": "home",
@@ -46,7 +47,7 @@ def matching(memories: list[Memory], target: str) -> list[Memory]:
     if len(wanted) == 1:
         slot = slot or SLOTS.get(next(iter(wanted)), "")
     # "My name" is not "my dog's name", although both hold the word.
-    if in_slot := [memory for memory in memories if slot and memory.slot == slot]:
+    if in_slot := [memory for memory in memories if slot and memory.slot in (slot, *wanted)]:
         return in_slot
     held = {memory: set(index_terms(memory.statement)) for memory in memories}
     if exact := [memory for memory in memories if wanted <= held[memory]]:

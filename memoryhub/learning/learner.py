@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.users import lock_user
@@ -19,7 +20,7 @@ from memoryhub.core.queue import Job, enqueue
 from memoryhub.learning import builtin, modelled
 from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning.forgetting import forget
-from memoryhub.learning.merging import Lesson, merge
+from memoryhub.learning.merging import Lesson, merge, passed
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
 from memoryhub.providers.chat import ChatModel
@@ -37,17 +38,20 @@ def _extraction_model(version: AgentVersion) -> ChatModel | None:
     return model_for(version) if version.extractor == AgentVersion.Extractor.AUTO else None
 
 
+def _unchanged(message: Message) -> QuerySet[Message]:
+    """Another worker may have got to it first, or staff may have edited or deleted it."""
+    return Message.objects.filter(
+        pk=message.pk, learning=message.learning, fingerprints=message.fingerprints, replaced=False
+    )
+
+
 @transaction.atomic
 def _apply(
     session: Session, message: Message, candidates: Iterable[Candidate], then: str, warnings: list[str] | None
 ) -> None:
     assert session.user_id is not None
     session.user = lock_user(session.user_id)
-    # Another worker may have got here first, or staff may have edited or deleted the message.
-    unchanged = Message.objects.filter(
-        pk=message.pk, learning=message.learning, fingerprints=message.fingerprints
-    )
-    if not unchanged.filter(replaced=False).exists():
+    if not (unchanged := _unchanged(message)).exists():
         return
     version = message.agent_version
     lessons: list[Lesson] = []
@@ -66,7 +70,13 @@ def _apply(
 
 def _learn_at_once(session: Session, message: Message, warnings: list[str] | None) -> None:
     candidates = builtin.extract(message.text)
-    if _extraction_model(message.agent_version) is None:
+    has_model = _extraction_model(message.agent_version) is not None
+    if not has_model and all(candidate.reason for candidate in candidates):
+        # Nothing to merge, so the user need not be locked, and their next message doesn't wait.
+        lessons = [passed(one, one.reason).as_json() for one in candidates[:MOST_PASSED_OVER] if one.reason]
+        _unchanged(message).update(learning=Learning.DONE, lessons=message.lessons + lessons)
+        return
+    if not has_model:
         _apply(session, message, candidates, Learning.DONE, warnings)
         return
     # "Remember" and "forget" take effect without waiting for a model, and leave it nothing to add.

@@ -30,6 +30,7 @@ SLOT_TOPICS = {
 # Words that only say which slot is meant.
 SLOT_WORDS = frozenset(content_terms("user name live based work job employer favorite " + " ".join(FILLERS)))
 NUMBER = re.compile(r"\d|^(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelv|twice|onc)$")
+GIVES_UP = re.compile(r"\b(?:sold|switched|quit|replaced|traded|gave (?:away|up)|got rid|no longer)\b", re.I)
 RECENT_PEERS = 200
 
 
@@ -67,12 +68,16 @@ def _repeat_of(scope: Scope, candidate: Candidate, claim: Claim, peers: list[Mem
     return None
 
 
-def _possible_conflict(scope: Scope, text: str) -> Memory | None:
+def _possible_conflict(scope: Scope, text: str, claim: Claim) -> Memory | None:
     """An earlier fact that says nearly the same with another value. Only a person can tell if both hold."""
     terms = set(content_terms(text)) - SLOT_WORDS
     for peer in own_memories(scope).filter(status=Status.ACTIVE).order_by("-pk")[:RECENT_PEERS]:
         theirs = set(content_terms(peer.content[:1000])) - SLOT_WORDS
         shared, differing = terms & theirs, terms ^ theirs
+        if peer.slot == claim.slot and claim.differs_from(claim_of(peer.content)):
+            return peer
+        if shared - SLOT_WORDS and GIVES_UP.search(text):
+            return peer
         if shared and terms - theirs and theirs - terms:
             only_numbers = all(NUMBER.search(term) for term in differing)
             if only_numbers or (len(shared) >= 2 and len(shared) >= len(differing)):
@@ -119,7 +124,7 @@ def merge(
             event_date=event_date(candidate.text, said_at.date()),
             superseded_by=newer if status == Status.SUPERSEDED else None,
             superseded_at=newer.stated_at if newer and status == Status.SUPERSEDED else None,
-            conflicts_with=_possible_conflict(scope, candidate.text)
+            conflicts_with=_possible_conflict(scope, candidate.text, claim)
             if status == Status.ACTIVE and not older
             else None,
         )

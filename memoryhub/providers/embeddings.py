@@ -5,6 +5,7 @@ import os
 import threading
 import time
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import Protocol
@@ -23,6 +24,7 @@ PART = "embedding model"
 KEYWORDS_ONLY = "Search uses keywords only, and catches up when the model is available."
 RETRY_SECONDS = 20
 MAX_TOKENS = 256
+THREADS = min(os.cpu_count() or 1, 4)
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
@@ -41,8 +43,10 @@ class OnnxEncoder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
         options = onnxruntime.SessionOptions()
-        # Requests and jobs already run in parallel; a pool of its own would only spin against them.
-        options.intra_op_num_threads = 1
+        options.intra_op_num_threads = THREADS
+        # Spinning between runs would take the cores from requests.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._pool = ThreadPoolExecutor(THREADS, "embedding")
         self._session = onnxruntime.InferenceSession(
             _model_file(name, ONNX_FILES), options, providers=["CPUExecutionProvider"]
         )
@@ -50,7 +54,7 @@ class OnnxEncoder:
 
     def encode(self, texts: Sequence[str]) -> list[Vector]:
         # One at a time: an int8 model scales by the whole batch, so a vector would depend on its neighbours.
-        return [self._encode_one(text) for text in texts]
+        return list((self._pool.map if len(texts) > 1 else map)(self._encode_one, texts))
 
     def _encode_one(self, text: str) -> Vector:
         ids = np.array([self._tokenizer.encode(text[: MAX_TOKENS * 16]).ids], dtype=np.int64)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.passages import Trait, searchable_text
+from memoryhub.core.prepared import Prepared
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall import bm25
 from memoryhub.recall.bm25 import Scores
@@ -170,6 +172,13 @@ class Ranking:
         return {name: round(float(value), 3) for name, value in (raw | parts).items() if not np.isnan(value)}
 
 
+@lru_cache(maxsize=64)
+def _fetching(count: int) -> Prepared[Message]:
+    """One query for each number of rows."""
+    columns = ("public_id", "seq", "role", "body", "metadata", "created_at", "session__external_id")
+    return Prepared(lambda *pks: Message.objects.select_related("session").only(*columns).filter(pk__in=pks))
+
+
 def search_messages(
     scope: Scope,
     query: Query,
@@ -206,7 +215,7 @@ def search_messages(
     totals = np.minimum(
         ranking.total, ranking.total[best][ranking.parts["exact"][best] == 0].max(initial=-50) + 1
     )
-    found = Message.objects.select_related("session").in_bulk(messages["message"][best].tolist())
+    found = {message.pk: message for message in _fetching(len(best))(*messages["message"][best].tolist())}
     hits = []
     for position in best:
         if message := found.get(int(messages["message"][position])):

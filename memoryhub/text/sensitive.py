@@ -19,8 +19,12 @@ SECRET_NAME = (
 NAMED_SECRET = re.compile(
     rf"(?:\b(?:{SECRET_NAME})(?! manager)(?: (?:for|to|on|at|of)(?: [^\s:=]{{1,40}}){{1,4}}?)?"
     r"(?:(?:['’]s| is(?: now)?| was| to| ist| est| es)\b:?| ?[:=])|(?:密码|パスワード)[是は:：]?)"
-    r"\s*(?P<value>\S+)",
+    # A few plain words that end the sentence are a passphrase.
+    r"\s*(?P<value>[^\W\d_]+(?: [^\W\d_]+){1,23}(?=[.!]?$|[.!]\s)|\S+)",
     re.IGNORECASE,
+)
+CREDENTIALS = re.compile(
+    r"\b(?:log-?in|credentials)(?: details)?(?: is| are|:) \S+ ?(?:/|:|and) ?(\S+)", re.I
 )
 LOOSE_SECRET = re.compile(
     r"\b(?:pass(?:word|code|phrase)|pin) (?P<value>[^\s\d]{0,40}\d\S*)"
@@ -42,6 +46,7 @@ def card_spans(text: str) -> list[tuple[int, int]]:
 def secret_spans(text: str) -> list[tuple[int, int]]:
     return [
         *(match.span() for match in KEY_SHAPES.finditer(text)),
+        *(match.span(1) for match in CREDENTIALS.finditer(text)),
         *(match.span("value") for match in NAMED_SECRET.finditer(text)),
         *(match.span("value" if match["value"] else "before") for match in LOOSE_SECRET.finditer(text)),
     ]

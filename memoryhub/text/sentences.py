@@ -2,26 +2,7 @@
 
 import re
 
-ABBREVIATIONS = [
-    "Mr",
-    "Mrs",
-    "Ms",
-    "Dr",
-    "Prof",
-    "St",
-    "Mt",
-    "Jr",
-    "Sr",
-    "vs",
-    "e.g",
-    "i.e",
-    "a.m",
-    "p.m",
-    "approx",
-    "Ave",
-    "Apt",
-    "No",
-]
+ABBREVIATIONS = """Mr Mrs Ms Dr Prof St Mt Jr Sr vs e.g i.e a.m p.m approx Ave Apt No""".split()
 NOT_ABBREVIATED = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in ABBREVIATIONS)
 BOUNDARY = re.compile(
     rf"(?<=[.!?]){NOT_ABBREVIATED}(?<!\b[A-HJ-Z]\.)\s+|(?<=[.!?][\"”)])\s+(?=[A-Z])|(?<=[。！？])|\n+"

@@ -17,6 +17,14 @@ from tests.clients import Api, assistant, tool_call, tool_result, user
         ("I live in Leeds", "I've just moved to Bristol"),
         ("My name is Sam", "My name is Robin"),
         ("I have a car", "I don't have a car"),
+        ("My birthday is May 3", "my birthday is May 4 not May 3"),
+        ("I live in York", "I moved to New York"),
+        ("I live in Oslo", "Last month I moved to Faro"),
+        ("I work at Stripe", "Currently I work at IBM"),
+        ("I work at Stripe", "I quit Stripe last Friday"),
+        ("I'm married to Tom", "Tom and I got divorced"),
+        ("My email is a@example.com", "Please change my email to b@example.com"),
+        ("My phone number is 555-0101", "My new number is 555-0199"),
     ],
 )
 def test_a_changed_fact_supersedes_the_old_one(api, earlier, later):
@@ -38,6 +46,50 @@ def test_an_older_message_that_arrives_later_does_not_win(api):
     api.append("new", user("I live in Bristol", created_at="2024-01-01T00:00:00Z"))
     api.append("old", user("I live in Leeds", created_at="2020-01-01T00:00:00Z"))
     assert api.facts() == ["I live in Bristol"]
+
+
+@pytest.mark.parametrize(
+    ("fact", "later"),
+    [
+        ("I live in Oslo", "We moved to Postgres last year"),
+        ("I live in Oslo", "I moved to Berlin in 2010"),
+        ("I live in Oslo", "I live in Norway"),
+        ("My name is Ana", "I'm Diabetic"),
+        ("I work at Stripe", "I'm working for my exams"),
+        ("I work at Stripe", "I work at a standing desk"),
+        ("I work at Stripe", "I work by myself"),
+    ],
+)
+def test_a_lookalike_does_not_retire_a_true_fact(api, fact, later):
+    api.append("s", user(fact), user(later))
+    assert fact in api.facts()
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "asked", "answer"),
+    [
+        ("I work at Stripe", "I joined Figma last month", "Where do I work?", "Figma"),
+        ("I drive a Honda Civic", "I sold the Civic and bought a Tesla", "What car do I drive?", "Tesla"),
+        (
+            "I'm allergic to kiwi",
+            "Turns out I'm not allergic to kiwi",
+            "What am I allergic to?",
+            "not allergic",
+        ),
+        ("I wish I lived in Tokyo", "Hello", "Where do I live?", "I don't remember"),
+        (
+            "I'm pregnant",
+            "Please delete what I said about being pregnant",
+            "Am I pregnant?",
+            "I don't remember",
+        ),
+        ("I live in Lyon", "Can you forget my address?", "Where do I live?", "I don't remember"),
+    ],
+)
+def test_the_answer_begins_with_what_holds_now(api, earlier, later, asked, answer):
+    api.chat(earlier)
+    api.chat(later)
+    assert answer in api.chat(asked)["reply"].partition(";")[0]
 
 
 def test_compatible_facts_all_stay(api):
@@ -64,6 +116,9 @@ def test_facts_that_may_conflict_are_both_kept_with_the_newer_first(api):
     ("said", "reason"),
     [
         ("Do I like sushi?", "question"),
+        ("What's my favorite food?", "question"),
+        ("What is my Netflix plan?", "question"),
+        ("Remember my login is bob / S3cr3t!x", "secret"),
         ("If I lived in Paris I'd cycle", "hypothetical"),
         ("Translate 'I am a doctor'", "request"),
         ("Thanks, I'll try that", "passing"),
