@@ -2,13 +2,15 @@
 
 import logging
 import os
+import sys
 import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from django.conf import settings
@@ -42,24 +44,38 @@ class OnnxEncoder:
         self._tokenizer = Tokenizer.from_file(_model_file(name, ["tokenizer.json"]))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = THREADS
-        # Spinning between runs would take the cores from requests.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._pool = ThreadPoolExecutor(THREADS, "embedding")
-        self._session = onnxruntime.InferenceSession(
-            _model_file(name, ONNX_FILES), options, providers=["CPUExecutionProvider"]
-        )
-        self._inputs = [item.name for item in self._session.get_inputs()]
+
+        def session(threads: int) -> Any:
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = threads
+            # Spinning between runs would take the cores from requests.
+            options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+            return onnxruntime.InferenceSession(
+                _model_file(name, ONNX_FILES), options, providers=["CPUExecutionProvider"]
+            )
+
+        # Someone waits for a single text, so all cores share it. Batches take a core each, and give way.
+        self._for_one, self._for_many = session(THREADS), session(1)
+        self._pool = ThreadPoolExecutor(THREADS, "embedding", initializer=_give_way)
+        self._inputs = [item.name for item in self._for_one.get_inputs()]
 
     def encode(self, texts: Sequence[str]) -> list[Vector]:
-        # One at a time: an int8 model scales by the whole batch, so a vector would depend on its neighbours.
-        return list((self._pool.map if len(texts) > 1 else map)(self._encode_one, texts))
+        if len(texts) == 1:
+            return [self._encode_one(self._for_one, texts[0])]
+        # Never as one tensor: an int8 model scales by the whole, so a vector would depend on its neighbours.
+        return list(self._pool.map(partial(self._encode_one, self._for_many), texts))
 
-    def _encode_one(self, text: str) -> Vector:
+    def _encode_one(self, session: Any, text: str) -> Vector:
         ids = np.array([self._tokenizer.encode(text[: MAX_TOKENS * 16]).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return self._session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
+        return session.run(None, {name: feed[name] for name in self._inputs})[0][0].mean(axis=0)
+
+
+def _give_way() -> None:
+    # Only on Linux does a thread have a priority of its own.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 15)
 
 
 def _model_file(name: str, candidates: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Max, Q, QuerySet
 
 from memoryhub.accounts.users import lock_user
 from memoryhub.conversations.models import Passage, Session
@@ -70,8 +70,15 @@ def embed_session(session: Session, warnings: list[str] | None = None) -> None:
         indexing.embed(Memory.objects.filter(user=session.user_id, embedding_model=""), warnings)
 
 
-def catch_up_batch() -> int:
-    """One step of embedding, re-embedding or copying to the store. Returns how many rows it did."""
+def newest_passage() -> int:
+    return Passage.objects.aggregate(newest=Max("pk"))["newest"] or 0
+
+
+def catch_up_batch(through: int | None = None) -> int:
+    """One step of embedding, re-embedding or copying to the store. Returns how many rows it did.
+
+    Passages after `through`, and those of a session in hand, are left to the job that was queued for them.
+    """
     done = 0
     if indexing.has_external_store():
         uncopied = list(
@@ -80,7 +87,10 @@ def catch_up_batch() -> int:
         done += len(uncopied) * indexing.copy_to_store(uncopied)
     if embedder().is_ready():
         memories = list(_due_memories()[:BATCH])
-        done += len(memories) * indexing.embed(memories) + _embed_batch(_due_passages())
+        due = _due_passages().exclude(message__session__in=list(_sessions_in_hand.copy()))
+        # "+ 0" keeps the planner on the index of due rows, and off the primary key.
+        due = due if through is None else due.alias(number=F("pk") + 0).filter(number__lte=through)
+        done += len(memories) * indexing.embed(memories) + _embed_batch(due)
     return done
 
 

@@ -14,7 +14,7 @@ from memoryhub.core.queue import Job
 from memoryhub.learning.learner import learn
 from memoryhub.privacy import eraser, retention, storage
 from memoryhub.providers.embeddings import embedder
-from memoryhub.recall.embedding import catch_up_batch
+from memoryhub.recall.embedding import catch_up_batch, newest_passage
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.stores import removals
 from memoryhub.stores.models import PendingRemoval
@@ -55,9 +55,16 @@ def _resume(job: Job, state: str) -> Chore:
     return resume
 
 
-def _catch_up_vectors() -> None:
-    while catch_up_batch():
-        pass
+class _CatchUpVectors:
+    """Takes only what was already waiting at its last run."""
+
+    def __init__(self) -> None:
+        self._seen = 0
+
+    def __call__(self) -> None:
+        while catch_up_batch(self._seen):
+            pass
+        self._seen = newest_passage()
 
 
 # Each runs in its job's own thread, between jobs, so that the two never do the same work at once.
@@ -70,6 +77,6 @@ RECOVERY: dict[Job, list[Chore]] = {
 # Every process owes these, since they concern what it holds in its own memory.
 OWN_CHORES: list[Chore] = [lambda: removals.drain(PendingRemoval.objects.all()), evict_stale]
 MODEL_CHORES: list[Chore] = [lambda: embedder().load()]
-VECTOR_CHORES: list[Chore] = [_catch_up_vectors]
+VECTOR_CHORES: list[Chore] = [_CatchUpVectors()]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]
 SLOW_CHORES: list[Chore] = [retention.enforce_all, drop_old_records, drop_expired_tokens]
