@@ -6,19 +6,20 @@ from contextlib import suppress
 from dataclasses import dataclass
 from weakref import WeakValueDictionary
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Max, Q, QuerySet
 
 from memoryhub.accounts.users import lock_user
 from memoryhub.conversations.models import Passage, Session
 from memoryhub.conversations.passages import next_stamp, searchable_text
-from memoryhub.core.database import release_connection
+from memoryhub.core.database import VectorField, release_connection
 from memoryhub.core.errors import Gone
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
 from memoryhub.providers.embeddings import embedder
 
 BATCH = 32
+SAVE_VECTOR = "UPDATE conversations_passage SET vector = %s, embedding_model = %s, stamp = %s WHERE id = %s"
 
 
 def _other_than(field: str, label: str) -> Q:
@@ -44,14 +45,12 @@ def _embed_batch(due: QuerySet[Passage], warnings: list[str] | None = None) -> i
     vectors = embedder().embed(spoken, warnings) if passages else None
     by_user = defaultdict(list)
     for passage, vector in zip(passages, vectors or [], strict=False):
-        by_user[passage.user_id].append((passage.pk, vector))
+        by_user[passage.user_id].append((passage.pk, VectorField().get_db_prep_value(vector, connection)))
     for user_pk, rows in by_user.items():
-        with suppress(Gone), transaction.atomic():
+        # In one round trip, since the user's next message waits for this lock.
+        with suppress(Gone), transaction.atomic(), connection.cursor() as cursor:
             stamp = next_stamp(lock_user(user_pk or 0, even_if_erasing=True))
-            for pk, vector in rows:
-                Passage.objects.filter(pk=pk).update(
-                    vector=vector, embedding_model=embedder().label, stamp=stamp
-                )
+            cursor.executemany(SAVE_VECTOR, [(stored, embedder().label, stamp, pk) for pk, stored in rows])
     return len(vectors or [])
 
 
