@@ -48,22 +48,24 @@ def _follow(row: Any, path: str) -> Any:
 
 class RecordAdmin(admin.ModelAdmin):
     rules: Rules
-    search_fields: Any
-    list_filter: Any
-    list_select_related: Any
     show_full_result_count = False
     list_per_page = 50
 
     def __init__(self, model: type[Model], admin_site: admin.AdminSite) -> None:
         super().__init__(model, admin_site)
         rules = self.rules = RULES[model]
-        self.list_display, self.search_fields = ("__str__", *rules.columns), rules.search
-        self.list_filter, self.form = rules.filters, rules.form
-        paths = [rules.project, rules.user or "", *rules.columns]
-        relations = {field.name for field in model._meta.fields if field.is_relation}
-        self.list_select_related = [
-            path.removesuffix("__pk") for path in paths if path.split("__")[0] in relations
-        ]
+        self.list_display, self.form = ("__str__", *rules.columns), rules.form
+
+    def get_search_fields(self, request: HttpRequest) -> Any:
+        return self.rules.search
+
+    def get_list_filter(self, request: HttpRequest) -> Any:
+        return self.rules.filters
+
+    def get_list_select_related(self, request: HttpRequest) -> Any:
+        paths = [self.rules.project, self.rules.user or "", *self.rules.columns]
+        relations = {field.name for field in self.opts.fields if field.is_relation}
+        return [path.removesuffix("__pk") for path in paths if path.split("__")[0] in relations]
 
     def actor_for(self, request: HttpRequest, row: Any) -> Actor:
         return actors_of(request)[_follow(row, self.rules.project)]

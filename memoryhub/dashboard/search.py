@@ -29,6 +29,7 @@ def _snippet(message: Message, text: str) -> str:
         for part in [text, *sorted(text.split(), key=len)[::-1][:5]]
     )
     start = max(next((place.start() for place in places if place), 0) - 60, 0)
+    start = whole.find(" ", start, start + 30) + 1 or start if start else 0
     return "…" * bool(start) + shorten(whole[start:], 240)
 
 

@@ -128,6 +128,7 @@ ABOUT_THE_CHAT = cue(
     rf"^(?:my|our) {MANNERS}\b",
     r"^(?:thanks?|thank you|cheers|sorry|sounds|good (?:morning|evening|night|afternoon)|bye|goodbye)\b",
     rf"\b{OF_THE_CHAT}\b",
+    r"\b(?:have|got|found|find|remember) (?:the|my|it) .{0,40}\b(?:here|handy|on hand|with me|in front of me)$",
 )
 
 FAULT = one_of(r"""
@@ -203,7 +204,7 @@ QUANTITY = cue(
     r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|thirty|dozen|hundred|thousand)\b",
     r"\b(?:twice|(?:an?|every|each|per) (?:hour|day|week|month|year))\b",
 )
-PROPER_NOUN = re.compile(r"(?<=[ (])(?!I\b)[a-z]?[A-Z][\w]+|\"Q+\"")
+PROPER_NOUN = re.compile(r"(?<=[ (])(?!(?:I|IDs?|OK|ASAP)\b)[a-z]?[A-Z][\w]+|\"Q+\"")
 OWNED_THING = re.compile(
     r"\b[Mm]y (?:(?:new|favou?rite) [\w-]+|(?:[a-z-]+,? ){0,2}(?!I\b)(?:[a-z]?[A-Z]|\d))[^,?]*"
 )
