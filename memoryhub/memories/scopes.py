@@ -35,7 +35,9 @@ class Scope:
         owners = Q(project=self.project, user=None)
         if self.user:
             owners |= Q(project=self.project, user=self.user)
-        return Memory.objects.filter(owners, Q(agent=None) | Q(agent=self.agent), unexpired()).defer("vector")
+        # A subquery, or SQLite would trade those indexes for that of a filter added later, such as status.
+        owned = Memory.objects.filter(pk__in=Memory.objects.filter(owners).values("pk"))
+        return owned.filter(Q(agent=None) | Q(agent=self.agent), unexpired()).defer("vector")
 
     def active(self) -> QuerySet[Memory]:
         return self.within_reach().filter(status=Memory.Status.ACTIVE)

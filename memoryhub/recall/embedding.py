@@ -10,7 +10,7 @@ from django.db import connection, transaction
 from django.db.models import F, Max, Q, QuerySet
 
 from memoryhub.accounts.users import lock_user
-from memoryhub.conversations.models import Passage, Session
+from memoryhub.conversations.models import Message, Passage, Session
 from memoryhub.conversations.passages import next_stamp, searchable_text
 from memoryhub.core.database import VectorField, release_connection
 from memoryhub.core.errors import Gone
@@ -36,7 +36,8 @@ def _due_memories() -> QuerySet[Memory]:
 
 
 def _embed_batch(due: QuerySet[Passage], warnings: list[str] | None = None) -> int:
-    passages = list(due.select_related("message").defer("vector", "terms")[:BATCH])
+    chosen = list(due.values_list("pk", flat=True)[:BATCH])
+    passages = list(Passage.objects.filter(pk__in=chosen).select_related("message").defer("vector", "terms"))
     texts = [searchable_text(passage.message)[passage.start : passage.end] for passage in passages]
     spoken = [
         f"{p.message.speaker}: {text}" if p.message.speaker else text
@@ -86,7 +87,8 @@ def catch_up_batch(through: int | None = None) -> int:
         done += len(uncopied) * indexing.copy_to_store(uncopied)
     if embedder().is_ready():
         memories = list(_due_memories()[:BATCH])
-        due = _due_passages().exclude(message__session__in=list(_sessions_in_hand.copy()))
+        in_hand = Message.objects.filter(session__in=list(_sessions_in_hand.copy())).values("pk")
+        due = _due_passages().exclude(message__in=in_hand)
         # "+ 0" keeps the planner on the index of due rows, and off the primary key.
         due = due if through is None else due.alias(number=F("pk") + 0).filter(number__lte=through)
         done += len(memories) * indexing.embed(memories) + _embed_batch(due)
