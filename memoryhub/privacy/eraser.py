@@ -46,22 +46,23 @@ def _step() -> Iterator[None]:
         time.sleep(min(time.monotonic() - started, 0.2))
 
 
-def _mark_sessions(erasure: Erasure) -> None:
-    """Leaves digests by which a resent conversation is refused."""
+def _marks(erasure: Erasure) -> Iterator[str]:
     for user_id in EndUser.objects.filter(pk__in=erasure.user_pks).values_list("external_id", flat=True):
-        ErasedMark.objects.get_or_create(digest=erased_user_mark(erasure.project_id, user_id))
+        yield erased_user_mark(erasure.project_id, user_id)
     for session in in_order(Session.objects.filter(user__in=erasure.user_pks).select_related("user")):
         assert session.user is not None
-        marks = [erased_session_mark(erasure.project_id, session.external_id)]
+        yield erased_session_mark(erasure.project_id, session.external_id)
         spoken = session.messages.filter(replaced=False).exclude(origin="tool").order_by("seq")
         for first in range(0, session.last_seq + 1, BATCH):
             turns = spoken.filter(seq__range=(first, first + BATCH)).values_list("role", "fingerprints")
-            marks += exchange_marks(erasure.project_id, session.user.external_id, turns)
-            with _step():
-                ErasedMark.objects.bulk_create(
-                    [ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True
-                )
-            marks = []
+            yield from exchange_marks(erasure.project_id, session.user.external_id, turns)
+
+
+def _mark_sessions(erasure: Erasure) -> None:
+    """Leaves digests by which a resent conversation is refused."""
+    for marks in batches(_marks(erasure), BATCH):
+        with _step():
+            ErasedMark.objects.bulk_create([ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True)
 
 
 def _delete_rows(erasure: Erasure) -> None:

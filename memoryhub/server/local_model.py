@@ -15,6 +15,14 @@ from django.core.exceptions import ImproperlyConfigured
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 START_SECONDS = 600
+HAS_GPU = "import torch; print(torch.cuda.is_available() or torch.backends.mps.is_available())"
+
+
+def _number_type() -> str:
+    """Many processors emulate the 16-bit numbers that models ship in, so slowly that replies time out."""
+    # In a process of its own, to keep PyTorch out of the server's memory.
+    answer = subprocess.run([sys.executable, "-c", HAS_GPU], capture_output=True, text=True).stdout
+    return "auto" if answer.strip() == "True" else "float32"
 
 
 def _download(name: str) -> None:
@@ -51,6 +59,7 @@ def running(name: str) -> Iterator[None]:
         port = probe.getsockname()[1]
     program = str(Path(sys.executable).with_name("transformers"))
     command = [program, "serve", name, "--host", "127.0.0.1", "--port", str(port), "--log-level", "error"]
+    command += ["--dtype", _number_type()]
     process = subprocess.Popen(
         command, env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}, stdout=subprocess.DEVNULL
     )
