@@ -15,6 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 START_SECONDS = 600
+REPLY_SECONDS = 900
 HAS_GPU = "import torch; print(torch.cuda.is_available() or torch.backends.mps.is_available())"
 
 
@@ -67,6 +68,8 @@ def running(name: str) -> Iterator[None]:
         _wait_until_listening(process, port)
         settings.MEMORYHUB_MODEL, settings.MEMORYHUB_MODEL_IS_LOCAL = name, True
         settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = f"http://127.0.0.1:{port}/v1", ""
+        if not os.environ.get("MEMORYHUB_MODEL_TIMEOUT"):
+            settings.MEMORYHUB_MODEL_TIMEOUT = REPLY_SECONDS
         yield
     finally:
         process.terminate()
