@@ -49,6 +49,7 @@ def create_account(page, link, name):
         field.fill("correct horse")
     page.get_by_role("button", name="Create account").click()
     expect(page.get_by_role("navigation", name="Screens")).to_be_visible()
+    page.wait_for_load_state()
     return page
 
 
@@ -85,6 +86,7 @@ def say(page, text):
     stored = page.locator("#turns article.assistant[id]")
     before = stored.count()
     page.get_by_label("Message", exact=True).fill(text)
+    page.wait_for_load_state()
     page.keyboard.press("Enter")
     expect(stored).to_have_count(before + 1)
     expect(page.get_by_role("button", name="Send")).to_be_visible()

@@ -22,6 +22,7 @@ def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, inv
     page = invite("Support", "sam")
 
     def search(text):
+        page.wait_for_load_state()  # A page shows before the script that reads its keys has run.
         page.keyboard.press("/")
         page.keyboard.type(text)
         page.keyboard.press("Enter")
@@ -65,6 +66,7 @@ def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, inv
     click(colleague, "Review", exact=True)
     for evidence in ("Called her back", "allergic to latex"):
         expect(colleague.get_by_label("Evidence")).to_contain_text(evidence)
+        colleague.wait_for_load_state()
         colleague.wait_for_load_state()
         colleague.keyboard.press("1")
     expect(colleague.get_by_text("The queue is clear")).to_be_visible()
