@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q, QuerySet
+from django.db.models import BigIntegerField, Q, QuerySet
+from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor
@@ -35,9 +36,11 @@ class Scope:
         owners = Q(project=self.project, user=None)
         if self.user:
             owners |= Q(project=self.project, user=self.user)
-        # A subquery, or SQLite would trade those indexes for that of a filter added later, such as status.
+        # The subquery and the alias keep SQLite off the indexes of status and agent, which match most rows.
         owned = Memory.objects.filter(pk__in=Memory.objects.filter(owners).values("pk"))
-        return owned.filter(Q(agent=None) | Q(agent=self.agent), unexpired()).defer("vector")
+        agents = [0, self.agent.pk] if self.agent else [0]
+        owned = owned.alias(agent_or_zero=Coalesce("agent", 0, output_field=BigIntegerField()))
+        return owned.filter(unexpired(), agent_or_zero__in=agents).defer("vector")
 
     def active(self) -> QuerySet[Memory]:
         return self.within_reach().filter(status=Memory.Status.ACTIVE)

@@ -88,10 +88,13 @@ def catch_up_batch(through: int | None = None) -> int:
     if embedder().is_ready():
         memories = list(_due_memories()[:BATCH])
         in_hand = Message.objects.filter(session__in=list(_sessions_in_hand.copy())).values("pk")
-        due = _due_passages().exclude(message__in=in_hand)
-        # "+ 0" keeps the planner on the index of due rows, and off the primary key.
-        due = due if through is None else due.alias(number=F("pk") + 0).filter(number__lte=through)
-        done += len(memories) * indexing.embed(memories) + _embed_batch(due)
+        done += len(memories) * indexing.embed(memories)
+        # One range at a time: given both and a limit, SQLite reads the whole table.
+        for side in ("embedding_model__lt", "embedding_model__gt"):
+            due = Passage.objects.filter(**{side: embedder().label}).exclude(message__in=in_hand)
+            # "+ 0" keeps the planner on the index of due rows, and off the primary key.
+            due = due if through is None else due.alias(number=F("pk") + 0).filter(number__lte=through)
+            done += _embed_batch(due)
     return done
 
 
