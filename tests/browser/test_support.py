@@ -67,7 +67,6 @@ def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, inv
     for evidence in ("Called her back", "allergic to latex"):
         expect(colleague.get_by_label("Evidence")).to_contain_text(evidence)
         colleague.wait_for_load_state()
-        colleague.wait_for_load_state()
         colleague.keyboard.press("1")
     expect(colleague.get_by_text("The queue is clear")).to_be_visible()
 
