@@ -128,7 +128,8 @@ ABOUT_THE_CHAT = cue(
     rf"^(?:my|our) {MANNERS}\b",
     r"^(?:thanks?|thank you|cheers|sorry|sounds|good (?:morning|evening|night|afternoon)|bye|goodbye)\b",
     rf"\b{OF_THE_CHAT}\b",
-    r"\b(?:have|got|found|find|remember) (?:the|my|it) .{0,40}\b(?:here|handy|on hand|with me)$",
+    r"\b(?:have|got|found|find|remember) (?:the|my|it) .{0,40}"
+    r"\b(?:here|handy|on hand|with me|in front of me)$",
 )
 
 FAULT = one_of(r"""
