@@ -11,7 +11,9 @@ def switch_to_project_environment() -> None:
     environment = Path(__file__).resolve().parent / ".venv"
     python = environment / "bin" / "python"
     if not python.exists() or Path(sys.prefix) == environment:
-        sys.exit("MemoryHub's dependencies are not installed. Run scripts/run once to install them.")
+        sys.exit(
+            "MemoryHub's dependencies are not installed. Run scripts/run once to install them."
+        )
     os.execv(python, [str(python), *sys.argv])
 
 

@@ -29,7 +29,13 @@ from memoryhub.conversations.models import Message  # noqa: E402
 
 @api_view(["GET"])
 def latest(request: Any, session: int) -> Response:
-    return Response(list(Message.objects.filter(session=session).order_by("-seq").values("role", "body")[:8]))
+    return Response(
+        list(
+            Message.objects.filter(session=session)
+            .order_by("-seq")
+            .values("role", "body")[:8]
+        )
+    )
 
 
 urlpatterns = [path("latest/<int:session>", latest)]

@@ -40,7 +40,10 @@ def main() -> None:
             client.post("chat", message=said, user_id=number, wait=True)
             reply = client.post("chat", message=asked, user_id=number)["reply"]
             right += (is_right := answer.lower() in reply.lower())
-            print(f"{'right' if is_right else 'WRONG'}  {asked}  {reply[:160]!r}", flush=True)
+            print(
+                f"{'right' if is_right else 'WRONG'}  {asked}  {reply[:160]!r}",
+                flush=True,
+            )
     print(f"{right} of {len(DIALOGUES)}")
 
 

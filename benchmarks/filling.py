@@ -16,10 +16,19 @@ TEMPLATE_USERS = 10
 SESSIONS, MESSAGES = 10, 10
 # Ids of copies are their original's plus a multiple of this.
 STRIDE = 10_000
-THINGS = (
-    """bicycle parcel invoice garden piano laptop recipe train hotel puppy novel camera kettle tent""".split()
-)
-PLACES = ["Oslo", "Lisbon", "Leeds", "Turin", "Ghent", "Kyoto", "Quito", "Tartu", "Perth", "Fez"]
+THINGS = """bicycle parcel invoice garden piano laptop recipe train hotel puppy novel camera kettle tent""".split()
+PLACES = [
+    "Oslo",
+    "Lisbon",
+    "Leeds",
+    "Turin",
+    "Ghent",
+    "Kyoto",
+    "Quito",
+    "Tartu",
+    "Perth",
+    "Fez",
+]
 SENTENCES = (
     "Where is the {0} that was sent to {1} on day {2}?",
     "The {0} should reach {1} within {2} hours, according to the carrier.",
@@ -38,9 +47,15 @@ TABLES = {
 
 
 def conversation(chance: random.Random, length: int) -> list[dict[str, str]]:
-    words = ((chance.choice(THINGS), chance.choice(PLACES), chance.randrange(500)) for _ in range(length))
+    words = (
+        (chance.choice(THINGS), chance.choice(PLACES), chance.randrange(500))
+        for _ in range(length)
+    )
     return [
-        {"role": ("user", "assistant")[n % 2], "content": SENTENCES[n % 4].format(*parts)}
+        {
+            "role": ("user", "assistant")[n % 2],
+            "content": SENTENCES[n % 4].format(*parts),
+        }
         for n, parts in enumerate(words)
     ]
 
@@ -56,16 +71,26 @@ def add_template(client: Client) -> None:
                 wait=True,
             )
             client.post(
-                "memories", content=f"I keep a {THINGS[session]} in {PLACES[user]}", user_id=f"u{user}"
+                "memories",
+                content=f"I keep a {THINGS[session]} in {PLACES[user]}",
+                user_id=f"u{user}",
             )
 
 
 @contextmanager
 def database_of(hub: Hub) -> Iterator[Any]:
     address = hub.environment.get("DATABASE_URL")
-    connection: Any = psycopg.connect(address) if address else sqlite3.connect(hub.home / "memoryhub.sqlite3")
+    connection: Any = (
+        psycopg.connect(address)
+        if address
+        else sqlite3.connect(hub.home / "memoryhub.sqlite3")
+    )
     with closing(connection):
-        connection.execute("SET synchronous_commit = off" if address else "PRAGMA cache_size = -1000000")
+        connection.execute(
+            "SET synchronous_commit = off"
+            if address
+            else "PRAGMA cache_size = -1000000"
+        )
         yield connection
         for table in TABLES if address else ():
             connection.execute(
@@ -87,7 +112,10 @@ def multiply(hub: Hub, copies: range, *, owner: str = "") -> None:
         )
         for table, (ids, unique) in TABLES.items():
             columns = [
-                column[0] for column in connection.execute(f"SELECT * FROM {table} LIMIT 0").description
+                column[0]
+                for column in connection.execute(
+                    f"SELECT * FROM {table} LIMIT 0"
+                ).description
             ]
             values = {name: f'"{name}"' for name in columns}
             values |= {name: f"{name} + n * {STRIDE}" for name in ids} | {
@@ -95,7 +123,10 @@ def multiply(hub: Hub, copies: range, *, owner: str = "") -> None:
             }
             chosen = f"id < {STRIDE}"
             if owner and table == "accounts_enduser":
-                values["external_id"], chosen = f"'{owner}'", f"id = 1 AND n = {copies.start}"
+                values["external_id"], chosen = (
+                    f"'{owner}'",
+                    f"id = 1 AND n = {copies.start}",
+                )
             elif owner and table == "memories_memory":
                 continue
             elif owner and "user_id" in ids:

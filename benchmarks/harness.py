@@ -23,7 +23,10 @@ class Client:
 
     def __init__(self, port: int, key: str = "", prefix: str = "/api/v1/") -> None:
         self.port, self.key, self.prefix = port, key, prefix
-        self.headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        self.headers = {
+            "Authorization": f"Bearer {key}",
+            "Content-Type": "application/json",
+        }
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=1800)
 
     def send(self, method: str, path: str, body: Any = None) -> Any:
@@ -39,7 +42,11 @@ class Client:
         content = response.read()
         if response.status >= 300:
             raise RuntimeError(f"{method} {path}: {response.status} {content[:300]!r}")
-        return json.loads(content) if "json" in response.headers.get("Content-Type", "") else content
+        return (
+            json.loads(content)
+            if "json" in response.headers.get("Content-Type", "")
+            else content
+        )
 
     def get(self, path: str) -> Any:
         return self.send("GET", path)
@@ -55,9 +62,14 @@ def staff_client(hub: Hub) -> Client:
     browser.open(link := hub.run("login_link").stdout.strip())
     password = os.urandom(8).hex()
     form = {"username": "admin", "password1": password, "password2": password}
-    browser.open(link, urlencode(form | {"csrfmiddlewaretoken": next(iter(cookies)).value}).encode())
+    browser.open(
+        link,
+        urlencode(form | {"csrfmiddlewaretoken": next(iter(cookies)).value}).encode(),
+    )
     client = Client(hub.port, prefix="/p/default/")
-    client.headers = {"Cookie": "; ".join(f"{cookie.name}={cookie.value}" for cookie in cookies)}
+    client.headers = {
+        "Cookie": "; ".join(f"{cookie.name}={cookie.value}" for cookie in cookies)
+    }
     return client
 
 
@@ -65,7 +77,9 @@ def options(description: str | None, data: str = "") -> ArgumentParser:
     parser = ArgumentParser(description=description)
     if data:
         parser.add_argument("data", type=Path, help=f"the path of {data}")
-    parser.add_argument("--postgres", action="store_true", help="on a throwaway PostgreSQL, not SQLite")
+    parser.add_argument(
+        "--postgres", action="store_true", help="on a throwaway PostgreSQL, not SQLite"
+    )
     return parser
 
 

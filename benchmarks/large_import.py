@@ -27,7 +27,10 @@ def write_export(path: Path, megabytes: float) -> None:
                         "content": {
                             "parts": [
                                 " ".join(
-                                    line["content"] for line in conversation(chance, 3 + 30 * (turn % 2))
+                                    line["content"]
+                                    for line in conversation(
+                                        chance, 3 + 30 * (turn % 2)
+                                    )
                                 )
                             ]
                         },
@@ -38,7 +41,13 @@ def write_export(path: Path, megabytes: float) -> None:
             }
             file.write(
                 "[,"[number > 1]
-                + json.dumps({"id": f"{path.stem}{number}", "current_node": "19", "mapping": mapping})
+                + json.dumps(
+                    {
+                        "id": f"{path.stem}{number}",
+                        "current_node": "19",
+                        "mapping": mapping,
+                    }
+                )
             )
         file.write("]")
 

@@ -17,19 +17,32 @@ def main() -> None:
                     {
                         "role": turn["role"],
                         "content": turn["content"],
-                        "metadata": {"answers": item["question_id"] if turn.get("has_answer") else None},
+                        "metadata": {
+                            "answers": item["question_id"]
+                            if turn.get("has_answer")
+                            else None
+                        },
                     }
                     for turn in session
                 ]
                 path = f"sessions/{item['question_id']}-{number}/messages"
-                client.post(path, messages=messages, user_id="all", learn=False, wait=True)
+                client.post(
+                    path, messages=messages, user_id="all", learn=False, wait=True
+                )
         for item in items:
             turns = (turn for session in item["haystack_sessions"] for turn in session)
             if evidence := sum(bool(turn.get("has_answer")) for turn in turns):
                 hits = client.post(
-                    "search", query=item["question"], user_id="all", kinds=["message"], min_score=0
+                    "search",
+                    query=item["question"],
+                    user_id="all",
+                    kinds=["message"],
+                    min_score=0,
                 )
-                found = sum(hit["metadata"]["answers"] == item["question_id"] for hit in hits["results"])
+                found = sum(
+                    hit["metadata"]["answers"] == item["question_id"]
+                    for hit in hits["results"]
+                )
                 scores.append(100 * found / evidence)
     print(f"recall@10 {statistics.mean(scores):.1f}  ({len(scores)} questions)")
 

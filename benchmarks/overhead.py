@@ -23,8 +23,12 @@ def main() -> None:
     given = options(__doc__).parse_args()
     with fresh_hub(given.postgres) as hub:
         client, bare = Client(hub.port, hub.new_key()), Client(free_port(), prefix="/")
-        append = partial(client.post, "sessions/s/messages", messages=[MESSAGE], user_id="ann")
-        client.post("sessions/s/messages", messages=[MESSAGE] * 50, user_id="ann", wait=True)
+        append = partial(
+            client.post, "sessions/s/messages", messages=[MESSAGE], user_id="ann"
+        )
+        client.post(
+            "sessions/s/messages", messages=[MESSAGE] * 50, user_id="ann", wait=True
+        )
         granian = [
             "-m",
             "granian",
@@ -45,7 +49,10 @@ def main() -> None:
             wait_for(partial(answers, bare), "the bare view")
             floor = partial(bare.get, "latest/1")
             time.sleep(1)
-            reads = medians([{"bare": floor, "ours": partial(client.get, "sessions/s/history")}] * ROUNDS)
+            reads = medians(
+                [{"bare": floor, "ours": partial(client.get, "sessions/s/history")}]
+                * ROUNDS
+            )
             writes = medians([{"bare": floor, "ours": append}] * ROUNDS)
         finally:
             server.terminate()

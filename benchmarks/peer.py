@@ -13,7 +13,15 @@ from pathlib import Path
 
 from benchmarks import locomo
 from benchmarks.harness import Client, fresh_hub, milliseconds, resident_mib
-from scripts.services import Hub, Postgres, Service, download_missing, free_port, new_database, wait_for
+from scripts.services import (
+    Hub,
+    Postgres,
+    Service,
+    download_missing,
+    free_port,
+    new_database,
+    wait_for,
+)
 
 QUIET = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
@@ -77,7 +85,9 @@ def ingest_into_hindsight(client: Client, conversation: locomo.Conversation) -> 
 
 
 def turns_from_hindsight(client: Client, question: locomo.Question) -> list[str]:
-    results = client.post("memories/recall", query=question.text, budget="low", max_tokens=1500)["results"]
+    results = client.post(
+        "memories/recall", query=question.text, budget="low", max_tokens=1500
+    )["results"]
     return list(dict.fromkeys(result["document_id"] for result in results))
 
 
@@ -94,12 +104,20 @@ def report(name: str, ours: float, theirs: float) -> None:
     print(f"{name:28} {ours:9.1f} {theirs:9.1f} {ours / theirs:7.2f}", flush=True)
 
 
-def compare(hub: Hub, peer: Hindsight, conversations: list[locomo.Conversation]) -> None:
+def compare(
+    hub: Hub, peer: Hindsight, conversations: list[locomo.Conversation]
+) -> None:
     client = Client(hub.port, hub.new_key())
-    ingest, times, scores = [0.0, 0.0, 0.0], (list[float](), list[float]()), (list[float](), list[float]())
+    ingest, times, scores = (
+        [0.0, 0.0, 0.0],
+        (list[float](), list[float]()),
+        (list[float](), list[float]()),
+    )
     for conversation in conversations:
         theirs = bank(peer, conversation)
-        ingest[0] += milliseconds(partial(locomo.ingest, client, conversation, learn=False))
+        ingest[0] += milliseconds(
+            partial(locomo.ingest, client, conversation, learn=False)
+        )
         ingest[1] += milliseconds(partial(ingest_into_hindsight, theirs, conversation))
         searches = (
             partial(locomo.found_turns, client, conversation.user_id),
@@ -112,13 +130,22 @@ def compare(hub: Hub, peer: Hindsight, conversations: list[locomo.Conversation])
                 times[side].append(1000 * (time.perf_counter() - started))
                 scores[side].append(locomo.recall(question, turns))
         copy = replace(conversation, user_id=f"{conversation.user_id}-again")
-        ingest[2] += milliseconds(partial(locomo.ingest, client, copy, learn=False, wait=False))
+        ingest[2] += milliseconds(
+            partial(locomo.ingest, client, copy, learn=False, wait=False)
+        )
         wait_for(
-            lambda: b'work="embedding"} 0.0' in Client(hub.port, client.key, "/").get("metrics"),
+            lambda: (
+                b'work="embedding"} 0.0'
+                in Client(hub.port, client.key, "/").get("metrics")
+            ),
             "vectors",
             300,
         )
-    total = sum(len(session) for conversation in conversations for session in conversation.sessions)
+    total = sum(
+        len(session)
+        for conversation in conversations
+        for session in conversation.sessions
+    )
     report("recall@10", *map(statistics.mean, scores))
     report("search p50, ms", *map(statistics.median, times))
     ours, peers, by_keyword = (1000 * total / spent for spent in ingest)
@@ -130,12 +157,17 @@ def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the path of locomo.json")
     parser.add_argument(
-        "hindsight", type=Path, help="the hindsight-api program, in an environment of its own"
+        "hindsight",
+        type=Path,
+        help="the hindsight-api program, in an environment of its own",
     )
     given = parser.parse_args()
     download_missing()
     print(f"{'':28} {'MemoryHub':>9} {'Hindsight':>9} {'ratio':>7}")
-    with Postgres() as postgres, Hindsight(given.hindsight, new_database(postgres.url)) as peer:
+    with (
+        Postgres() as postgres,
+        Hindsight(given.hindsight, new_database(postgres.url)) as peer,
+    ):
         with fresh_hub(postgres=False) as default_install:
             ours, theirs = restart(default_install), restart(peer)
         report("start to ready, s", ours[0], theirs[0])

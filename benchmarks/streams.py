@@ -49,10 +49,14 @@ def main() -> None:
     model = ModelServer(("127.0.0.1", 0), SlowModel)
     threading.Thread(target=model.serve_forever, daemon=True).start()
     with fresh_hub(
-        given.postgres, MEMORYHUB_MODEL="slow", OPENAI_BASE_URL=f"http://127.0.0.1:{model.server_port}"
+        given.postgres,
+        MEMORYHUB_MODEL="slow",
+        OPENAI_BASE_URL=f"http://127.0.0.1:{model.server_port}",
     ) as hub:
         key, page = hub.new_key(), partial(staff_client(hub).get, "conversations")
-        Client(hub.port, key).send("PATCH", "agents/assistant", {"extractor": "builtin"})
+        Client(hub.port, key).send(
+            "PATCH", "agents/assistant", {"extractor": "builtin"}
+        )
 
         def finishes(number: int) -> bool:
             return b"event: done" in Client(hub.port, key).post(
@@ -60,13 +64,20 @@ def main() -> None:
             )
 
         with ThreadPoolExecutor(STREAMS) as pool:
-            replies, waits = [pool.submit(finishes, number) for number in range(STREAMS)], []
+            replies, waits = (
+                [pool.submit(finishes, number) for number in range(STREAMS)],
+                [],
+            )
             while not all(reply.done() for reply in replies):
                 waits.append(milliseconds(page))
                 time.sleep(0.5)
-        finished = sum(reply.exception() is None and reply.result() for reply in replies)
+        finished = sum(
+            reply.exception() is None and reply.result() for reply in replies
+        )
     print(f"{finished} of {STREAMS} finished, {SlowModel.most_at_once} at once")
-    print(f"the dashboard meanwhile: median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms")
+    print(
+        f"the dashboard meanwhile: median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms"
+    )
 
 
 if __name__ == "__main__":

@@ -20,9 +20,12 @@ ASSETS_DIR = PACKAGE_DIR if INSTALLED else PACKAGE_DIR.parent
 env.load_file((Path.cwd() if INSTALLED else ASSETS_DIR) / ".env")
 
 MEMORYHUB_HOME = env.private_directory(
-    "MEMORYHUB_HOME", user_data_path("memoryhub") if INSTALLED else ASSETS_DIR / ".memoryhub"
+    "MEMORYHUB_HOME",
+    user_data_path("memoryhub") if INSTALLED else ASSETS_DIR / ".memoryhub",
 )
-SECRET_KEY = env.text("MEMORYHUB_SECRET_KEY") or env.stored_secret(MEMORYHUB_HOME / "secret")
+SECRET_KEY = env.text("MEMORYHUB_SECRET_KEY") or env.stored_secret(
+    MEMORYHUB_HOME / "secret"
+)
 DEBUG = env.flag("MEMORYHUB_DEBUG")
 DATABASES = {"default": env.database("DATABASE_URL", MEMORYHUB_HOME)}
 
@@ -43,7 +46,13 @@ if MEMORYHUB_URL.startswith("https:"):
 CORS_ALLOWED_ORIGINS = env.origins("MEMORYHUB_CORS_ORIGINS")
 CORS_URLS_REGEX = r"^/(api|v1)/"
 CORS_ALLOW_CREDENTIALS = True
-CORS_ALLOW_HEADERS = ["accept", "authorization", "content-type", "idempotency-key", "x-session-id"]
+CORS_ALLOW_HEADERS = [
+    "accept",
+    "authorization",
+    "content-type",
+    "idempotency-key",
+    "x-session-id",
+]
 CORS_EXPOSE_HEADERS = ["retry-after", "x-request-id", "x-session-id"]
 
 AGENT_MEMORY_BACKEND, AGENT_MEMORY_BACKENDS = env.classes(
@@ -60,18 +69,24 @@ AGENT_MEMORY_KEY_PREFIX = env.text("AGENT_MEMORY_KEY_PREFIX", "memoryhub:history
 REDIS_URL = env.url("REDIS_URL", "redis://localhost:6379", ("redis", "rediss", "unix"))
 
 MEMORYHUB_STORE, MEMORYHUB_STORES = env.classes(
-    "MEMORYHUB_STORE", "MEMORYHUB_STORES", {"database": "", "chroma": "memoryhub.recall.chroma.ChromaStore"}
+    "MEMORYHUB_STORE",
+    "MEMORYHUB_STORES",
+    {"database": "", "chroma": "memoryhub.recall.chroma.ChromaStore"},
 )
 
 MEMORYHUB_MODEL = env.text("MEMORYHUB_MODEL")
 # Set by `serve --local-model`.
 MEMORYHUB_MODEL_IS_LOCAL = False
 MEMORYHUB_MODEL_TIMEOUT = env.number("MEMORYHUB_MODEL_TIMEOUT", 120)
-OPENAI_BASE_URL = env.url("OPENAI_BASE_URL", "https://api.openai.com/v1", ("http", "https"))
+OPENAI_BASE_URL = env.url(
+    "OPENAI_BASE_URL", "https://api.openai.com/v1", ("http", "https")
+)
 OPENAI_API_KEY = env.text("OPENAI_API_KEY")
 
 DEFAULT_EMBEDDING_MODEL = "Xenova/all-MiniLM-L6-v2"
-MEMORYHUB_EMBEDDING_MODEL = env.text("MEMORYHUB_EMBEDDING_MODEL", DEFAULT_EMBEDDING_MODEL)
+MEMORYHUB_EMBEDDING_MODEL = env.text(
+    "MEMORYHUB_EMBEDDING_MODEL", DEFAULT_EMBEDDING_MODEL
+)
 MEMORYHUB_EMBEDDING_URL = env.url("MEMORYHUB_EMBEDDING_URL", "", ("http", "https"))
 MEMORYHUB_EMBEDDING_API_KEY = env.text("MEMORYHUB_EMBEDDING_API_KEY")
 
@@ -162,7 +177,10 @@ WHITENOISE_USE_FINDERS = True
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 LOGIN_URL = "sign-in"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTHENTICATION_BACKENDS = [
+    "axes.backends.AxesStandaloneBackend",
+    "django.contrib.auth.backends.ModelBackend",
+]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -203,7 +221,9 @@ CACHES: dict[str, dict[str, Any]] = {
 CACHES["limits"] = {**CACHES["history" if MEMORYHUB_QUEUE == "redis" else "default"]}
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["memoryhub.api.authentication.KeyAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "memoryhub.api.authentication.KeyAuthentication"
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_SCHEMA_CLASS": "memoryhub.api.schema.Schema",
@@ -231,7 +251,9 @@ LOGGING = {
         "text": {"()": "memoryhub.core.logs.PrivateFormatter"},
         "json": {"()": "memoryhub.core.logs.JsonFormatter"},
     },
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": MEMORYHUB_LOG_FORMAT}},
+    "handlers": {
+        "console": {"class": "logging.StreamHandler", "formatter": MEMORYHUB_LOG_FORMAT}
+    },
     "root": {"handlers": ["console"], "level": "ERROR"},
     "loggers": {
         "memoryhub": {"level": "INFO"},

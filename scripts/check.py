@@ -10,7 +10,10 @@ from scripts import services
 def run(title: str, *command: str, **environment: str) -> bool:
     print(f"\n== {title}", flush=True)
     program = os.path.join(os.path.dirname(sys.executable), command[0])
-    return subprocess.run([program, *command[1:]], env=os.environ | environment).returncode == 0
+    return (
+        subprocess.run([program, *command[1:]], env=os.environ | environment).returncode
+        == 0
+    )
 
 
 def main(pytest_options: list[str]) -> int:
@@ -22,7 +25,8 @@ def main(pytest_options: list[str]) -> int:
     }
     pytest = ("pytest", "-q", "-n", "2", *pytest_options)
     results = {
-        "ruff": run("ruff", "ruff", "check", ".") & run("formatting", "ruff", "format", "--check", "."),
+        "ruff": run("ruff", "ruff", "check", ".")
+        & run("formatting", "ruff", "format", "--check", "."),
         "mypy": run("mypy", "mypy"),
         "import-linter": run("import-linter", "lint-imports"),
         "tests on SQLite": run("tests on SQLite", *pytest, TEST_POSTGRES_URL=""),
@@ -30,7 +34,11 @@ def main(pytest_options: list[str]) -> int:
     if services.postgres_folder():
         with services.Postgres("-F") as postgres:
             results["tests on PostgreSQL"] = run(
-                "tests on PostgreSQL", *pytest, "-m", "not package", TEST_POSTGRES_URL=postgres.url
+                "tests on PostgreSQL",
+                *pytest,
+                "-m",
+                "not package",
+                TEST_POSTGRES_URL=postgres.url,
             )
     print()
     for name, passed in results.items():
@@ -39,7 +47,10 @@ def main(pytest_options: list[str]) -> int:
         print(
             f"SKIPPED whatever needs {name}, which isn't installed. docs/development.md says how to get it."
         )
-    return int(not all(results.values()) or bool(os.environ.get("CI") and any(missing.values())))
+    return int(
+        not all(results.values())
+        or bool(os.environ.get("CI") and any(missing.values()))
+    )
 
 
 if __name__ == "__main__":

@@ -18,7 +18,14 @@ from typing import Any, Self
 ROOT = Path(__file__).resolve().parent.parent
 # Under the temporary folder, because PostgreSQL won't run as root and another user must be able to read it.
 DOWNLOADS = Path(tempfile.gettempdir(), f"memoryhub-services-{os.getuid()}")
-OUR_SETTINGS = ("MEMORYHUB_", "AGENT_MEMORY_", "OPENAI_", "DATABASE_URL", "REDIS_URL", "DJANGO_")
+OUR_SETTINGS = (
+    "MEMORYHUB_",
+    "AGENT_MEMORY_",
+    "OPENAI_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "DJANGO_",
+)
 
 
 def free_port() -> int:
@@ -43,28 +50,57 @@ def _is_listening(port: int) -> bool:
 
 def postgres_folder() -> Path | None:
     """The programs of a PostgreSQL that has pgvector."""
-    on_path = [Path(found).resolve().parent] if (found := shutil.which("initdb")) else []
-    for folder in [*on_path, *sorted(Path("/usr/lib/postgresql").glob("*/bin")), DOWNLOADS / "bin"]:
+    on_path = (
+        [Path(found).resolve().parent] if (found := shutil.which("initdb")) else []
+    )
+    for folder in [
+        *on_path,
+        *sorted(Path("/usr/lib/postgresql").glob("*/bin")),
+        DOWNLOADS / "bin",
+    ]:
         with suppress(OSError, subprocess.CalledProcessError):
-            shared = subprocess.check_output([folder / "pg_config", "--sharedir"], text=True).strip()
-            if (folder / "initdb").exists() and Path(shared, "extension", "vector.control").exists():
+            shared = subprocess.check_output(
+                [folder / "pg_config", "--sharedir"], text=True
+            ).strip()
+            if (folder / "initdb").exists() and Path(
+                shared, "extension", "vector.control"
+            ).exists():
                 return folder
     return None
 
 
 def redis_program() -> str | None:
-    return shutil.which("redis-server") or shutil.which("redis-server", path=DOWNLOADS / "bin")
+    return shutil.which("redis-server") or shutil.which(
+        "redis-server", path=DOWNLOADS / "bin"
+    )
 
 
 def chromium_program() -> str | None:
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    return next(
+        filter(
+            None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
+        ),
+        None,
+    )
 
 
 def download_missing() -> None:
-    installer = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
+    installer = next(
+        filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None
+    )
     if installer and not (postgres_folder() and redis_program()):
-        print("Installing PostgreSQL, pgvector and Redis from conda-forge, once.", file=sys.stderr)
-        packages = ["--override-channels", "-c", "conda-forge", "postgresql", "pgvector", "redis-server"]
+        print(
+            "Installing PostgreSQL, pgvector and Redis from conda-forge, once.",
+            file=sys.stderr,
+        )
+        packages = [
+            "--override-channels",
+            "-c",
+            "conda-forge",
+            "postgresql",
+            "pgvector",
+            "redis-server",
+        ]
         subprocess.run(
             [installer, "create", "--quiet", "--yes", "--prefix", DOWNLOADS, *packages],
             stdout=subprocess.DEVNULL,
@@ -166,7 +202,9 @@ class Postgres(Service):
             "300",
             *self.options,
         ]
-        self.process = subprocess.Popen([str(self.programs / "postgres"), *options], **self._as)
+        self.process = subprocess.Popen(
+            [str(self.programs / "postgres"), *options], **self._as
+        )
         ready = [str(self.programs / "pg_isready"), "-q", "-d", self.url]
         wait_for(lambda: subprocess.run(ready).returncode == 0, "PostgreSQL")
 
@@ -189,14 +227,29 @@ class Hub(Service):
 
     def __init__(self, folder: Path, *arguments: str, **settings: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        self.home, self.log, self.port = folder / "home", folder / "server.log", free_port()
+        self.home, self.log, self.port = (
+            folder / "home",
+            folder / "server.log",
+            free_port(),
+        )
         self.url = f"http://127.0.0.1:{self.port}"
         self.program = [sys.executable, str(ROOT / "manage.py")]
         self.arguments = arguments
-        outside = {name: value for name, value in os.environ.items() if not name.startswith(OUR_SETTINGS)}
+        outside = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(OUR_SETTINGS)
+        }
         # Set, though empty, so that a developer's .env file doesn't apply.
-        unset = dict.fromkeys(re.findall(r"^(?:export )?(\w+)=", _dot_env(), re.MULTILINE), "")
-        self.environment = {**unset, **outside, "MEMORYHUB_HOME": str(self.home), **settings}
+        unset = dict.fromkeys(
+            re.findall(r"^(?:export )?(\w+)=", _dot_env(), re.MULTILINE), ""
+        )
+        self.environment = {
+            **unset,
+            **outside,
+            "MEMORYHUB_HOME": str(self.home),
+            **settings,
+        }
 
     def spawn(self, *arguments: str) -> None:
         with self.log.open("ab") as log:
@@ -232,7 +285,9 @@ class Hub(Service):
             self.process.wait()
             wait_for(lambda: not _is_listening(self.port), "the port to close")
 
-    def run(self, *arguments: Any, check: bool = True) -> subprocess.CompletedProcess[str]:
+    def run(
+        self, *arguments: Any, check: bool = True
+    ) -> subprocess.CompletedProcess[str]:
         command = [*self.program, *map(str, arguments)]
         done = subprocess.run(
             command,
@@ -253,7 +308,11 @@ class Hub(Service):
 class Worker(Hub):
     def start(self) -> None:
         def starts() -> int:
-            return self.log.read_text().count("The worker is running") if self.log.exists() else 0
+            return (
+                self.log.read_text().count("The worker is running")
+                if self.log.exists()
+                else 0
+            )
 
         before = starts()
         self.spawn("worker")
@@ -272,4 +331,6 @@ def frozen(hub: Hub) -> Iterator[None]:
 
 
 def _dot_env() -> str:
-    return (ROOT / ".env").read_text(errors="replace") if (ROOT / ".env").exists() else ""
+    return (
+        (ROOT / ".env").read_text(errors="replace") if (ROOT / ".env").exists() else ""
+    )

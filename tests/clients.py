@@ -17,7 +17,14 @@ def assistant(content, **fields):
 
 def tool_call(call_id="call_1", name="look_up"):
     return assistant(
-        None, tool_calls=[{"id": call_id, "type": "function", "function": {"name": name, "arguments": "{}"}}]
+        None,
+        tool_calls=[
+            {
+                "id": call_id,
+                "type": "function",
+                "function": {"name": name, "arguments": "{}"},
+            }
+        ],
     )
 
 
@@ -27,13 +34,16 @@ def tool_result(content="42", call_id="call_1"):
 
 def content_of(response):
     return (
-        b"".join(response.streaming_content) if getattr(response, "streaming", False) else response.content
+        b"".join(response.streaming_content)
+        if getattr(response, "streaming", False)
+        else response.content
     ).decode()
 
 
 def events(text):
     blocks = [
-        dict(line.split(": ", 1) for line in block.splitlines()) for block in text.strip().split("\n\n")
+        dict(line.split(": ", 1) for line in block.splitlines())
+        for block in text.strip().split("\n\n")
     ]
     return [(block["event"], json.loads(block["data"])) for block in blocks]
 
@@ -41,17 +51,29 @@ def events(text):
 class Api:
     def __init__(self, key, url=None):
         self.key, self.url = key, url
-        self.client = httpx.Client(base_url=url, timeout=120, trust_env=False) if url else Client()
+        self.client = (
+            httpx.Client(base_url=url, timeout=120, trust_env=False)
+            if url
+            else Client()
+        )
 
     def raw(self, method, path, body=None, **headers):
         path = path if path.startswith("/") else f"/api/v1/{path}"
-        content = body if isinstance(body, bytes) else b"" if body is None else json.dumps(body).encode()
+        content = (
+            body
+            if isinstance(body, bytes)
+            else b""
+            if body is None
+            else json.dumps(body).encode()
+        )
         headers = {"Authorization": f"Bearer {self.key}"} | {
             name.replace("_", "-"): v for name, v in headers.items()
         }
         if self.url:
             return self.client.request(method, path, content=content, headers=headers)
-        return self.client.generic(method, path, content, "application/json", headers=headers)
+        return self.client.generic(
+            method, path, content, "application/json", headers=headers
+        )
 
     def send(self, method, path, body=None, **headers):
         response = self.raw(method, path, body, **headers)
@@ -88,7 +110,9 @@ class Api:
 
     def append(self, session_id, *messages, user_id="ann", **fields):
         path = f"sessions/{quote(session_id, safe='')}/messages"
-        return self.post(path, messages=messages, user_id=user_id, **{"wait": True, **fields})["results"]
+        return self.post(
+            path, messages=messages, user_id=user_id, **{"wait": True, **fields}
+        )["results"]
 
     def transcript(self, session_id):
         return self.all(f"sessions/{quote(session_id, safe='')}/messages")
@@ -97,7 +121,9 @@ class Api:
         return [message.get("content") for message in self.transcript(session_id)]
 
     def history(self, session_id, query=""):
-        return self.get(f"sessions/{quote(session_id, safe='')}/history?{query}")["messages"]
+        return self.get(f"sessions/{quote(session_id, safe='')}/history?{query}")[
+            "messages"
+        ]
 
     def memories(self, user_id="ann", status="active"):
         return self.all(f"memories?user_id={quote(user_id)}&status={status}")[::-1]
@@ -110,8 +136,13 @@ class Api:
 
     def search(self, query, user_id="ann", **fields):
         return [
-            hit["content"] for hit in self.post("search", query=query, user_id=user_id, **fields)["results"]
+            hit["content"]
+            for hit in self.post("search", query=query, user_id=user_id, **fields)[
+                "results"
+            ]
         ]
 
     def prompt(self, query, user_id="ann", **fields):
-        return self.post("context", query=query, user_id=user_id, **fields)["messages"][0]["content"]
+        return self.post("context", query=query, user_id=user_id, **fields)["messages"][
+            0
+        ]["content"]

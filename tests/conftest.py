@@ -24,19 +24,25 @@ from tests.model_server import ModelServer
 
 POSTGRES_URL = os.environ.get("TEST_POSTGRES_URL")
 
-hypothesis.register_profile("quick", derandomize=True, deadline=None, max_examples=150, database=None)
+hypothesis.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=150, database=None
+)
 hypothesis.load_profile("quick")
 
 
 def pytest_collection_modifyitems(items):
     items[:] = [
-        item for item in items if not item.get_closest_marker("sqlite" if POSTGRES_URL else "postgres")
+        item
+        for item in items
+        if not item.get_closest_marker("sqlite" if POSTGRES_URL else "postgres")
     ]
 
 
 def need(found, name):
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed.")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            f"{name} is not installed."
+        )
     return found
 
 
@@ -45,7 +51,9 @@ def _migrated(django_db_blocker):
     django_db_blocker.unblock()
     prepare()
     embedder().load()
-    assert embedder().state == "ready", "The tests need the embedding model, which could not be downloaded."
+    assert embedder().state == "ready", (
+        "The tests need the embedding model, which could not be downloaded."
+    )
 
 
 @pytest.fixture
@@ -75,7 +83,10 @@ def api_for(project):
     def make(scope="admin", project="default", **options):
         return Api(
             create_key(
-                system_actor(ensure_project(project), "test"), name=f"{scope} key", scope=scope, **options
+                system_actor(ensure_project(project), "test"),
+                name=f"{scope} key",
+                scope=scope,
+                **options,
             )
         )
 
@@ -91,9 +102,13 @@ def api(api_for):
 def signed_in(project):
     def sign_in(*roles, project="default", name=None):
         person = User.objects.create_user(
-            name or "-".join([project, *roles]), password="a long password", is_staff=True
+            name or "-".join([project, *roles]),
+            password="a long password",
+            is_staff=True,
         )
-        Membership.objects.create(project=ensure_project(project), staff=person, roles=list(roles))
+        Membership.objects.create(
+            project=ensure_project(project), staff=person, roles=list(roles)
+        )
         client = Client()
         client.force_login(person, "django.contrib.auth.backends.ModelBackend")
         return client
@@ -119,7 +134,9 @@ def model(model_server, settings):
 def redis(settings):
     need(services.redis_program(), "Redis")
     with services.Redis() as server:
-        settings.CACHES = settings.CACHES | {"history": settings.CACHES["history"] | {"LOCATION": server.url}}
+        settings.CACHES = settings.CACHES | {
+            "history": settings.CACHES["history"] | {"LOCATION": server.url}
+        }
         yield server
 
 

@@ -44,9 +44,13 @@ class Handler(BaseHTTPRequestHandler):
 
     def answer(self, body):
         if self.path.endswith("/embeddings"):
-            vectors = [[text.lower().count(letter) + 0.1 for letter in "aeioustn"] for text in body["input"]]
+            vectors = [
+                [text.lower().count(letter) + 0.1 for letter in "aeioustn"]
+                for text in body["input"]
+            ]
             return self.send_json(
-                200, {"data": [{"index": i, "embedding": v} for i, v in enumerate(vectors)]}
+                200,
+                {"data": [{"index": i, "embedding": v} for i, v in enumerate(vectors)]},
             )
         answer = self.server.next_answer(body, self.headers)
         if answer.status != 200:
@@ -55,10 +59,18 @@ class Handler(BaseHTTPRequestHandler):
         if body.get("stream"):
             return self.stream(answer, finish)
         self.pause(answer)
-        message = {"role": "assistant", "content": answer.text or None, "tool_calls": answer.calls or None}
+        message = {
+            "role": "assistant",
+            "content": answer.text or None,
+            "tool_calls": answer.calls or None,
+        }
         usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
         return self.send_json(
-            200, {"choices": [{"index": 0, "message": message, "finish_reason": finish}], "usage": usage}
+            200,
+            {
+                "choices": [{"index": 0, "message": message, "finish_reason": finish}],
+                "usage": usage,
+            },
         )
 
     def pause(self, answer):
@@ -76,7 +88,11 @@ class Handler(BaseHTTPRequestHandler):
 
     def stream(self, answer, finish):
         def send(delta, finish_reason=None):
-            chunk = {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
+            chunk = {
+                "choices": [
+                    {"index": 0, "delta": delta, "finish_reason": finish_reason}
+                ]
+            }
             self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
         self.send_response(200)
@@ -98,7 +114,13 @@ class Handler(BaseHTTPRequestHandler):
                     ]
                 }
             )
-            send({"tool_calls": [{"index": index, "function": {"arguments": arguments[3:]}}]})
+            send(
+                {
+                    "tool_calls": [
+                        {"index": index, "function": {"arguments": arguments[3:]}}
+                    ]
+                }
+            )
         if not answer.cut_short:
             send({}, finish)
             self.wfile.write(b"data: [DONE]\n\n")
@@ -117,11 +139,15 @@ class ModelServer(ThreadingHTTPServer):
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def will(self, *answers):
-        self.script += [Answer(answer) if isinstance(answer, str) else answer for answer in answers]
+        self.script += [
+            Answer(answer) if isinstance(answer, str) else answer for answer in answers
+        ]
 
     def next_answer(self, body, headers):
         if str(body["messages"][0]["content"]).startswith("Extract the lasting facts"):
-            return self.extractions.pop(0) if self.extractions else Answer('{"facts": []}')
+            return (
+                self.extractions.pop(0) if self.extractions else Answer('{"facts": []}')
+            )
         self.requests.append(body)
         self.keys.append(headers["Authorization"])
         return self.script.pop(0) if self.script else self.otherwise

@@ -31,7 +31,8 @@ def _as_coroutine(method):
 
 class AsyncHistory(DictHistory):
     get, set, delete, list = map(
-        _as_coroutine, (DictHistory.get, DictHistory.set, DictHistory.delete, DictHistory.list)
+        _as_coroutine,
+        (DictHistory.get, DictHistory.set, DictHistory.delete, DictHistory.list),
     )
 
 
@@ -47,7 +48,8 @@ class WordStore:
     def search(self, query, limit):
         words = set(query.lower().split())
         ranked = sorted(
-            self.entries.values(), key=lambda entry: -len(words & set(entry["content"].lower().split()))
+            self.entries.values(),
+            key=lambda entry: -len(words & set(entry["content"].lower().split())),
         )
         return ranked[:limit]
 
@@ -56,4 +58,6 @@ class WordStore:
 
 
 class AsyncWordStore(WordStore):
-    save, search, delete = map(_as_coroutine, (WordStore.save, WordStore.search, WordStore.delete))
+    save, search, delete = map(
+        _as_coroutine, (WordStore.save, WordStore.search, WordStore.delete)
+    )

@@ -16,11 +16,18 @@ pytestmark = pytest.mark.package
 
 
 def run(*command, **options):
-    subprocess.run([str(part) for part in command], check=True, stdout=subprocess.DEVNULL, **options)
+    subprocess.run(
+        [str(part) for part in command],
+        check=True,
+        stdout=subprocess.DEVNULL,
+        **options,
+    )
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_memoryhub_serve_works_with_its_templates_and_static_files(source, tmp_path, new_hub):
+def test_memoryhub_serve_works_with_its_templates_and_static_files(
+    source, tmp_path, new_hub
+):
     checkout, environment = tmp_path / "checkout", tmp_path / "venv"
     shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     if source == "wheel":
@@ -30,7 +37,15 @@ def test_memoryhub_serve_works_with_its_templates_and_static_files(source, tmp_p
         for step in (
             ["init"],
             ["add", "."],
-            ["-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-m", "All"],
+            [
+                "-c",
+                "user.name=Test",
+                "-c",
+                "user.email=test@example.com",
+                "commit",
+                "-m",
+                "All",
+            ],
         ):
             run("git", *step, cwd=checkout)
         target = f"git+{checkout.as_uri()}"
@@ -61,7 +76,9 @@ def test_memoryhub_serve_works_with_its_templates_and_static_files(source, tmp_p
 
 
 def test_scripts_run_needs_only_python(tmp_path, new_hub):
-    shutil.copytree(ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    shutil.copytree(
+        ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "__pycache__")
+    )
     hub = new_hub(start=False, PYTHON=sys._base_executable)
     hub.program = [str(tmp_path / "clone/scripts/run")]
     hub.spawn("--port", str(hub.port))
@@ -72,7 +89,9 @@ def test_scripts_run_needs_only_python(tmp_path, new_hub):
 
 def check_that_it_serves(hub):
     for page in ("sign-in", "api/docs"):
-        assets = re.findall(r'(?:href|src)="(/static/[^"]+)"', httpx.get(f"{hub.url}/{page}").text)
+        assets = re.findall(
+            r'(?:href|src)="(/static/[^"]+)"', httpx.get(f"{hub.url}/{page}").text
+        )
         assert {httpx.get(hub.url + asset).status_code for asset in assets} == {200}
     api = Api(hub.new_key(), hub.url)
     api.chat("My name is Alice")

@@ -60,7 +60,9 @@ class Actor:
         return user is not None and user.is_test and self.may_for_someone(permission)
 
     def may_for_someone(self, permission: Permission) -> bool:
-        return permission in self.permissions or (permission in ON_TEST_USERS and P.PLAY in self.permissions)
+        return permission in self.permissions or (
+            permission in ON_TEST_USERS and P.PLAY in self.permissions
+        )
 
     def require(self, permission: Permission, user: EndUser | None = None) -> None:
         if not self.may(permission, user):
@@ -68,17 +70,29 @@ class Actor:
 
     def refusal(self, permission: Permission) -> Forbidden:
         if self.only_user:
-            return Forbidden("A browser token may only chat and read history, as its own user.")
+            return Forbidden(
+                "A browser token may only chat and read history, as its own user."
+            )
         if self.kind == "key":
-            scope = next(scope for scope, granted in SCOPE_PERMISSIONS.items() if permission in granted)
-            return Forbidden(f"This key may not {permission}. Use a key with the {scope} scope.")
-        return Forbidden(f"Your role in {self.project.name} may not {permission}. Ask one of its admins.")
+            scope = next(
+                scope
+                for scope, granted in SCOPE_PERMISSIONS.items()
+                if permission in granted
+            )
+            return Forbidden(
+                f"This key may not {permission}. Use a key with the {scope} scope."
+            )
+        return Forbidden(
+            f"Your role in {self.project.name} may not {permission}. Ask one of its admins."
+        )
 
     def visible(self, *, via: str = "", user: str = "user__", of: Users = None) -> Q:
         """The rows that this actor may read. `via` leads to a row with a project and a user."""
         if of is not None:
             # The project is checked on the users. Given it on the rows, SQLite would walk all of them.
-            named = EndUser.objects.filter(external_id=of) if isinstance(of, str) else of
+            named = (
+                EndUser.objects.filter(external_id=of) if isinstance(of, str) else of
+            )
             return Q(**{f"{via}{user}in": named.filter(self.visible(user=""))})
         in_project = Q(**{f"{via}project": self.project})
         if self.only_user:
@@ -104,10 +118,20 @@ def staff_actors(staff: User) -> list[Actor]:
     if staff.is_superuser:
         held = [(project, [Role.ADMIN]) for project in Project.objects.order_by("pk")]
     else:
-        memberships = Membership.objects.filter(staff=staff).select_related("project").order_by("project_id")
+        memberships = (
+            Membership.objects.filter(staff=staff)
+            .select_related("project")
+            .order_by("project_id")
+        )
         held = [(membership.project, membership.roles) for membership in memberships]
     return [
-        Actor(project, "staff", staff.pk, staff.username, frozenset().union(*map(_granted, roles)))
+        Actor(
+            project,
+            "staff",
+            staff.pk,
+            staff.username,
+            frozenset().union(*map(_granted, roles)),
+        )
         for project, roles in held
         if roles
     ]

@@ -22,15 +22,22 @@ def _check_name(name: str) -> str:
 
 def _check_rate(rate_limit: int | None) -> int | None:
     if rate_limit is not None and not 1 <= rate_limit <= 10**9:
-        raise Invalid("The rate limit is 1 to 1,000,000,000 requests a minute.", field="rate_limit")
+        raise Invalid(
+            "The rate limit is 1 to 1,000,000,000 requests a minute.",
+            field="rate_limit",
+        )
     return rate_limit
 
 
 @transaction.atomic
-def create_key(actor: Actor, *, name: str, scope: str = "write", rate_limit: int | None = None) -> str:
+def create_key(
+    actor: Actor, *, name: str, scope: str = "write", rate_limit: int | None = None
+) -> str:
     actor.require(Permission.ADMINISTER)
     if scope not in ApiKey.Scope.values:
-        raise Invalid(f"scope must be one of: {', '.join(ApiKey.Scope.values)}.", field="scope")
+        raise Invalid(
+            f"scope must be one of: {', '.join(ApiKey.Scope.values)}.", field="scope"
+        )
     token = f"mh_{secrets.token_hex(24)}"
     key = ApiKey.objects.create(
         project=actor.project,
@@ -47,7 +54,9 @@ def create_key(actor: Actor, *, name: str, scope: str = "write", rate_limit: int
 @transaction.atomic
 def update_key(actor: Actor, key: ApiKey, *, name: str, rate_limit: int | None) -> None:
     actor.require(Permission.ADMINISTER)
-    actor.project.keys.filter(pk=key.pk).update(name=_check_name(name), rate_limit=_check_rate(rate_limit))
+    actor.project.keys.filter(pk=key.pk).update(
+        name=_check_name(name), rate_limit=_check_rate(rate_limit)
+    )
     audit.record(actor, "key.edit", f"key:{key.pk}")
 
 
@@ -58,13 +67,17 @@ def revoke_key(actor: Actor, key: ApiKey) -> None:
     actor.project.keys.filter(pk=key.pk).delete()
 
 
-_key_with = Prepared(lambda digest: ApiKey.objects.select_related("project").filter(digest=digest))
+_key_with = Prepared(
+    lambda digest: ApiKey.objects.select_related("project").filter(digest=digest)
+)
 
 
 def find_key(token: str) -> ApiKey | None:
     key = _key_with.first(token_digest(token))
     now = timezone.now()
     # Coarse on purpose: a write for every request would slow reads.
-    if key and (key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1)):
+    if key and (
+        key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1)
+    ):
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
     return key

@@ -36,11 +36,15 @@ class Role(models.TextChoices):
 
 class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
-    staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
+    staff = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships"
+    )
     roles = models.JSONField(default=list)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "staff"], name="one_membership")]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "staff"], name="one_membership")
+        ]
 
     def __str__(self) -> str:
         return f"Membership {self.pk}"
@@ -56,8 +60,12 @@ class AccessLink(models.Model):
 
     digest = models.CharField(max_length=64, unique=True)
     purpose = models.CharField(max_length=10, choices=Purpose)
-    staff = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
-    project = models.ForeignKey(Project, models.CASCADE, null=True, related_name="invitations")
+    staff = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+"
+    )
+    project = models.ForeignKey(
+        Project, models.CASCADE, null=True, related_name="invitations"
+    )
     roles = models.JSONField(default=list)
     expires_at = models.DateTimeField()
 
@@ -97,7 +105,9 @@ class EndUser(models.Model):
     metadata = models.JSONField(default=dict, blank=True)
     is_test = models.BooleanField("test user", default=False)
     # Set on a sandbox copy, which is erased and redacted with the user it was made from.
-    copy_of = models.ForeignKey("self", models.CASCADE, null=True, blank=True, related_name="copies")
+    copy_of = models.ForeignKey(
+        "self", models.CASCADE, null=True, blank=True, related_name="copies"
+    )
     erasing = models.BooleanField(default=False)
     # Tell each process's cached search index what to reload: newer passages, or everything.
     index_stamp = models.BigIntegerField(default=0)
@@ -106,7 +116,11 @@ class EndUser(models.Model):
 
     class Meta:
         verbose_name = "user"
-        constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_user_per_id")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "external_id"], name="one_user_per_id"
+            )
+        ]
         indexes = [models.Index("project", Lower("email"), name="users_by_address")]
 
     def __str__(self) -> str:

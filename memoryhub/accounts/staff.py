@@ -22,16 +22,17 @@ LIFETIMES = {
     Purpose.SIGN_IN: timedelta(hours=1),
     Purpose.INVITE: timedelta(days=7),
 }
-SPENT = (
-    "This link was already used or has expired. Ask an admin for a new one, or run the login_link command."
-)
+SPENT = "This link was already used or has expired. Ask an admin for a new one, or run the login_link command."
 
 
 def _issue(purpose: Purpose, **fields: Any) -> str:
     token = secrets.token_urlsafe(32)
     AccessLink.objects.filter(expires_at__lt=timezone.now()).delete()
     AccessLink.objects.create(
-        digest=token_digest(token), purpose=purpose, expires_at=timezone.now() + LIFETIMES[purpose], **fields
+        digest=token_digest(token),
+        purpose=purpose,
+        expires_at=timezone.now() + LIFETIMES[purpose],
+        **fields,
     )
     return token
 
@@ -48,7 +49,9 @@ def login_token(username: str | None = None) -> str:
         return _issue(Purpose.SIGN_IN, staff=owner) if owner else _issue(Purpose.SET_UP)
     if person := people.filter(username=username).first():
         return _issue(Purpose.SIGN_IN, staff=person)
-    raise NotFound(f"Nobody on the staff is called {username!r}. Leave the name out for the first admin.")
+    raise NotFound(
+        f"Nobody on the staff is called {username!r}. Leave the name out for the first admin."
+    )
 
 
 def _check_roles(roles: Iterable[str]) -> list[str]:
@@ -75,7 +78,9 @@ def withdraw_invitation(actor: Actor, link: AccessLink) -> None:
 
 
 def find_link(token: str) -> AccessLink:
-    link = AccessLink.objects.filter(digest=token_digest(token), expires_at__gt=timezone.now()).first()
+    link = AccessLink.objects.filter(
+        digest=token_digest(token), expires_at__gt=timezone.now()
+    ).first()
     if link is None or (link.purpose == Purpose.SET_UP and has_owner()):
         raise NotFound(SPENT)
     return link
@@ -91,11 +96,19 @@ def redeem(link: AccessLink, staff: User) -> Project | None:
     staff.save()
     if link.purpose == Purpose.SIGN_IN:
         return None
-    project, roles = (link.project, link.roles) if link.project else (ensure_project(), [Role.ADMIN.value])
+    project, roles = (
+        (link.project, link.roles)
+        if link.project
+        else (ensure_project(), [Role.ADMIN.value])
+    )
     membership, _ = Membership.objects.get_or_create(project=project, staff=staff)
     membership.roles = _check_roles([*membership.roles, *roles])
     membership.save()
-    audit.record(Actor(project, "staff", staff.pk, staff.username, frozenset()), "staff.join", roles=roles)
+    audit.record(
+        Actor(project, "staff", staff.pk, staff.username, frozenset()),
+        "staff.join",
+        roles=roles,
+    )
     return project
 
 
@@ -104,8 +117,14 @@ def set_roles(actor: Actor, membership: Membership, roles: Iterable[str]) -> Non
     """No roles removes the person from the project."""
     actor.require(Permission.ADMINISTER)
     checked = _check_roles(roles)
-    if actor.kind == "staff" and membership.staff_id == actor.pk and Role.ADMIN not in checked:
-        raise Invalid("You can't take away your own admin role. Ask another admin.", field="roles")
+    if (
+        actor.kind == "staff"
+        and membership.staff_id == actor.pk
+        and Role.ADMIN not in checked
+    ):
+        raise Invalid(
+            "You can't take away your own admin role. Ask another admin.", field="roles"
+        )
     row = actor.project.memberships.filter(pk=membership.pk)
     if checked:
         row.update(roles=checked)

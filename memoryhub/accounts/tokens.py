@@ -15,7 +15,9 @@ PREFIX = "mh_browser_"
 
 
 @transaction.atomic
-def issue_token(actor: Actor, *, user_id: str, agent_name: str, seconds: int) -> tuple[str, BrowserToken]:
+def issue_token(
+    actor: Actor, *, user_id: str, agent_name: str, seconds: int
+) -> tuple[str, BrowserToken]:
     """The actor is a key. Revoking that key ends its tokens too."""
     actor.require(Permission.WRITE)
     assert actor.kind == "key"
@@ -31,13 +33,26 @@ def issue_token(actor: Actor, *, user_id: str, agent_name: str, seconds: int) ->
 
 
 def find_token(token: str) -> BrowserToken | None:
-    live = BrowserToken.objects.filter(expires_at__gt=timezone.now(), user__erasing=False)
-    return live.select_related("user", "key__project").filter(digest=token_digest(token)).first()
+    live = BrowserToken.objects.filter(
+        expires_at__gt=timezone.now(), user__erasing=False
+    )
+    return (
+        live.select_related("user", "key__project")
+        .filter(digest=token_digest(token))
+        .first()
+    )
 
 
 def token_actor(token: BrowserToken) -> Actor:
     permissions = frozenset({Permission.READ, Permission.WRITE})
-    return Actor(token.key.project, "token", token.pk, token.key.name, permissions, only_user=token.user)
+    return Actor(
+        token.key.project,
+        "token",
+        token.pk,
+        token.key.name,
+        permissions,
+        only_user=token.user,
+    )
 
 
 def drop_expired_tokens() -> None:

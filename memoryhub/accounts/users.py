@@ -16,8 +16,14 @@ from memoryhub.core.prepared import Prepared
 BEING_ERASED = "This user is being erased, so nothing can be stored for them."
 
 
-_user_called = Prepared(lambda project, user_id: EndUser.objects.filter(project=project, external_id=user_id))
-_locked_user = Prepared(lambda pk: EndUser.objects.select_for_update(no_key=True).filter(pk=pk))
+_user_called = Prepared(
+    lambda project, user_id: EndUser.objects.filter(
+        project=project, external_id=user_id
+    )
+)
+_locked_user = Prepared(
+    lambda pk: EndUser.objects.select_for_update(no_key=True).filter(pk=pk)
+)
 
 
 def users_for(actor: Actor) -> QuerySet[EndUser]:
@@ -34,15 +40,21 @@ def find_user(actor: Actor, user_id: str) -> EndUser | None:
 def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
     """By id or e-mail address, as staff know them."""
     in_project = EndUser.objects.filter(project=actor.project).values("pk")
-    by_address = in_project.alias(address=Lower("email")).filter(address=Lower(Value(text)))
+    by_address = in_project.alias(address=Lower("email")).filter(
+        address=Lower(Value(text))
+    )
     # A union, so that each half takes its own index.
-    return users_for(actor).filter(pk__in=by_address.union(in_project.filter(external_id=text)))
+    return users_for(actor).filter(
+        pk__in=by_address.union(in_project.filter(external_id=text))
+    )
 
 
 def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
     """By any part of their id, name or e-mail address."""
     return users_for(actor).filter(
-        Q(external_id__icontains=text) | Q(name__icontains=text) | Q(email__icontains=text)
+        Q(external_id__icontains=text)
+        | Q(name__icontains=text)
+        | Q(email__icontains=text)
     )
 
 
@@ -50,9 +62,14 @@ def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser
     """Users are created on first use. The caller's transaction undoes that if the use is refused."""
     user_id = limits.check_id(user_id, field="user_id")
     if (user := _user_called.first(actor.project.pk, user_id)) is None:
-        user, _ = actor.project.users.get_or_create(external_id=user_id, defaults={"is_test": is_test})
+        user, _ = actor.project.users.get_or_create(
+            external_id=user_id, defaults={"is_test": is_test}
+        )
     if is_test and not user.is_test:
-        raise Conflict("That id is a real user's. Choose another for your test user.", field="user_id")
+        raise Conflict(
+            "That id is a real user's. Choose another for your test user.",
+            field="user_id",
+        )
     actor.require(Permission.WRITE, user)
     return user
 

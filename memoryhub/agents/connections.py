@@ -22,21 +22,34 @@ def choose_model(project_pk: int, name: str = "") -> ChatModel | None:
     if name == BUILTIN:
         return None
     saved = ModelConnection.objects.filter(project_id=project_pk)
-    if connection := (saved.filter(name=name) if name else saved.filter(is_default=True)).first():
+    if connection := (
+        saved.filter(name=name) if name else saved.filter(is_default=True)
+    ).first():
         return chat_model(connection)
     name = name or settings.MEMORYHUB_MODEL
     if name in ("", BUILTIN):
         return None
     return ChatModel(
-        name, settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY, not settings.MEMORYHUB_MODEL_IS_LOCAL
+        name,
+        settings.OPENAI_BASE_URL,
+        settings.OPENAI_API_KEY,
+        not settings.MEMORYHUB_MODEL_IS_LOCAL,
     )
 
 
 def model_choices(project: Project, current: str = "") -> list[tuple[str, str]]:
     default = choose_model(project.pk)
-    choices = {"": f"Default ({default.name if default else 'no language model'})", BUILTIN: BUILTIN_LABEL}
+    choices = {
+        "": f"Default ({default.name if default else 'no language model'})",
+        BUILTIN: BUILTIN_LABEL,
+    }
     for name in filter(
-        None, [*project.connections.values_list("name", flat=True), settings.MEMORYHUB_MODEL, current]
+        None,
+        [
+            *project.connections.values_list("name", flat=True),
+            settings.MEMORYHUB_MODEL,
+            current,
+        ],
     ):
         choices.setdefault(name, name)
     return list(choices.items())
@@ -49,20 +62,26 @@ def model_for(version: AgentVersion) -> ChatModel | None:
 
 
 def chat_model(connection: ModelConnection) -> ChatModel:
-    return ChatModel(connection.model, connection.base_url, decrypt(connection.encrypted_key))
+    return ChatModel(
+        connection.model, connection.base_url, decrypt(connection.encrypted_key)
+    )
 
 
 def _check_address(base_url: str) -> str:
     try:
         parts = urlsplit(base_url)
         usable = (
-            parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and not parts.username
         )
     except ValueError:
         usable = False
     if not usable:
         raise Invalid(
-            "The address must be an http:// or https:// URL with no password in it.", field="base_url"
+            "The address must be an http:// or https:// URL with no password in it.",
+            field="base_url",
         )
     # People paste the full endpoint from a provider's examples.
     return base_url.rstrip("/").removesuffix("/chat/completions")
@@ -83,7 +102,10 @@ def save_connection(
     actor.require(Permission.ADMINISTER)
     base_url = _check_address(base_url)
     if not api_key.isascii() or not api_key.isprintable():
-        raise Invalid("The API key holds characters that no key has. Copy it again.", field="api_key")
+        raise Invalid(
+            "The API key holds characters that no key has. Copy it again.",
+            field="api_key",
+        )
     if connection and connection.name != name:
         _refuse_if_used(connection)
     connection = connection or ModelConnection(project=actor.project)
@@ -93,7 +115,10 @@ def save_connection(
     if api_key:
         connection.encrypted_key = encrypt(api_key)
     elif connection.encrypted_key and connection.base_url != base_url:
-        raise Invalid("The saved key is never sent to a new address. Enter the key again.", field="api_key")
+        raise Invalid(
+            "The saved key is never sent to a new address. Enter the key again.",
+            field="api_key",
+        )
     if is_default:
         others.update(is_default=False)
     connection.name, connection.base_url, connection.model = name, base_url, model
@@ -105,8 +130,13 @@ def save_connection(
 
 def _refuse_if_used(connection: ModelConnection) -> None:
     # Without the connection, the agent's prompts would go to OPENAI_BASE_URL under this name.
-    if agent := connection.project.agents.filter(published__model=connection.name).first():
-        raise Conflict(f"The agent {agent.name} uses this model. Give it another one first.", field="name")
+    if agent := connection.project.agents.filter(
+        published__model=connection.name
+    ).first():
+        raise Conflict(
+            f"The agent {agent.name} uses this model. Give it another one first.",
+            field="name",
+        )
 
 
 @transaction.atomic
@@ -119,4 +149,8 @@ def delete_connection(actor: Actor, connection: ModelConnection) -> None:
 
 def try_connection(actor: Actor, connection: ModelConnection) -> str:
     actor.require(Permission.ADMINISTER)
-    return chat_model(connection).complete([{"role": "user", "content": "Reply with the word OK."}]).text
+    return (
+        chat_model(connection)
+        .complete([{"role": "user", "content": "Reply with the word OK."}])
+        .text
+    )

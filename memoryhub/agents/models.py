@@ -22,7 +22,11 @@ class ModelConnection(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_connection_per_name")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], name="one_connection_per_name"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -31,14 +35,20 @@ class ModelConnection(models.Model):
 class Agent(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="agents")
     name = models.CharField(max_length=100)
-    published = models.ForeignKey("AgentVersion", models.SET_NULL, null=True, related_name="+")
+    published = models.ForeignKey(
+        "AgentVersion", models.SET_NULL, null=True, related_name="+"
+    )
     # Retention is a policy, not behaviour, so it isn't versioned. Empty means the project's.
     transcript_days = models.PositiveIntegerField(null=True, blank=True)
     memory_days = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "name"], name="one_agent_per_name")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], name="one_agent_per_name"
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -61,7 +71,9 @@ class AgentVersion(models.Model):
     memory = models.BooleanField(default=True)
     private_memory = models.BooleanField(default=False)
     tools = models.BooleanField(default=True)
-    extractor = models.CharField(max_length=10, choices=Extractor, default=Extractor.AUTO)
+    extractor = models.CharField(
+        max_length=10, choices=Extractor, default=Extractor.AUTO
+    )
     recall_limit = models.PositiveIntegerField(default=8)
     context_tokens = models.PositiveIntegerField(default=16_000)
     backend = models.CharField(max_length=40, blank=True)
@@ -73,7 +85,11 @@ class AgentVersion(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "number"], name="one_version_per_number")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["agent", "number"], name="one_version_per_number"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Version {self.number}"

@@ -10,7 +10,9 @@ class Preset(NamedTuple):
 
 
 PRESETS = {
-    "openai": Preset("OpenAI", "https://api.openai.com/v1", "A model such as gpt-4.1-mini."),
+    "openai": Preset(
+        "OpenAI", "https://api.openai.com/v1", "A model such as gpt-4.1-mini."
+    ),
     "azure": Preset(
         "Azure OpenAI",
         "https://YOUR-RESOURCE.openai.azure.com/openai/v1",
@@ -27,7 +29,9 @@ PRESETS = {
         "A model such as gemini-2.5-flash.",
     ),
     "openrouter": Preset(
-        "OpenRouter", "https://openrouter.ai/api/v1", "A model such as openai/gpt-4.1-mini."
+        "OpenRouter",
+        "https://openrouter.ai/api/v1",
+        "A model such as openai/gpt-4.1-mini.",
     ),
     "ollama": Preset(
         "Ollama",
@@ -41,5 +45,9 @@ PRESETS = {
         "The model that it serves. Start vLLM with --port 8001, since both default to 8000. "
         "Memory tools also need its --enable-auto-tool-choice and --tool-call-parser.",
     ),
-    "other": Preset("Another compatible address", "", "The address is the part before /chat/completions."),
+    "other": Preset(
+        "Another compatible address",
+        "",
+        "The address is the part before /chat/completions.",
+    ),
 }

@@ -38,7 +38,9 @@ DAY = 86_400
 def ensure_default_agent(project: Project) -> None:
     if not project.agents.filter(name=DEFAULT_AGENT).exists():
         with transaction.atomic():
-            agent, created = Agent.objects.get_or_create(project=project, name=DEFAULT_AGENT)
+            agent, created = Agent.objects.get_or_create(
+                project=project, name=DEFAULT_AGENT
+            )
             if created:
                 agent.published = AgentVersion.objects.create(agent=agent, number=1)
                 agent.save()
@@ -50,16 +52,23 @@ def agents_in(project: Project) -> QuerySet[Agent]:
 
 
 _agent_named = Prepared(
-    lambda project, name: Agent.objects.select_related("published").filter(project=project, name=name)
+    lambda project, name: Agent.objects.select_related("published").filter(
+        project=project, name=name
+    )
 )
 
 
 def find_agent(project: Project, name: str | None = None) -> Agent:
     name = name or DEFAULT_AGENT
-    if agent := _agent_named.first(project.pk, name) or agents_in(project).filter(name=name).first():
+    if (
+        agent := _agent_named.first(project.pk, name)
+        or agents_in(project).filter(name=name).first()
+    ):
         agent.project = project
         return agent
-    raise NotFound("There is no agent of that name. GET /api/v1/agents lists them.", field="agent")
+    raise NotFound(
+        "There is no agent of that name. GET /api/v1/agents lists them.", field="agent"
+    )
 
 
 def latest_version(agent: Agent) -> AgentVersion:
@@ -78,7 +87,8 @@ def running_version(agent: Agent, number: int | None = None) -> AgentVersion:
     if number is None:
         if agent.published is None:
             raise Conflict(
-                "This agent has only drafts. Publish one, or name it with `version`.", field="agent"
+                "This agent has only drafts. Publish one, or name it with `version`.",
+                field="agent",
             )
         return current_version(agent)
     if version := agent.versions.filter(number=number).first():
@@ -114,26 +124,41 @@ def _check_settings(values: dict[str, Any]) -> None:
         if values.get(name) is not None and not least <= values[name] <= most:
             raise Invalid(f"{name} must be between {least:,} and {most:,}.", field=name)
     check_backend_name(values.get("backend", ""))
-    limits.check_size(values.get("instructions", ""), limits.MESSAGE_BYTES, field="instructions")
-    for name, default in limits.check_metadata(values.get("variables", {}), field="variables").items():
+    limits.check_size(
+        values.get("instructions", ""), limits.MESSAGE_BYTES, field="instructions"
+    )
+    for name, default in limits.check_metadata(
+        values.get("variables", {}), field="variables"
+    ).items():
         if not re.fullmatch(VARIABLE_NAME, name) or not isinstance(default, str):
-            raise Invalid("variables maps names such as first_name to their default text.", field="variables")
+            raise Invalid(
+                "variables maps names such as first_name to their default text.",
+                field="variables",
+            )
         limits.check_size(default, limits.MEMORY_BYTES, field="variables")
 
 
 @transaction.atomic
-def create_agent(actor: Actor, *, name: str, publish: bool = True, **values: Any) -> AgentVersion:
+def create_agent(
+    actor: Actor, *, name: str, publish: bool = True, **values: Any
+) -> AgentVersion:
     actor.require(Permission.EDIT_AGENTS)
     if not re.fullmatch(r"\w([\w .-]{0,98}[\w.-])?", name):
-        raise Invalid("An agent's name is 1 to 100 letters, digits, spaces, dots or hyphens.", field="name")
+        raise Invalid(
+            "An agent's name is 1 to 100 letters, digits, spaces, dots or hyphens.",
+            field="name",
+        )
     _check_settings(values)
     ensure_default_agent(actor.project)
     agent, created = Agent.objects.get_or_create(project=actor.project, name=name)
     if not created:
         raise Conflict(
-            "An agent of that name exists already. Change it, or choose another name.", field="name"
+            "An agent of that name exists already. Change it, or choose another name.",
+            field="name",
         )
-    version = AgentVersion.objects.create(agent=agent, number=1, author=actor.name, **values)
+    version = AgentVersion.objects.create(
+        agent=agent, number=1, author=actor.name, **values
+    )
     audit.record(actor, "agent.create", f"agent:{agent.pk}")
     if publish:
         publish_version(actor, version)
@@ -155,16 +180,32 @@ def change_agent(
     agent = actor.project.agents.select_for_update(no_key=True).get(pk=agent.pk)
     latest, base = latest_version(agent), current_version(agent)
     # With nothing to change, publishing means the newest draft; a further draft continues it.
-    if expected_version == latest.number or (expected_version is None and not (changes and publish)):
+    if expected_version == latest.number or (
+        expected_version is None and not (changes and publish)
+    ):
         base = latest
     elif expected_version not in (None, base.number):
-        raise Conflict(f"This agent has changed: it is now at version {latest.number}.", field="version")
-    version = base
-    if changed := [name for name, value in changes.items() if value != getattr(base, name)]:
-        version = AgentVersion.objects.create(
-            agent=agent, number=latest.number + 1, author=actor.name, **{**settings_of(base), **changes}
+        raise Conflict(
+            f"This agent has changed: it is now at version {latest.number}.",
+            field="version",
         )
-        audit.record(actor, "agent.edit", f"agent:{agent.pk}", version=version.number, fields=changed)
+    version = base
+    if changed := [
+        name for name, value in changes.items() if value != getattr(base, name)
+    ]:
+        version = AgentVersion.objects.create(
+            agent=agent,
+            number=latest.number + 1,
+            author=actor.name,
+            **{**settings_of(base), **changes},
+        )
+        audit.record(
+            actor,
+            "agent.edit",
+            f"agent:{agent.pk}",
+            version=version.number,
+            fields=changed,
+        )
     if publish and agent.published_id != version.pk:
         publish_version(actor, version)
     return version
@@ -176,4 +217,6 @@ def publish_version(actor: Actor, version: AgentVersion) -> None:
     actor.require(Permission.EDIT_AGENTS)
     actor.project.agents.filter(pk=version.agent_id).update(published=version)
     version.agent.published = version
-    audit.record(actor, "agent.publish", f"agent:{version.agent_id}", version=version.number)
+    audit.record(
+        actor, "agent.publish", f"agent:{version.agent_id}", version=version.number
+    )

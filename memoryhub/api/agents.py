@@ -15,7 +15,11 @@ class AgentSettings(fields.Shape):
     name = fields.agent_name()
     instructions = fields.Text(help_text="May hold {{variables}}")
     variables = fields.JsonObject(help_text="Default text by variable name")
-    model = fields.Text(max_length=200, allow_null=True, help_text="A connection or model name, or `builtin`")
+    model = fields.Text(
+        max_length=200,
+        allow_null=True,
+        help_text="A connection or model name, or `builtin`",
+    )
     temperature = fields.Number(allow_null=True)
     memory = fields.Flag(help_text="False stores, recalls and learns nothing")
     private_memory = fields.Flag()
@@ -27,7 +31,9 @@ class AgentSettings(fields.Shape):
     max_messages = fields.Count(allow_null=True)
     max_tokens = fields.Count(allow_null=True)
     summarize = fields.Flag()
-    history_ttl = fields.Count(allow_null=True, max_value=10**10, help_text="In seconds")
+    history_ttl = fields.Count(
+        allow_null=True, max_value=10**10, help_text="In seconds"
+    )
     publish = fields.Flag(help_text="True unless given")
 
 
@@ -36,7 +42,9 @@ class NewAgent(AgentSettings):
 
 
 class AgentChange(AgentSettings):
-    version = fields.Count(help_text="The version that the change builds on; a stale one is a 409")
+    version = fields.Count(
+        help_text="The version that the change builds on; a stale one is a 409"
+    )
 
 
 class VersionQuery(fields.Shape):
@@ -66,7 +74,9 @@ def agent_out(version: AgentVersion) -> Json:
 
 
 def _settings(call: Call) -> dict[str, Any]:
-    return call.data | {name: "" for name in ("model", "backend") if call.data.get(name, "") is None}
+    return call.data | {
+        name: "" for name in ("model", "backend") if call.data.get(name, "") is None
+    }
 
 
 def _made(call: Call, version_pk: int) -> Json:
@@ -80,20 +90,36 @@ def _current(agent: Agent) -> Json:
 
 
 class Agents(Endpoint):
-    @operation("List agents", needs=Permission.READ, query=fields.Paged, returns=list_of(AgentOut))
+    @operation(
+        "List agents",
+        needs=Permission.READ,
+        query=fields.Paged,
+        returns=list_of(AgentOut),
+    )
     def get(self, call: Call) -> Json:
         return call.page(versions.agents_in(call.actor.project), ["id"], _current)
 
     @operation(
-        "Create an agent", needs=Permission.EDIT_AGENTS, body=NewAgent, returns=AgentOut, statuses=[201]
+        "Create an agent",
+        needs=Permission.EDIT_AGENTS,
+        body=NewAgent,
+        returns=AgentOut,
+        statuses=[201],
     )
     def post(self, call: Call) -> Json:
-        refs = once(call, lambda: {"version": versions.create_agent(call.actor, **_settings(call)).pk})
+        refs = once(
+            call,
+            lambda: {
+                "version": versions.create_agent(call.actor, **_settings(call)).pk
+            },
+        )
         return _made(call, refs["version"])
 
 
 class OneAgent(Endpoint):
-    @operation("Get an agent", needs=Permission.READ, query=VersionQuery, returns=AgentOut)
+    @operation(
+        "Get an agent", needs=Permission.READ, query=VersionQuery, returns=AgentOut
+    )
     def get(self, call: Call, name: str) -> Json:
         agent = versions.find_agent(call.actor.project, name)
         return (
@@ -102,10 +128,23 @@ class OneAgent(Endpoint):
             else _current(agent)
         )
 
-    @operation("Change an agent", needs=Permission.EDIT_AGENTS, body=AgentChange, returns=AgentOut)
+    @operation(
+        "Change an agent",
+        needs=Permission.EDIT_AGENTS,
+        body=AgentChange,
+        returns=AgentOut,
+    )
     def patch(self, call: Call, name: str) -> Json:
         agent, changes = versions.find_agent(call.actor.project, name), _settings(call)
         if changes.pop("name", name) != name:
-            raise Invalid("An agent can't be renamed, because clients call it by name.", field="name")
+            raise Invalid(
+                "An agent can't be renamed, because clients call it by name.",
+                field="name",
+            )
         expected = changes.pop("version", None)
-        return _made(call, versions.change_agent(call.actor, agent, expected_version=expected, **changes).pk)
+        return _made(
+            call,
+            versions.change_agent(
+                call.actor, agent, expected_version=expected, **changes
+            ).pk,
+        )

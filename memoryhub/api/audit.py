@@ -10,8 +10,13 @@ from memoryhub.audit.models import AuditEntry
 
 
 class AuditQuery(fields.Paged):
-    user_id = fields.UserId(help_text="Matched by keyed digest, so it works after the user is erased")
-    action = fields.Text(allow_blank=False, help_text="Such as memory.edit, or memory for all of its actions")
+    user_id = fields.UserId(
+        help_text="Matched by keyed digest, so it works after the user is erased"
+    )
+    action = fields.Text(
+        allow_blank=False,
+        help_text="Such as memory.edit, or memory for all of its actions",
+    )
     actor = fields.Text(allow_blank=False)
     since = fields.Moment()
     until = fields.Moment()
@@ -44,7 +49,18 @@ def entry_out(entry: AuditEntry) -> EntryOut:
 
 
 class Audit(Endpoint):
-    @operation("Read the audit log", needs=Permission.ADMINISTER, query=AuditQuery, returns=list_of(EntryOut))
+    @operation(
+        "Read the audit log",
+        needs=Permission.ADMINISTER,
+        query=AuditQuery,
+        returns=list_of(EntryOut),
+    )
     def get(self, call: Call) -> Json:
-        filters = {name: value for name, value in call.query.items() if name not in ("cursor", "limit")}
-        return call.page(log.entries(call.actor.project.pk, **filters), ["-id"], entry_out)
+        filters = {
+            name: value
+            for name, value in call.query.items()
+            if name not in ("cursor", "limit")
+        }
+        return call.page(
+            log.entries(call.actor.project.pk, **filters), ["-id"], entry_out
+        )

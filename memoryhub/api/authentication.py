@@ -14,7 +14,9 @@ from memoryhub.accounts.keys import find_key
 from memoryhub.core.errors import TooFrequent, Unauthenticated
 from memoryhub.core.health import tolerate
 
-HOW_TO = "Create one under Settings in the dashboard, or with `manage.py create_key NAME`."
+HOW_TO = (
+    "Create one under Settings in the dashboard, or with `manage.py create_key NAME`."
+)
 TOKEN_RATE_LIMIT = 120
 
 
@@ -27,7 +29,10 @@ class Credential:
 
 def _count_request(actor: Actor, limit: int) -> None:
     minute, second = divmod(int(time.time()), 60)
-    counter, cache = f"memoryhub:rate:{actor.kind}:{actor.pk}:{minute}", caches["limits"]
+    counter, cache = (
+        f"memoryhub:rate:{actor.kind}:{actor.pk}:{minute}",
+        caches["limits"],
+    )
     count = 0
     with tolerate("rate limiter", "Requests are not being limited."):
         try:
@@ -35,7 +40,9 @@ def _count_request(actor: Actor, limit: int) -> None:
         except ValueError:
             count = 1 if cache.add(counter, 1, 120) else cache.incr(counter)
     if count > limit:
-        refusal = TooFrequent(f"This {actor.kind} is over its limit of {limit:,} requests a minute.")
+        refusal = TooFrequent(
+            f"This {actor.kind} is over its limit of {limit:,} requests a minute."
+        )
         refusal.headers["Retry-After"] = str(60 - second)
         raise refusal
 
@@ -43,15 +50,23 @@ def _count_request(actor: Actor, limit: int) -> None:
 def identify(authorization: str) -> Credential:
     scheme, _, secret = authorization.strip().partition(" ")
     if scheme.lower() != "bearer" or not (secret := secret.strip()):
-        raise Unauthenticated(f"Send an API key as `Authorization: Bearer KEY`. {HOW_TO}")
+        raise Unauthenticated(
+            f"Send an API key as `Authorization: Bearer KEY`. {HOW_TO}"
+        )
     if secret.startswith(tokens.PREFIX):
         if (token := tokens.find_token(secret)) is None:
             raise Unauthenticated(
                 "This token is unknown or has expired. Get another from POST /api/v1/tokens."
             )
-        credential, limit = Credential(tokens.token_actor(token), token.agent_name), TOKEN_RATE_LIMIT
+        credential, limit = (
+            Credential(tokens.token_actor(token), token.agent_name),
+            TOKEN_RATE_LIMIT,
+        )
     elif key := find_key(secret):
-        credential, limit = Credential(key_actor(key)), key.rate_limit or settings.MEMORYHUB_RATE_LIMIT
+        credential, limit = (
+            Credential(key_actor(key)),
+            key.rate_limit or settings.MEMORYHUB_RATE_LIMIT,
+        )
     else:
         raise Unauthenticated(f"This API key is unknown or was revoked. {HOW_TO}")
     _count_request(credential.actor, limit)

@@ -15,7 +15,9 @@ TOO_DEEP = f"The body is nested too deeply. The limit for metadata is {limits.ME
 
 
 def _read(request: HttpRequest) -> bytes:
-    too_large = TooLarge(f"The request is over the limit of {limits.describe(limits.REQUEST_BYTES)}.")
+    too_large = TooLarge(
+        f"The request is over the limit of {limits.describe(limits.REQUEST_BYTES)}."
+    )
     if (length := request.META.get("CONTENT_LENGTH") or "").isdecimal():
         if int(length) > limits.REQUEST_BYTES:
             _discard(request, int(length))
@@ -39,7 +41,9 @@ def _discard(request: HttpRequest, length: int) -> None:
 
 
 def _not_a_number(text: str) -> NoReturn:
-    raise Invalid(f"The body holds {text[:20]}, which is not a number that JSON can carry.")
+    raise Invalid(
+        f"The body holds {text[:20]}, which is not a number that JSON can carry."
+    )
 
 
 def _finite(text: str) -> float:
@@ -49,14 +53,22 @@ def _finite(text: str) -> float:
 def read_json(request: HttpRequest, warnings: list[str]) -> dict[str, Any]:
     body = _read(request)
     try:
-        data = json.loads(body, parse_constant=_not_a_number, parse_float=_finite) if body.strip() else {}
+        data = (
+            json.loads(body, parse_constant=_not_a_number, parse_float=_finite)
+            if body.strip()
+            else {}
+        )
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        raise Invalid(f"The body is not valid JSON: {error.msg} at {place}.", code="invalid_json") from error
+        raise Invalid(
+            f"The body is not valid JSON: {error.msg} at {place}.", code="invalid_json"
+        ) from error
     except RecursionError as error:
         raise Invalid(TOO_DEEP) from error
     except ValueError as error:
-        raise Invalid("The body must be JSON, encoded as UTF-8.", code="invalid_json") from error
+        raise Invalid(
+            "The body must be JSON, encoded as UTF-8.", code="invalid_json"
+        ) from error
     if not isinstance(data, dict):
         raise Invalid("The body must be a JSON object.", code="invalid_json")
     if limits.is_deeper_than(data, limits.JSON_DEPTH):

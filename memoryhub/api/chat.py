@@ -12,7 +12,14 @@ from memoryhub.api import errors, fields
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.memories import with_relations
 from memoryhub.api.shapes import ItemOut, Json, MemoryOut, item_out, memory_out
-from memoryhub.api.turns import Turn, event, event_stream, header_id, session_header, start_turn
+from memoryhub.api.turns import (
+    Turn,
+    event,
+    event_stream,
+    header_id,
+    session_header,
+    start_turn,
+)
 from memoryhub.chat.outcome import Outcome, Relay, dropped, recalled
 from memoryhub.chat.turn import ChatRequest
 from memoryhub.conversations import sessions
@@ -33,7 +40,9 @@ class ChatMessage(fields.Shape):
     version = fields.Count(help_text="Runs this version, even a draft")
     session_id = fields.SessionId()
     sessionId = fields.SessionId(help_text="The same as session_id")
-    stream = fields.Flag(help_text="Server-sent events: `delta` with `text`, then `done` or `error`")
+    stream = fields.Flag(
+        help_text="Server-sent events: `delta` with `text`, then `done` or `error`"
+    )
     debug = fields.Flag()
     wait = fields.Flag(help_text="Return only after a model's extraction")
 
@@ -63,9 +72,24 @@ def _from_cookie(call: Call, user_id: str | None) -> str | None:
 
 
 def _session_id(call: Call, user_id: str | None) -> str | None:
-    if len({call.data[name] for name in ("session_id", "sessionId") if name in call.data}) > 1:
-        raise Invalid("session_id and sessionId differ. Give one of them.", field="session_id")
-    named = call.data.get("session_id") or call.data.get("sessionId") or header_id(call, "x-session-id")
+    if (
+        len(
+            {
+                call.data[name]
+                for name in ("session_id", "sessionId")
+                if name in call.data
+            }
+        )
+        > 1
+    ):
+        raise Invalid(
+            "session_id and sessionId differ. Give one of them.", field="session_id"
+        )
+    named = (
+        call.data.get("session_id")
+        or call.data.get("sessionId")
+        or header_id(call, "x-session-id")
+    )
     return limits.check_session_id(named) if named else _from_cookie(call, user_id)
 
 
@@ -76,9 +100,17 @@ def _confine_to_token(call: Call, request: ChatRequest) -> None:
         raise Forbidden("This token is for another user or agent.")
     if call.data.get("debug") or request.version_number:
         raise Forbidden("debug and version need an API key.")
-    if any(message.role not in ("user", "assistant") or message.context for message in request.drafts):
-        raise Forbidden("A browser token may send only user and assistant messages.", field="messages")
-    known = sessions.look_up(call.actor, request.session_id) if request.session_id else None
+    if any(
+        message.role not in ("user", "assistant") or message.context
+        for message in request.drafts
+    ):
+        raise Forbidden(
+            "A browser token may send only user and assistant messages.",
+            field="messages",
+        )
+    known = (
+        sessions.look_up(call.actor, request.session_id) if request.session_id else None
+    )
     if known and known.user != user:
         raise NotFound(sessions.NO_SESSION, field="session_id")
     request.agent_name = agent
@@ -87,14 +119,25 @@ def _confine_to_token(call: Call, request: ChatRequest) -> None:
 def _read_request(call: Call) -> ChatRequest:
     data = call.data
     if ("message" in data) == ("messages" in data):
-        raise Invalid("Give either `message`, a string, or `messages`, a list.", field="message")
+        raise Invalid(
+            "Give either `message`, a string, or `messages`, a list.", field="message"
+        )
     if "message" in data:
         limits.check_size(data["message"], limits.MESSAGE_BYTES, field="message")
     drafts = parse_messages(
-        call.actor.project, data.get("messages", [{"role": "user", "content": data.get("message")}])
+        call.actor.project,
+        data.get("messages", [{"role": "user", "content": data.get("message")}]),
     )
-    user_id = data.get("user_id") or (call.actor.only_user.external_id if call.actor.only_user else None)
-    request = ChatRequest(drafts, _session_id(call, user_id), user_id, data.get("agent"), data.get("version"))
+    user_id = data.get("user_id") or (
+        call.actor.only_user.external_id if call.actor.only_user else None
+    )
+    request = ChatRequest(
+        drafts,
+        _session_id(call, user_id),
+        user_id,
+        data.get("agent"),
+        data.get("version"),
+    )
     request.wait, request.warnings = data.get("wait", False), call.warnings
     if call.actor.only_user:
         _confine_to_token(call, request)
@@ -126,11 +169,17 @@ def _debug(outcome: Outcome) -> Json:
 def _reply(call: Call, outcome: Outcome) -> Reply:
     context, used = outcome.prompt.context, recalled(outcome.prompt.items)
     lessons = [lesson for message in outcome.asked for lesson in message.lessons]
-    new = [lesson["memory"] for lesson in lessons if lesson["outcome"] in ("learned", "pending")]
+    new = [
+        lesson["memory"]
+        for lesson in lessons
+        if lesson["outcome"] in ("learned", "pending")
+    ]
     visible = memories_for(call.actor)
     if call.actor.only_user:
         own = set(
-            visible.filter(public_id__in=[item.ref for item in used]).values_list("public_id", flat=True)
+            visible.filter(public_id__in=[item.ref for item in used]).values_list(
+                "public_id", flat=True
+            )
         )
         used = [item for item in used if item.ref in own]
     shown: Reply = {
@@ -140,7 +189,10 @@ def _reply(call: Call, outcome: Outcome) -> Reply:
         "context_id": context.public_id if context.pk else None,
         "model": BUILTIN_LABEL if context.model == BUILTIN else context.model,
         "recalled": [item_out(item) for item in used],
-        "learned": [memory_out(m) for m in with_relations(visible.filter(public_id__in=new)).order_by("pk")]
+        "learned": [
+            memory_out(m)
+            for m in with_relations(visible.filter(public_id__in=new)).order_by("pk")
+        ]
         if new
         else [],
         "learning": outcome.learning,
@@ -158,22 +210,34 @@ def _events(call: Call, turn: Turn) -> Iterator[str]:
                 yield event({"text": piece}, "delta")
         yield event(_reply(call, relay.outcome), "done")
     except Exception as error:  # noqa: BLE001 - the status line has gone, so the error must be an event
-        yield event({**errors.describe(errors.as_refusal(error)), "session_id": turn.session_id}, "error")
+        yield event(
+            {
+                **errors.describe(errors.as_refusal(error)),
+                "session_id": turn.session_id,
+            },
+            "error",
+        )
 
 
 def _plain(call: Call, turn: Turn) -> Response:
     headers = session_header(turn.session_id)
     try:
-        return Response(_reply(call, Relay(turn.pieces(stream=False)).finish()), headers=headers)
+        return Response(
+            _reply(call, Relay(turn.pieces(stream=False)).finish()), headers=headers
+        )
     except Refusal as refusal:
         # The user's message is stored, and a retry needs to know where.
         return Response(
-            {**errors.describe(refusal), "session_id": turn.session_id}, refusal.status, headers=headers
+            {**errors.describe(refusal), "session_id": turn.session_id},
+            refusal.status,
+            headers=headers,
         )
 
 
 class Chat(Endpoint):
-    @operation("Chat", needs=Permission.WRITE, body=ChatMessage, returns=Reply, for_tokens=True)
+    @operation(
+        "Chat", needs=Permission.WRITE, body=ChatMessage, returns=Reply, for_tokens=True
+    )
     def post(self, call: Call) -> HttpResponseBase:
         turn = start_turn(call, _read_request(call))
         response = (

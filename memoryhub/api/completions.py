@@ -17,7 +17,14 @@ from memoryhub.api.authentication import Credential
 from memoryhub.api.bodies import read_json
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.shapes import Json
-from memoryhub.api.turns import Turn, event, event_stream, header_id, session_header, start_turn
+from memoryhub.api.turns import (
+    Turn,
+    event,
+    event_stream,
+    header_id,
+    session_header,
+    start_turn,
+)
 from memoryhub.chat.outcome import Outcome, Relay
 from memoryhub.chat.resend import continued_session
 from memoryhub.chat.turn import ChatRequest
@@ -29,7 +36,11 @@ from memoryhub.text.tokens import message_tokens
 
 # Everything else in a request is the model's business, and is passed on.
 OURS = ("model", "messages", "stream", "stream_options", "user", "safety_identifier")
-ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
+ERROR_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    429: "rate_limit_error",
+}
 # What the model's server refused, the client must see as its own to fix or to retry.
 MODEL_STATUSES = {
     "model_context_too_long": 400,
@@ -37,34 +48,53 @@ MODEL_STATUSES = {
     "model_not_found": 404,
     "model_rate_limited": 429,
 }
-OPENAI_CODES = {"model_context_too_long": "context_length_exceeded", "unauthenticated": "invalid_api_key"}
+OPENAI_CODES = {
+    "model_context_too_long": "context_length_exceeded",
+    "unauthenticated": "invalid_api_key",
+}
 
 
 def _error(refusal: Refusal) -> tuple[Json, int]:
     status = MODEL_STATUSES.get(refusal.code, refusal.status)
-    kind = ERROR_TYPES.get(status, "server_error" if status >= 500 else "invalid_request_error")
+    kind = ERROR_TYPES.get(
+        status, "server_error" if status >= 500 else "invalid_request_error"
+    )
     code = OPENAI_CODES.get(refusal.code, refusal.code)
-    return {"error": {"message": refusal.message, "type": kind, "param": refusal.field, "code": code}}, status
+    return {
+        "error": {
+            "message": refusal.message,
+            "type": kind,
+            "param": refusal.field,
+            "code": code,
+        }
+    }, status
 
 
 class OpenAiEndpoint(Endpoint):
     def handle_exception(self, exc: Exception) -> Response:
         refusal = errors.as_refusal(exc)
         # The client retries a 409 by itself, which helps only while the first request is running.
-        retry = {"X-Should-Retry": "false"} if refusal.status == 409 and refusal.code != "in_progress" else {}
+        retry = (
+            {"X-Should-Retry": "false"}
+            if refusal.status == 409 and refusal.code != "in_progress"
+            else {}
+        )
         return Response(*_error(refusal), headers=refusal.headers | retry)
 
 
 def _route(call: Call, request: ChatRequest, name: Any) -> None:
     project = call.actor.project
     if not isinstance(name, str) or not 0 < len(name) <= 200:
-        raise Invalid("model must be the name of an agent, such as assistant, or of a model.", field="model")
+        raise Invalid(
+            "model must be the name of an agent, such as assistant, or of a model.",
+            field="model",
+        )
     if agents_in(project).filter(name=name).exists():
         request.agent_name = name
         return
-    provider = choose_model(project.pk, running_version(find_agent(project)).model) or choose_model(
-        project.pk
-    )
+    provider = choose_model(
+        project.pk, running_version(find_agent(project)).model
+    ) or choose_model(project.pk)
     if project.connections.filter(name=name).exists():
         request.model = name
     elif provider:
@@ -81,18 +111,29 @@ def _route(call: Call, request: ChatRequest, name: Any) -> None:
 def _read_request(call: Call) -> ChatRequest:
     data = call.raw
     if data.get("n") not in (None, 1):
-        raise Invalid("n must be 1, because a conversation keeps one reply for each turn.", field="n")
+        raise Invalid(
+            "n must be 1, because a conversation keeps one reply for each turn.",
+            field="n",
+        )
     tools = data.get("tools") or []
     if not isinstance(tools, list) or not all(
         isinstance(t, dict) and isinstance(t.get("function"), dict) for t in tools
     ):
         raise Invalid("tools must be a list of function tools.", field="tools")
     named = data.get("user") or data.get("safety_identifier")
-    user_id = limits.check_id(named, field="user") if named else header_id(call, "x-user-id")
+    user_id = (
+        limits.check_id(named, field="user") if named else header_id(call, "x-user-id")
+    )
     drafts = parse_messages(call.actor.project, data.get("messages"))
-    session_id = header_id(call, "x-session-id") or continued_session(call.actor, user_id, drafts)
+    session_id = header_id(call, "x-session-id") or continued_session(
+        call.actor, user_id, drafts
+    )
     request = ChatRequest(drafts, session_id, user_id, warnings=call.warnings)
-    request.options = {name: value for name, value in data.items() if name not in OURS and value is not None}
+    request.options = {
+        name: value
+        for name, value in data.items()
+        if name not in OURS and value is not None
+    }
     _route(call, request, data.get("model"))
     return request
 
@@ -103,13 +144,27 @@ def _usage(outcome: Outcome) -> Json:
         outcome.prompt.context.total_tokens,
         message_tokens(outcome.reply.as_sent()),
     )
-    return {"prompt_tokens": prompt, "completion_tokens": reply, "total_tokens": prompt + reply}
+    return {
+        "prompt_tokens": prompt,
+        "completion_tokens": reply,
+        "total_tokens": prompt + reply,
+    }
 
 
 def _extras(outcome: Outcome) -> Json:
     context, reply = outcome.prompt.context, outcome.reply
-    ids = {"message_id": reply.public_id, "context_id": context.public_id} if reply.pk else {}
-    return {"memoryhub": {"session_id": outcome.session_id, "warnings": outcome.warnings, **ids}}
+    ids = (
+        {"message_id": reply.public_id, "context_id": context.public_id}
+        if reply.pk
+        else {}
+    )
+    return {
+        "memoryhub": {
+            "session_id": outcome.session_id,
+            "warnings": outcome.warnings,
+            **ids,
+        }
+    }
 
 
 def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
@@ -117,7 +172,13 @@ def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
 
     def chunk(delta: Json, finish_reason: str | None = None, **extras: Any) -> str:
         return event(
-            {**head, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}], **extras}
+            {
+                **head,
+                "choices": [
+                    {"index": 0, "delta": delta, "finish_reason": finish_reason}
+                ],
+                **extras,
+            }
         )
 
     with closing(Relay(turn.pieces(stream=True))) as relay:
@@ -133,7 +194,13 @@ def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
             return
     outcome = relay.outcome
     if calls := outcome.reply.tool_calls:
-        yield chunk({"tool_calls": [{"index": index, **call} for index, call in enumerate(calls)]})
+        yield chunk(
+            {
+                "tool_calls": [
+                    {"index": index, **call} for index, call in enumerate(calls)
+                ]
+            }
+        )
     yield chunk({}, outcome.finish_reason, **_extras(outcome))
     if with_usage:
         yield event({**head, "choices": [], "usage": _usage(outcome)})
@@ -145,20 +212,46 @@ class Completions(OpenAiEndpoint):
         assert isinstance(request.auth, Credential)
         request.auth.actor.require(Permission.WRITE)
         warnings: list[str] = []
-        call = Call(request, request.auth, read_json(request._request, warnings), {}, {}, warnings, 200)
+        call = Call(
+            request,
+            request.auth,
+            read_json(request._request, warnings),
+            {},
+            {},
+            warnings,
+            200,
+        )
         turn = start_turn(call, _read_request(call))
-        head = {"id": new_id("chatcmpl"), "created": int(time.time()), "model": call.raw["model"]}
+        head = {
+            "id": new_id("chatcmpl"),
+            "created": int(time.time()),
+            "model": call.raw["model"],
+        }
         if call.raw.get("stream"):
             options = call.raw.get("stream_options")
             chunks = _chunks(
-                turn, head, with_usage=isinstance(options, dict) and bool(options.get("include_usage"))
+                turn,
+                head,
+                with_usage=isinstance(options, dict)
+                and bool(options.get("include_usage")),
             )
             next(chunks)
             return event_stream(chunks, turn.session_id)
         outcome = Relay(turn.pieces(stream=False)).finish()
-        choice = {"index": 0, "message": outcome.reply.as_sent(), "finish_reason": outcome.finish_reason}
-        body = {**head, "object": "chat.completion", "choices": [choice], "usage": _usage(outcome)}
-        return Response(body | _extras(outcome), headers=session_header(turn.session_id))
+        choice = {
+            "index": 0,
+            "message": outcome.reply.as_sent(),
+            "finish_reason": outcome.finish_reason,
+        }
+        body = {
+            **head,
+            "object": "chat.completion",
+            "choices": [choice],
+            "usage": _usage(outcome),
+        }
+        return Response(
+            body | _extras(outcome), headers=session_header(turn.session_id)
+        )
 
 
 class Models(OpenAiEndpoint):
@@ -166,7 +259,9 @@ class Models(OpenAiEndpoint):
     def get(self, call: Call, name: str | None = None) -> Json:
         project = call.actor.project
         agents = (
-            [find_agent(project, name)] if name else agents_in(project).exclude(published=None).order_by("pk")
+            [find_agent(project, name)]
+            if name
+            else agents_in(project).exclude(published=None).order_by("pk")
         )
         models = [
             {

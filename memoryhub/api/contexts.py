@@ -66,7 +66,10 @@ def _stored(call: Call, context_id: str) -> ContextOut:
 
 class NewContext(Endpoint):
     @operation(
-        "Build a prompt for your own model", needs=Permission.WRITE, body=ContextRequest, returns=ContextOut
+        "Build a prompt for your own model",
+        needs=Permission.WRITE,
+        body=ContextRequest,
+        returns=ContextOut,
     )
     def post(self, call: Call) -> ContextOut:
         lease = Lease.take(call)
@@ -77,7 +80,9 @@ class NewContext(Endpoint):
                 "agent_name": call.data.pop("agent", None),
                 "version_number": call.data.pop("version", None),
             }
-            shown = context_out(context_for(call.actor, warnings=call.warnings, **named, **call.data))
+            shown = context_out(
+                context_for(call.actor, warnings=call.warnings, **named, **call.data)
+            )
             lease.note(finished=True, context=shown["id"])
         return shown
 

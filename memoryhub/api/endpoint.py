@@ -31,7 +31,9 @@ PAGE_SIZE = 100
 class AlwaysJson(BaseContentNegotiation):
     """`Accept: text/event-stream` must not be a 406."""
 
-    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+    def select_renderer(
+        self, request: Request, renderers: Any, format_suffix: Any = None
+    ) -> Any:
         return renderers[0], renderers[0].media_type
 
 
@@ -55,13 +57,22 @@ class Call:
     def actor(self) -> Actor:
         return self.credential.actor
 
-    def page(self, rows: QuerySet[Any], order: Sequence[str], show: Callable[[Any], Any]) -> dict[str, Any]:
-        page = paginate(rows, order, self.query.get("cursor"), self.query.get("limit", PAGE_SIZE))
+    def page(
+        self, rows: QuerySet[Any], order: Sequence[str], show: Callable[[Any], Any]
+    ) -> dict[str, Any]:
+        page = paginate(
+            rows, order, self.query.get("cursor"), self.query.get("limit", PAGE_SIZE)
+        )
         link = None
         if page.next_cursor:
-            query = urlencode(dict(self.request.GET.lists()) | {"cursor": page.next_cursor}, doseq=True)
+            query = urlencode(
+                dict(self.request.GET.lists()) | {"cursor": page.next_cursor},
+                doseq=True,
+            )
             link = f"{self.request.build_absolute_uri().partition('?')[0]}?{query}"
-            link = link.replace("http://", "https://", settings.MEMORYHUB_URL.startswith("https:"))
+            link = link.replace(
+                "http://", "https://", settings.MEMORYHUB_URL.startswith("https:")
+            )
         return {"results": [show(row) for row in page.rows], "next": link}
 
 
@@ -95,9 +106,15 @@ def operation(
     for_tokens: bool = False,
 ) -> Callable[[Callable[..., Any]], Any]:
     """The handler takes a `Call`, and returns JSON, a response of its own, or None for 204."""
-    shown = returns if returns is None or isinstance(returns, dict) else resolve_type_hint(returns)
+    shown = (
+        returns
+        if returns is None or isinstance(returns, dict)
+        else resolve_type_hint(returns)
+    )
     responses: dict[Any, Any] = {
-        status if shown is None else (status, media_type): OpenApiResponse(shown, "Done")
+        status if shown is None else (status, media_type): OpenApiResponse(
+            shown, "Done"
+        )
         for status in statuses
         for media_type in media_types
     }
@@ -111,8 +128,14 @@ def operation(
             actor, warnings = credential.actor, list[str]()
             actor.require(needs, actor.only_user if for_tokens else None)
             filters = query.read(_query_values(request, query), what="filter")
-            raw = {} if request.method in ("GET", "HEAD") else read_json(request._request, warnings)
-            data = (body or Shape).read(raw, what="field", null_is_absent=request.method != "PATCH")
+            raw = (
+                {}
+                if request.method in ("GET", "HEAD")
+                else read_json(request._request, warnings)
+            )
+            data = (body or Shape).read(
+                raw, what="field", null_is_absent=request.method != "PATCH"
+            )
             call = Call(request, credential, raw, data, filters, warnings, statuses[0])
             result = handler(self, call, **repair(path))
             if isinstance(result, HttpResponseBase):
@@ -122,6 +145,8 @@ def operation(
             return Response(result, status=call.status)
 
         parameters = [] if query is Shape else [query]
-        return extend_schema(summary=summary, request=body, parameters=parameters, responses=responses)(view)
+        return extend_schema(
+            summary=summary, request=body, parameters=parameters, responses=responses
+        )(view)
 
     return decorate

@@ -12,11 +12,15 @@ from memoryhub.privacy import eraser, erasure
 class ErasureRequest(fields.Shape):
     user_id = fields.UserId(required=True)
     dry_run = fields.Flag(help_text="Only count")
-    wait = fields.Flag(help_text="Return once it is complete, or is waiting for a store")
+    wait = fields.Flag(
+        help_text="Return once it is complete, or is waiting for a store"
+    )
 
 
 class ErasureQuery(fields.Paged):
-    user_id = fields.UserId(help_text="Matched by keyed digest, so it works after the user is gone")
+    user_id = fields.UserId(
+        help_text="Matched by keyed digest, so it works after the user is gone"
+    )
 
 
 class Receipt(TypedDict):
@@ -33,20 +37,36 @@ class Receipt(TypedDict):
 
 
 class Erasures(Endpoint):
-    @operation("List erasures", needs=Permission.ADMINISTER, query=ErasureQuery, returns=list_of(Receipt))
+    @operation(
+        "List erasures",
+        needs=Permission.ADMINISTER,
+        query=ErasureQuery,
+        returns=list_of(Receipt),
+    )
     def get(self, call: Call) -> Json:
         return call.page(
-            erasure.erasures_for(call.actor, call.query.get("user_id", "")), ["-id"], erasure.receipt
+            erasure.erasures_for(call.actor, call.query.get("user_id", "")),
+            ["-id"],
+            erasure.receipt,
         )
 
     @operation(
-        "Erase a user", needs=Permission.ADMINISTER, body=ErasureRequest, returns=Receipt, statuses=[202, 200]
+        "Erase a user",
+        needs=Permission.ADMINISTER,
+        body=ErasureRequest,
+        returns=Receipt,
+        statuses=[202, 200],
     )
     def post(self, call: Call) -> Json:
         if call.data.get("dry_run"):
-            user, call.status = erasure.user_to_erase(call.actor, call.data["user_id"]), 200
+            user, call.status = (
+                erasure.user_to_erase(call.actor, call.data["user_id"]),
+                200,
+            )
             elsewhere = erasure.mentions_elsewhere(call.actor, user)
-            return erasure.receipt(erasure.preview(call.actor, user)) | {"mentions_elsewhere": elsewhere}
+            return erasure.receipt(erasure.preview(call.actor, user)) | {
+                "mentions_elsewhere": elsewhere
+            }
 
         def start() -> Refs:
             user = erasure.user_to_erase(call.actor, call.data["user_id"])
@@ -59,6 +79,8 @@ class Erasures(Endpoint):
 
 
 class OneErasure(Endpoint):
-    @operation("Get the receipt of an erasure", needs=Permission.ADMINISTER, returns=Receipt)
+    @operation(
+        "Get the receipt of an erasure", needs=Permission.ADMINISTER, returns=Receipt
+    )
     def get(self, call: Call, erasure_id: str) -> Json:
         return erasure.receipt(erasure.find_erasure(call.actor, erasure_id))

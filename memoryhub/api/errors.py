@@ -37,19 +37,30 @@ def as_refusal(error: Exception) -> Refusal:
         refusal.status = error.status_code
         return refusal
     logger.error("A request failed.", exc_info=error)
-    fault = Refusal("MemoryHub failed. Its log has the details, under this X-Request-Id.", code="internal")
+    fault = Refusal(
+        "MemoryHub failed. Its log has the details, under this X-Request-Id.",
+        code="internal",
+    )
     fault.status = 500
     return fault
 
 
 def describe(refusal: Refusal) -> Error:
-    return {"error": {"code": refusal.code, "message": refusal.message, "field": refusal.field}}
+    return {
+        "error": {
+            "code": refusal.code,
+            "message": refusal.message,
+            "field": refusal.field,
+        }
+    }
 
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     refusal = as_refusal(error)
     challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
-    return Response(describe(refusal), status=refusal.status, headers=refusal.headers | challenge)
+    return Response(
+        describe(refusal), status=refusal.status, headers=refusal.headers | challenge
+    )
 
 
 @csrf_exempt

@@ -10,7 +10,9 @@ from memoryhub.transfer.tables import CONTENT_TYPES
 
 class ExportQuery(fields.Shape):
     user_id = fields.UserId(help_text="Without it, the whole project")
-    format = fields.Choice(list(CONTENT_TYPES), help_text="json, which import_data restores, unless given")
+    format = fields.Choice(
+        list(CONTENT_TYPES), help_text="json, which import_data restores, unless given"
+    )
 
 
 class Export(Endpoint):
@@ -23,4 +25,6 @@ class Export(Endpoint):
     )
     def get(self, call: Call) -> StreamingHttpResponse:
         kind = call.query.get("format", "json")
-        return download(export(call.actor, kind, call.query.get("user_id")), f"memoryhub.{kind}")
+        return download(
+            export(call.actor, kind, call.query.get("user_id")), f"memoryhub.{kind}"
+        )

@@ -50,7 +50,9 @@ class Number(Optional, serializers.FloatField):
 class Choice(Optional, serializers.ChoiceField):
     def __init__(self, choices: Any, **options: Any) -> None:
         message = f"Must be one of: {', '.join(choices)}."
-        super().__init__(choices=choices, error_messages={"invalid_choice": message}, **options)
+        super().__init__(
+            choices=choices, error_messages={"invalid_choice": message}, **options
+        )
 
 
 class Items(Optional, serializers.ListField):
@@ -91,7 +93,10 @@ MESSAGE_SCHEMA = {
     "description": "An OpenAI chat message. Other keys are kept.",
     "required": ["role"],
     "properties": {
-        "role": {"type": "string", "enum": ["system", "developer", "user", "assistant", "tool"]},
+        "role": {
+            "type": "string",
+            "enum": ["system", "developer", "user", "assistant", "tool"],
+        },
         "content": {
             "nullable": True,
             "description": "A string, a list of parts, or null",
@@ -103,7 +108,9 @@ MESSAGE_SCHEMA = {
 }
 
 
-@extend_schema_field({"type": "array", "items": MESSAGE_SCHEMA, "maxItems": limits.MESSAGES_PER_REQUEST})
+@extend_schema_field(
+    {"type": "array", "items": MESSAGE_SCHEMA, "maxItems": limits.MESSAGES_PER_REQUEST}
+)
 class Messages(Anything):
     pass
 
@@ -116,7 +123,9 @@ class Shape(serializers.Serializer):
     """Describes a body or a query string."""
 
     @classmethod
-    def read(cls, given: Mapping[str, Any], *, what: str, null_is_absent: bool = True) -> dict[str, Any]:
+    def read(
+        cls, given: Mapping[str, Any], *, what: str, null_is_absent: bool = True
+    ) -> dict[str, Any]:
         if "_bound" not in vars(cls):
             # Fields keep no state here, so one copy serves every request.
             cls._bound = dict(cls().fields)
@@ -128,7 +137,9 @@ class Shape(serializers.Serializer):
                 try:
                     values[name] = field.run_validation(value)
                 except serializers.ValidationError as error:
-                    raise Invalid(f"{name}: {_first(error.detail)}", field=name) from error
+                    raise Invalid(
+                        f"{name}: {_first(error.detail)}", field=name
+                    ) from error
         for name, field in cls._bound.items():
             if field.required and name not in values:
                 raise Invalid(f"{name} is required.", field=name)
@@ -150,5 +161,11 @@ def _first(detail: Any) -> str:
 
 def _unknown(name: str, known: list[str], what: str) -> Invalid:
     close = get_close_matches(name[:100], known, 1)
-    hint = f"Did you mean {close[0]}?" if close else f"Known: {', '.join(known) or 'none'}."
-    return Invalid(f"Unknown {what} {name[:100]}. {hint}", field=name[:100], code="unknown_field")
+    hint = (
+        f"Did you mean {close[0]}?"
+        if close
+        else f"Known: {', '.join(known) or 'none'}."
+    )
+    return Invalid(
+        f"Unknown {what} {name[:100]}. {hint}", field=name[:100], code="unknown_field"
+    )

@@ -25,15 +25,23 @@ def _locked_record(call: Call) -> IdempotencyRecord | None:
     if not (key := call.request.META.get("HTTP_IDEMPOTENCY_KEY")):
         return None
     session = call.request.META.get("HTTP_X_SESSION_ID")
-    request = json.dumps([call.request.path.rstrip("/"), session, call.raw], sort_keys=True)
+    request = json.dumps(
+        [call.request.path.rstrip("/"), session, call.raw], sort_keys=True
+    )
     fresh = {"request_digest": keyed_digest("request", request)}
     record, _ = IdempotencyRecord.objects.select_for_update().get_or_create(
-        key_digest=keyed_digest("idempotency", f"{call.actor.kind}:{call.actor.pk}:{key}"), defaults=fresh
+        key_digest=keyed_digest(
+            "idempotency", f"{call.actor.kind}:{call.actor.pk}:{key}"
+        ),
+        defaults=fresh,
     )
     if record.created_at < timezone.now() - LIFETIME:
         record = IdempotencyRecord(pk=record.pk, key_digest=record.key_digest, **fresh)
     if record.request_digest != fresh["request_digest"]:
-        raise Mismatch("This Idempotency-Key was used for a different request.", field="Idempotency-Key")
+        raise Mismatch(
+            "This Idempotency-Key was used for a different request.",
+            field="Idempotency-Key",
+        )
     return record
 
 
@@ -64,11 +72,20 @@ class Lease:
             record = _locked_record(call) or IdempotencyRecord()
             if record.pk and not record.finished:
                 recent = record.created_at > timezone.now() - LONGEST_WORK
-                if recent and record.holder in {presence.process_token(), *presence.other_processes()}:
-                    busy = Conflict("The first request with this key is still running.", code="in_progress")
+                if recent and record.holder in {
+                    presence.process_token(),
+                    *presence.other_processes(),
+                }:
+                    busy = Conflict(
+                        "The first request with this key is still running.",
+                        code="in_progress",
+                    )
                     busy.headers["Retry-After"] = "1"
                     raise busy
-                record.holder, record.created_at = presence.process_token(), timezone.now()
+                record.holder, record.created_at = (
+                    presence.process_token(),
+                    timezone.now(),
+                )
                 record.save()
         return cls(record)
 

@@ -31,14 +31,21 @@ class MemoryFilter(fields.Shape):
     user_id = fields.UserId()
     agent = fields.agent_name()
     name = fields.Text(allow_blank=False)
-    content = fields.Text(allow_blank=False, max_length=8000, help_text="Text that the content contains")
+    content = fields.Text(
+        allow_blank=False, max_length=8000, help_text="Text that the content contains"
+    )
     description = fields.Text(allow_blank=False, max_length=8000)
-    tags = fields.Items(child=fields.Text(allow_blank=False), max_length=50, help_text="All of these")
-    metadata = fields.Text(allow_blank=False, help_text="A JSON object whose keys and values must match")
+    tags = fields.Items(
+        child=fields.Text(allow_blank=False), max_length=50, help_text="All of these"
+    )
+    metadata = fields.Text(
+        allow_blank=False, help_text="A JSON object whose keys and values must match"
+    )
     read_mode = fields.Choice(Memory.ReadMode.values)
     access = fields.Choice(Memory.Access.values)
     status = fields.Choice(
-        [*Memory.Status.values, "all"], help_text="Lists default to active, deletes to all"
+        [*Memory.Status.values, "all"],
+        help_text="Lists default to active, deletes to all",
     )
 
 
@@ -81,17 +88,24 @@ def _with_metadata(found: QuerySet[Memory], encoded: str) -> QuerySet[Memory]:
         or "\\ud" in encoded.lower()
     ):
         raise Invalid(
-            'metadata must be a JSON object with 1 to 20 keys, as in {"plan":"pro"}.', field="metadata"
+            'metadata must be a JSON object with 1 to 20 keys, as in {"plan":"pro"}.',
+            field="metadata",
         )
     for position, (key, value) in enumerate(wanted.items()):
         alias = f"metadata_{position}"
-        found = found.alias(**{alias: KeyTransform(key, "metadata")}).filter(**{alias: value})
+        found = found.alias(**{alias: KeyTransform(key, "metadata")}).filter(
+            **{alias: value}
+        )
     return found
 
 
 def _matching(call: Call, default_status: str) -> QuerySet[Memory]:
     found = memories_for(call.actor, call.query.get("user_id")).filter(
-        **{lookup: call.query[name] for name, lookup in LOOKUPS.items() if name in call.query}
+        **{
+            lookup: call.query[name]
+            for name, lookup in LOOKUPS.items()
+            if name in call.query
+        }
     )
     for tag in call.query.get("tags", []):
         found = found.filter(tags__has_item=tag)
@@ -105,24 +119,39 @@ def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     sources = Source.objects.select_related("message__session").only(
         "memory", "sentence", "message__public_id", "message__session__external_id"
     )
-    related = memories.select_related("user", "agent", "superseded_by", "conflicts_with")
-    return related.defer("superseded_by__vector", "conflicts_with__vector").prefetch_related(
-        Prefetch("sources", sources)
+    related = memories.select_related(
+        "user", "agent", "superseded_by", "conflicts_with"
     )
+    return related.defer(
+        "superseded_by__vector", "conflicts_with__vector"
+    ).prefetch_related(Prefetch("sources", sources))
 
 
 def _show(call: Call, memory_id: str) -> MemoryOut:
     # Not through memories_for: a memory that was just given a past expiry must still be answered with.
-    found = with_relations(call.actor.project.memories.filter(public_id=memory_id).defer("vector")).first()
+    found = with_relations(
+        call.actor.project.memories.filter(public_id=memory_id).defer("vector")
+    ).first()
     return memory_out(found or find_memory(call.actor, memory_id))
 
 
 class Memories(Endpoint):
-    @operation("List memories", needs=Permission.READ, query=MemoryQuery, returns=list_of(MemoryOut))
+    @operation(
+        "List memories",
+        needs=Permission.READ,
+        query=MemoryQuery,
+        returns=list_of(MemoryOut),
+    )
     def get(self, call: Call) -> Json:
         return call.page(with_relations(_matching(call, "active")), ["-id"], memory_out)
 
-    @operation("Add a memory", needs=Permission.WRITE, body=NewMemory, returns=MemoryOut, statuses=[201, 200])
+    @operation(
+        "Add a memory",
+        needs=Permission.WRITE,
+        body=NewMemory,
+        returns=MemoryOut,
+        statuses=[201, 200],
+    )
     def post(self, call: Call) -> MemoryOut:
         def add() -> Refs:
             agent = call.data.pop("agent", None)
@@ -135,11 +164,20 @@ class Memories(Endpoint):
         call.status = refs["status"]
         return _show(call, refs["memory"])
 
-    @operation("Delete matching memories", needs=Permission.WRITE, query=MemoryFilter, returns=Deleted)
+    @operation(
+        "Delete matching memories",
+        needs=Permission.WRITE,
+        query=MemoryFilter,
+        returns=Deleted,
+    )
     def delete(self, call: Call) -> Deleted:
         if not set(call.query) - {"status"}:
-            raise Invalid("Give a filter, such as user_id or tags. Nothing was deleted.")
-        return {"deleted": delete_all(call.actor, _matching(call, "all"), call.warnings)}
+            raise Invalid(
+                "Give a filter, such as user_id or tags. Nothing was deleted."
+            )
+        return {
+            "deleted": delete_all(call.actor, _matching(call, "all"), call.warnings)
+        }
 
 
 class OneMemory(Endpoint):
@@ -147,15 +185,28 @@ class OneMemory(Endpoint):
     def get(self, call: Call, memory_id: str) -> MemoryOut:
         return _show(call, find_memory(call.actor, memory_id).public_id)
 
-    @operation("Correct a memory", needs=Permission.WRITE, body=MemoryChange, returns=MemoryOut)
+    @operation(
+        "Correct a memory", needs=Permission.WRITE, body=MemoryChange, returns=MemoryOut
+    )
     def patch(self, call: Call, memory_id: str) -> MemoryOut:
-        memory, version = find_memory(call.actor, memory_id), call.data.pop("version", None)
-        editing.edit_memory(call.actor, memory, expected_version=version, warnings=call.warnings, **call.data)
+        memory, version = (
+            find_memory(call.actor, memory_id),
+            call.data.pop("version", None),
+        )
+        editing.edit_memory(
+            call.actor,
+            memory,
+            expected_version=version,
+            warnings=call.warnings,
+            **call.data,
+        )
         return _show(call, memory_id)
 
     @operation("Delete a memory", needs=Permission.WRITE, statuses=[204])
     def delete(self, call: Call, memory_id: str) -> None:
-        editing.delete_memory(call.actor, find_memory(call.actor, memory_id), call.warnings)
+        editing.delete_memory(
+            call.actor, find_memory(call.actor, memory_id), call.warnings
+        )
 
 
 class RevisionOut(TypedDict):
@@ -173,6 +224,15 @@ def _revision_out(revision: Revision) -> Json:
 
 
 class Revisions(Endpoint):
-    @operation("List revisions", needs=Permission.READ, query=fields.Paged, returns=list_of(RevisionOut))
+    @operation(
+        "List revisions",
+        needs=Permission.READ,
+        query=fields.Paged,
+        returns=list_of(RevisionOut),
+    )
     def get(self, call: Call, memory_id: str) -> Json:
-        return call.page(find_memory(call.actor, memory_id).revisions.all(), ["version"], _revision_out)
+        return call.page(
+            find_memory(call.actor, memory_id).revisions.all(),
+            ["version"],
+            _revision_out,
+        )

@@ -30,11 +30,20 @@ class OneMessage(Endpoint):
     def get(self, call: Call, message_id: str) -> Json:
         return message_out(find_message(call.actor, message_id))
 
-    @operation("Edit a message", needs=Permission.WRITE, body=MessageChange, returns=MessageOut)
+    @operation(
+        "Edit a message", needs=Permission.WRITE, body=MessageChange, returns=MessageOut
+    )
     def patch(self, call: Call, message_id: str) -> Json:
-        message, version = find_message(call.actor, message_id), call.data.pop("version", None)
+        message, version = (
+            find_message(call.actor, message_id),
+            call.data.pop("version", None),
+        )
         edited = edit_message(
-            call.actor, message, expected_version=version, warnings=call.warnings, **call.data
+            call.actor,
+            message,
+            expected_version=version,
+            warnings=call.warnings,
+            **call.data,
         )
         return message_out(edited)
 
@@ -45,7 +54,9 @@ class OneMessage(Endpoint):
 
 class Phrase(fields.Shape):
     text = fields.Text(help_text="Left out, the whole message is redacted")
-    wait = fields.Flag(help_text="The text is always gone on return; this also waits for the new vectors")
+    wait = fields.Flag(
+        help_text="The text is always gone on return; this also waits for the new vectors"
+    )
 
 
 class Redacted(TypedDict):
@@ -53,13 +64,19 @@ class Redacted(TypedDict):
 
 
 class Redaction(Endpoint):
-    @operation("Redact a message", needs=Permission.WRITE, body=Phrase, returns=Redacted)
+    @operation(
+        "Redact a message", needs=Permission.WRITE, body=Phrase, returns=Redacted
+    )
     def post(self, call: Call, message_id: str) -> Json:
         message, lease = find_message(call.actor, message_id), Lease.take(call)
         if not lease.record.finished:
             with lease.released_on_failure():
-                counts = redact(call.actor, message, call.data.get("text"), call.warnings)
+                counts = redact(
+                    call.actor, message, call.data.get("text"), call.warnings
+                )
                 lease.note(finished=True, counts=counts)
         if call.data.get("wait"):
             digest(message.session, call.warnings, wait_for_model=False)
-        return message_out(find_message(call.actor, message_id)) | {"counts": lease.record.refs["counts"]}
+        return message_out(find_message(call.actor, message_id)) | {
+            "counts": lease.record.refs["counts"]
+        }

@@ -16,7 +16,13 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 class Schema(AutoSchema):
     def get_operation_id(self) -> str:
-        return (self.get_summary() or "").lower().replace("'", "").replace(",", "").replace(" ", "_")
+        return (
+            (self.get_summary() or "")
+            .lower()
+            .replace("'", "")
+            .replace(",", "")
+            .replace(" ", "_")
+        )
 
     def _is_list_view(self, serializer: Any = None) -> bool:
         return False
@@ -24,4 +30,8 @@ class Schema(AutoSchema):
 
 def versioned_routes_only(endpoints: list[Any]) -> list[Any]:
     """Each route once: without its final slash, and without the aliases."""
-    return [route for route in endpoints if route[0].startswith("/api/v1/") and not route[0].endswith("/")]
+    return [
+        route
+        for route in endpoints
+        if route[0].startswith("/api/v1/") and not route[0].endswith("/")
+    ]

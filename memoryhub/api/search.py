@@ -13,12 +13,16 @@ from memoryhub.recall.search import KINDS, search
 
 class SearchRequest(fields.Shape):
     query = fields.Text(required=True)
-    user_id = fields.UserId(help_text="Without it, only memories that belong to no user")
+    user_id = fields.UserId(
+        help_text="Without it, only memories that belong to no user"
+    )
     agent = fields.agent_name()
     kinds = fields.Items(child=fields.Choice(KINDS), allow_empty=False)
     limit = fields.Count(max_value=1000, help_text="10 unless given")
     tags = fields.Items(child=fields.Text(), max_length=50)
-    min_score = fields.Number(min_value=0, max_value=1, help_text="0 turns the relevance cut off")
+    min_score = fields.Number(
+        min_value=0, max_value=1, help_text="0 turns the relevance cut off"
+    )
 
 
 class HitOut(TypedDict):
@@ -42,7 +46,9 @@ def hit_out(hit: Hit) -> HitOut:
     shown: HitOut = {
         "kind": hit.kind,
         "id": record.public_id,
-        "content": record.content if isinstance(record, Memory) else record.text or searchable_text(record),
+        "content": record.content
+        if isinstance(record, Memory)
+        else record.text or searchable_text(record),
         "score": hit.score,
         "metadata": record.metadata,
         "created_at": record.created_at,
@@ -57,8 +63,15 @@ def hit_out(hit: Hit) -> HitOut:
 
 
 class Search(Endpoint):
-    @operation("Search", needs=Permission.READ, body=SearchRequest, returns=list_of(HitOut, paged=False))
+    @operation(
+        "Search",
+        needs=Permission.READ,
+        body=SearchRequest,
+        returns=list_of(HitOut, paged=False),
+    )
     def post(self, call: Call) -> Json:
         text, agent = call.data.pop("query"), call.data.pop("agent", None)
-        hits = search(call.actor, text, agent_name=agent, warnings=call.warnings, **call.data)
+        hits = search(
+            call.actor, text, agent_name=agent, warnings=call.warnings, **call.data
+        )
         return {"results": [hit_out(hit) for hit in hits], "next": None}

@@ -20,7 +20,9 @@ from memoryhub.privacy.deletion import delete_all, delete_session
 class SessionFilter(fields.Shape):
     user_id = fields.UserId()
     agent = fields.agent_name()
-    prefix = fields.Text(max_length=200, help_text="The start of the session id, taken literally")
+    prefix = fields.Text(
+        max_length=200, help_text="The start of the session id, taken literally"
+    )
 
 
 class SessionQuery(SessionFilter, fields.Paged):
@@ -34,19 +36,37 @@ class Deleted(TypedDict):
 def _matching(call: Call) -> QuerySet[Session]:
     lookups = {"agent": "agent__name", "prefix": "external_id__has_prefix"}
     return sessions_for(call.actor, call.query.get("user_id")).filter(
-        **{lookup: call.query[name] for name, lookup in lookups.items() if call.query.get(name)}
+        **{
+            lookup: call.query[name]
+            for name, lookup in lookups.items()
+            if call.query.get(name)
+        }
     )
 
 
 class Sessions(Endpoint):
-    @operation("List sessions", needs=Permission.READ, query=SessionQuery, returns=list_of(SessionOut))
+    @operation(
+        "List sessions",
+        needs=Permission.READ,
+        query=SessionQuery,
+        returns=list_of(SessionOut),
+    )
     def get(self, call: Call) -> Json:
-        return call.page(_matching(call).select_related("user", "agent"), ["-id"], session_out)
+        return call.page(
+            _matching(call).select_related("user", "agent"), ["-id"], session_out
+        )
 
-    @operation("Delete matching sessions", needs=Permission.WRITE, query=SessionFilter, returns=Deleted)
+    @operation(
+        "Delete matching sessions",
+        needs=Permission.WRITE,
+        query=SessionFilter,
+        returns=Deleted,
+    )
     def delete(self, call: Call) -> Deleted:
         if not call.query or not all(call.query.values()):
-            raise Invalid("Give user_id, agent or prefix, none of them empty. Nothing was deleted.")
+            raise Invalid(
+                "Give user_id, agent or prefix, none of them empty. Nothing was deleted."
+            )
         return {"deleted": delete_all(call.actor, _matching(call), call.warnings)}
 
 
@@ -55,7 +75,11 @@ class OneSession(Endpoint):
     def get(self, call: Call, session_id: str) -> SessionOut:
         return session_out(find_session(call.actor, session_id))
 
-    @operation("Delete a session and the facts that only it gave", needs=Permission.WRITE, statuses=[204])
+    @operation(
+        "Delete a session and the facts that only it gave",
+        needs=Permission.WRITE,
+        statuses=[204],
+    )
     def delete(self, call: Call, session_id: str) -> None:
         delete_session(call.actor, find_session(call.actor, session_id), call.warnings)
 
@@ -75,7 +99,9 @@ class TranscriptQuery(fields.Paged):
 def _spoken_only(message: Message) -> Json:
     """A browser sees the conversation, not the application's notes on it."""
     shown = message_out(message)
-    return {key: shown.get(key) for key in MessageOut.__required_keys__ | {"content"}} | {"metadata": {}}
+    return {
+        key: shown.get(key) for key in MessageOut.__required_keys__ | {"content"}
+    } | {"metadata": {}}
 
 
 class Transcript(Endpoint):
@@ -87,12 +113,18 @@ class Transcript(Endpoint):
         for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> Json:
-        messages = find_session(call.actor, session_id).messages.select_related("context")
+        messages = find_session(call.actor, session_id).messages.select_related(
+            "context"
+        )
         messages = messages.filter(seq__gt=call.query.get("after", 0))
-        messages = messages.defer("context__window", "context__layout", "context__query")
+        messages = messages.defer(
+            "context__window", "context__layout", "context__query"
+        )
         if call.actor.only_user:
             spoken = messages.filter(role__in=("user", "assistant"), replaced=False)
-            return call.page(spoken.exclude(origin=Message.Origin.MEMORY_TOOL), ["seq"], _spoken_only)
+            return call.page(
+                spoken.exclude(origin=Message.Origin.MEMORY_TOOL), ["seq"], _spoken_only
+            )
         return call.page(messages, ["seq"], message_out)
 
     @operation(
@@ -119,7 +151,9 @@ class Transcript(Endpoint):
             return {"session": session.pk, "seqs": [messages[0].seq, messages[-1].seq]}
 
         refs = once(call, append)
-        session = messages[0].session if messages else find_session(call.actor, session_id)
+        session = (
+            messages[0].session if messages else find_session(call.actor, session_id)
+        )
         if call.data.get("wait"):
             digest(session, call.warnings)
         earlier = (
@@ -127,14 +161,23 @@ class Transcript(Endpoint):
             if not messages
             else None
         )
-        stored = messages if earlier is None else earlier.select_related("context").order_by("seq")
-        return {"session_id": session_id, "results": [message_out(message) for message in stored]}
+        stored = (
+            messages
+            if earlier is None
+            else earlier.select_related("context").order_by("seq")
+        )
+        return {
+            "session_id": session_id,
+            "results": [message_out(message) for message in stored],
+        }
 
 
 class HistoryQuery(fields.Shape):
     max_messages = fields.Count(max_value=10_000)
     max_tokens = fields.Count()
-    include_system = fields.Flag(help_text="The session's own system messages; true unless given")
+    include_system = fields.Flag(
+        help_text="The session's own system messages; true unless given"
+    )
 
 
 class HistoryOut(TypedDict):
@@ -146,17 +189,30 @@ class HistoryOut(TypedDict):
 
 class History(Endpoint):
     @operation(
-        "Read a history", needs=Permission.READ, query=HistoryQuery, returns=HistoryOut, for_tokens=True
+        "Read a history",
+        needs=Permission.READ,
+        query=HistoryQuery,
+        returns=HistoryOut,
+        for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> HistoryOut:
         session = find_session(call.actor, session_id)
-        past = history.read(session, current_version(session.agent), warnings=call.warnings, **call.query)
+        past = history.read(
+            session,
+            current_version(session.agent),
+            warnings=call.warnings,
+            **call.query,
+        )
         messages = [turn.message for turn in past.turns]
         if call.actor.only_user:
             spoken = [
-                item for item in messages if item["role"] in ("user", "assistant") and item.get("content")
+                item
+                for item in messages
+                if item["role"] in ("user", "assistant") and item.get("content")
             ]
-            messages = [{"role": item["role"], "content": item["content"]} for item in spoken]
+            messages = [
+                {"role": item["role"], "content": item["content"]} for item in spoken
+            ]
         return {
             "messages": messages,
             "summary": past.summary,

@@ -49,7 +49,11 @@ class MessageOut(TypedDict):
 
 
 def message_out(message: Message) -> Json:
-    marks = {"replaced": message.replaced, "redacted": message.redacted, "edited_at": message.edited_at}
+    marks = {
+        "replaced": message.replaced,
+        "redacted": message.redacted,
+        "edited_at": message.edited_at,
+    }
     ours = {
         "id": message.public_id,
         "seq": message.seq,
@@ -59,7 +63,10 @@ def message_out(message: Message) -> Json:
         **({"version": message.version} if message.version > 1 else {}),
         **{name: mark for name, mark in marks.items() if mark},
     }
-    sent = {f"sent_{key}" if key in ours else key: value for key, value in message.as_sent().items()}
+    sent = {
+        f"sent_{key}" if key in ours else key: value
+        for key, value in message.as_sent().items()
+    }
     return sent | ours
 
 
@@ -117,9 +124,13 @@ def memory_out(memory: Memory) -> MemoryOut:
             }
             for source in memory.sources.all()
         ],
-        "superseded_by": memory.superseded_by.public_id if memory.superseded_by else None,
+        "superseded_by": memory.superseded_by.public_id
+        if memory.superseded_by
+        else None,
         "superseded_at": memory.superseded_at,
-        "conflicts_with": memory.conflicts_with.public_id if memory.conflicts_with else None,
+        "conflicts_with": memory.conflicts_with.public_id
+        if memory.conflicts_with
+        else None,
         "stated_at": memory.stated_at,
         "event_date": memory.event_date,
         "expires_at": memory.expires_at,

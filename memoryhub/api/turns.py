@@ -22,7 +22,10 @@ def header_id(call: Call, name: str) -> str | None:
     value = call.request.META.get("HTTP_" + name.upper().replace("-", "_"))
     if value == "":
         # The server blanks a header that isn't ASCII.
-        raise Invalid(f"The {name} header is empty. Percent-encode an id that isn't ASCII.", field=name)
+        raise Invalid(
+            f"The {name} header is empty. Percent-encode an id that isn't ASCII.",
+            field=name,
+        )
     return value and limits.check_id(unquote(value), field=name)
 
 
@@ -44,7 +47,10 @@ class Turn:
         assert self.exchange is not None
         with self.lease.released_on_failure():
             outcome = yield from self.exchange.answer(stream=stream)
-            self.lease.note(finished=True, reply=outcome.reply.public_id if outcome.reply.pk else None)
+            self.lease.note(
+                finished=True,
+                reply=outcome.reply.public_id if outcome.reply.pk else None,
+            )
         return outcome
 
 
@@ -64,9 +70,18 @@ def start_turn(call: Call, request: turn.ChatRequest) -> Turn:
 
 
 def event(data: Any, name: str = "") -> str:
-    return f"event: {name}\n" * bool(name) + f"data: {json.dumps(data, cls=JSONEncoder)}\n\n"
+    return (
+        f"event: {name}\n" * bool(name)
+        + f"data: {json.dumps(data, cls=JSONEncoder)}\n\n"
+    )
 
 
 def event_stream(events: Iterator[str], session_id: str) -> StreamingHttpResponse:
-    headers = {"Cache-Control": "no-cache", "X-Accel-Buffering": "no", **session_header(session_id)}
-    return StreamingHttpResponse(events, content_type="text/event-stream", headers=headers)
+    headers = {
+        "Cache-Control": "no-cache",
+        "X-Accel-Buffering": "no",
+        **session_header(session_id),
+    }
+    return StreamingHttpResponse(
+        events, content_type="text/event-stream", headers=headers
+    )

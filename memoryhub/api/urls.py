@@ -54,8 +54,14 @@ def either_way(route: str, view: Any, name: str | None = None) -> list[URLPatter
 
 
 urlpatterns = [
-    *(pattern for route, endpoint in ROUTES.items() for pattern in either_way(route, endpoint.as_view())),
+    *(
+        pattern
+        for route, endpoint in ROUTES.items()
+        for pattern in either_way(route, endpoint.as_view())
+    ),
     *either_way("api/schema", SpectacularAPIView.as_view(), "schema"),
-    *either_way("api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), "api-docs"),
+    *either_way(
+        "api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), "api-docs"
+    ),
     re_path(r"^(?:api|v1)/", errors.no_such_route),
 ]

@@ -47,14 +47,28 @@ def user_out(user: EndUser) -> UserOut:
 
 
 class Users(Endpoint):
-    @operation("List users", needs=Permission.READ, query=UserQuery, returns=list_of(UserOut))
+    @operation(
+        "List users", needs=Permission.READ, query=UserQuery, returns=list_of(UserOut)
+    )
     def get(self, call: Call) -> Json:
-        lookups = {"user_id": "external_id", "name": "name__iexact", "email": "email__iexact"}
-        wanted = {lookup: call.query[name] for name, lookup in lookups.items() if name in call.query}
+        lookups = {
+            "user_id": "external_id",
+            "name": "name__iexact",
+            "email": "email__iexact",
+        }
+        wanted = {
+            lookup: call.query[name]
+            for name, lookup in lookups.items()
+            if name in call.query
+        }
         return call.page(users_for(call.actor).filter(**wanted), ["-id"], user_out)
 
     @operation(
-        "Create or update a user", needs=Permission.WRITE, body=Profile, returns=UserOut, statuses=[201, 200]
+        "Create or update a user",
+        needs=Permission.WRITE,
+        body=Profile,
+        returns=UserOut,
+        statuses=[201, 200],
     )
     def post(self, call: Call) -> UserOut:
         def save() -> Refs:
@@ -71,7 +85,9 @@ class Users(Endpoint):
 class TokenRequest(fields.Shape):
     user_id = fields.UserId(required=True)
     agent = fields.agent_name()
-    expires_in = fields.Count(max_value=30 * 86_400, help_text="Seconds; an hour unless given")
+    expires_in = fields.Count(
+        max_value=30 * 86_400, help_text="Seconds; an hour unless given"
+    )
 
 
 class TokenOut(TypedDict):
@@ -83,10 +99,24 @@ class TokenOut(TypedDict):
 
 class Tokens(Endpoint):
     @operation(
-        "Issue a browser token", needs=Permission.WRITE, body=TokenRequest, returns=TokenOut, statuses=[201]
+        "Issue a browser token",
+        needs=Permission.WRITE,
+        body=TokenRequest,
+        returns=TokenOut,
+        statuses=[201],
     )
     def post(self, call: Call) -> TokenOut:
-        agent, user_id = find_agent(call.actor.project, call.data.get("agent")), call.data["user_id"]
+        agent, user_id = (
+            find_agent(call.actor.project, call.data.get("agent")),
+            call.data["user_id"],
+        )
         seconds = call.data.get("expires_in", 3600)
-        token, row = issue_token(call.actor, user_id=user_id, agent_name=agent.name, seconds=seconds)
-        return {"token": token, "user_id": user_id, "agent": agent.name, "expires_at": row.expires_at}
+        token, row = issue_token(
+            call.actor, user_id=user_id, agent_name=agent.name, seconds=seconds
+        )
+        return {
+            "token": token,
+            "user_id": user_id,
+            "agent": agent.name,
+            "expires_at": row.expires_at,
+        }

@@ -52,7 +52,9 @@ def record(
         action=action,
         target=target,
         subject=subject_digest(project_pk, user.external_id) if user else subject,
-        also_shown=sorted({subject_digest(project_pk, other.external_id) for other in shown if other}),
+        also_shown=sorted(
+            {subject_digest(project_pk, other.external_id) for other in shown if other}
+        ),
         details={**(counts or {}), **details},
         request_id=request_id.get(),
     )
@@ -75,7 +77,9 @@ def entries(
     )
     if action:
         found = found.filter(
-            Q(action=action) | Q(action__startswith=f"{action}.") | Q(action__endswith=f".{action}")
+            Q(action=action)
+            | Q(action__startswith=f"{action}.")
+            | Q(action__endswith=f".{action}")
         )
     if digest := subject_digest(project_pk, user_id) if user_id else subject:
         found = found.filter(Q(subject=digest) | Q(also_shown__has_item=digest))

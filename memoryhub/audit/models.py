@@ -6,7 +6,9 @@ from django.utils import timezone
 
 class AppendOnly(Exception):
     def __init__(self) -> None:
-        super().__init__("Audit entries can't be changed, and only retention deletes them.")
+        super().__init__(
+            "Audit entries can't be changed, and only retention deletes them."
+        )
 
 
 class AuditEntries(models.QuerySet["AuditEntry"]):
@@ -40,7 +42,10 @@ class AuditEntry(models.Model):
 
     class Meta:
         verbose_name_plural = "audit entries"
-        indexes = [models.Index(fields=["project_pk", "-id"]), models.Index(fields=["subject"])]
+        indexes = [
+            models.Index(fields=["project_pk", "-id"]),
+            models.Index(fields=["subject"]),
+        ]
 
     def __str__(self) -> str:
         return f"Audit entry {self.pk}"

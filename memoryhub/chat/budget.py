@@ -23,8 +23,12 @@ class Budget:
             cost = count_tokens(item.rendered)
             if item.kind not in self._opened:
                 frame = "" if self._opened else quoting.OPENING + quoting.CLOSING
-                cost += count_tokens(frame + quoting.HEADINGS[ContextItem.Kind(item.kind)])
-            item.dropped = ContextItem.Dropped.BUDGET if cost > self.left - reserve else ""
+                cost += count_tokens(
+                    frame + quoting.HEADINGS[ContextItem.Kind(item.kind)]
+                )
+            item.dropped = (
+                ContextItem.Dropped.BUDGET if cost > self.left - reserve else ""
+            )
             if not item.dropped:
                 self.left -= cost
                 self._opened.add(item.kind)

@@ -37,7 +37,11 @@ def hit_item(hit: Hit, dropped: str = "") -> ContextItem:
     excerpt = hide_secrets(hit.excerpt)
     rendered = message_line(hit.record, excerpt)
     return ContextItem(
-        kind=Kind.MESSAGE, ref=hit.record.public_id, content=excerpt, rendered=rendered, **fields
+        kind=Kind.MESSAGE,
+        ref=hit.record.public_id,
+        content=excerpt,
+        rendered=rendered,
+        **fields,
     )
 
 
@@ -50,15 +54,23 @@ def instructions(scope: Scope, version: AgentVersion) -> list[str | ContextItem]
         if (memory := found.get(name)) is None:
             return version.variables.get(name, "")
         if memory.access == Memory.Access.WRITE:
-            return memory_item(memory, Kind.VARIABLE, content=memory.name, dropped=Dropped.NO_ACCESS)
+            return memory_item(
+                memory, Kind.VARIABLE, content=memory.name, dropped=Dropped.NO_ACCESS
+            )
         return memory_item(memory, Kind.VARIABLE, rendered=memory.content)
 
-    return [fill(piece) if position % 2 else piece for position, piece in enumerate(pieces)]
+    return [
+        fill(piece) if position % 2 else piece for position, piece in enumerate(pieces)
+    ]
 
 
 def always_on(scope: Scope, present: Collection[str]) -> list[ContextItem]:
-    wanted = list(scope.active().filter(read_mode=Memory.ReadMode.SYSTEM_PROMPT).order_by("pk"))
-    winning = variables.look_up(scope, {memory.name for memory in wanted if memory.name})
+    wanted = list(
+        scope.active().filter(read_mode=Memory.ReadMode.SYSTEM_PROMPT).order_by("pk")
+    )
+    winning = variables.look_up(
+        scope, {memory.name for memory in wanted if memory.name}
+    )
     # Whichever row wins a name stands in for the one that asked to be shown.
     memories = dict.fromkeys(winning.get(memory.name, memory) for memory in wanted)
     return [
@@ -75,19 +87,36 @@ def corrections(
 ) -> list[ContextItem]:
     """What the agent must know about claims that it can still read in its history."""
     seqs = [turn.seq for turn in window]
-    in_view = Q(message__seq__gte=session.history_start) if version.summarize else Q(message__seq__in=seqs)
-    found = Retraction.objects.filter(in_view, message__session=session).select_related("message", "memory")
+    in_view = (
+        Q(message__seq__gte=session.history_start)
+        if version.summarize
+        else Q(message__seq__in=seqs)
+    )
+    found = Retraction.objects.filter(in_view, message__session=session).select_related(
+        "message", "memory"
+    )
     holding, withdrawn = set(), {}
     for retraction in found.defer("memory__vector").order_by("pk"):
         memory, message = retraction.memory, retraction.message
-        if memory and retraction.kind in (Retraction.Kind.CORRECTED, Retraction.Kind.SUPERSEDED):
+        if memory and retraction.kind in (
+            Retraction.Kind.CORRECTED,
+            Retraction.Kind.SUPERSEDED,
+        ):
             holding.add(memory.superseded_by_id or memory.pk)
-        elif message and message.seq in seqs and message.role != "tool" and message.text:
+        elif (
+            message and message.seq in seqs and message.role != "tool" and message.text
+        ):
             withdrawn[message.public_id] = shorten(message.text, 200)
-    current = scope.active().filter(pk__in=holding).exclude(access=Memory.Access.WRITE) if holding else []
+    current = (
+        scope.active().filter(pk__in=holding).exclude(access=Memory.Access.WRITE)
+        if holding
+        else []
+    )
     return [
         *(
-            memory_item(m, Kind.CORRECTION, rendered=f"- What holds now: {quote(m.statement)}\n")
+            memory_item(
+                m, Kind.CORRECTION, rendered=f"- What holds now: {quote(m.statement)}\n"
+            )
             for m in current
         ),
         *(
@@ -102,14 +131,21 @@ def corrections(
     ]
 
 
-def facts(scope: Scope, query: Query, limit: int, present: Collection[str]) -> list[ContextItem]:
+def facts(
+    scope: Scope, query: Query, limit: int, present: Collection[str]
+) -> list[ContextItem]:
     """`present` are the memories that the prompt holds already."""
     statuses = (Memory.Status.ACTIVE, Memory.Status.SUPERSEDED)
     items, taken = [], 0
-    for hit in search_memories(scope, query, 2 * limit + NEAR_MISSES, statuses=statuses):
+    for hit in search_memories(
+        scope, query, 2 * limit + NEAR_MISSES, statuses=statuses
+    ):
         if not hit.relevant:
             dropped: str = Dropped.IRRELEVANT
-        elif isinstance(hit.record, Memory) and hit.record.status == Memory.Status.SUPERSEDED:
+        elif (
+            isinstance(hit.record, Memory)
+            and hit.record.status == Memory.Status.SUPERSEDED
+        ):
             dropped = Dropped.SUPERSEDED
         elif hit.record.public_id in present:
             dropped = Dropped.REPEATED
@@ -118,7 +154,9 @@ def facts(scope: Scope, query: Query, limit: int, present: Collection[str]) -> l
             taken += 1
         items.append(hit_item(hit, dropped))
     near_misses = [item for item in items if item.dropped == Dropped.IRRELEVANT]
-    return [item for item in items if item.dropped != Dropped.IRRELEVANT] + near_misses[:NEAR_MISSES]
+    return [item for item in items if item.dropped != Dropped.IRRELEVANT] + near_misses[
+        :NEAR_MISSES
+    ]
 
 
 def only_asks(text: str) -> bool:
@@ -126,12 +164,18 @@ def only_asks(text: str) -> bool:
 
 
 def past_messages(
-    scope: Scope, query: Query, limit: int, skip: tuple[int, Collection[int]], known: Collection[str]
+    scope: Scope,
+    query: Query,
+    limit: int,
+    skip: tuple[int, Collection[int]],
+    known: Collection[str],
 ) -> list[ContextItem]:
     """`known` are the texts in the prompt. A message that adds no word to one of them is left out."""
     said = [set(content_terms(f"remember {text}")) for text in known]
     items, taken = [], 0
-    for hit in search_messages(scope, query, limit + 2 * NEAR_MISSES, for_prompt=True, skip=skip):
+    for hit in search_messages(
+        scope, query, limit + 2 * NEAR_MISSES, for_prompt=True, skip=skip
+    ):
         if isinstance(hit.record, Message) and only_asks(hit.excerpt):
             continue
         terms = set(content_terms(hit.excerpt))
@@ -146,4 +190,6 @@ def past_messages(
 
 
 def summary_item(summary: str) -> ContextItem:
-    return ContextItem(kind=Kind.SUMMARY, content=summary, rendered=f"{quote(summary)}\n")
+    return ContextItem(
+        kind=Kind.SUMMARY, content=summary, rendered=f"{quote(summary)}\n"
+    )

@@ -27,7 +27,11 @@ class Outcome:
 
     @property
     def learning(self) -> str:
-        return "pending" if any(message.learning in UNFINISHED for message in self.asked) else "done"
+        return (
+            "pending"
+            if any(message.learning in UNFINISHED for message in self.asked)
+            else "done"
+        )
 
 
 class Relay:
@@ -53,7 +57,9 @@ class Relay:
 def recalled(items: list[ContextItem]) -> list[ContextItem]:
     """The memories and past messages that the model was shown."""
     return [
-        item for item in items if not item.dropped and (item.version or item.kind == ContextItem.Kind.MESSAGE)
+        item
+        for item in items
+        if not item.dropped and (item.version or item.kind == ContextItem.Kind.MESSAGE)
     ]
 
 
@@ -65,4 +71,10 @@ def outcome_of(reply: Message) -> Outcome | None:
     if (context := reply.context) is None:
         return None
     asked = list(reply.session.messages.filter(seq=context.question_seq or 0))
-    return Outcome(reply.session.external_id, reply, Prompt.stored(context), asked, context.warnings)
+    return Outcome(
+        reply.session.external_id,
+        reply,
+        Prompt.stored(context),
+        asked,
+        context.warnings,
+    )

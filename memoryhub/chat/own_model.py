@@ -17,7 +17,9 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.recall.embedding import embed_session
 
 
-def digest(session: Session, warnings: list[str] | None = None, *, wait_for_model: bool = True) -> None:
+def digest(
+    session: Session, warnings: list[str] | None = None, *, wait_for_model: bool = True
+) -> None:
     """Learns from a session's new messages and embeds them."""
     learn(session, wait_for_model=wait_for_model, warnings=warnings)
     embed_session(session, warnings)
@@ -50,17 +52,29 @@ def context_for(
     sessions.check_owner(session, user_id)
     agent = sessions.agent_for(actor, session, agent_name)
     version = running_version(agent, version_number)
-    situation = Situation(Scope(actor.project, None, agent), version, None, warnings, query, max_tokens)
+    situation = Situation(
+        Scope(actor.project, None, agent), version, None, warnings, query, max_tokens
+    )
     if not version.memory:
         return prompt.build(situation)
     with transaction.atomic():
         if session:
-            sessions.open_session(actor, session.external_id, known=session, user_id=user_id, agent=agent)
-        user = session.user if session else ensure_user(actor, user_id) if user_id else None
+            sessions.open_session(
+                actor, session.external_id, known=session, user_id=user_id, agent=agent
+            )
+        user = (
+            session.user
+            if session
+            else ensure_user(actor, user_id)
+            if user_id
+            else None
+        )
     if session and user:
         learn(session, wait_for_model=False, warnings=warnings)
         user.refresh_from_db()
-        newest = session.messages.filter(role="user", replaced=False).order_by("-seq")[:1]
+        newest = session.messages.filter(role="user", replaced=False).order_by("-seq")[
+            :1
+        ]
         situation.fresh_refs = learned_refs(list(newest)) if query is None else ()
     situation.scope, situation.session = Scope(actor.project, user, agent), session
     return prompt.build_and_record(situation)

@@ -71,14 +71,23 @@ def elapsed_ms(since: float) -> float:
 def _recall(
     situation: Situation, text: str, turns: list[Turn], present: list[ContextItem]
 ) -> tuple[list[ContextItem], list[ContextItem]]:
-    scope, limit, session = situation.scope, situation.version.recall_limit, situation.session
+    scope, limit, session = (
+        situation.scope,
+        situation.version.recall_limit,
+        situation.session,
+    )
     facts: list[ContextItem] = []
     messages: list[ContextItem] = []
     if limit and text.strip():
-        with tolerate("search index", "This reply was made without recall.", situation.warnings):
+        with tolerate(
+            "search index", "This reply was made without recall.", situation.warnings
+        ):
             query = Query(text, situation.warnings)
             facts = gathering.facts(
-                scope, query, limit, {*(item.ref for item in present), *situation.fresh_refs}
+                scope,
+                query,
+                limit,
+                {*(item.ref for item in present), *situation.fresh_refs},
             )
             known = [item.content for item in present + facts if not item.dropped]
             skip = (session.pk if session else 0, [turn.seq for turn in turns])
@@ -94,7 +103,9 @@ def build(situation: Situation) -> Prompt:
     """Instructions and the newest question always go in. The rest competes, in the order below."""
     scope, version, session = situation.scope, situation.version, situation.session
     started = time.perf_counter()
-    past = history.read(session, version, warnings=situation.warnings) if session else None
+    past = (
+        history.read(session, version, warnings=situation.warnings) if session else None
+    )
     turns = past.turns if past else situation.turns
     question = next((turn for turn in reversed(turns) if turn.role == "user"), None)
     asked = content_text(question.message["content"]) if question else ""
@@ -105,27 +116,50 @@ def build(situation: Situation) -> Prompt:
     started = time.perf_counter()
     template = gathering.instructions(scope, version)
     filled = [piece for piece in template if isinstance(piece, ContextItem)]
-    corrections = gathering.corrections(scope, session, version, turns) if session else []
-    standing, facts, messages = list[ContextItem](), list[ContextItem](), list[ContextItem]()
+    corrections = (
+        gathering.corrections(scope, session, version, turns) if session else []
+    )
+    standing, facts, messages = (
+        list[ContextItem](),
+        list[ContextItem](),
+        list[ContextItem](),
+    )
     if version.memory:
         standing = gathering.always_on(scope, {item.ref for item in filled})
         present = filled + standing + corrections
-        facts, messages = _recall(situation, asked[: limits.QUERY_BYTES], turns, present)
+        facts, messages = _recall(
+            situation, asked[: limits.QUERY_BYTES], turns, present
+        )
     summary = [gathering.summary_item(past.summary)] if past and past.summary else []
     timings["recall"] = elapsed_ms(started)
 
-    wording = "".join(p if isinstance(p, str) else p.rendered * (not p.dropped) for p in template)
+    wording = "".join(
+        p if isinstance(p, str) else p.rendered * (not p.dropped) for p in template
+    )
     essential = trim(turns, 0)
     allowed = situation.max_tokens or version.context_tokens
-    budget = Budget(allowed - count_tokens(wording) - MESSAGE_OVERHEAD - turn_tokens(essential))
+    budget = Budget(
+        allowed - count_tokens(wording) - MESSAGE_OVERHEAD - turn_tokens(essential)
+    )
     if budget.left < 0:
-        warn(situation.warnings, f"The instructions and the newest message alone exceed {allowed} tokens.")
+        warn(
+            situation.warnings,
+            f"The instructions and the newest message alone exceed {allowed} tokens.",
+        )
     budget.admit(corrections + _open(standing))
     rest_of_window = turn_tokens(turns) - turn_tokens(essential)
     budget.admit(_open(facts), reserve=min(budget.left // 2, rest_of_window))
     # A claim must not stay in view when its correction didn't fit.
-    window = essential if any(item.dropped for item in corrections) else budget.widen(essential, turns)
-    budget.admit(summary + [item for item in facts if item.dropped == Dropped.BUDGET] + _open(messages))
+    window = (
+        essential
+        if any(item.dropped for item in corrections)
+        else budget.widen(essential, turns)
+    )
+    budget.admit(
+        summary
+        + [item for item in facts if item.dropped == Dropped.BUDGET]
+        + _open(messages)
+    )
 
     context = Context(
         project=scope.project,
@@ -143,14 +177,22 @@ def build(situation: Situation) -> Prompt:
     prompt = Prompt(context, [])
     kept = {turn.seq for turn in window}
     cut = [
-        ContextItem(kind=Kind.TURN, content=f"Message {turn.seq} ({turn.role})", dropped=Dropped.BUDGET)
+        ContextItem(
+            kind=Kind.TURN,
+            content=f"Message {turn.seq} ({turn.role})",
+            dropped=Dropped.BUDGET,
+        )
         for turn in turns
         if turn.seq not in kept
     ]
     for item in filled + standing + facts + messages + summary + corrections + cut:
         prompt.add(item).rendered *= not item.dropped
     block = quoting.block(prompt.items)
-    context.layout = [piece if isinstance(piece, str) else piece.position for piece in template if piece]
+    context.layout = [
+        piece if isinstance(piece, str) else piece.position
+        for piece in template
+        if piece
+    ]
     context.layout += ["\n\n"] * bool(wording and block) + block
     context.tokens = _token_parts(prompt, wording, window)
     return prompt
@@ -158,12 +200,15 @@ def build(situation: Situation) -> Prompt:
 
 def _token_parts(prompt: Prompt, wording: str, window: list[Turn]) -> dict[str, int]:
     def cost(*kinds: str) -> int:
-        return sum(count_tokens(item.rendered) for item in prompt.items if item.kind in kinds)
+        return sum(
+            count_tokens(item.rendered) for item in prompt.items if item.kind in kinds
+        )
 
     block = quoting.block(prompt.items)
     frame = sum(count_tokens(piece) for piece in block if isinstance(piece, str))
     return {
-        "instructions": count_tokens(wording) + MESSAGE_OVERHEAD * bool(wording or block),
+        "instructions": count_tokens(wording)
+        + MESSAGE_OVERHEAD * bool(wording or block),
         "facts": cost(Kind.MEMORY, Kind.CORRECTION) + frame,
         "messages": cost(Kind.MESSAGE),
         "summary": cost(Kind.SUMMARY),
@@ -181,8 +226,14 @@ def _save_if_current(situation: Situation, prompt: Prompt) -> bool:
     if scope.user:
         situation.scope = Scope(scope.project, lock_user(scope.user.pk), scope.agent)
     versions = {item.ref: item.version for item in prompt.items if item.version}
-    current = dict(Memory.objects.filter(public_id__in=versions).values_list("public_id", "version"))
-    if current != versions or (situation.scope.user and situation.scope.user.index_epoch != epoch):
+    current = dict(
+        Memory.objects.filter(public_id__in=versions).values_list(
+            "public_id", "version"
+        )
+    )
+    if current != versions or (
+        situation.scope.user and situation.scope.user.index_epoch != epoch
+    ):
         return False
     prompt.context.save()
     for item in prompt.items:

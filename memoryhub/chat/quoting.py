@@ -31,7 +31,9 @@ def fact_line(memory: Memory) -> str:
 
 def message_line(message: Message, excerpt: str) -> str:
     speaker = f" {quote(message.speaker)}" if message.speaker else ""
-    return f"- [{message.created_at.date()}] {message.role}{speaker}: {quote(excerpt)}\n"
+    return (
+        f"- [{message.created_at.date()}] {message.role}{speaker}: {quote(excerpt)}\n"
+    )
 
 
 def block(items: Iterable[ContextItem]) -> list[str | int]:

@@ -6,7 +6,12 @@ from itertools import pairwise, takewhile
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.conversations import history, passages
-from memoryhub.conversations.models import INSTRUCTION_ROLES, ErasedMark, Message, Session
+from memoryhub.conversations.models import (
+    INSTRUCTION_ROLES,
+    ErasedMark,
+    Message,
+    Session,
+)
 from memoryhub.conversations.sessions import ERASED, sessions_for
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Gone
@@ -35,22 +40,32 @@ def _spoken(session: Session, most: int) -> list[Stored]:
         .values_list("seq", "role", "fingerprints")
     )
     return sorted(
-        (Stored(*row) for row in [*rows[:most], *session.deleted_turns]), key=lambda turn: turn.seq
+        (Stored(*row) for row in [*rows[:most], *session.deleted_turns]),
+        key=lambda turn: turn.seq,
     )[-most:]
 
 
 def _run_length(stored: Sequence[Stored], said: Sequence[Message]) -> int:
-    return sum(1 for _ in takewhile(lambda pair: pair[0].is_(pair[1]), zip(stored, said, strict=False)))
+    return sum(
+        1
+        for _ in takewhile(
+            lambda pair: pair[0].is_(pair[1]), zip(stored, said, strict=False)
+        )
+    )
 
 
 def align(stored: Sequence[Stored], said: Sequence[Message]) -> tuple[int, int]:
     """How many leading messages are stored already, and where in `stored` they end."""
     candidates = []
-    for start in (start for start, turn in enumerate(stored) if said and turn.is_(said[0])):
+    for start in (
+        start for start, turn in enumerate(stored) if said and turn.is_(said[0])
+    ):
         length = _run_length(stored[start:], said)
         reaches_end = start + length == len(stored)
         # One more than the run, so that an edited first reply still counts as a resend.
-        answered = any(draft.role == "assistant" for draft in said[: length + (start == 0)])
+        answered = any(
+            draft.role == "assistant" for draft in said[: length + (start == 0)]
+        )
         # A lone "OK" from the middle is too little to say that everything after it was replaced.
         if (answered and (reaches_end or start == 0 or length > 1)) or (
             reaches_end and stored[-1].role != "assistant"
@@ -60,16 +75,26 @@ def align(stored: Sequence[Stored], said: Sequence[Message]) -> tuple[int, int]:
     return length, start + length
 
 
-def continued_session(actor: Actor, user_id: str | None, drafts: Sequence[Message]) -> str | None:
+def continued_session(
+    actor: Actor, user_id: str | None, drafts: Sequence[Message]
+) -> str | None:
     """For a client that names no session: the user's conversation that these messages go on with."""
     said = [draft for draft in drafts if draft.role not in INSTRUCTION_ROLES]
     if user_id is None or not said:
         return None
-    recent = list(sessions_for(actor, user_id).order_by("-last_message_at", "-id")[:RECENT_SESSIONS])
-    opens_alike = Message.objects.filter(session__in=recent, fingerprints__contains=said[0].fingerprints[:32])
+    recent = list(
+        sessions_for(actor, user_id).order_by("-last_message_at", "-id")[
+            :RECENT_SESSIONS
+        ]
+    )
+    opens_alike = Message.objects.filter(
+        session__in=recent, fingerprints__contains=said[0].fingerprints[:32]
+    )
     holding = set(opens_alike.values_list("session", flat=True))
     best, best_fit = None, (0, False)
-    for session in (session for session in recent if session.pk in holding or session.deleted_turns):
+    for session in (
+        session for session in recent if session.pk in holding or session.deleted_turns
+    ):
         stored = _spoken(session, LOOK_BACK)
         length, end = align(stored, said)
         # A shared greeting is not a shared conversation: either an answer matches, or this is a retry.
@@ -82,11 +107,19 @@ def continued_session(actor: Actor, user_id: str | None, drafts: Sequence[Messag
     return best
 
 
-def exchange_marks(project_pk: int, user_id: str, turns: Iterable[tuple[str, str]]) -> list[str]:
+def exchange_marks(
+    project_pk: int, user_id: str, turns: Iterable[tuple[str, str]]
+) -> list[str]:
     """Digests of each question with its answer, by which an erased conversation is known under a new id."""
-    spoken = ((role, fingerprints[:32]) for role, fingerprints in turns if role in ("user", "assistant"))
+    spoken = (
+        (role, fingerprints[:32])
+        for role, fingerprints in turns
+        if role in ("user", "assistant")
+    )
     return [
-        keyed_digest("erased-exchange", f"{project_pk}:{user_id}:{first[1]}:{second[1]}")
+        keyed_digest(
+            "erased-exchange", f"{project_pk}:{user_id}:{first[1]}:{second[1]}"
+        )
         for first, second in pairwise(spoken)
         if first[0] != second[0]
     ]
@@ -103,7 +136,11 @@ def _keep_removed_text_out(session: Session, new: Sequence[Message]) -> None:
     for earlier in Message.objects.filter(session__user=session.user, redacted=True):
         for draft in new[:-1]:
             if draft.fingerprints[:32] in earlier.fingerprints:
-                draft.body, draft.fingerprints, draft.redacted = earlier.body, earlier.fingerprints, True
+                draft.body, draft.fingerprints, draft.redacted = (
+                    earlier.body,
+                    earlier.fingerprints,
+                    True,
+                )
 
 
 def _replace_from(session: Session, seq: int, warnings: list[str]) -> None:
@@ -122,7 +159,10 @@ def _new_instructions(session: Session, sent: list[Message]) -> list[Message]:
     if not sent:
         return []
     pinned = session.messages.filter(pinned=True, seq__gte=session.history_start)
-    current = [Stored(*row) for row in pinned.order_by("seq").values_list("seq", "role", "fingerprints")]
+    current = [
+        Stored(*row)
+        for row in pinned.order_by("seq").values_list("seq", "role", "fingerprints")
+    ]
     if len(current) == len(sent) == _run_length(current, sent):
         return []
     pinned.update(pinned=False, replaced=True)
@@ -139,11 +179,20 @@ def reconcile(
     rest = list(drafts[len(opening) :])
     said = [draft for draft in rest if draft.role not in INSTRUCTION_ROLES]
     is_resend = any(draft.role == "assistant" for draft in said)
-    stored = _spoken(session, LOOK_BACK if is_resend else len(said) + 1) if session.last_seq else []
+    stored = (
+        _spoken(session, LOOK_BACK if is_resend else len(said) + 1)
+        if session.last_seq
+        else []
+    )
     length, end = align(stored, said)
     if end < len(stored):
         _replace_from(session, stored[end - 1].seq, warnings)
     if length:
-        rest = rest[next(index for index, draft in enumerate(rest) if draft is said[length - 1]) + 1 :]
+        rest = rest[
+            next(index for index, draft in enumerate(rest) if draft is said[length - 1])
+            + 1 :
+        ]
     _keep_removed_text_out(session, rest)
-    return _new_instructions(session, opening) + rest, stored[end - 1].seq if length else None
+    return _new_instructions(session, opening) + rest, stored[
+        end - 1
+    ].seq if length else None

@@ -24,9 +24,7 @@ MOST_LINES_READ = 60
 # A second quotation must match nearly as well as the best one.
 CLOSE_TO_BEST = 0.75
 NOTHING_KNOWN = "I don't remember anything about that."
-NOTHING_TO_DO = (
-    "I have no language model, so I can only keep what you tell me about yourself and answer from it."
-)
+NOTHING_TO_DO = "I have no language model, so I can only keep what you tell me about yourself and answer from it."
 FOR_REASON: dict[str, str] = {
     Reason.SECRET: "I don't keep passwords, card numbers or keys as memories.",
     Reason.NO_MATCH: "I had nothing like that to forget.",
@@ -57,7 +55,9 @@ def _acknowledge(lessons: list[dict[str, Any]]) -> Iterator[str]:
     if any(lesson["outcome"] == "forgot" for lesson in lessons):
         yield "I've forgotten that."
     yield from dict.fromkeys(
-        FOR_REASON[lesson["reason"]] for lesson in lessons if lesson["reason"] in FOR_REASON
+        FOR_REASON[lesson["reason"]]
+        for lesson in lessons
+        if lesson["reason"] in FOR_REASON
     )
 
 
@@ -65,31 +65,54 @@ def _in_view(prompt: Prompt) -> list[str]:
     """What the prompt holds that no search has scored: variables, corrections, the summary and the window."""
     context = prompt.context
     used = [item for item in prompt.items if not item.dropped and item.score is None]
-    lines = [item.content for item in used if item.version and (item.kind != Kind.VARIABLE or item.rendered)]
+    lines = [
+        item.content
+        for item in used
+        if item.version and (item.kind != Kind.VARIABLE or item.rendered)
+    ]
     for summary in (item.content for item in used if item.kind == Kind.SUMMARY):
-        lines += [line.removeprefix("User: ") for line in summary.splitlines() if line.startswith("User: ")]
+        lines += [
+            line.removeprefix("User: ")
+            for line in summary.splitlines()
+            if line.startswith("User: ")
+        ]
     hidden = {context.question_seq}
     if context.session_id:
         seqs = [seq for seq, _ in context.window]
-        retracted = Message.objects.filter(session=context.session_id, seq__in=seqs).exclude(withheld="")
+        retracted = Message.objects.filter(
+            session=context.session_id, seq__in=seqs
+        ).exclude(withheld="")
         hidden.update(retracted.values_list("seq", flat=True))
     for seq, message in context.window:
         if message["role"] == "user" and seq not in hidden:
             lines += sentences(hide_secrets(content_text(message["content"])[:4000]))
-    return [line for line in dict.fromkeys(lines) if not only_asks(line)][-MOST_LINES_READ:]
+    return [line for line in dict.fromkeys(lines) if not only_asks(line)][
+        -MOST_LINES_READ:
+    ]
 
 
 def _score(query: Query, lines: list[str]) -> list[tuple[float, str]]:
     if not lines:
         return []
     vector, vectors = query.vector(), embedder().embed(lines)
-    similarity = np.array(vectors) @ vector if vectors and vector is not None else np.full(len(lines), np.nan)
+    similarity = (
+        np.array(vectors) @ vector
+        if vectors and vector is not None
+        else np.full(len(lines), np.nan)
+    )
     wanted = set(query.telling_terms)
-    coverage = [len(wanted.intersection(index_terms(line))) / max(len(wanted), 1) for line in lines]
+    coverage = [
+        len(wanted.intersection(index_terms(line))) / max(len(wanted), 1)
+        for line in lines
+    ]
     on_topic = [bool(query.topics.intersection(topics(line))) for line in lines]
     relevant = is_relevant(similarity, coverage, on_topic) | query.asks_for_everything
     scores = evidence(similarity, coverage, on_topic)
-    return [(float(score), line) for score, line, fits in zip(scores, lines, relevant, strict=True) if fits]
+    return [
+        (float(score), line)
+        for score, line, fits in zip(scores, lines, relevant, strict=True)
+        if fits
+    ]
 
 
 def _is_make_believe(text: str) -> bool:
@@ -100,15 +123,22 @@ def _is_make_believe(text: str) -> bool:
 def _best_quotes(prompt: Prompt) -> list[str]:
     query = Query(prompt.context.query)
     recalled = [
-        (item.score, item.content) for item in prompt.items if item.score is not None and not item.dropped
+        (item.score, item.content)
+        for item in prompt.items
+        if item.score is not None and not item.dropped
     ]
-    found = sorted(recalled + _score(query, _in_view(prompt)), key=lambda pair: -pair[0])
+    found = sorted(
+        recalled + _score(query, _in_view(prompt)), key=lambda pair: -pair[0]
+    )
     found = [(score, text) for score, text in found if not _is_make_believe(text)]
     everything = query.asks_for_everything
     chosen: list[str] = []
     for score, text in found:
         terms = set(index_terms(text))
-        is_news = not any(terms <= (other := set(index_terms(quote))) or other <= terms for quote in chosen)
+        is_news = not any(
+            terms <= (other := set(index_terms(quote))) or other <= terms
+            for quote in chosen
+        )
         if is_news and (everything or score >= CLOSE_TO_BEST * found[0][0]):
             chosen.append(text)
     return chosen[: 10 if everything else MOST_QUOTES]
@@ -118,13 +148,24 @@ def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
     said = prompt.context.query
     parts = list(_acknowledge(lessons))
     candidates = builtin.extract(said)
-    asks = any(candidate.reason in (Reason.QUESTION, Reason.REQUEST) for candidate in candidates)
+    asks = any(
+        candidate.reason in (Reason.QUESTION, Reason.REQUEST)
+        for candidate in candidates
+    )
     asks = asks or said.rstrip().endswith(("?", "？"))
-    if not parts and not asks and any(candidate.reason is None for candidate in candidates):
+    if (
+        not parts
+        and not asks
+        and any(candidate.reason is None for candidate in candidates)
+    ):
         return "Noted, for this conversation."
     if (asks and not any(candidate.forget for candidate in candidates)) or not parts:
-        just_said = [lesson["memory"].statement for lesson in lessons if lesson["memory"]]
-        if quotes := [quote for quote in _best_quotes(prompt) if quote not in just_said]:
+        just_said = [
+            lesson["memory"].statement for lesson in lessons if lesson["memory"]
+        ]
+        if quotes := [
+            quote for quote in _best_quotes(prompt) if quote not in just_said
+        ]:
             parts.append(f"From what I remember: {_quoted(quotes)}.")
         elif not parts:
             parts.append(NOTHING_KNOWN if asks else NOTHING_TO_DO)

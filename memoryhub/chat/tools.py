@@ -35,7 +35,10 @@ TOOLS: dict[str, tuple[str, dict[str, str]]] = {
         "Search what you remember about the user, and past conversations.",
         {"query": "What to look for"},
     ),
-    "forget": ("Delete a memory, when the user asks you to.", {"fact": "The memory's id, or its words"}),
+    "forget": (
+        "Delete a memory, when the user asks you to.",
+        {"fact": "The memory's id, or its words"},
+    ),
     "get_variable": ("Read a named memory.", {"name": "The variable's name"}),
     "set_variable": (
         "Set a named memory for this user.",
@@ -56,7 +59,8 @@ def definitions() -> list[dict[str, Any]]:
                 "parameters": {
                     "type": "object",
                     "properties": {
-                        key: {"type": "string", "description": text} for key, text in arguments.items()
+                        key: {"type": "string", "description": text}
+                        for key, text in arguments.items()
                     },
                     "required": list(arguments),
                 },
@@ -73,10 +77,13 @@ def _arguments(name: str, encoded: str) -> dict[str, str]:
     try:
         given = repair(json.loads(encoded))
         values = {
-            key: given[key] if isinstance(given[key], str) else json.dumps(given[key]) for key in expected
+            key: given[key] if isinstance(given[key], str) else json.dumps(given[key])
+            for key in expected
         }
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise Invalid(f"The arguments must be a JSON object with {' and '.join(expected)}.") from error
+        raise Invalid(
+            f"The arguments must be a JSON object with {' and '.join(expected)}."
+        ) from error
     for key, value in values.items():
         limits.check_size(value, limits.QUERY_BYTES, field=key)
         if key != "value" and not value.strip():
@@ -104,7 +111,9 @@ class Toolbox:
         try:
             arguments = _arguments(name, call["function"]["arguments"])
             mask = masking.by_rules(self.session.project.masking_rules)
-            result = getattr(self, name)(**{key: mask(value) for key, value in arguments.items()})
+            result = getattr(self, name)(
+                **{key: mask(value) for key, value in arguments.items()}
+            )
         except Refusal as refusal:
             result = {"error": refusal.message}
         return json.dumps(result, ensure_ascii=False)
@@ -113,32 +122,68 @@ class Toolbox:
         self.lessons.append(lesson)
         if lesson.reason:
             return {"error": f"Not done. {EXPLANATIONS[lesson.reason]}."}
-        return {"result": lesson.outcome, "ids": [lesson.memory] if lesson.memory else lesson.replaces}
+        return {
+            "result": lesson.outcome,
+            "ids": [lesson.memory] if lesson.memory else lesson.replaces,
+        }
 
     def remember(self, fact: str) -> dict[str, Any]:
         """Held to the same checks as extraction, against the user's last few messages."""
-        said = self.session.messages.filter(role="user", replaced=False, seq__lte=self.question.seq)
+        said = self.session.messages.filter(
+            role="user", replaced=False, seq__lte=self.question.seq
+        )
         recent = list(said.order_by("-seq")[:EARLIER_MESSAGES]) or [self.question]
-        checked = [(message, verify(fact.strip().rstrip("."), message.text)) for message in recent]
-        source, candidate = next((pair for pair in checked if not pair[1].reason), checked[0])
-        scope, candidate = storage_scope(self.session, self.version), replace(candidate, doubtful=False)
+        checked = [
+            (message, verify(fact.strip().rstrip("."), message.text))
+            for message in recent
+        ]
+        source, candidate = next(
+            (pair for pair in checked if not pair[1].reason), checked[0]
+        )
+        scope, candidate = (
+            storage_scope(self.session, self.version),
+            replace(candidate, doubtful=False),
+        )
         return self._report(
-            merge(scope, source, candidate, origin=Memory.Origin.TOOL, warnings=self.warnings)
+            merge(
+                scope,
+                source,
+                candidate,
+                origin=Memory.Origin.TOOL,
+                warnings=self.warnings,
+            )
         )
 
     def forget(self, fact: str) -> dict[str, Any]:
         return self._report(
-            forget(self.scope, self.question, Candidate(fact, fact, forget=True), self.warnings)
+            forget(
+                self.scope,
+                self.question,
+                Candidate(fact, fact, forget=True),
+                self.warnings,
+            )
         )
 
     def recall(self, query: str) -> dict[str, Any]:
         wanted = Query(query, self.warnings)
-        facts = [item for item in gathering.facts(self.scope, wanted, RESULTS, ()) if not item.dropped]
-        skip, known = (self.session.pk, [self.question.seq]), [item.content for item in facts]
+        facts = [
+            item
+            for item in gathering.facts(self.scope, wanted, RESULTS, ())
+            if not item.dropped
+        ]
+        skip, known = (
+            (self.session.pk, [self.question.seq]),
+            [item.content for item in facts],
+        )
         said = gathering.past_messages(self.scope, wanted, RESULTS, skip, known)
         found = facts + [item for item in said if not item.dropped]
         self.read += found
-        return {"results": [{"kind": item.kind, "id": item.ref, "content": item.content} for item in found]}
+        return {
+            "results": [
+                {"kind": item.kind, "id": item.ref, "content": item.content}
+                for item in found
+            ]
+        }
 
     def get_variable(self, name: str) -> dict[str, Any]:
         memory = variables.look_up(self.scope, [name]).get(name)
@@ -149,9 +194,13 @@ class Toolbox:
 
     def set_variable(self, name: str, value: str) -> dict[str, Any]:
         if not re.fullmatch(VARIABLE_NAME, name):
-            raise Invalid("A name starts with a letter and holds only letters, digits, _, . or -.")
+            raise Invalid(
+                "A name starts with a letter and holds only letters, digits, _, . or -."
+            )
         if holds_secret(f"{name.replace('_', ' ')}: {value}"):
             return self._report(Lesson("passed", name, Reason.SECRET))
         memory = variables.set_by_agent(self.scope, name, value, self.warnings)
-        records.cite(memory, self.question, masking.hide_secrets(self.question.text[:1000]))
+        records.cite(
+            memory, self.question, masking.hide_secrets(self.question.text[:1000])
+        )
         return self._report(Lesson("learned", memory=memory.public_id))

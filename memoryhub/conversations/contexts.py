@@ -18,7 +18,9 @@ def contexts_for(actor: Actor) -> QuerySet[Context]:
 
 
 def find_context(actor: Actor, context_id: str) -> Context:
-    found = contexts_for(actor).select_related("session", "user", "agent_version__agent")
+    found = contexts_for(actor).select_related(
+        "session", "user", "agent_version__agent"
+    )
     if context := found.filter(public_id=context_id).first():
         return context
     raise NotFound("There is no such context in this project.")
@@ -27,12 +29,18 @@ def find_context(actor: Actor, context_id: str) -> Context:
 def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, Any]]:
     """The messages as they were sent to the model."""
     rendered = {item.position: item.rendered for item in items}
-    system = "".join(rendered[piece] if isinstance(piece, int) else piece for piece in context.layout)
-    return [{"role": "system", "content": system}] * bool(system) + [message for _, message in context.window]
+    system = "".join(
+        rendered[piece] if isinstance(piece, int) else piece for piece in context.layout
+    )
+    return [{"role": "system", "content": system}] * bool(system) + [
+        message for _, message in context.window
+    ]
 
 
 def recalled_facts(context: Context) -> list[str]:
-    used = context.items.filter(kind=ContextItem.Kind.MEMORY, dropped="", scrubbed=False).exclude(score=None)
+    used = context.items.filter(
+        kind=ContextItem.Kind.MEMORY, dropped="", scrubbed=False
+    ).exclude(score=None)
     return list(used.values_list("content", flat=True))
 
 
@@ -55,13 +63,22 @@ def scrub_refs(refs: Iterable[str]) -> None:
 
 def scrub_turns(session: Session, seqs: Collection[int]) -> None:
     """Takes deleted messages out of their own session's prompts: as window, as query and in summaries."""
-    scrub_items(ContextItem.objects.filter(context__in=session.contexts.all(), kind=ContextItem.Kind.SUMMARY))
+    scrub_items(
+        ContextItem.objects.filter(
+            context__in=session.contexts.all(), kind=ContextItem.Kind.SUMMARY
+        )
+    )
     session.contexts.filter(question_seq__in=seqs).update(query=DELETED)
     for batch in batches(list(session.contexts.values_list("pk", flat=True)), 50):
         for context in Context.objects.filter(pk__in=batch).only("window"):
             if any(seq in seqs for seq, _ in context.window):
                 context.window = [
-                    [seq, {"role": message["role"], "content": DELETED} if seq in seqs else message]
+                    [
+                        seq,
+                        {"role": message["role"], "content": DELETED}
+                        if seq in seqs
+                        else message,
+                    ]
                     for seq, message in context.window
                 ]
                 context.save(update_fields=["window"])

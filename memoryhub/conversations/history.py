@@ -55,7 +55,10 @@ def _stamp(session: Session, version: AgentVersion) -> str:
 
 
 def _has_lapsed(session: Session) -> bool:
-    expired = session.history_expires_at is not None and session.history_expires_at <= timezone.now()
+    expired = (
+        session.history_expires_at is not None
+        and session.history_expires_at <= timezone.now()
+    )
     return expired or session.history_holder not in ("", process_token())
 
 
@@ -86,7 +89,9 @@ def _restart(session: Session, warnings: list[str] | None = None) -> None:
     session.save(update_fields=STATE)
 
 
-def settle(session: Session, version: AgentVersion, warnings: list[str] | None = None) -> None:
+def settle(
+    session: Session, version: AgentVersion, warnings: list[str] | None = None
+) -> None:
     """Applies idleness, a restart or a change of backend to a locked session. The caller saves STATE."""
     if _has_lapsed(session):
         _restart(session, warnings)
@@ -101,11 +106,15 @@ def advance(session: Session, version: AgentVersion) -> None:
     """Marks a locked session as active and its stored window as behind. The caller saves STATE."""
     session.history_version = new_epoch()
     ttl = version.history_ttl
-    session.history_expires_at = timezone.now() + timedelta(seconds=ttl) if ttl else None
+    session.history_expires_at = (
+        timezone.now() + timedelta(seconds=ttl) if ttl else None
+    )
 
 
 def _between(session_pk: int, first: int, last: int) -> QuerySet[Message, Any]:
-    live = Message.objects.filter(session=session_pk, seq__gte=first, seq__lte=last, replaced=False)
+    live = Message.objects.filter(
+        session=session_pk, seq__gte=first, seq__lte=last, replaced=False
+    )
     return live.order_by("seq").values_list("seq", "role", "body", "pinned")
 
 
@@ -114,10 +123,14 @@ _pinned_between = Prepared(lambda *bounds: _between(*bounds).filter(pinned=True)
 
 
 def _as_turns(rows: list[Any]) -> list[Turn]:
-    return [Turn(seq, {"role": role, **body}, pinned) for seq, role, body, pinned in rows]
+    return [
+        Turn(seq, {"role": role, **body}, pinned) for seq, role, body, pinned in rows
+    ]
 
 
-def follow(session: Session, version: AgentVersion, warnings: list[str] | None = None) -> None:
+def follow(
+    session: Session, version: AgentVersion, warnings: list[str] | None = None
+) -> None:
     """Brings the backend up to date with a locked session: in this transaction if it can take part."""
     if session.backend == "database":
         store(session, version, warnings, is_locked=True)
@@ -125,7 +138,9 @@ def follow(session: Session, version: AgentVersion, warnings: list[str] | None =
         transaction.on_commit(partial(store, session, version, warnings))
 
 
-def from_transcript(session: Session, max_messages: int, max_tokens: int | None) -> list[Turn]:
+def from_transcript(
+    session: Session, max_messages: int, max_tokens: int | None
+) -> list[Turn]:
     size = max_messages + 2
     while True:
         first = max(session.history_start, session.last_seq - size + 1)
@@ -133,7 +148,9 @@ def from_transcript(session: Session, max_messages: int, max_tokens: int | None)
         if first == session.history_start:
             return trim(tail, max_messages, max_tokens)
         usable = sum(len(group) for group in exchanges(tail) if not group[0].pinned)
-        if size >= LONGEST_TAIL or (usable >= max_messages and any(turn.role == "user" for turn in tail)):
+        if size >= LONGEST_TAIL or (
+            usable >= max_messages and any(turn.role == "user" for turn in tail)
+        ):
             break
         size *= 4
     pinned = _as_turns(_pinned_between(session.pk, session.history_start, first - 1))
@@ -141,24 +158,43 @@ def from_transcript(session: Session, max_messages: int, max_tokens: int | None)
 
 
 def store(
-    session: Session, version: AgentVersion, warnings: list[str] | None = None, *, is_locked: bool = False
+    session: Session,
+    version: AgentVersion,
+    warnings: list[str] | None = None,
+    *,
+    is_locked: bool = False,
 ) -> list[Turn]:
     """Writes the current window to the backend."""
     turns = from_transcript(session, version.window, version.max_tokens)
     if not turns:
         return turns
-    backend, key, stamp = _backend(session, version), key_of(session), _stamp(session, version)
+    backend, key, stamp = (
+        _backend(session, version),
+        key_of(session),
+        _stamp(session, version),
+    )
     entry = [
-        {**turn.message, MARK: {"seq": turn.seq, "pinned": turn.pinned, "version": stamp}} for turn in turns
+        {
+            **turn.message,
+            MARK: {"seq": turn.seq, "pinned": turn.pinned, "version": stamp},
+        }
+        for turn in turns
     ]
-    with tolerate(removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings) as attempt:
+    with tolerate(
+        removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings
+    ) as attempt:
         backend.set(key, entry)
         if session.history_expires_at:
-            backend.expire(key, int((session.history_expires_at - timezone.now()).total_seconds()) + 1)
+            backend.expire(
+                key,
+                int((session.history_expires_at - timezone.now()).total_seconds()) + 1,
+            )
     # A deletion or redaction may have slipped in since the window was read, and missed this copy.
     if (
         not (is_locked or attempt.failed)
-        and not Session.objects.filter(pk=session.pk, history_version=session.history_version).exists()
+        and not Session.objects.filter(
+            pk=session.pk, history_version=session.history_version
+        ).exists()
     ):
         discard_stored(session, warnings)
     return turns
@@ -168,7 +204,11 @@ def _decode(entry: Any, stamp: str) -> list[Turn] | None:
     try:
         if entry and all(message[MARK]["version"] == stamp for message in entry):
             return [
-                Turn(item[MARK]["seq"], {k: v for k, v in item.items() if k != MARK}, item[MARK]["pinned"])
+                Turn(
+                    item[MARK]["seq"],
+                    {k: v for k, v in item.items() if k != MARK},
+                    item[MARK]["pinned"],
+                )
                 for item in entry
             ]
     except (KeyError, TypeError):
@@ -176,9 +216,13 @@ def _decode(entry: Any, stamp: str) -> list[Turn] | None:
     return None
 
 
-def _stored_window(session: Session, version: AgentVersion, warnings: list[str] | None) -> list[Turn]:
+def _stored_window(
+    session: Session, version: AgentVersion, warnings: list[str] | None
+) -> list[Turn]:
     backend = _backend(session, version)
-    with tolerate(removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings) as attempt:
+    with tolerate(
+        removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings
+    ) as attempt:
         entry = backend.get(key_of(session))
     if attempt.failed:
         return from_transcript(session, version.window, version.max_tokens)
@@ -207,7 +251,9 @@ def read(
     if max_messages is None and max_tokens is None:
         turns = _stored_window(session, version, warnings)
     else:
-        turns = from_transcript(session, max_messages or version.window, max_tokens or version.max_tokens)
+        turns = from_transcript(
+            session, max_messages or version.window, max_tokens or version.max_tokens
+        )
     if not include_system:
         turns = [turn for turn in turns if turn.role not in ("system", "developer")]
     elif max_tokens is not None:
@@ -233,9 +279,9 @@ def clear(actor: Actor, session: Session, warnings: list[str] | None = None) -> 
 
 
 def expire_idle() -> None:
-    for session in Session.objects.filter(history_expires_at__lte=timezone.now()).select_related("project")[
-        :1000
-    ]:
+    for session in Session.objects.filter(
+        history_expires_at__lte=timezone.now()
+    ).select_related("project")[:1000]:
         with suppress(Gone, NotFound), transaction.atomic():
             expires_at = sessions.lock(session).history_expires_at
             if expires_at and expires_at <= timezone.now():

@@ -20,7 +20,9 @@ def search_messages(actor: Actor, text: str, *, as_phrase: bool) -> QuerySet[Mes
     codes = list(dict.fromkeys(encoded.split()))
     found = messages_for(actor)
     if as_phrase:
-        in_order = Passage.objects.filter(message=OuterRef("pk"), terms__contains=encoded)
+        in_order = Passage.objects.filter(
+            message=OuterRef("pk"), terms__contains=encoded
+        )
         return found.filter(_holding(codes), Exists(in_order))
     # A term at a time, because the words of a long message may lie in different passages.
     return found.filter(*(_holding([code]) for code in codes))

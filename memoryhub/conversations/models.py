@@ -15,7 +15,9 @@ INSTRUCTION_ROLES = ("system", "developer")
 class Session(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="sessions")
     external_id = models.CharField("session id", max_length=200)
-    user = models.ForeignKey(EndUser, models.CASCADE, null=True, blank=True, related_name="sessions")
+    user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, blank=True, related_name="sessions"
+    )
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="sessions")
     last_seq = models.PositiveIntegerField(default=0)
     message_count = models.PositiveIntegerField(default=0)
@@ -34,7 +36,11 @@ class Session(models.Model):
     last_message_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "external_id"], name="one_session_per_id")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "external_id"], name="one_session_per_id"
+            )
+        ]
         indexes = [models.Index(fields=["project", "-last_message_at", "-id"])]
 
     def __str__(self) -> str:
@@ -46,8 +52,12 @@ class Context(models.Model):
 
     public_id = models.CharField(max_length=40, unique=True, default=ids.context_id)
     project = models.ForeignKey(Project, models.CASCADE, related_name="contexts")
-    session = models.ForeignKey(Session, models.CASCADE, null=True, related_name="contexts")
-    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="contexts")
+    session = models.ForeignKey(
+        Session, models.CASCADE, null=True, related_name="contexts"
+    )
+    user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, related_name="contexts"
+    )
     agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+")
     model = models.CharField(max_length=200, blank=True)
     backend = models.CharField(max_length=40, blank=True)
@@ -132,7 +142,9 @@ class Message(models.Model):
         MEMORY_TOOL = "tool", "Memory tool"
 
     public_id = models.CharField(max_length=40, unique=True, default=ids.message_id)
-    session = models.ForeignKey(Session, models.CASCADE, related_name="messages", db_index=False)
+    session = models.ForeignKey(
+        Session, models.CASCADE, related_name="messages", db_index=False
+    )
     seq = models.PositiveIntegerField()
     role = models.CharField(max_length=10, choices=Role)
     # Every key of the chat message but its role, as sent.
@@ -141,8 +153,12 @@ class Message(models.Model):
     # Keyed digests of each form that the message has had, to recognise a resent copy.
     fingerprints = models.TextField(blank=True)
     origin = models.CharField(max_length=10, choices=Origin, blank=True)
-    context = models.ForeignKey(Context, models.SET_NULL, null=True, blank=True, related_name="replies")
-    agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+", db_index=False)
+    context = models.ForeignKey(
+        Context, models.SET_NULL, null=True, blank=True, related_name="replies"
+    )
+    agent_version = models.ForeignKey(
+        AgentVersion, models.RESTRICT, related_name="+", db_index=False
+    )
     # An instruction that stays in the history however far the window moves.
     pinned = models.BooleanField(default=False)
     replaced = models.BooleanField(default=False)
@@ -156,9 +172,17 @@ class Message(models.Model):
     redacted = models.BooleanField(default=False)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["session", "seq"], name="one_message_per_seq")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["session", "seq"], name="one_message_per_seq"
+            )
+        ]
         indexes = [
-            models.Index(fields=["session", "seq"], name="pinned_messages", condition=models.Q(pinned=True)),
+            models.Index(
+                fields=["session", "seq"],
+                name="pinned_messages",
+                condition=models.Q(pinned=True),
+            ),
             models.Index(fields=["learning", "session"], name="messages_by_learning"),
         ]
 
@@ -186,7 +210,9 @@ class Passage(models.Model):
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="passages")
     # Empty when the passage serves staff search only.
-    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="+", db_index=False)
+    user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, related_name="+", db_index=False
+    )
     private_to = models.BigIntegerField(null=True)
     start = models.PositiveIntegerField()
     end = models.PositiveIntegerField()
@@ -225,10 +251,14 @@ class Flag(models.Model):
         FINE = "fine", "The reply was fine"
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="flags")
-    message = models.ForeignKey(Message, models.SET_NULL, null=True, blank=True, related_name="flags")
+    message = models.ForeignKey(
+        Message, models.SET_NULL, null=True, blank=True, related_name="flags"
+    )
     reason = models.TextField(blank=True)
     author = models.CharField(max_length=200)
-    verdict = models.CharField(max_length=10, choices=Verdict, blank=True, db_index=True)
+    verdict = models.CharField(
+        max_length=10, choices=Verdict, blank=True, db_index=True
+    )
     decided_by = models.CharField(max_length=200, blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)

@@ -33,8 +33,15 @@ class Trait(IntFlag):
 
 def searchable_text(message: Message) -> str:
     calls = [call.get("function") or call for call in message.tool_calls]
-    values = [value for call in calls for value in (call.values() if isinstance(call, dict) else [call])]
-    shown = [value if isinstance(value, str) else json.dumps(value, ensure_ascii=False) for value in values]
+    values = [
+        value
+        for call in calls
+        for value in (call.values() if isinstance(call, dict) else [call])
+    ]
+    shown = [
+        value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        for value in values
+    ]
     return "\n".join(filter(None, [message.text, *shown]))
 
 
@@ -93,5 +100,8 @@ def index(session: Session, messages: Iterable[Message]) -> None:
 def reindex(session: Session, messages: QuerySet[Message]) -> None:
     for batch in batches(list(messages.values_list("pk", flat=True))):
         Passage.objects.filter(message__in=batch).delete()
-        index(session, Message.objects.filter(pk__in=batch).select_related("agent_version"))
+        index(
+            session,
+            Message.objects.filter(pk__in=batch).select_related("agent_version"),
+        )
     forget_cached(session.user_id)

@@ -22,7 +22,9 @@ def add_note(actor: Actor, session: Session, text: str) -> Note:
     if not text.strip():
         raise Invalid("The note is empty.", field="text")
     limits.check_size(text, limits.MEMORY_BYTES, field="text")
-    note = Note.objects.create(session=sessions.lock(session), text=text.strip(), author=actor.name)
+    note = Note.objects.create(
+        session=sessions.lock(session), text=text.strip(), author=actor.name
+    )
     audit.record(actor, "note.add", f"session:{session.pk}", user=session.user)
     return note
 
@@ -30,17 +32,29 @@ def add_note(actor: Actor, session: Session, text: str) -> Note:
 @transaction.atomic
 def delete_note(actor: Actor, note: Note) -> None:
     actor.require(Permission.REVIEW)
-    audit.record(actor, "note.delete", f"session:{note.session_id}", user=note.session.user)
+    audit.record(
+        actor, "note.delete", f"session:{note.session_id}", user=note.session.user
+    )
     note.delete()
 
 
 @transaction.atomic
-def raise_flag(actor: Actor, session: Session, *, message: Message | None = None, reason: str = "") -> Flag:
+def raise_flag(
+    actor: Actor, session: Session, *, message: Message | None = None, reason: str = ""
+) -> Flag:
     actor.require(Permission.REVIEW)
     limits.check_size(reason, limits.MEMORY_BYTES, field="reason")
-    if sessions.lock(session).flags.filter(message=message, verdict=Flag.Verdict.OPEN).exists():
-        raise Conflict("This is already flagged and waiting for review. Add a note instead.")
-    flag = Flag.objects.create(session=session, message=message, reason=reason.strip(), author=actor.name)
+    if (
+        sessions.lock(session)
+        .flags.filter(message=message, verdict=Flag.Verdict.OPEN)
+        .exists()
+    ):
+        raise Conflict(
+            "This is already flagged and waiting for review. Add a note instead."
+        )
+    flag = Flag.objects.create(
+        session=session, message=message, reason=reason.strip(), author=actor.name
+    )
     audit.record(actor, "flag.raise", f"session:{session.pk}", user=session.user)
     return flag
 
@@ -51,8 +65,14 @@ def decide_flag(actor: Actor, flag: Flag, verdict: str) -> None:
     if not verdict or verdict not in Flag.Verdict.values:
         raise Invalid("The verdict must be wrong or fine.", field="verdict")
     still_open = Flag.objects.filter(pk=flag.pk, verdict=Flag.Verdict.OPEN)
-    if not still_open.update(verdict=verdict, decided_by=actor.name, decided_at=timezone.now()):
+    if not still_open.update(
+        verdict=verdict, decided_by=actor.name, decided_at=timezone.now()
+    ):
         raise Conflict("A colleague has already decided this one.")
     audit.record(
-        actor, "flag.decide", f"session:{flag.session_id}", user=flag.session.user, verdict=[verdict]
+        actor,
+        "flag.decide",
+        f"session:{flag.session_id}",
+        user=flag.session.user,
+        verdict=[verdict],
     )

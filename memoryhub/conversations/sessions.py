@@ -19,9 +19,15 @@ NO_SESSION = "There is no such session in this project."
 
 
 _with_owners = Session.objects.select_related("user", "agent__published")
-_session_named = Prepared(lambda project, name: _with_owners.filter(project=project, external_id=name))
-_marks_with = Prepared(lambda digest: ErasedMark.objects.filter(digest=digest).values_list("pk"))
-_locked_row = Prepared(lambda pk: Session.objects.select_for_update(no_key=True).filter(pk=pk).values())
+_session_named = Prepared(
+    lambda project, name: _with_owners.filter(project=project, external_id=name)
+)
+_marks_with = Prepared(
+    lambda digest: ErasedMark.objects.filter(digest=digest).values_list("pk")
+)
+_locked_row = Prepared(
+    lambda pk: Session.objects.select_for_update(no_key=True).filter(pk=pk).values()
+)
 
 
 def erased_session_mark(project_pk: int, session_id: str) -> str:
@@ -82,12 +88,19 @@ def find_message(actor: Actor, message_id: str) -> Message:
 
 def check_owner(session: Session | None, user_id: str | None) -> None:
     if session and session.user and user_id not in (None, session.user.external_id):
-        raise Conflict("This session belongs to another user. Use a new session id.", field="user_id")
+        raise Conflict(
+            "This session belongs to another user. Use a new session id.",
+            field="user_id",
+        )
 
 
 def lock(session: Session, *, even_if_erasing: bool = False) -> Session:
     """Brings the session up to date and holds it. Always the user first, so that nothing deadlocks."""
-    user = lock_user(session.user_id, even_if_erasing=even_if_erasing) if session.user_id else None
+    user = (
+        lock_user(session.user_id, even_if_erasing=even_if_erasing)
+        if session.user_id
+        else None
+    )
     row = _locked_row.first(session.pk)
     if row is None:
         raise NotFound("This session was deleted in the meantime.", field="session_id")
@@ -106,7 +119,12 @@ def agent_for(actor: Actor, session: Session | None, agent_name: str | None) -> 
 
 
 def open_session(
-    actor: Actor, session_id: str, *, known: Session | None, user_id: str | None, agent: Agent
+    actor: Actor,
+    session_id: str,
+    *,
+    known: Session | None,
+    user_id: str | None,
+    agent: Agent,
 ) -> Session:
     """The locked session, created if new. `known` is what `look_up` gave. Call inside a transaction."""
     check_owner(known, user_id)
@@ -116,7 +134,9 @@ def open_session(
     session = (
         known
         or Session.objects.get_or_create(
-            project=actor.project, external_id=session_id, defaults={"user": user, "agent": agent}
+            project=actor.project,
+            external_id=session_id,
+            defaults={"user": user, "agent": agent},
         )[0]
     )
     lock(session)

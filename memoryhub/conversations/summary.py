@@ -30,7 +30,11 @@ INSTRUCTIONS = (
 def _worth(line: str) -> float:
     from_user = line.startswith("User:")
     said = line.partition(": ")[2]
-    worth = min(len(content_terms(said)), 8) / 4 + min(len(SPECIFIC.findall(said)), 2) - said.endswith("?")
+    worth = (
+        min(len(content_terms(said)), 8) / 4
+        + min(len(SPECIFIC.findall(said)), 2)
+        - said.endswith("?")
+    )
     return worth + from_user * (1 + 2 * bool(ABOUT_SELF.search(said)))
 
 
@@ -38,7 +42,9 @@ def _fit(lines: list[str]) -> list[str]:
     """The most informative lines that fit, in their order. Newer ones win a tie."""
     lines = list(dict.fromkeys(lines))
     kept, tokens = set(), 0
-    for index in sorted(range(len(lines)), key=lambda index: (-_worth(lines[index]), -index)):
+    for index in sorted(
+        range(len(lines)), key=lambda index: (-_worth(lines[index]), -index)
+    ):
         if tokens + (cost := count_tokens(lines[index])) <= SUMMARY_TOKENS:
             kept.add(index)
             tokens += cost
@@ -48,27 +54,47 @@ def _fit(lines: list[str]) -> list[str]:
 def extract(messages: Iterable[Message], earlier: str = "") -> str:
     lines = earlier.splitlines()
     for message in messages:
-        said = [sentence for sentence in sentences(message.text[:8000]) if content_terms(sentence)]
-        lines += [f"{message.role.title()}: {shorten(sentence, 240)}" for sentence in said]
+        said = [
+            sentence
+            for sentence in sentences(message.text[:8000])
+            if content_terms(sentence)
+        ]
+        lines += [
+            f"{message.role.title()}: {shorten(sentence, 240)}" for sentence in said
+        ]
         if len(lines) > 200:
             lines = _fit(lines)
     return "\n".join(_fit(lines))
 
 
 def _last_outside(session: Session, window: list[Turn]) -> int:
-    return min((turn.seq for turn in window if not turn.pinned), default=session.last_seq + 1) - 1
+    return (
+        min(
+            (turn.seq for turn in window if not turn.pinned),
+            default=session.last_seq + 1,
+        )
+        - 1
+    )
 
 
 def _unsummarized(session: Session, through: int) -> QuerySet[Message]:
     first = max(session.history_start, session.summary_seq + 1)
-    spoken = session.messages.filter(seq__range=(first, through), role__in=("user", "assistant"))
-    return spoken.filter(replaced=False, withheld="").exclude(origin=Message.Origin.BUILTIN).order_by("seq")
+    spoken = session.messages.filter(
+        seq__range=(first, through), role__in=("user", "assistant")
+    )
+    return (
+        spoken.filter(replaced=False, withheld="")
+        .exclude(origin=Message.Origin.BUILTIN)
+        .order_by("seq")
+    )
 
 
 def _save(session: Session, summary: str, through: int) -> bool:
     """Refused if the session changed meanwhile: the summary might hold text that was just removed."""
     unchanged = Session.objects.filter(
-        pk=session.pk, history_version=session.history_version, summary_seq=session.summary_seq
+        pk=session.pk,
+        history_version=session.history_version,
+        summary_seq=session.summary_seq,
     )
     saved = bool(unchanged.update(summary=summary, summary_seq=through))
     if saved:
@@ -92,14 +118,21 @@ def running_summary(session: Session, version: AgentVersion, window: list[Turn])
     return summary
 
 
-def summarize_with_model(session: Session, model: ChatModel, window: list[Turn]) -> None:
+def summarize_with_model(
+    session: Session, model: ChatModel, window: list[Turn]
+) -> None:
     through = _last_outside(session, window)
     with tolerate("summary model", "Summaries are extracts until it works again."):
         while batch := list(_unsummarized(session, through)[:MESSAGES_PER_MODEL_CALL]):
-            said = "\n".join(f"{message.role}: {shorten(message.text, 1500)}" for message in batch)
+            said = "\n".join(
+                f"{message.role}: {shorten(message.text, 1500)}" for message in batch
+            )
             prompt = f"Summary so far:\n{session.summary or '(none)'}\n\nNew messages:\n{said}"
             answer = model.complete(
-                [{"role": "system", "content": INSTRUCTIONS}, {"role": "user", "content": prompt}]
+                [
+                    {"role": "system", "content": INSTRUCTIONS},
+                    {"role": "user", "content": prompt},
+                ]
             )
             summary = answer.text.strip()[:4000] or extract(batch, session.summary)
             if not _save(session, summary, batch[-1].seq):

@@ -17,18 +17,29 @@ from memoryhub.core.queue import Job, enqueue
 def _check_context(session: Session, message: Message) -> None:
     context = message.context
     if context and (
-        context.user_id not in (None, session.user_id) or context.session_id not in (None, session.pk)
+        context.user_id not in (None, session.user_id)
+        or context.session_id not in (None, session.pk)
     ):
-        raise Invalid("context_id belongs to another session or user.", field="context_id")
+        raise Invalid(
+            "context_id belongs to another session or user.", field="context_id"
+        )
     if context and context.session_id is None:
         context.session, context.user = session, session.user
         context.save(update_fields=["session", "user"])
 
 
-def _first_learning_state(session: Session, version: AgentVersion, message: Message) -> str:
-    if message.role != "user" or version.extractor == AgentVersion.Extractor.OFF or not message.text.strip():
+def _first_learning_state(
+    session: Session, version: AgentVersion, message: Message
+) -> str:
+    if (
+        message.role != "user"
+        or version.extractor == AgentVersion.Extractor.OFF
+        or not message.text.strip()
+    ):
         return Message.Learning.SKIPPED
-    return Message.Learning.WAITING if session.user else Message.Learning.WAITING_FOR_USER
+    return (
+        Message.Learning.WAITING if session.user else Message.Learning.WAITING_FOR_USER
+    )
 
 
 def add_messages(
@@ -42,22 +53,42 @@ def add_messages(
     """Saves the drafts to a locked session. The history backend follows once they are committed."""
     history.settle(session, version, warnings)
     opening = bool(drafts) and drafts[0].role in INSTRUCTION_ROLES
-    opening = opening and not session.messages.filter(seq__gte=session.history_start, pinned=False).exists()
+    opening = (
+        opening
+        and not session.messages.filter(
+            seq__gte=session.history_start, pinned=False
+        ).exists()
+    )
     for message in drafts:
         _check_context(session, message)
         opening = opening and message.role in INSTRUCTION_ROLES
         session.last_seq += 1
-        message.session, message.seq, message.agent_version = session, session.last_seq, version
+        message.session, message.seq, message.agent_version = (
+            session,
+            session.last_seq,
+            version,
+        )
         message.pinned = message.pinned or opening
-        message.learning = _first_learning_state(session, version, message) if learn else ""
+        message.learning = (
+            _first_learning_state(session, version, message) if learn else ""
+        )
     insert_rows(drafts)
     passages.index(session, drafts)
     if times := [message.created_at for message in drafts]:
         session.created_at = min(session.created_at, *times)
-        session.last_message_at = max(times + [session.last_message_at] * bool(session.message_count))
+        session.last_message_at = max(
+            times + [session.last_message_at] * bool(session.message_count)
+        )
     session.message_count += len(drafts)
     history.advance(session, version)
-    update_row(session, "last_seq", "message_count", "created_at", "last_message_at", *history.STATE)
+    update_row(
+        session,
+        "last_seq",
+        "message_count",
+        "created_at",
+        "last_message_at",
+        *history.STATE,
+    )
     history.follow(session, version, warnings)
     if session.user:
         if session.created_at < session.user.created_at:
@@ -84,7 +115,12 @@ def append(
     agent = sessions.agent_for(actor, known, agent_name)
     version = current_version(agent)
     if not version.memory:
-        raise Conflict("This agent has `memory` off, so nothing can be stored for it.", field="agent")
-    session = sessions.open_session(actor, session_id, known=known, user_id=user_id, agent=agent)
+        raise Conflict(
+            "This agent has `memory` off, so nothing can be stored for it.",
+            field="agent",
+        )
+    session = sessions.open_session(
+        actor, session_id, known=known, user_id=user_id, agent=agent
+    )
     add_messages(session, version, drafts, learn=learn, warnings=warnings)
     return session

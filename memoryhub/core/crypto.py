@@ -9,7 +9,9 @@ from django.utils.crypto import salted_hmac
 
 def keyed_digest(purpose: str, text: str) -> str:
     """Recognises text seen before. Without the secret it can't be tested against guesses."""
-    return salted_hmac(f"memoryhub.{purpose}", text, algorithm="sha256").hexdigest()[:32]
+    return salted_hmac(f"memoryhub.{purpose}", text, algorithm="sha256").hexdigest()[
+        :32
+    ]
 
 
 def token_digest(token: str) -> str:
@@ -18,7 +20,11 @@ def token_digest(token: str) -> str:
 
 
 def _cipher() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(salted_hmac("memoryhub.cipher", "", algorithm="sha256").digest()))
+    return Fernet(
+        base64.urlsafe_b64encode(
+            salted_hmac("memoryhub.cipher", "", algorithm="sha256").digest()
+        )
+    )
 
 
 def encrypt(text: str) -> str:

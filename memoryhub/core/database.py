@@ -25,14 +25,18 @@ class VectorField(models.Field):
             sql = f"vector_send({sql})"
         return sql, params
 
-    def from_db_value(self, value: Any, expression: Any, connection: Any) -> Vector | None:
+    def from_db_value(
+        self, value: Any, expression: Any, connection: Any
+    ) -> Vector | None:
         if value is None:
             return None
         if connection.vendor == "postgresql":
             return np.frombuffer(value, dtype=">f4", offset=4).astype(np.float32)
         return np.frombuffer(value, dtype="<f4")
 
-    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
+    def get_db_prep_value(
+        self, value: Any, connection: Any, prepared: bool = False
+    ) -> Any:
         if value is None:
             return None
         vector = np.asarray(value, dtype="<f4")
@@ -53,7 +57,10 @@ class HasItem(models.Lookup):
         column, params = self.process_lhs(compiler, connection)
         if connection.vendor == "postgresql":
             return f"{column} ? %s", [*params, self.rhs]
-        return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = %s)", [*params, self.rhs]
+        return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = %s)", [
+            *params,
+            self.rhs,
+        ]
 
 
 @models.CharField.register_lookup
@@ -79,13 +86,21 @@ def let_others_write(seconds: float) -> None:
         time.sleep(seconds)
 
 
-def in_order(rows: models.QuerySet[Any, Any], key: str = "pk", size: int = 200) -> Iterator[Any]:
+def in_order(
+    rows: models.QuerySet[Any, Any], key: str = "pk", size: int = 200
+) -> Iterator[Any]:
     """Holds no cursor open between batches, so a slow reader blocks no checkpoint. `key` must be unique."""
     batch = list(rows.order_by(key)[:size])
     while batch:
         yield from batch
-        last = batch[-1][key] if isinstance(batch[-1], dict) else getattr(batch[-1], key)
-        batch = list(rows.filter(**{f"{key}__gt": last}).order_by(key)[:size]) if len(batch) == size else []
+        last = (
+            batch[-1][key] if isinstance(batch[-1], dict) else getattr(batch[-1], key)
+        )
+        batch = (
+            list(rows.filter(**{f"{key}__gt": last}).order_by(key)[:size])
+            if len(batch) == size
+            else []
+        )
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:

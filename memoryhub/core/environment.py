@@ -32,8 +32,12 @@ def load_file(path: Path) -> None:
     try:
         lines = content.decode(encoding)
     except UnicodeDecodeError as error:
-        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    for name, value in dotenv_values(stream=StringIO(lines, newline=None), interpolate=False).items():
+        raise ImproperlyConfigured(
+            f"{path} is not UTF-8 text. Save it as UTF-8."
+        ) from error
+    for name, value in dotenv_values(
+        stream=StringIO(lines, newline=None), interpolate=False
+    ).items():
         if value is not None:
             os.environ.setdefault(name, value)
 
@@ -78,13 +82,17 @@ def choice(name: str, allowed: Sequence[str]) -> str:
 def origins(name: str) -> list[str]:
     found = [origin.rstrip("/") for origin in words(name)]
     if not all(re.fullmatch(r"https?://[^/*\s]+", origin) for origin in found):
-        raise refuse(name, "a comma-separated list of origins, such as https://app.example.com")
+        raise refuse(
+            name, "a comma-separated list of origins, such as https://app.example.com"
+        )
     return found
 
 
 def url(name: str, default: str, schemes: Collection[str]) -> str:
     value = text(name, default)
-    allowed = "a URL that starts with " + " or ".join(f"{scheme}://" for scheme in schemes)
+    allowed = "a URL that starts with " + " or ".join(
+        f"{scheme}://" for scheme in schemes
+    )
     try:
         parts = urlsplit(value)
         _ = parts.port
@@ -96,13 +104,21 @@ def url(name: str, default: str, schemes: Collection[str]) -> str:
     return value
 
 
-def classes(name: str, extra_name: str, built_in: dict[str, str]) -> tuple[str, dict[str, str]]:
+def classes(
+    name: str, extra_name: str, built_in: dict[str, str]
+) -> tuple[str, dict[str, str]]:
     """The default's name, and every selectable class by name. A dotted default is named `custom`."""
     available = dict(built_in)
     for pair in words(extra_name):
         label, _, path = (part.strip() for part in pair.partition("="))
-        if not re.fullmatch(r"[\w-]{1,40}", label) or label in built_in or not DOTTED_PATH.fullmatch(path):
-            raise refuse(extra_name, "a comma-separated list of new_name=dotted.path.Class")
+        if (
+            not re.fullmatch(r"[\w-]{1,40}", label)
+            or label in built_in
+            or not DOTTED_PATH.fullmatch(path)
+        ):
+            raise refuse(
+                extra_name, "a comma-separated list of new_name=dotted.path.Class"
+            )
         available[label] = path
     choice = text(name, "database")
     if DOTTED_PATH.fullmatch(choice):
@@ -120,7 +136,9 @@ def private_directory(name: str, default: Path) -> Path:
         if not any(path.iterdir()):
             path.chmod(0o700)
     except OSError as error:
-        raise refuse(name, f"a folder that this user can write to ({error.strerror})") from error
+        raise refuse(
+            name, f"a folder that this user can write to ({error.strerror})"
+        ) from error
     return path
 
 
@@ -145,15 +163,26 @@ def database(name: str, home: Path) -> dict[str, Any]:
     address = url(name, "", ("postgres", "postgresql", "sqlite"))
     config: dict[str, Any] = dict(dj_database_url.parse(address)) if address else {}
     if address.startswith("postgres"):
-        pool = {"min_size": 1, "max_size": number("MEMORYHUB_DATABASE_POOL", 20), "timeout": 10}
-        options = {"pool": pool, "connect_timeout": 5, "prepare_threshold": 1, **config.get("OPTIONS", {})}
+        pool = {
+            "min_size": 1,
+            "max_size": number("MEMORYHUB_DATABASE_POOL", 20),
+            "timeout": 10,
+        }
+        options = {
+            "pool": pool,
+            "connect_timeout": 5,
+            "prepare_threshold": 1,
+            **config.get("OPTIONS", {}),
+        }
         return {**config, "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
     if config.get("NAME") == ":memory:":
         raise refuse(name, "a file's path, as in sqlite:////var/lib/memoryhub.sqlite3")
     try:
         path = private_file(Path(config.get("NAME") or home / "memoryhub.sqlite3"))
     except OSError as error:
-        raise refuse(name, f"a file that this user can write to ({error.strerror})") from error
+        raise refuse(
+            name, f"a file that this user can write to ({error.strerror})"
+        ) from error
     return {
         "ENGINE": "django.db.backends.sqlite3",
         "NAME": str(path),

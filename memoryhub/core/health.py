@@ -51,7 +51,9 @@ def warn(warnings: list[str] | None, message: str) -> None:
 
 
 @contextmanager
-def tolerate(part: str, consequence: str, warnings: list[str] | None = None) -> Iterator[Attempt]:
+def tolerate(
+    part: str, consequence: str, warnings: list[str] | None = None
+) -> Iterator[Attempt]:
     """Runs a step that the reply can do without. Only a failure of the database itself gets through."""
     attempt = Attempt()
     try:

@@ -26,7 +26,11 @@ def describe(size: int) -> str:
 
 
 def check_size(value: Any, limit: int, *, field: str) -> None:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    text = (
+        value
+        if isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    )
     if len(text.encode(errors="replace")) > limit:
         raise TooLarge(f"{field} is over the limit of {describe(limit)}.", field=field)
 
@@ -34,8 +38,15 @@ def check_size(value: Any, limit: int, *, field: str) -> None:
 def is_deeper_than(value: dict[str, Any], depth: int) -> bool:
     level: list[Any] = [value]
     while level and depth:
-        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
-        level, depth = [child for child in children if isinstance(child, dict | list)], depth - 1
+        children = (
+            child
+            for node in level
+            for child in (node.values() if isinstance(node, dict) else node)
+        )
+        level, depth = (
+            [child for child in children if isinstance(child, dict | list)],
+            depth - 1,
+        )
     return bool(level)
 
 
@@ -43,7 +54,9 @@ def check_metadata(value: Any, *, field: str = "metadata") -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Invalid(f"{field} must be a JSON object.", field=field)
     if is_deeper_than(value, METADATA_DEPTH):
-        raise Invalid(f"{field} is over the limit of {METADATA_DEPTH} levels deep.", field=field)
+        raise Invalid(
+            f"{field} is over the limit of {METADATA_DEPTH} levels deep.", field=field
+        )
     check_size(value, METADATA_BYTES, field=field)
     return value
 
@@ -55,9 +68,13 @@ def check_id(value: Any, *, field: str) -> str:
     if not isinstance(value, str):
         raise Invalid(f"{field} must be a string or a whole number.", field=field)
     if not value.strip():
-        raise Invalid(f"{field} is empty. Give it a value or leave it out.", field=field)
+        raise Invalid(
+            f"{field} is empty. Give it a value or leave it out.", field=field
+        )
     if len(value) > ID_LENGTH:
-        raise Invalid(f"{field} is over the limit of {ID_LENGTH} characters.", field=field)
+        raise Invalid(
+            f"{field} is over the limit of {ID_LENGTH} characters.", field=field
+        )
     # Ids that were repaired to U+FFFD could make two different users one.
     if not value.isprintable() or "\ufffd" in value:
         raise Invalid(f"{field} may hold only printable characters.", field=field)
@@ -67,5 +84,8 @@ def check_id(value: Any, *, field: str) -> str:
 def check_session_id(value: Any, *, field: str = "session_id") -> str:
     session_id = check_id(value, field=field)
     if "/" in session_id or session_id in (".", ".."):
-        raise Invalid(f"{field} is part of a URL, so it may not contain '/' or be '.' or '..'.", field=field)
+        raise Invalid(
+            f"{field} is part of a URL, so it may not contain '/' or be '.' or '..'.",
+            field=field,
+        )
     return session_id

@@ -21,7 +21,10 @@ class PrivateFormatter(logging.Formatter):
 
     def formatException(self, exc_info: Any) -> str:
         kind, _, trace = exc_info
-        return "".join(traceback.format_tb(trace)) + f"{kind.__module__}.{kind.__qualname__}"
+        return (
+            "".join(traceback.format_tb(trace))
+            + f"{kind.__module__}.{kind.__qualname__}"
+        )
 
 
 class JsonFormatter(PrivateFormatter):

@@ -27,16 +27,37 @@ def _after(rows: QuerySet[Any], order: Sequence[str], cursor: str) -> QuerySet[A
             later |= same & Q(**{f"{name}__{side}": value})
             same &= Q(**{name: value})
         # The repeated bound is what lets a database start its index scan at the cursor.
-        bound = {f"{order[0].lstrip('-')}__{'lte' if order[0].startswith('-') else 'gte'}": values[0]}
+        bound = {
+            f"{order[0].lstrip('-')}__{'lte' if order[0].startswith('-') else 'gte'}": values[
+                0
+            ]
+        }
         return rows.filter(later, **bound)
-    except (ValueError, TypeError, KeyError, OverflowError, RecursionError, ValidationError) as error:
-        raise Invalid("cursor is not one that this list gave out.", field="cursor") from error
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        OverflowError,
+        RecursionError,
+        ValidationError,
+    ) as error:
+        raise Invalid(
+            "cursor is not one that this list gave out.", field="cursor"
+        ) from error
 
 
-def paginate(rows: QuerySet[Any], order: Sequence[str], cursor: str | None, size: int) -> Page:
+def paginate(
+    rows: QuerySet[Any], order: Sequence[str], cursor: str | None, size: int
+) -> Page:
     """`order` must end in a unique field."""
-    found = list((_after(rows, order, cursor) if cursor else rows).order_by(*order)[: size + 1])
+    found = list(
+        (_after(rows, order, cursor) if cursor else rows).order_by(*order)[: size + 1]
+    )
     if len(found) <= size:
         return Page(found, None)
-    key = json.dumps([getattr(found[size - 1], field.lstrip("-")) for field in order], default=str)
-    return Page(found[:size], base64.urlsafe_b64encode(key.encode()).decode().rstrip("="))
+    key = json.dumps(
+        [getattr(found[size - 1], field.lstrip("-")) for field in order], default=str
+    )
+    return Page(
+        found[:size], base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
+    )

@@ -20,7 +20,9 @@ def planned_cursor() -> Any:
     connection.ensure_connection()
     with connection.wrap_database_errors:
         # Django's own cursor writes the parameters into the text, so no two statements are alike.
-        return connection._prepare_cursor(connection.Database.Cursor(connection.connection))
+        return connection._prepare_cursor(
+            connection.Database.Cursor(connection.connection)
+        )
 
 
 class Prepared(Generic[T]):
@@ -39,7 +41,9 @@ class Prepared(Generic[T]):
         compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
         assert all(mark in parameters for mark in marks)
-        converters = compiler.get_converters([column for column, *_ in compiler.select[: compiler.col_count]])
+        converters = compiler.get_converters(
+            [column for column, *_ in compiler.select[: compiler.col_count]]
+        )
         compiler.get_converters = lambda *_: converters
         return rows, compiler, sql, parameters, marks
 
@@ -50,7 +54,9 @@ class Prepared(Generic[T]):
         compiler = copy(compiled)
         compiler.connection = connections[DEFAULT_DB_ALIAS]
         with planned_cursor() as cursor:
-            cursor.execute(sql, [given.get(parameter, parameter) for parameter in parameters])
+            cursor.execute(
+                sql, [given.get(parameter, parameter) for parameter in parameters]
+            )
             found = cursor.fetchall()
         compiler.execute_sql = lambda *_, **__: [found]
         # Not copy(), which would run the query in order to pickle it.
@@ -68,9 +74,15 @@ def update_row(row: Model, *names: str) -> None:
     connection = connections[DEFAULT_DB_ALIAS]
     fields: list[Any] = [row._meta.get_field(name) for name in names]
     assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
-    values = [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields]
+    values = [
+        field.get_db_prep_save(getattr(row, field.attname), connection)
+        for field in fields
+    ]
     with planned_cursor() as cursor:
-        cursor.execute(f'UPDATE "{row._meta.db_table}" SET {assignments} WHERE "id" = %s', [*values, row.pk])
+        cursor.execute(
+            f'UPDATE "{row._meta.db_table}" SET {assignments} WHERE "id" = %s',
+            [*values, row.pk],
+        )
 
 
 def insert_rows(rows: Sequence[Model]) -> None:
@@ -79,10 +91,17 @@ def insert_rows(rows: Sequence[Model]) -> None:
         return
     connection, table = connections[DEFAULT_DB_ALIAS], rows[0]._meta
     fields = [field for field in table.concrete_fields if not field.primary_key]
-    columns, places = ", ".join(f'"{field.column}"' for field in fields), ", ".join(["%s"] * len(fields))
+    columns, places = (
+        ", ".join(f'"{field.column}"' for field in fields),
+        ", ".join(["%s"] * len(fields)),
+    )
     sql = f'INSERT INTO "{table.db_table}" ({columns}) VALUES ({places}) RETURNING "id"'
     values = [
-        [field.get_db_prep_save(getattr(row, field.attname), connection) for field in fields] for row in rows
+        [
+            field.get_db_prep_save(getattr(row, field.attname), connection)
+            for field in fields
+        ]
+        for row in rows
     ]
     with planned_cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql" and len(rows) > 1:

@@ -32,8 +32,12 @@ _pushed_since_take: dict[Job, set[int]] = {}
 @cache
 def _storage(job: Job) -> Any:
     if settings.MEMORYHUB_QUEUE == "redis":
-        pool = ConnectionPool.from_url(settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1)
-        return RedisHuey(f"memoryhub{job.value}", connection_pool=pool, results=False, blocking=False).storage
+        pool = ConnectionPool.from_url(
+            settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1
+        )
+        return RedisHuey(
+            f"memoryhub{job.value}", connection_pool=pool, results=False, blocking=False
+        ).storage
     path = private_file(settings.MEMORYHUB_HOME / "queue.sqlite3")
     return SqliteHuey(job.value, filename=str(path), results=False, fsync=False).storage
 
@@ -45,7 +49,9 @@ def enqueue(job: Job, pk: int, warnings: list[str] | None = None) -> None:
 def _push(job: Job, pk: int, warnings: list[str] | None) -> None:
     pushed = _pushed_since_take.get(job, set())
     if pk not in pushed:
-        with tolerate("job queue", "Background work waits for the next sweep.", warnings):
+        with tolerate(
+            "job queue", "Background work waits for the next sweep.", warnings
+        ):
             _storage(job).enqueue(str(pk).encode())
             pushed.add(pk)
             arrivals[job].set()

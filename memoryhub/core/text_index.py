@@ -16,9 +16,13 @@ class TextIndex:
         """That column of the rows that hold every one of these term codes."""
         select = f"SELECT {column} FROM {self.table} WHERE"
         if connection.vendor == "postgresql":
-            return RawSQL(f"{select} string_to_array(terms, ' ') @> %s::text[]", [list(codes)])
+            return RawSQL(
+                f"{select} string_to_array(terms, ' ') @> %s::text[]", [list(codes)]
+            )
         matching = f"SELECT rowid FROM {self.name} WHERE {self.name} MATCH %s"
-        return RawSQL(f"{select} id IN ({matching})", [" ".join(f'"{code}"' for code in codes)])
+        return RawSQL(
+            f"{select} id IN ({matching})", [" ".join(f'"{code}"' for code in codes)]
+        )
 
     def drop_deleted_terms(self) -> None:
         """FTS5 keeps them until it is optimized."""

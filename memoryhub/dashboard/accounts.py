@@ -32,8 +32,17 @@ class SignIn(auth_views.LoginView):
 def home(request: PageRequest, screen_name: str = "") -> HttpResponse:
     actors = staff_actors(request.user)
     if not actors:
-        raise Forbidden("You are not on the staff of any project. Ask an admin for an invitation.")
-    actor = next((actor for actor in actors if actor.project.pk == request.session.get("project")), actors[0])
+        raise Forbidden(
+            "You are not on the staff of any project. Ask an admin for an invitation."
+        )
+    actor = next(
+        (
+            actor
+            for actor in actors
+            if actor.project.pk == request.session.get("project")
+        ),
+        actors[0],
+    )
     return redirect(screen_name or "overview", actor.project.name)
 
 
@@ -49,7 +58,11 @@ def welcome(request: PageRequest, token: str) -> HttpResponse:
     person: Any = access.staff
     if access.purpose == Purpose.INVITE and request.user.is_authenticated:
         person = request.user
-    form = bound(request) if person else _plain(bound(request, auth_forms.UserCreationForm))
+    form = (
+        bound(request)
+        if person
+        else _plain(bound(request, auth_forms.UserCreationForm))
+    )
     if form.is_valid():
         person = person or form.save(commit=False)
         project = staff.redeem(access, person)
@@ -57,17 +70,28 @@ def welcome(request: PageRequest, token: str) -> HttpResponse:
         request.session["may_reset_password"] = access.purpose == Purpose.SIGN_IN
         if project:
             return redirect("overview", project.name)
-        notify(request, "You are signed in. If you have lost your password, choose Password under your name.")
+        notify(
+            request,
+            "You are signed in. If you have lost your password, choose Password under your name.",
+        )
         return redirect("home")
-    return render(request, "accounts/welcome.html", {"form": form, "access": access, "person": person})
+    return render(
+        request,
+        "accounts/welcome.html",
+        {"form": form, "access": access, "person": person},
+    )
 
 
 @login_required
 def password(request: PageRequest) -> HttpResponse:
     """Someone who came by a sign-in link has lost the old password, so it isn't asked for."""
     may_reset = request.session.get("may_reset_password")
-    form_class = auth_forms.SetPasswordForm if may_reset else auth_forms.PasswordChangeForm
-    form = _plain(form_class(request.user, request.POST if request.method == "POST" else None))
+    form_class = (
+        auth_forms.SetPasswordForm if may_reset else auth_forms.PasswordChangeForm
+    )
+    form = _plain(
+        form_class(request.user, request.POST if request.method == "POST" else None)
+    )
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
         request.session["may_reset_password"] = False

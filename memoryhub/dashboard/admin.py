@@ -15,8 +15,24 @@ from memoryhub.core.errors import Refusal
 from memoryhub.dashboard.admin_rules import RULES, Rules
 
 HIDDEN = {
-    *("digest", "encrypted_key", "vector", "terms", "slot", "fingerprints", "deleted_turns", "stored_in"),
-    *("index_stamp", "index_epoch", "history_version", "history_holder", "user_pks", "also_shown"),
+    *(
+        "digest",
+        "encrypted_key",
+        "vector",
+        "terms",
+        "slot",
+        "fingerprints",
+        "deleted_turns",
+        "stored_in",
+    ),
+    *(
+        "index_stamp",
+        "index_epoch",
+        "history_version",
+        "history_holder",
+        "user_pks",
+        "also_shown",
+    ),
 }
 
 
@@ -31,12 +47,19 @@ class Site(admin.AdminSite):
         """The dashboard's sign-in is the one that is throttled and styled."""
         if request.user.is_authenticated:
             return redirect("home")
-        return redirect(reverse("sign-in", query={"next": request.GET.get("next", reverse("admin:index"))}))
+        return redirect(
+            reverse(
+                "sign-in",
+                query={"next": request.GET.get("next", reverse("admin:index"))},
+            )
+        )
 
 
 def actors_of(request: Any) -> dict[int, Actor]:
     if not hasattr(request, "admin_actors"):
-        request.admin_actors = {actor.project.pk: actor for actor in staff_actors(request.user)}
+        request.admin_actors = {
+            actor.project.pk: actor for actor in staff_actors(request.user)
+        }
     return request.admin_actors
 
 
@@ -65,7 +88,11 @@ class RecordAdmin(admin.ModelAdmin):
     def get_list_select_related(self, request: HttpRequest) -> Any:
         paths = [self.rules.project, self.rules.user or "", *self.rules.columns]
         relations = {field.name for field in self.opts.fields if field.is_relation}
-        return [path.removesuffix("__pk") for path in paths if path.split("__")[0] in relations]
+        return [
+            path.removesuffix("__pk")
+            for path in paths
+            if path.split("__")[0] in relations
+        ]
 
     def actor_for(self, request: HttpRequest, row: Any) -> Actor:
         return actors_of(request)[_follow(row, self.rules.project)]
@@ -78,8 +105,14 @@ class RecordAdmin(admin.ModelAdmin):
         return any(actor.may(permission) for actor in actors)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        readable = [pk for pk, actor in actors_of(request).items() if actor.may(self.rules.read)]
-        return super().get_queryset(request).filter(Q(**{f"{self.rules.project}__in": readable}))
+        readable = [
+            pk for pk, actor in actors_of(request).items() if actor.may(self.rules.read)
+        ]
+        return (
+            super()
+            .get_queryset(request)
+            .filter(Q(**{f"{self.rules.project}__in": readable}))
+        )
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
@@ -91,16 +124,24 @@ class RecordAdmin(admin.ModelAdmin):
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.rules.edit is not None and self._may(request, self.rules.change, obj)
+        return self.rules.edit is not None and self._may(
+            request, self.rules.change, obj
+        )
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.rules.delete is not None and self._may(request, self.rules.change, obj)
+        return self.rules.delete is not None and self._may(
+            request, self.rules.change, obj
+        )
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         return lookup.split("__")[0] in self.rules.filters
 
     def get_readonly_fields(self, request: HttpRequest, obj: Any = None) -> list[str]:
-        return [field.name for field in self.opts.fields if field.name not in (*HIDDEN, *self.rules.editable)]
+        return [
+            field.name
+            for field in self.opts.fields
+            if field.name not in (*HIDDEN, *self.rules.editable)
+        ]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
         own = {field.name for field in self.opts.fields}
@@ -113,11 +154,20 @@ class RecordAdmin(admin.ModelAdmin):
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         rows = list(objs)
         refused = {
-            str(self.opts.verbose_name) for row in rows if not self.has_delete_permission(request, row)
+            str(self.opts.verbose_name)
+            for row in rows
+            if not self.has_delete_permission(request, row)
         }
-        return [str(row) for row in rows[:100]], {self.opts.verbose_name_plural: len(rows)}, refused, []
+        return (
+            [str(row) for row in rows[:100]],
+            {self.opts.verbose_name_plural: len(rows)},
+            refused,
+            [],
+        )
 
-    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+    def save_model(
+        self, request: HttpRequest, obj: Any, form: Any, change: bool
+    ) -> None:
         assert self.rules.edit is not None
         changes = {
             name: form.cleaned_data[name]
@@ -125,7 +175,11 @@ class RecordAdmin(admin.ModelAdmin):
             if name in form.cleaned_data
         }
         changes |= {"metadata": {}} if changes.get("metadata", {}) is None else {}
-        self.rules.edit(self.actor_for(request, obj), self.model._default_manager.get(pk=obj.pk), changes)
+        self.rules.edit(
+            self.actor_for(request, obj),
+            self.model._default_manager.get(pk=obj.pk),
+            changes,
+        )
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         assert self.rules.delete is not None
@@ -138,20 +192,35 @@ class RecordAdmin(admin.ModelAdmin):
     def _audit(self, request: HttpRequest, verb: str, rows: list[Any]) -> None:
         for actor in actors_of(request).values() if self.rules.user is not None else ():
             if theirs := [row for row in rows if self.actor_for(request, row) is actor]:
-                kind = {"enduser": "user"}.get(self.opts.model_name or "", self.opts.model_name)
-                target = getattr(theirs[0], "public_id", f"{kind}:{theirs[0].pk}") if verb == "view" else ""
+                kind = {"enduser": "user"}.get(
+                    self.opts.model_name or "", self.opts.model_name
+                )
+                target = (
+                    getattr(theirs[0], "public_id", f"{kind}:{theirs[0].pk}")
+                    if verb == "view"
+                    else ""
+                )
                 owners = [self.owner_of(row) for row in theirs]
                 audit.record(
-                    actor, f"{kind}.{verb}", target, user=owners[0] if target else None, shown=owners, admin=1
+                    actor,
+                    f"{kind}.{verb}",
+                    target,
+                    user=owners[0] if target else None,
+                    shown=owners,
+                    admin=1,
                 )
 
-    def changelist_view(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+    def changelist_view(
+        self, request: HttpRequest, extra_context: Any = None
+    ) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
         if listing := getattr(response, "context_data", {}).get("cl"):
             self._audit(request, "list", list(listing.result_list))
         return response
 
-    def changeform_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+    def changeform_view(
+        self, request: HttpRequest, *args: Any, **kwargs: Any
+    ) -> HttpResponse:
         try:
             response = super().changeform_view(request, *args, **kwargs)
         except Refusal as refusal:

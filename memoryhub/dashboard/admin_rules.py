@@ -76,7 +76,9 @@ RULES: dict[type[Model], Rules] = {
         search=("external_id", "name", "email"),
         filters=("is_test",),
         editable=("name", "email", "metadata"),
-        edit=lambda actor, user, changes: users.save_user(actor, user.external_id, **changes),
+        edit=lambda actor, user, changes: users.save_user(
+            actor, user.external_id, **changes
+        ),
     ),
     Session: Rules(
         "project__pk",
@@ -93,7 +95,9 @@ RULES: dict[type[Model], Rules] = {
         filters=("role",),
         form=MessageForm,
         editable=("content", "metadata", "expected_version"),
-        edit=lambda actor, message, changes: amending.edit_message(actor, message, **changes),
+        edit=lambda actor, message, changes: amending.edit_message(
+            actor, message, **changes
+        ),
         delete=deletion.delete_message,
     ),
     Memory: Rules(
@@ -114,11 +118,15 @@ RULES: dict[type[Model], Rules] = {
             "status",
             "expected_version",
         ),
-        edit=lambda actor, memory, changes: editing.edit_memory(actor, memory, **changes),
+        edit=lambda actor, memory, changes: editing.edit_memory(
+            actor, memory, **changes
+        ),
         delete=editing.delete_memory,
     ),
     Revision: Rules(
-        "memory__project__pk", ("memory", "version", "author", "created_at"), user="memory__user"
+        "memory__project__pk",
+        ("memory", "version", "author", "created_at"),
+        user="memory__user",
     ),
     Context: Rules("project__pk", ("session", "model", "created_at"), user="user"),
     Note: Rules(
@@ -128,11 +136,21 @@ RULES: dict[type[Model], Rules] = {
         change=P.REVIEW,
         delete=review.delete_note,
     ),
-    Flag: Rules("session__project__pk", ("session", "verdict", "created_at"), user="session__user"),
+    Flag: Rules(
+        "session__project__pk",
+        ("session", "verdict", "created_at"),
+        user="session__user",
+    ),
     Agent: Rules("project__pk", ("published", "project"), read=P.EDIT_AGENTS),
-    AgentVersion: Rules("agent__project__pk", ("agent", "author", "created_at"), read=P.EDIT_AGENTS),
+    AgentVersion: Rules(
+        "agent__project__pk", ("agent", "author", "created_at"), read=P.EDIT_AGENTS
+    ),
     Scenario: Rules(
-        "project__pk", ("name", "agent"), read=P.PLAY, change=P.PLAY, delete=scenarios.delete_scenario
+        "project__pk",
+        ("name", "agent"),
+        read=P.PLAY,
+        change=P.PLAY,
+        delete=scenarios.delete_scenario,
     ),
     ModelConnection: Rules(
         "project__pk",
@@ -160,5 +178,9 @@ RULES: dict[type[Model], Rules] = {
         delete=lambda actor, membership: staff.set_roles(actor, membership, []),
     ),
     Erasure: Rules("project__pk", ("status", "created_at"), read=P.REQUEST_ERASURE),
-    AuditEntry: Rules("project_pk", ("created_at", "actor_name", "action", "target"), read=P.ADMINISTER),
+    AuditEntry: Rules(
+        "project_pk",
+        ("created_at", "actor_name", "action", "target"),
+        read=P.ADMINISTER,
+    ),
 }

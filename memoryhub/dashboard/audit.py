@@ -25,10 +25,22 @@ VERBS = {
     "delete": "Deleted",
     "export": "Exported",
 }
-TOPICS = {"erasure": "Erasures", "flag": "Flags", "agent": "Agents", "key": "Keys", "staff": "Staff"}
+TOPICS = {
+    "erasure": "Erasures",
+    "flag": "Flags",
+    "agent": "Agents",
+    "key": "Keys",
+    "staff": "Staff",
+}
 NOUNS = {"session": "conversation", "review": "review item", "audit": "audit log"}
 PLURALS = {"memory": "memories"}
-SCREENS = {"session": "conversation", "user": "user", "mem": "memory", "msg": "message", "era": "erasure"}
+SCREENS = {
+    "session": "conversation",
+    "user": "user",
+    "mem": "memory",
+    "msg": "message",
+    "era": "erasure",
+}
 
 
 class AuditFilter(filters.Filter):
@@ -40,7 +52,9 @@ class AuditFilter(filters.Filter):
 
     def rows(self) -> QuerySet[AuditEntry]:
         given = self.given
-        known = users_called(self.actor, given["user"]).first() if "user" in given else None
+        known = (
+            users_called(self.actor, given["user"]).first() if "user" in given else None
+        )
         return log.entries(
             self.actor.project.pk,
             user_id=known.external_id if known else given.get("user", ""),
@@ -56,12 +70,20 @@ def _sentence(action: str) -> str:
     noun = NOUNS.get(thing, thing)
     if verb == "list":
         noun = PLURALS.get(noun, f"{noun}s")
-    return f"{VERBS[verb]} {noun}".strip() if verb in VERBS else f"{noun.capitalize()}: {verb}"
+    return (
+        f"{VERBS[verb]} {noun}".strip()
+        if verb in VERBS
+        else f"{noun.capitalize()}: {verb}"
+    )
 
 
 def _target_link(request: PageRequest, target: str) -> str:
     kind, _, pk = target.replace("_", ":").partition(":")
-    if kind not in SCREENS or not pk.isalnum() or (":" in target and not pk.isdecimal()):
+    if (
+        kind not in SCREENS
+        or not pk.isalnum()
+        or (":" in target and not pk.isdecimal())
+    ):
         return ""
     return link(request, SCREENS[kind], pk if ":" in target else target)
 
@@ -72,7 +94,9 @@ def _details(entry: AuditEntry) -> str:
         for name, value in entry.details.items()
         if value
     }
-    return ", ".join(f"{name.replace('_', ' ')}: {value}" for name, value in shown.items())
+    return ", ".join(
+        f"{name.replace('_', ' ')}: {value}" for name, value in shown.items()
+    )
 
 
 @screen(Permission.ADMINISTER)
@@ -80,14 +104,28 @@ def audit_log(request: PageRequest) -> HttpResponse:
     form = AuditFilter(request)
     page = page_of(request, form.rows())
     rows = [
-        (entry, _sentence(entry.action), _target_link(request, entry.target), _details(entry))
+        (
+            entry,
+            _sentence(entry.action),
+            _target_link(request, entry.target),
+            _details(entry),
+        )
         for entry in page.rows
     ]
     return render(request, "audit.html", {"filter": form, "page": page, "rows": rows})
 
 
 def _cells(entries: QuerySet[AuditEntry]) -> Iterator[list[Any]]:
-    yield ["time", "actor", "actor_kind", "action", "target", "subject", "details", "request_id"]
+    yield [
+        "time",
+        "actor",
+        "actor_kind",
+        "action",
+        "target",
+        "subject",
+        "details",
+        "request_id",
+    ]
     for entry in entries.order_by("pk").iterator():
         who = [entry.actor_name, entry.actor_kind]
         yield [

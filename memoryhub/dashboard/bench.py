@@ -32,14 +32,18 @@ def _own_test_user(actor: Actor) -> EndUser:
         return user
     with transaction.atomic():
         is_taken = actor.project.users.filter(external_id=name).exists()
-        return ensure_user(actor, f"{name}-{actor.pk}" if is_taken else name, is_test=True)
+        return ensure_user(
+            actor, f"{name}-{actor.pk}" if is_taken else name, is_test=True
+        )
 
 
 def version_choices(version: AgentVersion) -> list[tuple[int, str]]:
     live = version.agent.published
     numbers = {
         version.number,
-        *version.agent.versions.order_by("-number").values_list("number", flat=True)[:20],
+        *version.agent.versions.order_by("-number").values_list("number", flat=True)[
+            :20
+        ],
     }
 
     def state(number: int) -> str:
@@ -51,7 +55,10 @@ def version_choices(version: AgentVersion) -> list[tuple[int, str]]:
             else "earlier"
         )
 
-    return [(number, f"Version {number} ({state(number)})") for number in sorted(numbers, reverse=True)]
+    return [
+        (number, f"Version {number} ({state(number)})")
+        for number in sorted(numbers, reverse=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -68,16 +75,28 @@ class Bench:
     def of(cls, request: PageRequest) -> "Bench":
         actor, given = request.actor, request.GET
         user_pk = whole_number(given, "user")
-        user = one(test_users(actor), "test user", pk=user_pk) if user_pk else _own_test_user(actor)
+        user = (
+            one(test_users(actor), "test user", pk=user_pk)
+            if user_pk
+            else _own_test_user(actor)
+        )
         if session_id := given.get("session"):
             session = sessions.look_up(actor, session_id)
         else:
-            session = user.sessions.select_related("agent__published").order_by("-last_message_at").first()
+            session = (
+                user.sessions.select_related("agent__published")
+                .order_by("-last_message_at")
+                .first()
+            )
         if session and session.user_id != user.pk:
             raise NotFound("That session is not this test user's.")
         agent = sessions.agent_for(actor, session, given.get("agent") or None)
         number = whole_number(given, "version")
-        version = versions.running_version(agent, number) if number else versions.current_version(agent)
+        version = (
+            versions.running_version(agent, number)
+            if number
+            else versions.current_version(agent)
+        )
         backend = check_backend_name(given.get("backend", ""))
         bench = cls(
             actor,
@@ -101,11 +120,18 @@ class Bench:
 
     @property
     def has_model(self) -> bool:
-        return choose_model(self.actor.project.pk, self.model or self.version.model) is not None
+        return (
+            choose_model(self.actor.project.pk, self.model or self.version.model)
+            is not None
+        )
 
     def query(self, **changes: Any) -> dict[str, Any]:
         is_live = self.version == self.version.agent.published
-        state = {"user": self.user.pk, "session": self.session_id, "agent": self.version.agent.name}
+        state = {
+            "user": self.user.pk,
+            "session": self.session_id,
+            "agent": self.version.agent.name,
+        }
         return (
             state
             | {
@@ -118,9 +144,13 @@ class Bench:
 
     def choices(self) -> dict[str, Any]:
         return {
-            "agents": versions.agents_in(self.actor.project).order_by("name")[:MOST_CHOICES],
+            "agents": versions.agents_in(self.actor.project).order_by("name")[
+                :MOST_CHOICES
+            ],
             "versions": version_choices(self.version),
             "models": self.models(),
             "backends": [("", "The agent's own"), *backend_choices()[1:]],
-            "users": dict.fromkeys([self.user, *test_users(self.actor).order_by("-pk")[:MOST_CHOICES]]),
+            "users": dict.fromkeys(
+                [self.user, *test_users(self.actor).order_by("-pk")[:MOST_CHOICES]]
+            ),
         }

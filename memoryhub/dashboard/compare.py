@@ -22,9 +22,13 @@ class Column(forms.Form):
     memory = forms.BooleanField(label="Memory on", required=False, initial=True)
 
 
-def _column(request: PageRequest, prefix: str, number: int, choices: dict[str, Any]) -> Column:
+def _column(
+    request: PageRequest, prefix: str, number: int, choices: dict[str, Any]
+) -> Column:
     form = Column(
-        request.POST if request.method == "POST" else None, prefix=prefix, initial={"version": number}
+        request.POST if request.method == "POST" else None,
+        prefix=prefix,
+        initial={"version": number},
     )
     for name in ("version", "model", "backend"):
         form.fields[name].choices = choices[f"{name}s"]  # type: ignore[attr-defined]
@@ -60,7 +64,10 @@ def comparison(request: PageRequest) -> HttpResponse:
             for data in given
         ]
         left, right = compare(request.actor, bench.session, setups)
-        shown["turns"] = [(step, [(a, b), (b, a)]) for step, a, b in zip(steps, left, right, strict=False)]
+        shown["turns"] = [
+            (step, [(a, b), (b, a)])
+            for step, a, b in zip(steps, left, right, strict=False)
+        ]
         shown["lacks_model"] = not any(
             choose_model(agent.project_id, s.model or s.version.model) for s in setups
         )

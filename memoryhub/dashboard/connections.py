@@ -11,7 +11,15 @@ from memoryhub.agents.models import ModelConnection
 from memoryhub.agents.presets import PRESETS
 from memoryhub.core.errors import ModelFailure
 from memoryhub.dashboard.dialogs import bound, dialog
-from memoryhub.dashboard.screen import PageRequest, action, form_screen, link, one, page_of, screen
+from memoryhub.dashboard.screen import (
+    PageRequest,
+    action,
+    form_screen,
+    link,
+    one,
+    page_of,
+    screen,
+)
 
 
 class ConnectionForm(forms.Form):
@@ -24,7 +32,9 @@ class ConnectionForm(forms.Form):
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
         help_text="Stored encrypted, and never shown again.",
     )
-    is_default = forms.BooleanField(label="Use it for every agent that names no model", required=False)
+    is_default = forms.BooleanField(
+        label="Use it for every agent that names no model", required=False
+    )
 
 
 def _find(request: PageRequest, pk: int) -> ModelConnection:
@@ -50,7 +60,10 @@ def edit(request: PageRequest, pk: int | None = None) -> HttpResponse:
     preset = PRESETS.get(name, PRESETS["other"])
     initial = {"name": name.replace("other", ""), "base_url": preset.base_url}
     if found:
-        initial = {field: getattr(found, field) for field in ("name", "base_url", "model", "is_default")}
+        initial = {
+            field: getattr(found, field)
+            for field in ("name", "base_url", "model", "is_default")
+        }
     return dialog(
         request,
         f"Edit {found.name}" if found else f"Connect: {preset.label}",
@@ -68,7 +81,9 @@ def edit(request: PageRequest, pk: int | None = None) -> HttpResponse:
 @action(Permission.ADMINISTER)
 def test(request: PageRequest, pk: int) -> HttpResponse:
     try:
-        shown = {"answer": connections.try_connection(request.actor, _find(request, pk))}
+        shown = {
+            "answer": connections.try_connection(request.actor, _find(request, pk))
+        }
     except ModelFailure as failure:
         shown = {"failure": failure.message}
     return render(request, "settings/models.html#result", shown)

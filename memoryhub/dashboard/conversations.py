@@ -9,12 +9,11 @@ from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
-from memoryhub.conversations import history, review
+from memoryhub.conversations import history
 from memoryhub.conversations.models import Flag, Message, Note, Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.dashboard import filters
-from memoryhub.dashboard.bulk import counted
-from memoryhub.dashboard.dialogs import bound, dialog, notify, text_area
+from memoryhub.dashboard.dialogs import dialog, notify
 from memoryhub.dashboard.screen import (
     PageRequest,
     action,
@@ -29,7 +28,7 @@ from memoryhub.dashboard.transcripts import stretch
 from memoryhub.learning.learner import reprocess
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
-from memoryhub.privacy.deletion import delete_all, delete_session, facts_only_from
+from memoryhub.privacy.deletion import delete_session, facts_only_from
 from memoryhub.stores.backends import backend_names
 from memoryhub.text.tokens import content_text
 from memoryhub.transfer.downloads import download
@@ -41,9 +40,12 @@ class SessionFilter(filters.Filter):
     agent = filters.options("Agent", [])
     since = filters.day_field("Active since")
     until = filters.day_field("Active until")
-    flag = filters.options("Flag", [("open", "Open"), ("any", "Ever flagged"), ("wrong", "Found wrong")])
+    flag = filters.options(
+        "Flag", [("open", "Open"), ("any", "Ever flagged"), ("wrong", "Found wrong")]
+    )
     backend = forms.ChoiceField(
-        required=False, choices=lambda: [("", "Any"), *((n, n) for n in backend_names())]
+        required=False,
+        choices=lambda: [("", "Any"), *((n, n) for n in backend_names())],
     )
     tests = forms.BooleanField(label="Include test users", required=False)
 
@@ -59,19 +61,37 @@ class SessionFilter(filters.Filter):
             **{lookup: value for lookup, value in lookups.items() if value}
         )
         if "flag" in given:
-            verdicts = {"open": [""], "wrong": ["wrong"], "any": Flag.Verdict.values}[given["flag"]]
-            found = found.filter(pk__in=Flag.objects.filter(verdict__in=verdicts).values("session"))
-        return found if given.get("tests") or "user" in given else found.exclude(user__is_test=True)
+            verdicts = {"open": [""], "wrong": ["wrong"], "any": Flag.Verdict.values}[
+                given["flag"]
+            ]
+            found = found.filter(
+                pk__in=Flag.objects.filter(verdict__in=verdicts).values("session")
+            )
+        return (
+            found
+            if given.get("tests") or "user" in given
+            else found.exclude(user__is_test=True)
+        )
 
 
 def with_previews(sessions: list[Session]) -> list[tuple[Session, str, bool]]:
     """Each with its first question, and whether it has an open flag, in one query."""
-    first = Message.objects.filter(session=OuterRef("pk"), role="user").order_by("seq").values("body")[:1]
-    flagged = Exists(Flag.objects.filter(session=OuterRef("pk"), verdict=Flag.Verdict.OPEN))
+    first = (
+        Message.objects.filter(session=OuterRef("pk"), role="user")
+        .order_by("seq")
+        .values("body")[:1]
+    )
+    flagged = Exists(
+        Flag.objects.filter(session=OuterRef("pk"), verdict=Flag.Verdict.OPEN)
+    )
     rows = Session.objects.filter(pk__in=[session.pk for session in sessions])
     found = {pk: rest for pk, *rest in rows.values_list("pk", Subquery(first), flagged)}
     return [
-        (session, content_text((found[session.pk][0] or {}).get("content")), found[session.pk][1])
+        (
+            session,
+            content_text((found[session.pk][0] or {}).get("content")),
+            found[session.pk][1],
+        )
         for session in sessions
         if session.pk in found
     ]
@@ -79,35 +99,61 @@ def with_previews(sessions: list[Session]) -> list[tuple[Session, str, bool]]:
 
 def _listing(request: PageRequest) -> dict[str, Any]:
     form = SessionFilter(request)
-    page = page_of(request, form.rows().select_related("user", "agent"), ["-last_message_at", "-id"], 30)
+    page = page_of(
+        request,
+        form.rows().select_related("user", "agent"),
+        ["-last_message_at", "-id"],
+        30,
+    )
     kept = request.GET.copy()
     for name in ("at", "q"):
         kept.pop(name, None)
-    return {"filter": form, "page": page, "rows": with_previews(page.rows), "list_query": kept.urlencode()}
+    return {
+        "filter": form,
+        "page": page,
+        "rows": with_previews(page.rows),
+        "list_query": kept.urlencode(),
+    }
 
 
-def _find(request: PageRequest, pk: int) -> Session:
-    return one(sessions_for(request.actor).select_related("user", "agent", "project"), "conversation", pk=pk)
+def find(request: PageRequest, pk: int) -> Session:
+    return one(
+        sessions_for(request.actor).select_related("user", "agent", "project"),
+        "conversation",
+        pk=pk,
+    )
 
 
 @screen(Permission.READ)
 def conversations(request: PageRequest) -> HttpResponse:
     shown = _listing(request)
-    audit.record(request.actor, "session.list", shown=[session.user for session in shown["page"].rows])
+    audit.record(
+        request.actor,
+        "session.list",
+        shown=[session.user for session in shown["page"].rows],
+    )
     return render(request, "conversations/page.html", shown)
 
 
 @screen(Permission.READ, or_on_test_users=True)
 def conversation(request: PageRequest, pk: int) -> HttpResponse:
-    session = _find(request, pk)
-    place = {name: whole_number(request.GET, name) or 0 for name in ("at", "before", "after")}
-    shown: dict[str, Any] = {"session": session, "stretch": stretch(session, **place), "target": place["at"]}
+    session = find(request, pk)
+    place = {
+        name: whole_number(request.GET, name) or 0 for name in ("at", "before", "after")
+    }
+    shown: dict[str, Any] = {
+        "session": session,
+        "stretch": stretch(session, **place),
+        "target": place["at"],
+    }
     if request.htmx:
         audit.record(request.actor, "session.view", f"session:{pk}", user=session.user)
         return render(request, "conversations/transcript.html", shown)
     shown |= _listing(request)
     listed = [row.user for row in shown["page"].rows]
-    audit.record(request.actor, "session.view", f"session:{pk}", user=session.user, shown=listed)
+    audit.record(
+        request.actor, "session.view", f"session:{pk}", user=session.user, shown=listed
+    )
     shown |= {
         "notes": session.notes.order_by("-pk")[:50],
         "flags": session.flags.select_related("message").order_by("-pk")[:20],
@@ -119,64 +165,28 @@ def conversation(request: PageRequest, pk: int) -> HttpResponse:
             .exclude(content="")
         )
         others = session.user.sessions.exclude(pk=pk).order_by("-last_message_at")[:5]
-        shown |= {"facts": facts.order_by("-stated_at")[:10], "others": with_previews(list(others))}
+        shown |= {
+            "facts": facts.order_by("-stated_at")[:10],
+            "others": with_previews(list(others)),
+        }
     return render(request, "conversations/page.html", shown)
-
-
-@action(Permission.REVIEW)
-def add_note(request: PageRequest, pk: int) -> HttpResponse:
-    review.add_note(request.actor, _find(request, pk), request.POST.get("text", ""))
-    notify(request, "The note is added.")
-    return redirect(link(request, "conversation", pk))
-
-
-@form_screen(Permission.REVIEW)
-def delete_note(request: PageRequest, pk: int) -> HttpResponse:
-    note = one(Note.objects.filter(session__in=sessions_for(request.actor)), "note", pk=pk)
-    return dialog(
-        request,
-        "Delete this note?",
-        lambda _: review.delete_note(request.actor, note),
-        button="Delete",
-        done="The note is deleted.",
-        then=link(request, "conversation", note.session_id),
-        danger=True,
-    )
-
-
-class Reason(forms.Form):
-    reason = text_area("What is wrong?", required=False)
-
-
-def flag_dialog(request: PageRequest, session: Session, message: Message | None) -> HttpResponse:
-    return dialog(
-        request,
-        "Flag for review",
-        lambda data: review.raise_flag(request.actor, session, message=message, **data),
-        form=bound(request, Reason),
-        button="Flag",
-        done="Flagged. It is now in the review queue.",
-        then=link(request, "conversation", session.pk, at=message.seq if message else None),
-        stay=message is None,
-    )
-
-
-@form_screen(Permission.REVIEW)
-def flag(request: PageRequest, pk: int) -> HttpResponse:
-    return flag_dialog(request, _find(request, pk), None)
 
 
 @action(Permission.WRITE, or_on_test_users=True)
 def relearn(request: PageRequest, pk: int) -> HttpResponse:
     warnings: list[str] = []
-    reprocess(request.actor, _find(request, pk), warnings)
-    notify(request, "The conversation was read again. Corrections and deletions stand.", warnings)
+    reprocess(request.actor, find(request, pk), warnings)
+    notify(
+        request,
+        "The conversation was read again. Corrections and deletions stand.",
+        warnings,
+    )
     return redirect(link(request, "conversation", pk))
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def clear_history(request: PageRequest, pk: int) -> HttpResponse:
-    session, warnings = _find(request, pk), list[str]()
+    session, warnings = find(request, pk), list[str]()
     return dialog(
         request,
         "Clear the agent's history?",
@@ -189,46 +199,32 @@ def clear_history(request: PageRequest, pk: int) -> HttpResponse:
     )
 
 
-def _what_goes(sessions: QuerySet[Session]) -> dict[str, int]:
+def what_goes(sessions: QuerySet[Session]) -> dict[str, int]:
     return {
         "conversations": sessions.count(),
         "messages": sessions.aggregate(total=Sum("message_count"))["total"] or 0,
-        "facts with no other source": facts_only_from(Message.objects.filter(session__in=sessions)).count(),
+        "facts with no other source": facts_only_from(
+            Message.objects.filter(session__in=sessions)
+        ).count(),
         "notes": Note.objects.filter(session__in=sessions).count(),
     }
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def delete(request: PageRequest, pk: int) -> HttpResponse:
-    session, warnings = _find(request, pk), list[str]()
+    session, warnings = find(request, pk), list[str]()
     return dialog(
         request,
         "Delete this conversation?",
         lambda _: delete_session(request.actor, session, warnings),
         lead="This can't be undone. It removes:",
-        counts=_what_goes(Session.objects.filter(pk=pk)),
+        counts=what_goes(Session.objects.filter(pk=pk)),
         button="Delete",
         done="The conversation is deleted.",
-        then=link(request, "conversations" if request.actor.may(Permission.READ) else "playground"),
-        danger=True,
-        warnings=warnings,
-    )
-
-
-@form_screen(Permission.WRITE)
-def purge(request: PageRequest) -> HttpResponse:
-    chosen, warnings = SessionFilter(request).strictly(), list[str]()
-    form, rows = counted(request, chosen.rows())
-    return dialog(
-        request,
-        "Purge every matching conversation?" if chosen.given else "Purge all conversations?",
-        lambda _: delete_all(request.actor, rows, warnings),
-        form=form,
-        lead="This covers every page of the list, and can't be undone. It removes:",
-        counts=_what_goes(rows),
-        button="Purge",
-        done="The conversations are purged.",
-        then=link(request, "conversations"),
+        then=link(
+            request,
+            "conversations" if request.actor.may(Permission.READ) else "playground",
+        ),
         danger=True,
         warnings=warnings,
     )
@@ -237,11 +233,21 @@ def purge(request: PageRequest) -> HttpResponse:
 @screen(Permission.EXPORT)
 def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
     rows = (
-        Session.objects.filter(pk=_find(request, pk).pk) if pk else SessionFilter(request).strictly().rows()
+        Session.objects.filter(pk=find(request, pk).pk)
+        if pk
+        else SessionFilter(request).strictly().rows()
     )
     if kind := request.GET.get("format"):
-        return download(export_conversations(request.actor, rows, kind), f"conversations.{kind}")
+        return download(
+            export_conversations(request.actor, rows, kind), f"conversations.{kind}"
+        )
     counts = {
-        name: count for name, count in _what_goes(rows).items() if name in ("conversations", "messages")
+        name: count
+        for name, count in what_goes(rows).items()
+        if name in ("conversations", "messages")
     }
-    return render(request, "conversations/export.html" + "#dialog" * bool(request.htmx), {"counts": counts})
+    return render(
+        request,
+        "conversations/export.html" + "#dialog" * bool(request.htmx),
+        {"counts": counts},
+    )

@@ -13,7 +13,9 @@ from memoryhub.core.errors import Refusal
 from memoryhub.dashboard.screen import PageRequest, go
 
 
-def bound(request: PageRequest, form_class: type[forms.BaseForm] = forms.Form, **options: Any) -> Any:
+def bound(
+    request: PageRequest, form_class: type[forms.BaseForm] = forms.Form, **options: Any
+) -> Any:
     return form_class(request.POST if request.method == "POST" else None, **options)
 
 
@@ -25,7 +27,10 @@ def submit(form: forms.Form, perform: Callable[[dict[str, Any]], Any]) -> Any:
         return perform(form.cleaned_data) or True
     except Refusal as refusal:
         field = form.fields.get(refusal.field or "")
-        form.add_error(refusal.field if field and not field.widget.is_hidden else None, refusal.message)
+        form.add_error(
+            refusal.field if field and not field.widget.is_hidden else None,
+            refusal.message,
+        )
         return None
 
 
@@ -58,12 +63,25 @@ def dialog(
         if stay and request.htmx:
             return HttpResponseClientRefresh()
         return go(request, then if isinstance(then, str) else then(result))
-    shown = {"title": title, "form": form, "button": button, "lead": lead, "counts": counts, "danger": danger}
-    return render(request, "dialog.html#dialog" if request.htmx else "dialog.html", shown)
+    shown = {
+        "title": title,
+        "form": form,
+        "button": button,
+        "lead": lead,
+        "counts": counts,
+        "danger": danger,
+    }
+    return render(
+        request, "dialog.html#dialog" if request.htmx else "dialog.html", shown
+    )
 
 
-def text_area(label: str, *, rows: int = 3, required: bool = True, **options: Any) -> forms.CharField:
-    return forms.CharField(label=label, required=required, widget=forms.Textarea({"rows": rows}), **options)
+def text_area(
+    label: str, *, rows: int = 3, required: bool = True, **options: Any
+) -> forms.CharField:
+    return forms.CharField(
+        label=label, required=required, widget=forms.Textarea({"rows": rows}), **options
+    )
 
 
 def version_field() -> forms.IntegerField:

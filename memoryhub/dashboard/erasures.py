@@ -12,14 +12,22 @@ from memoryhub.accounts.users import users_called, users_for
 from memoryhub.core.errors import Invalid
 from memoryhub.dashboard import users
 from memoryhub.dashboard.dialogs import bound, notify, submit
-from memoryhub.dashboard.screen import PageRequest, action, form_screen, link, page_of, screen
+from memoryhub.dashboard.screen import (
+    PageRequest,
+    action,
+    form_screen,
+    link,
+    page_of,
+    screen,
+)
 from memoryhub.privacy import eraser, erasure, inventory
 from memoryhub.privacy.models import Erasure
 
 
 class Confirmation(forms.Form):
     typed = forms.CharField(
-        label="Type the user's id to confirm", widget=forms.TextInput({"autocomplete": "off"})
+        label="Type the user's id to confirm",
+        widget=forms.TextInput({"autocomplete": "off"}),
     )
 
 
@@ -32,17 +40,28 @@ def _confirm(data: dict[str, Any], user: EndUser) -> None:
 def erasures(request: PageRequest) -> HttpResponse:
     wanted = request.GET.get("user", "").strip()
     page = page_of(request, erasure.erasures_for(request.actor, wanted))
-    people = users_for(request.actor).in_bulk([row.user_pks[0] for row in page.rows if row.user_pks])
-    rows = [(row, people.get(row.user_pks[0]) if row.user_pks else None) for row in page.rows]
+    people = users_for(request.actor).in_bulk(
+        [row.user_pks[0] for row in page.rows if row.user_pks]
+    )
+    rows = [
+        (row, people.get(row.user_pks[0]) if row.user_pks else None)
+        for row in page.rows
+    ]
     found = users_called(request.actor, wanted)[:10] if wanted else []
     return render(
-        request, "privacy/erasures.html", {"page": page, "rows": rows, "wanted": wanted, "found": found}
+        request,
+        "privacy/erasures.html",
+        {"page": page, "rows": rows, "wanted": wanted, "found": found},
     )
 
 
 @form_screen(Permission.REQUEST_ERASURE)
 def erase(request: PageRequest, pk: int) -> HttpResponse:
-    actor, user, form = request.actor, users.find(request, pk), bound(request, Confirmation)
+    actor, user, form = (
+        request.actor,
+        users.find(request, pk),
+        bound(request, Confirmation),
+    )
 
     def start(data: dict[str, Any]) -> Erasure:
         _confirm(data, user)
@@ -61,7 +80,9 @@ def erase(request: PageRequest, pk: int) -> HttpResponse:
         "beyond_reach": erasure.BEYOND_REACH,
     }
     return render(
-        request, "privacy/erasure.html", shown | {"elsewhere": erasure.mentions_elsewhere(actor, user)}
+        request,
+        "privacy/erasure.html",
+        shown | {"elsewhere": erasure.mentions_elsewhere(actor, user)},
     )
 
 
@@ -71,9 +92,16 @@ def one_erasure(request: PageRequest, ref: str) -> HttpResponse:
     found = erasure.find_erasure(actor, ref)
     if "download" in request.GET:
         headers = {"Content-Disposition": f'attachment; filename="{ref}.json"'}
-        return JsonResponse(erasure.receipt(found), json_dumps_params={"indent": 2}, headers=headers)
+        return JsonResponse(
+            erasure.receipt(found), json_dumps_params={"indent": 2}, headers=headers
+        )
     user = users_for(actor).filter(pk__in=found.user_pks[:1]).first()
-    shown = {"erasure": found, "person": user, "form": form, "beyond_reach": erasure.BEYOND_REACH}
+    shown = {
+        "erasure": found,
+        "person": user,
+        "form": form,
+        "beyond_reach": erasure.BEYOND_REACH,
+    }
     if found.status == Erasure.Status.RUNNING:
         total, left = found.counts["messages"], inventory.messages_left(found.user_pks)
         shown["percent"] = min(100 * (total - left) // max(total, 1), 95)

@@ -14,15 +14,25 @@ from memoryhub.core.logs import request_id
 def bare(request: HttpRequest, status: int, message: str) -> HttpResponse:
     """Without the navigation, which needs the database."""
     if request.headers.get("HX-Request"):
-        return HttpResponse(message, status=status, content_type="text/plain; charset=utf-8")
-    shown = {"title": HTTPStatus(status).phrase, "message": message, "frame": "accounts/frame.html"}
+        return HttpResponse(
+            message, status=status, content_type="text/plain; charset=utf-8"
+        )
+    shown = {
+        "title": HTTPStatus(status).phrase,
+        "message": message,
+        "frame": "accounts/frame.html",
+    }
     return HttpResponse(render_to_string("error.html", shown), status=status)
 
 
 def explain(request: HttpRequest, status: int, message: str) -> HttpResponse:
     if request.headers.get("HX-Request") or not hasattr(request, "actor"):
         return bare(request, status, message)
-    shown = {"title": HTTPStatus(status).phrase, "message": message, "frame": "base.html"}
+    shown = {
+        "title": HTTPStatus(status).phrase,
+        "message": message,
+        "frame": "base.html",
+    }
     return render(request, "error.html", shown, status=status)
 
 
@@ -41,11 +51,18 @@ def not_found(request: HttpRequest, exception: Any = None) -> HttpResponse:
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    return bare(request, 500, f"MemoryHub failed. Its log has the details, under request {request_id.get()}.")
+    return bare(
+        request,
+        500,
+        f"MemoryHub failed. Its log has the details, under request {request_id.get()}.",
+    )
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    advice = " Behind a proxy, set MEMORYHUB_URL to the address in the browser." * reason.startswith("Origin")
+    advice = (
+        " Behind a proxy, set MEMORYHUB_URL to the address in the browser."
+        * reason.startswith("Origin")
+    )
     return bare(
         request,
         403,

@@ -21,17 +21,26 @@ def day_field(label: str) -> forms.DateField:
             raise forms.ValidationError("Enter a date between the years 1900 and 9000.")
 
     return forms.DateField(
-        label=label, required=False, widget=forms.DateInput({"type": "date"}), validators=[is_plausible]
+        label=label,
+        required=False,
+        widget=forms.DateInput({"type": "date"}),
+        validators=[is_plausible],
     )
 
 
 def options(label: str, choices: Any, anything: str = "Any") -> forms.ChoiceField:
-    return forms.ChoiceField(label=label, required=False, choices=[("", anything), *choices])
+    return forms.ChoiceField(
+        label=label, required=False, choices=[("", anything), *choices]
+    )
 
 
 def start_of(day: date | None, *, days_later: int = 0) -> datetime | None:
     """In the viewer's zone."""
-    return timezone.make_aware(datetime.combine(day + timedelta(days_later), time.min)) if day else None
+    return (
+        timezone.make_aware(datetime.combine(day + timedelta(days_later), time.min))
+        if day
+        else None
+    )
 
 
 class Filter(forms.Form):
@@ -39,7 +48,11 @@ class Filter(forms.Form):
         super().__init__(request.GET, auto_id="filter_%s")
         self.actor: Actor = request.actor
         if isinstance(agent := self.fields.get("agent"), forms.ChoiceField):
-            names = agents_in(self.actor.project).order_by("name").values_list("name", flat=True)
+            names = (
+                agents_in(self.actor.project)
+                .order_by("name")
+                .values_list("name", flat=True)
+            )
             agent.choices = [("", "Any"), *((name, name) for name in names)]
         if not self.is_valid():
             name, problems = next(iter(self.errors.items()))
@@ -47,10 +60,16 @@ class Filter(forms.Form):
         self.given = {name: value for name, value in self.cleaned_data.items() if value}
 
     def users(self) -> Users:
-        return users_called(self.actor, self.given["user"]) if "user" in self.given else None
+        return (
+            users_called(self.actor, self.given["user"])
+            if "user" in self.given
+            else None
+        )
 
     def strictly(self) -> Any:
         """Before a bulk action: a misspelt filter must not widen it to everything."""
         if unknown := set(self.data) - set(self.fields) - NOT_FILTERS:
-            raise Invalid(f"There is no filter called {min(unknown)}. Nothing was done.")
+            raise Invalid(
+                f"There is no filter called {min(unknown)}. Nothing was done."
+            )
         return self

@@ -1,6 +1,5 @@
 """Browsing and changing memories."""
 
-from contextlib import suppress
 from typing import Any
 
 from django import forms
@@ -14,15 +13,26 @@ from memoryhub.agents.versions import agents_in
 from memoryhub.audit import log as audit
 from memoryhub.conversations.contexts import replies_that_used
 from memoryhub.conversations.models import ContextItem
-from memoryhub.core.errors import NotFound
 from memoryhub.dashboard import filters
-from memoryhub.dashboard.bulk import counted
-from memoryhub.dashboard.dialogs import bound, dialog, notify, submit, text_area, version_field
-from memoryhub.dashboard.screen import PageRequest, action, form_screen, link, page_of, screen
+from memoryhub.dashboard.dialogs import (
+    bound,
+    dialog,
+    notify,
+    submit,
+    text_area,
+    version_field,
+)
+from memoryhub.dashboard.screen import (
+    PageRequest,
+    action,
+    form_screen,
+    link,
+    page_of,
+    screen,
+)
 from memoryhub.memories import editing
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import find_memory, memories_for
-from memoryhub.privacy.deletion import delete_all
 
 Status = Memory.Status
 
@@ -34,7 +44,12 @@ class MemoryFilter(filters.Filter):
     tag = forms.CharField(required=False)
     status = filters.options("Status", Status.choices)
     kind = filters.options(
-        "Kind", [("fact", "Facts"), ("variable", "Variables"), ("shared", "Shared by all users")]
+        "Kind",
+        [
+            ("fact", "Facts"),
+            ("variable", "Variables"),
+            ("shared", "Shared by all users"),
+        ],
     )
     tests = forms.BooleanField(label="Include test users", required=False)
 
@@ -45,32 +60,51 @@ class MemoryFilter(filters.Filter):
             "agent": lambda name: Q(agent__name=name) | Q(learned_by__name=name),
             "tag": lambda tag: Q(tags__has_item=tag),
             "status": lambda status: Q(status=status),
-            "kind": lambda kind: {"fact": Q(name=""), "variable": ~Q(name=""), "shared": Q(user=None)}[kind],
+            "kind": lambda kind: {
+                "fact": Q(name=""),
+                "variable": ~Q(name=""),
+                "shared": Q(user=None),
+            }[kind],
         }
         found = memories_for(self.actor, self.users()).filter(
             *(make(given[name]) for name, make in conditions.items() if name in given)
         )
-        return found if given.get("tests") or "user" in given else found.exclude(user__is_test=True)
+        return (
+            found
+            if given.get("tests") or "user" in given
+            else found.exclude(user__is_test=True)
+        )
 
 
 @screen(Permission.READ)
 def memories(request: PageRequest) -> HttpResponse:
     form = MemoryFilter(request)
     page = page_of(request, form.rows().select_related("user", "agent"))
-    audit.record(request.actor, "memory.list", shown=[memory.user for memory in page.rows])
-    has_tests = not page.rows and memories_for(request.actor, EndUser.objects.filter(is_test=True)).exists()
-    return render(request, "memories/list.html", {"filter": form, "page": page, "has_tests": has_tests})
+    audit.record(
+        request.actor, "memory.list", shown=[memory.user for memory in page.rows]
+    )
+    has_tests = (
+        not page.rows
+        and memories_for(request.actor, EndUser.objects.filter(is_test=True)).exists()
+    )
+    return render(
+        request,
+        "memories/list.html",
+        {"filter": form, "page": page, "has_tests": has_tests},
+    )
 
 
 @screen(Permission.READ, or_on_test_users=True)
 def memory(request: PageRequest, ref: str) -> HttpResponse:
     found = find_memory(request.actor, ref)
     revisions = list(found.revisions.order_by("-version")[:51])
-    as_read = ContextItem.objects.filter(context=OuterRef("context"), ref=ref, dropped="").exclude(
-        kind="correction"
-    )
+    as_read = ContextItem.objects.filter(
+        context=OuterRef("context"), ref=ref, dropped=""
+    ).exclude(kind="correction")
     replies = (
-        replies_that_used(ref).filter(request.actor.visible(via="session__")).select_related("session__user")
+        replies_that_used(ref)
+        .filter(request.actor.visible(via="session__"))
+        .select_related("session__user")
     )
     replies = replies.annotate(
         used_version=Subquery(as_read.values("version")[:1]),
@@ -80,7 +114,11 @@ def memory(request: PageRequest, ref: str) -> HttpResponse:
         replies = replies.exclude(used_text=None).exclude(used_text=found.statement)
     page = page_of(request, replies, size=25)
     audit.record(
-        request.actor, "memory.view", ref, user=found.user, shown=[reply.session.user for reply in page.rows]
+        request.actor,
+        "memory.view",
+        ref,
+        user=found.user,
+        shown=[reply.session.user for reply in page.rows],
     )
     shown = {
         "memory": found,
@@ -94,17 +132,22 @@ def memory(request: PageRequest, ref: str) -> HttpResponse:
 
 class Correction(forms.Form):
     content = text_area("Memory", required=False)
-    reason = forms.CharField(required=False, help_text="Kept with the revision, for colleagues.")
+    reason = forms.CharField(
+        required=False, help_text="Kept with the revision, for colleagues."
+    )
     version = version_field()
 
 
 class Details(forms.Form):
     name = forms.CharField(
-        required=False, help_text="With a name it is a variable, for {{name}} in a prompt."
+        required=False,
+        help_text="With a name it is a variable, for {{name}} in a prompt.",
     )
     description = forms.CharField(required=False)
     tags = forms.CharField(required=False, help_text="Separated by commas.")
-    read_mode = forms.ChoiceField(label="In the prompt", choices=Memory.ReadMode.choices)
+    read_mode = forms.ChoiceField(
+        label="In the prompt", choices=Memory.ReadMode.choices
+    )
     access = forms.ChoiceField(choices=Memory.Access.choices)
     expires_at = forms.DateTimeField(
         label="Expires",
@@ -113,7 +156,9 @@ class Details(forms.Form):
     )
 
     def clean_tags(self) -> list[str]:
-        return [tag.strip() for tag in self.cleaned_data["tags"].split(",") if tag.strip()]
+        return [
+            tag.strip() for tag in self.cleaned_data["tags"].split(",") if tag.strip()
+        ]
 
 
 class DetailsChange(Details):
@@ -123,7 +168,10 @@ class DetailsChange(Details):
 class NewMemory(Details):
     content = text_area("Memory", required=False)
     user_id = forms.CharField(
-        label="User id", required=False, empty_value=None, help_text="Empty shares it with every user."
+        label="User id",
+        required=False,
+        empty_value=None,
+        help_text="Empty shares it with every user.",
     )
     agent_name = forms.ChoiceField(label="Agent", required=False)
     field_order = ["content", "user_id", "agent_name"]
@@ -131,9 +179,15 @@ class NewMemory(Details):
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def add(request: PageRequest) -> HttpResponse:
-    form, warnings = bound(request, NewMemory, initial={"user_id": request.GET.get("user")}), list[str]()
+    form, warnings = (
+        bound(request, NewMemory, initial={"user_id": request.GET.get("user")}),
+        list[str](),
+    )
     names = agents_in(request.actor.project).values_list("name", flat=True)
-    form.fields["agent_name"].choices = [("", "Every agent"), *((name, name) for name in names)]
+    form.fields["agent_name"].choices = [
+        ("", "Every agent"),
+        *((name, name) for name in names),
+    ]
     return dialog(
         request,
         "Add a memory",
@@ -147,13 +201,21 @@ def add(request: PageRequest) -> HttpResponse:
     )
 
 
-def _save(request: PageRequest, found: Memory, form: forms.Form, warnings: list[str]) -> Any:
+def _save(
+    request: PageRequest, found: Memory, form: forms.Form, warnings: list[str]
+) -> Any:
     def save(data: dict[str, Any]) -> Memory:
         changes = {
-            name: value for name, value in data.items() if name in form.changed_data and name != "version"
+            name: value
+            for name, value in data.items()
+            if name in form.changed_data and name != "version"
         }
         return editing.edit_memory(
-            request.actor, found, expected_version=data["version"], warnings=warnings, **changes
+            request.actor,
+            found,
+            expected_version=data["version"],
+            warnings=warnings,
+            **changes,
         )
 
     return save
@@ -162,7 +224,11 @@ def _save(request: PageRequest, found: Memory, form: forms.Form, warnings: list[
 def _correction(request: PageRequest, found: Memory) -> forms.Form:
     if request.method != "POST":
         audit.record(request.actor, "memory.view", found.public_id, user=found.user)
-    return bound(request, Correction, initial={"content": found.content, "version": found.version})
+    return bound(
+        request,
+        Correction,
+        initial={"content": found.content, "version": found.version},
+    )
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
@@ -191,7 +257,11 @@ def edit_in_place(request: PageRequest, ref: str) -> HttpResponse:
     found = find_memory(request.actor, ref)
     form = _correction(request, found)
     if "cancel" in request.GET or submit(form, _save(request, found, form, [])):
-        return render(request, "memories/list.html#row", {"memory": find_memory(request.actor, ref)})
+        return render(
+            request,
+            "memories/list.html#row",
+            {"memory": find_memory(request.actor, ref)},
+        )
     return render(request, "memories/editor.html", {"memory": found, "form": form})
 
 
@@ -218,7 +288,9 @@ def details(request: PageRequest, ref: str) -> HttpResponse:
 @action(Permission.WRITE, or_on_test_users=True)
 def set_status(request: PageRequest, ref: str) -> HttpResponse:
     found = editing.edit_memory(
-        request.actor, find_memory(request.actor, ref), status=request.POST.get("status")
+        request.actor,
+        find_memory(request.actor, ref),
+        status=request.POST.get("status"),
     )
     if request.htmx:
         return render(request, "memories/list.html#row", {"memory": found})
@@ -240,39 +312,10 @@ def delete(request: PageRequest, ref: str) -> HttpResponse:
         },
         button="Delete",
         done="The memory is deleted.",
-        then=link(request, "user", found.user_id) if found.user_id else link(request, "memories"),
+        then=link(request, "user", found.user_id)
+        if found.user_id
+        else link(request, "memories"),
         danger=True,
         stay="stay" in request.GET,
-        warnings=warnings,
-    )
-
-
-@form_screen(Permission.WRITE)
-def in_bulk(request: PageRequest, verb: str) -> HttpResponse:
-    chosen, warnings = MemoryFilter(request).strictly(), list[str]()
-    form, rows = counted(
-        request, chosen.rows() if verb == "delete" else chosen.rows().exclude(status=Status.MUTED)
-    )
-
-    def mute(_: Any) -> None:
-        for pk in list(rows.values_list("public_id", flat=True)):
-            with suppress(NotFound):
-                editing.edit_memory(request.actor, find_memory(request.actor, pk), status=Status.MUTED)
-
-    return dialog(
-        request,
-        f"{verb.title()} {'every matching memory' if chosen.given else 'all memories'}?",
-        mute if verb == "mute" else lambda _: delete_all(request.actor, rows, warnings),
-        form=form,
-        lead="This covers every page of the list" + (", and can't be undone." if verb == "delete" else "."),
-        counts={
-            "memories": rows.count(),
-            "users affected": rows.exclude(user=None).values("user").distinct().count(),
-        },
-        button=verb.title(),
-        done=f"The memories are {verb}d.",
-        then=link(request, "memories"),
-        danger=verb == "delete",
-        stay=True,
         warnings=warnings,
     )

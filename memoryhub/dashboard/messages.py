@@ -9,8 +9,8 @@ from memoryhub.audit import log as audit
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.sessions import find_message
 from memoryhub.core.errors import Invalid
-from memoryhub.dashboard.conversations import flag_dialog
 from memoryhub.dashboard.dialogs import bound, dialog, text_area, version_field
+from memoryhub.dashboard.notes import flag_dialog
 from memoryhub.dashboard.screen import PageRequest, form_screen, link, screen
 from memoryhub.privacy.amending import edit_message
 from memoryhub.privacy.deletion import delete_message, facts_only_from
@@ -35,14 +35,24 @@ class Edit(forms.Form):
 def edit(request: PageRequest, ref: str) -> HttpResponse:
     message, warnings = find_message(request.actor, ref), list[str]()
     parts = message.body.get("content")
-    attachments = [part for part in parts if "text" not in part] if isinstance(parts, list) else []
+    attachments = (
+        [part for part in parts if "text" not in part]
+        if isinstance(parts, list)
+        else []
+    )
 
     def save(data: dict) -> None:
         content = (
-            [{"type": "text", "text": data["content"]}, *attachments] if attachments else data["content"]
+            [{"type": "text", "text": data["content"]}, *attachments]
+            if attachments
+            else data["content"]
         )
         edit_message(
-            request.actor, message, content=content, expected_version=data["version"], warnings=warnings
+            request.actor,
+            message,
+            content=content,
+            expected_version=data["version"],
+            warnings=warnings,
         )
 
     if request.method != "POST":
@@ -51,7 +61,9 @@ def edit(request: PageRequest, ref: str) -> HttpResponse:
         request,
         "Edit message",
         save,
-        form=bound(request, Edit, initial={"content": message.text, "version": message.version}),
+        form=bound(
+            request, Edit, initial={"content": message.text, "version": message.version}
+        ),
         lead="Prompts that were already sent keep the old text. To remove it from those too, redact it.",
         button="Save",
         done="The message is saved.",
@@ -61,7 +73,11 @@ def edit(request: PageRequest, ref: str) -> HttpResponse:
 
 
 class Redaction(forms.Form):
-    text = forms.CharField(label="Text to remove", required=False, help_text="Case and spacing don't matter.")
+    text = forms.CharField(
+        label="Text to remove",
+        required=False,
+        help_text="Case and spacing don't matter.",
+    )
     whole = forms.BooleanField(label="Remove the whole message instead", required=False)
 
 
@@ -72,7 +88,9 @@ def redact(request: PageRequest, ref: str) -> HttpResponse:
     def remove(data: dict) -> None:
         if not (data["text"] or data["whole"]):
             raise Invalid("Type the text to remove, or tick the box.", field="text")
-        redact_message(request.actor, message, None if data["whole"] else data["text"], warnings)
+        redact_message(
+            request.actor, message, None if data["whole"] else data["text"], warnings
+        )
 
     return dialog(
         request,

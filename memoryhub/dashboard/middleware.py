@@ -23,7 +23,9 @@ def _tidied(values: QueryDict) -> QueryDict:
     """Browsers send a line break as CRLF, which would make untouched text look edited."""
     tidy = QueryDict(mutable=True)
     for name, given in values.lists():
-        tidy.setlist(repair(name), [repair(str(value)).replace("\r\n", "\n") for value in given])
+        tidy.setlist(
+            repair(name), [repair(str(value)).replace("\r\n", "\n") for value in given]
+        )
     return tidy
 
 
@@ -42,7 +44,10 @@ class PageMiddleware:
         if request.path.startswith(NOT_PAGES):
             return self.get_response(request)
         request.GET = _tidied(request.GET)  # type: ignore[assignment]
-        if request.method == "POST" and request.content_type == "application/x-www-form-urlencoded":
+        if (
+            request.method == "POST"
+            and request.content_type == "application/x-www-form-urlencoded"
+        ):
             request.POST = _tidied(request.POST)  # type: ignore[assignment]
         with timezone.override(_zone(request)):
             response = self.get_response(request)
@@ -51,9 +56,13 @@ class PageMiddleware:
         response.setdefault("Cache-Control", "no-store")
         return response
 
-    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+    def process_exception(
+        self, request: HttpRequest, error: Exception
+    ) -> HttpResponse | None:
         if isinstance(error, Refusal):
             return errors.explain(request, error.status, error.message)
         if isinstance(error, OperationalError | InterfaceError):
-            return errors.bare(request, 503, "The database is not available. Try again shortly.")
+            return errors.bare(
+                request, 503, "The database is not available. Try again shortly."
+            )
         return None

@@ -30,16 +30,37 @@ def _chart(title: str, rows: QuerySet[Any], field: str) -> dict[str, Any]:
     first = timezone.localdate() - timedelta(days=DAYS - 1)
     days = [first + timedelta(days=number) for number in range(DAYS)]
     # By comparison, since on SQLite TruncDate calls Python for every row. Number DAYS takes future dates.
-    since = [When(**{f"{field}__gte": start_of(first, days_later=n)}, then=n) for n in range(DAYS, -1, -1)]
-    recent = rows.filter(**{f"{field}__gte": start_of(first)}).annotate(day=Case(*since))
+    since = [
+        When(**{f"{field}__gte": start_of(first, days_later=n)}, then=n)
+        for n in range(DAYS, -1, -1)
+    ]
+    recent = rows.filter(**{f"{field}__gte": start_of(first)}).annotate(
+        day=Case(*since)
+    )
     by_day = dict(recent.values_list("day").annotate(count=Count("pk")).order_by())
     counts = [by_day.get(number, 0) for number in range(DAYS)]
-    heights = [max(round(CHART_HEIGHT * count / max(*counts, 1)), 1) for count in counts]
-    bars = [
-        {"day": day, "count": count, "x": 10 * number, "y": CHART_HEIGHT - height, "height": height}
-        for number, (day, count, height) in enumerate(zip(days, counts, heights, strict=True))
+    heights = [
+        max(round(CHART_HEIGHT * count / max(*counts, 1)), 1) for count in counts
     ]
-    return {"title": title, "bars": bars, "total": sum(counts), "most": max(counts), "first": first}
+    bars = [
+        {
+            "day": day,
+            "count": count,
+            "x": 10 * number,
+            "y": CHART_HEIGHT - height,
+            "height": height,
+        }
+        for number, (day, count, height) in enumerate(
+            zip(days, counts, heights, strict=True)
+        )
+    ]
+    return {
+        "title": title,
+        "bars": bars,
+        "total": sum(counts),
+        "most": max(counts),
+        "first": first,
+    }
 
 
 def _charts(request: PageRequest, with_tests: bool) -> list[dict[str, Any]]:
@@ -49,8 +70,14 @@ def _charts(request: PageRequest, with_tests: bool) -> list[dict[str, Any]]:
     started = time.perf_counter()
     messages, facts = messages_for(request.actor), memories_for(request.actor)
     if not with_tests:
-        messages, facts = messages.exclude(session__user__is_test=True), facts.exclude(user__is_test=True)
-    charts = [_chart("Messages", messages, "created_at"), _chart("Facts", facts, "stated_at")]
+        messages, facts = (
+            messages.exclude(session__user__is_test=True),
+            facts.exclude(user__is_test=True),
+        )
+    charts = [
+        _chart("Messages", messages, "created_at"),
+        _chart("Facts", facts, "stated_at"),
+    ]
     # A small project's charts are always current; a large one's may be five minutes old.
     if time.perf_counter() - started > SLOW_SECONDS:
         cache.set(key, charts, 300)
@@ -80,5 +107,8 @@ def overview(request: PageRequest) -> HttpResponse:
 @action(Permission.ADMINISTER)
 def samples(request: PageRequest) -> HttpResponse:
     project = load_samples(request.actor)
-    notify(request, f"The sample data is in its own project, {project.name}. Switch back at the top left.")
+    notify(
+        request,
+        f"The sample data is in its own project, {project.name}. Switch back at the top left.",
+    )
     return redirect("overview", project.name)

@@ -12,7 +12,11 @@ from memoryhub.dashboard.dialogs import bound, notify
 from memoryhub.dashboard.screen import PageRequest, form_screen
 from memoryhub.privacy import redaction, retention
 
-LIMITS = {"transcript_days": "Transcripts", "memory_days": "Memories", "audit_days": "Audit log"}
+LIMITS = {
+    "transcript_days": "Transcripts",
+    "memory_days": "Memories",
+    "audit_days": "Audit log",
+}
 RULES = {
     "cards": "Card numbers",
     "secrets": "Passwords, keys and other secrets",
@@ -24,16 +28,25 @@ RULES = {
 def _days(label: str, initial: int | None, placeholder: str) -> forms.IntegerField:
     widget = forms.NumberInput({"placeholder": placeholder, "aria-label": label})
     return forms.IntegerField(
-        required=False, min_value=1, max_value=retention.MOST_DAYS, initial=initial, widget=widget
+        required=False,
+        min_value=1,
+        max_value=retention.MOST_DAYS,
+        initial=initial,
+        widget=widget,
     )
 
 
 @form_screen(Permission.ADMINISTER)
 def retention_page(request: PageRequest) -> HttpResponse:
     project, form = request.actor.project, bound(request)
-    agents, current = list(agents_in(project).order_by("name")), retention.policy_of(project)
+    agents, current = (
+        list(agents_in(project).order_by("name")),
+        retention.policy_of(project),
+    )
     for name, label in LIMITS.items():
-        form.fields[name] = _days(f"{label}, whole project, in days", current.project[name], "Keep")
+        form.fields[name] = _days(
+            f"{label}, whole project, in days", current.project[name], "Keep"
+        )
     for agent in agents:
         for name, days in current.agents[agent.pk].items():
             form.fields[f"{name}_{agent.pk}"] = _days(
@@ -43,7 +56,10 @@ def retention_page(request: PageRequest) -> HttpResponse:
         "rows": [
             ("Whole project", [form[name] for name in LIMITS]),
             *(
-                (agent.name, [form[f"{name}_{agent.pk}"] for name in current.agents[agent.pk]])
+                (
+                    agent.name,
+                    [form[f"{name}_{agent.pk}"] for name in current.agents[agent.pk]],
+                )
                 for agent in agents
             ),
         ]
@@ -51,13 +67,17 @@ def retention_page(request: PageRequest) -> HttpResponse:
     if form.is_valid():
         data = form.cleaned_data
         by_agent = {
-            pk: {name: data[f"{name}_{pk}"] for name in limits} for pk, limits in current.agents.items()
+            pk: {name: data[f"{name}_{pk}"] for name in limits}
+            for pk, limits in current.agents.items()
         }
         policy = retention.Policy({name: data[name] for name in LIMITS}, by_agent)
         shown["previewed"] = ",".join(str(days) for days in data.values())
         if request.POST.get("save") == shown["previewed"]:
             retention.set_policy(request.actor, policy)
-            notify(request, "Retention is saved. What is overdue is deleted within a minute or two.")
+            notify(
+                request,
+                "Retention is saved. What is overdue is deleted within a minute or two.",
+            )
             return redirect(request.path)
         shown["counts"] = retention.preview(request.actor, policy)
     return render(request, "privacy/retention.html", shown)
@@ -65,7 +85,10 @@ def retention_page(request: PageRequest) -> HttpResponse:
 
 class Masking(forms.Form):
     rules = forms.MultipleChoiceField(
-        label="Mask these", choices=list(RULES.items()), required=False, widget=forms.CheckboxSelectMultiple
+        label="Mask these",
+        choices=list(RULES.items()),
+        required=False,
+        widget=forms.CheckboxSelectMultiple,
     )
 
 
@@ -79,11 +102,20 @@ def masking_page(request: PageRequest) -> HttpResponse:
         shown["previewed"] = " ".join(["rules", *rules])
         if "save" in request.POST:
             redaction.set_masking_rules(actor, rules)
-            notify(request, "The rules are saved. They apply to whatever arrives from now on.")
+            notify(
+                request,
+                "The rules are saved. They apply to whatever arrives from now on.",
+            )
             return redirect(request.path)
         if request.POST.get("apply") == shown["previewed"]:
-            changed = redaction.mask_stored_data(actor, rules, dry_run=False, warnings=warnings)
-            notify(request, f"{sum(changed.values()):,} stored records were masked.", warnings)
+            changed = redaction.mask_stored_data(
+                actor, rules, dry_run=False, warnings=warnings
+            )
+            notify(
+                request,
+                f"{sum(changed.values()):,} stored records were masked.",
+                warnings,
+            )
             return redirect(request.path)
         shown["counts"] = redaction.mask_stored_data(actor, rules, dry_run=True)
     return render(request, "privacy/masking.html", shown)

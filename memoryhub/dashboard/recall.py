@@ -16,21 +16,35 @@ from memoryhub.workbench.diagnosis import diagnose, trial_prompt
 
 class Trial(forms.Form):
     query = forms.CharField(label="What the user asks", max_length=2000)
-    expected = forms.CharField(label="A word from the fact that you expected", required=False, max_length=500)
+    expected = forms.CharField(
+        label="A word from the fact that you expected", required=False, max_length=500
+    )
     max_tokens = forms.IntegerField(label="Token budget", required=False, min_value=1)
 
 
 @screen(Permission.PLAY)
 def tester(request: PageRequest) -> HttpResponse:
-    bench, form = Bench.of(request), Trial(request.GET if request.GET.get("query") else None)
+    bench, form = (
+        Bench.of(request),
+        Trial(request.GET if request.GET.get("query") else None),
+    )
     form.fields["max_tokens"].widget.attrs["placeholder"] = bench.version.context_tokens
-    shown: dict[str, Any] = {"bench": bench, "form": form, "shows_scores": True, **bench.choices()}
+    shown: dict[str, Any] = {
+        "bench": bench,
+        "form": form,
+        "shows_scores": True,
+        **bench.choices(),
+    }
     if form.is_valid():
         data = form.cleaned_data
         audit.record(request.actor, "search", user=bench.user.copy_of or bench.user)
-        prompt = trial_prompt(request.actor, bench.user, bench.version, data["query"], data["max_tokens"])
+        prompt = trial_prompt(
+            request.actor, bench.user, bench.version, data["query"], data["max_tokens"]
+        )
         shown |= explanation(request.actor, prompt)
         shown["findings"] = (
-            diagnose(request.actor, bench.user, prompt, data["expected"]) if data["expected"] else []
+            diagnose(request.actor, bench.user, prompt, data["expected"])
+            if data["expected"]
+            else []
         )
     return render(request, "playground/recall.html", shown)

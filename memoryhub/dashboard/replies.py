@@ -33,23 +33,36 @@ class Evidence:
     @property
     def has_changed(self) -> bool:
         return (
-            self.memory is not None and self.memory.statement != self.item.content and not self.item.dropped
+            self.memory is not None
+            and self.memory.statement != self.item.content
+            and not self.item.dropped
         )
 
 
 def explanation(actor: Actor, prompt: Prompt) -> dict[str, Any]:
     refs = [item.ref for item in prompt.items if item.ref]
-    sources = Prefetch("sources", Source.objects.select_related("message")[:3], to_attr="first_sources")
+    sources = Prefetch(
+        "sources", Source.objects.select_related("message")[:3], to_attr="first_sources"
+    )
     found = memories_for(actor).select_related("user").prefetch_related(sources)
     memories = found.in_bulk(refs, field_name="public_id")
     messages = messages_for(actor).in_bulk(refs, field_name="public_id")
-    evidence = [Evidence(item, memories.get(item.ref), messages.get(item.ref)) for item in prompt.items]
+    evidence = [
+        Evidence(item, memories.get(item.ref), messages.get(item.ref))
+        for item in prompt.items
+    ]
     return {
         "context": prompt.context,
         # Variables are in every prompt, so they are the least likely cause.
-        "used": sorted((e for e in evidence if not e.item.dropped), key=lambda e: e.item.kind == "variable"),
+        "used": sorted(
+            (e for e in evidence if not e.item.dropped),
+            key=lambda e: e.item.kind == "variable",
+        ),
         "dropped": [entry for entry in evidence if entry.item.dropped],
-        "prompt": [(message, content_text(message.get("content"))) for message in prompt.messages],
+        "prompt": [
+            (message, content_text(message.get("content")))
+            for message in prompt.messages
+        ],
     }
 
 
@@ -61,8 +74,14 @@ def explanation_of(actor: Actor, context: Context | None) -> dict[str, Any]:
 def why(request: PageRequest, ref: str) -> HttpResponse:
     reply = find_message(request.actor, ref)
     audit.record(request.actor, "reply.view", ref, user=reply.session.user)
-    shown = {"reply": reply, "session": reply.session, "question": question_behind(reply)}
-    return render(request, "why.html", shown | explanation_of(request.actor, reply.context))
+    shown = {
+        "reply": reply,
+        "session": reply.session,
+        "question": question_behind(reply),
+    }
+    return render(
+        request, "why.html", shown | explanation_of(request.actor, reply.context)
+    )
 
 
 class HandOver(forms.Form):
@@ -85,5 +104,7 @@ def fork(request: PageRequest, ref: str) -> HttpResponse:
         ),
         button="Hand over",
         done="Handed over. Developers will find it in the playground.",
-        then=lambda made: link(request, "fork", made.pk) if may_play else place_of(request, reply),
+        then=lambda made: (
+            link(request, "fork", made.pk) if may_play else place_of(request, reply)
+        ),
     )

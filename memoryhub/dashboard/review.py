@@ -23,7 +23,11 @@ Status = Memory.Status
 VERDICTS = {
     "flags": {"wrong": "The reply was wrong", "fine": "The reply was fine"},
     "doubts": {"active": "Keep it as a fact", "muted": "Don't use it"},
-    "conflicts": {"newer": "Only the newer holds", "older": "Only the older holds", "both": "Both hold"},
+    "conflicts": {
+        "newer": "Only the newer holds",
+        "older": "Only the older holds",
+        "both": "Both hold",
+    },
 }
 
 
@@ -33,7 +37,9 @@ def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
         "flags": reviews.flags_for(actor).filter(verdict=Flag.Verdict.OPEN),
         "doubts": facts.filter(status=Status.PENDING),
         "conflicts": facts.filter(
-            conflicts_with__isnull=False, status=Status.ACTIVE, conflicts_with__status=Status.ACTIVE
+            conflicts_with__isnull=False,
+            status=Status.ACTIVE,
+            conflicts_with__status=Status.ACTIVE,
         ),
     }
 
@@ -55,7 +61,11 @@ def review(request: PageRequest) -> HttpResponse:
     counts = {name: rows.count() for name, rows in waiting.items()}
     skip = whole_number(request.GET, "skip") or 0
     skip = skip if skip < sum(counts.values()) else 0
-    shown: dict[str, Any] = {"counts": counts, "total": sum(counts.values()), "skip": skip}
+    shown: dict[str, Any] = {
+        "counts": counts,
+        "total": sum(counts.values()),
+        "skip": skip,
+    }
     position = skip
     for name, rows in waiting.items():
         if position < counts[name] and (item := rows.order_by("pk")[position:].first()):
@@ -66,7 +76,12 @@ def review(request: PageRequest) -> HttpResponse:
                 str(item) if name != "flags" else f"session:{item.session_id}",
                 user=user,
             )
-            shown |= {"queue": name, "item": item, "person": user, "verdicts": VERDICTS[name]}
+            shown |= {
+                "queue": name,
+                "item": item,
+                "person": user,
+                "verdicts": VERDICTS[name],
+            }
             shown |= _flag_evidence(request.actor, item) if name == "flags" else {}
             break
         position -= counts[name]
@@ -84,9 +99,17 @@ def decide(request: PageRequest, queue: str, pk: int) -> HttpResponse:
         if queue == "flags":
             reviews.decide_flag(actor, item, verdict)
         elif queue == "doubts":
-            editing.edit_memory(actor, item, status=verdict, reason="Reviewed", expected_version=item.version)
+            editing.edit_memory(
+                actor,
+                item,
+                status=verdict,
+                reason="Reviewed",
+                expected_version=item.version,
+            )
         else:
             editing.settle_conflict(actor, item, keep=verdict)
     except (Conflict, NotFound) as refusal:
         messages.warning(request, refusal.message)
-    return redirect(link(request, "review", skip=request.POST.get("skip", "").lstrip("0")))
+    return redirect(
+        link(request, "review", skip=request.POST.get("skip", "").lstrip("0"))
+    )

@@ -7,7 +7,13 @@ from typing import Any, TypeVar
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
 from django.db.models import Model, QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseNotAllowed, QueryDict
+from django.http import (
+    HttpRequest,
+    HttpResponse,
+    HttpResponseBase,
+    HttpResponseNotAllowed,
+    QueryDict,
+)
 from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
@@ -30,21 +36,35 @@ class PageRequest(HttpRequest):
 
 
 def screen(
-    needs: Permission, *, or_on_test_users: bool = False, methods: Sequence[str] = ("GET", "HEAD")
+    needs: Permission,
+    *,
+    or_on_test_users: bool = False,
+    methods: Sequence[str] = ("GET", "HEAD"),
 ) -> Callable[[Callable[..., HttpResponseBase]], Callable[..., HttpResponseBase]]:
     """With `or_on_test_users` a developer gets in too, and the functions behind the screen confine them."""
 
-    def decorate(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
+    def decorate(
+        view: Callable[..., HttpResponseBase],
+    ) -> Callable[..., HttpResponseBase]:
         @wraps(view)
-        def guarded(request: PageRequest, project: str, **path: Any) -> HttpResponseBase:
+        def guarded(
+            request: PageRequest, project: str, **path: Any
+        ) -> HttpResponseBase:
             if not request.user.is_authenticated:
-                return go(request, redirect_to_login(request.get_full_path())["Location"])
+                return go(
+                    request, redirect_to_login(request.get_full_path())["Location"]
+                )
             request.actors = staff_actors(request.user)
-            actor = next((actor for actor in request.actors if actor.project.name == project), None)
+            actor = next(
+                (actor for actor in request.actors if actor.project.name == project),
+                None,
+            )
             if actor is None:
                 raise NotFound("There is no such project, or you are not on its staff.")
             request.actor = actor
-            if not (actor.may_for_someone(needs) if or_on_test_users else actor.may(needs)):
+            if not (
+                actor.may_for_someone(needs) if or_on_test_users else actor.may(needs)
+            ):
                 raise actor.refusal(needs)
             if request.method not in methods:
                 return HttpResponseNotAllowed(methods)
@@ -58,7 +78,9 @@ def screen(
 
 
 def form_screen(needs: Permission, *, or_on_test_users: bool = False) -> Any:
-    return screen(needs, or_on_test_users=or_on_test_users, methods=("GET", "HEAD", "POST"))
+    return screen(
+        needs, or_on_test_users=or_on_test_users, methods=("GET", "HEAD", "POST")
+    )
 
 
 def action(needs: Permission, *, or_on_test_users: bool = False) -> Any:
@@ -83,10 +105,15 @@ def go(request: PageRequest, url: str) -> HttpResponse:
 def one(rows: QuerySet[Row], what: str, **lookup: Any) -> Row:
     if row := rows.filter(**lookup).first():
         return row
-    raise NotFound(f"There is no such {what} in this project. It may have been deleted.")
+    raise NotFound(
+        f"There is no such {what} in this project. It may have been deleted."
+    )
 
 
 def page_of(
-    request: PageRequest, rows: QuerySet[Any], order: Sequence[str] = ("-id",), size: int = PAGE_SIZE
+    request: PageRequest,
+    rows: QuerySet[Any],
+    order: Sequence[str] = ("-id",),
+    size: int = PAGE_SIZE,
 ) -> Page:
     return paginate(rows, order, request.GET.get("cursor"), size)

@@ -35,19 +35,38 @@ def _snippet(message: Message, text: str) -> str:
 
 @screen(Permission.READ)
 def search(request: PageRequest) -> HttpResponse:
-    actor, typed, with_tests = request.actor, request.GET.get("q", "").strip(), bool(request.GET.get("tests"))
+    actor, typed, with_tests = (
+        request.actor,
+        request.GET.get("q", "").strip(),
+        bool(request.GET.get("tests")),
+    )
     limits.check_size(typed, limits.QUERY_BYTES, field="The search")
     if not (text := typed.strip(QUOTES).strip()):
         return render(request, "search.html")
     hidden = Q() if with_tests else Q(user__is_test=True)
     shown_users = Q() if with_tests else Q(is_test=False)
     exact_users = list(users_called(actor, text).filter(shown_users)[:FEW])
-    users = exact_users or list(users_like(actor, text).filter(shown_users).order_by("-pk")[:FEW])
-    sessions = list(sessions_for(actor).exclude(hidden).filter(external_id=text).select_related("user"))
-    memories = list(memories_saying(actor, text).exclude(hidden).select_related("user")[:FEW])
+    users = exact_users or list(
+        users_like(actor, text).filter(shown_users).order_by("-pk")[:FEW]
+    )
+    sessions = list(
+        sessions_for(actor)
+        .exclude(hidden)
+        .filter(external_id=text)
+        .select_related("user")
+    )
+    memories = list(
+        memories_saying(actor, text).exclude(hidden).select_related("user")[:FEW]
+    )
     for as_phrase in (True, False):
-        found = search_messages(actor, text, as_phrase=as_phrase).select_related("session__user")
-        page = page_of(request, found if with_tests else found.exclude(session__user__is_test=True), size=25)
+        found = search_messages(actor, text, as_phrase=as_phrase).select_related(
+            "session__user"
+        )
+        page = page_of(
+            request,
+            found if with_tests else found.exclude(session__user__is_test=True),
+            size=25,
+        )
         if page.rows:
             break
     owners = [
@@ -58,14 +77,20 @@ def search(request: PageRequest) -> HttpResponse:
     ]
     audit.record(actor, "search", shown=owners, results=len(owners))
 
-    said = [message for message in page.rows if message.origin != Message.Origin.BUILTIN]
+    said = [
+        message for message in page.rows if message.origin != Message.Origin.BUILTIN
+    ]
     if not ("cursor" in request.GET or "all" in request.GET or page.next_cursor):
         if len(exact_users) == 1 and not sessions:
             return redirect(link(request, "user", exact_users[0].pk))
         if sessions and not exact_users:
             return redirect(link(request, "conversation", sessions[0].pk))
         if len(said) == 1 and not users:
-            return redirect(link(request, "conversation", said[0].session_id, at=said[0].seq, q=text))
+            return redirect(
+                link(
+                    request, "conversation", said[0].session_id, at=said[0].seq, q=text
+                )
+            )
     hits = [(message, _snippet(message, text)) for message in page.rows]
     shown = {
         "text": text,
@@ -75,4 +100,8 @@ def search(request: PageRequest) -> HttpResponse:
         "hits": hits,
         "page": page,
     }
-    return render(request, "search.html", shown | {"as_phrase": as_phrase, "with_tests": with_tests})
+    return render(
+        request,
+        "search.html",
+        shown | {"as_phrase": as_phrase, "with_tests": with_tests},
+    )

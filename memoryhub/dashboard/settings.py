@@ -18,7 +18,14 @@ from memoryhub.core import health
 from memoryhub.core.errors import Conflict, Forbidden
 from memoryhub.dashboard import snippets
 from memoryhub.dashboard.dialogs import bound, dialog, submit
-from memoryhub.dashboard.screen import PageRequest, form_screen, link, one, page_of, screen
+from memoryhub.dashboard.screen import (
+    PageRequest,
+    form_screen,
+    link,
+    one,
+    page_of,
+    screen,
+)
 from memoryhub.privacy.backlog import backlog
 from memoryhub.providers.embeddings import embedder
 from memoryhub.recall.embedding import progress
@@ -40,7 +47,8 @@ ROLES = {
 
 class KeyForm(forms.Form):
     name = forms.CharField(
-        max_length=100, help_text="Who or what will use it. The audit log shows this name."
+        max_length=100,
+        help_text="Who or what will use it. The audit log shows this name.",
     )
     scope = forms.ChoiceField(choices=list(SCOPES.items()))
     rate_limit = forms.IntegerField(
@@ -58,7 +66,10 @@ def key_list(request: PageRequest) -> HttpResponse:
         if may_chat
         else {"user_id": "alice", "query": "name"}
     )
-    shown = {"token": token, "curl": snippets.curl(request, "chat" if may_chat else "search", body, token)}
+    shown = {
+        "token": token,
+        "curl": snippets.curl(request, "chat" if may_chat else "search", body, token),
+    }
     shown |= {
         "form": KeyForm() if token else form,
         "page": page_of(request, request.actor.project.keys.all()),
@@ -93,21 +104,28 @@ def staff_list(request: PageRequest) -> HttpResponse:
     token = submit(form, lambda data: staff.invite(request.actor, **data))
     shown = {
         "form": form,
-        "invitation": token and snippets.origin(request) + reverse("welcome", args=[token]),
+        "invitation": token
+        and snippets.origin(request) + reverse("welcome", args=[token]),
         "page": page_of(request, project.memberships.select_related("staff"), ["id"]),
-        "invitations": project.invitations.filter(expires_at__gt=timezone.now()).order_by("-pk")[:50],
+        "invitations": project.invitations.filter(
+            expires_at__gt=timezone.now()
+        ).order_by("-pk")[:50],
     }
     return render(request, "settings/staff.html", shown)
 
 
 @form_screen(Permission.ADMINISTER)
 def edit_roles(request: PageRequest, pk: int) -> HttpResponse:
-    membership = one(request.actor.project.memberships.select_related("staff"), "member", pk=pk)
+    membership = one(
+        request.actor.project.memberships.select_related("staff"), "member", pk=pk
+    )
     return dialog(
         request,
         f"Roles of {membership.staff.username}",
         lambda data: staff.set_roles(request.actor, membership, data["roles"]),
-        form=bound(request, RolesForm, initial={"roles": membership.roles}, auto_id="member_%s"),
+        form=bound(
+            request, RolesForm, initial={"roles": membership.roles}, auto_id="member_%s"
+        ),
         lead="With no role, they leave this project.",
         button="Save",
         done="The roles are saved.",
@@ -130,7 +148,9 @@ def withdraw_invitation(request: PageRequest, pk: int) -> HttpResponse:
 
 
 class ProjectForm(forms.Form):
-    project = forms.CharField(label="Name", help_text="Letters, digits, hyphens and underscores.")
+    project = forms.CharField(
+        label="Name", help_text="Letters, digits, hyphens and underscores."
+    )
 
 
 @form_screen(Permission.ADMINISTER)
@@ -165,7 +185,14 @@ def status(request: PageRequest) -> HttpResponse:
         "Job queue": settings.MEMORYHUB_QUEUE,
         "Embedding model": f"{embedder().name} ({embedder().state})",
     }
-    shown = {"parts": parts, "failures": health.failures(), "backlog": backlog(), "embedding": progress()}
+    shown = {
+        "parts": parts,
+        "failures": health.failures(),
+        "backlog": backlog(),
+        "embedding": progress(),
+    }
     return render(
-        request, "settings/status.html", shown | {"processes": LiveProcess.objects.order_by("pk")[:100]}
+        request,
+        "settings/status.html",
+        shown | {"processes": LiveProcess.objects.order_by("pk")[:100]},
     )

@@ -12,7 +12,9 @@ def origin(request: HttpRequest) -> str:
     return settings.MEMORYHUB_URL or request.build_absolute_uri("/").rstrip("/")
 
 
-def curl(request: HttpRequest, route: str, body: dict[str, Any], key: str | None = None) -> str:
+def curl(
+    request: HttpRequest, route: str, body: dict[str, Any], key: str | None = None
+) -> str:
     lines = [
         f"curl {shlex.quote(f'{origin(request)}/api/v1/{route}')}",
         f'-H "Authorization: Bearer {key or "$MEMORYHUB_API_KEY"}"',

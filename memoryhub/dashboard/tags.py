@@ -34,7 +34,10 @@ _markdown.enable(["table", "strikethrough"]).disable(["image", "reference"])
 
 
 def _link_open(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
-    tokens[index].attrs |= {"rel": "noopener noreferrer nofollow", "title": tokens[index].attrs["href"]}
+    tokens[index].attrs |= {
+        "rel": "noopener noreferrer nofollow",
+        "title": tokens[index].attrs["href"],
+    }
     return renderer.renderToken(tokens, index, options, env)
 
 
@@ -53,7 +56,9 @@ def markdown(text: str) -> SafeString:
 @register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html(
-        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>', static("icons.svg"), name
+        '<svg class="icon" aria-hidden="true"><use href="{}#{}"/></svg>',
+        static("icons.svg"),
+        name,
     )
 
 
@@ -68,17 +73,30 @@ def _current(is_current: bool) -> SafeString:
 
 
 @register.simple_tag(takes_context=True)
-def nav(context: Any, screen_name: str, label: str, icon_name: str, *also: str) -> SafeString:
+def nav(
+    context: Any, screen_name: str, label: str, icon_name: str, *also: str
+) -> SafeString:
     """Current on every page under its address, and under the sections in `also`."""
     address = link(context["request"], screen_name)
     is_current = context["request"].path.split("/")[3] in (address.split("/")[3], *also)
-    return format_html('<a href="{}"{}>{} {}</a>', address, _current(is_current), icon(icon_name), label)
+    return format_html(
+        '<a href="{}"{}>{} {}</a>',
+        address,
+        _current(is_current),
+        icon(icon_name),
+        label,
+    )
 
 
 @register.simple_tag(takes_context=True)
 def tab(context: Any, screen_name: str, label: str) -> SafeString:
     address = link(context["request"], screen_name)
-    return format_html('<a href="{}"{}>{}</a>', address, _current(context["request"].path == address), label)
+    return format_html(
+        '<a href="{}"{}>{}</a>',
+        address,
+        _current(context["request"].path == address),
+        label,
+    )
 
 
 @register.filter
@@ -108,7 +126,9 @@ def when(moment: datetime | None, style: str = "") -> SafeString:
 def pretty(value: Any) -> str:
     try:
         return json.dumps(
-            json.loads(value) if isinstance(value, str) else value, indent=2, ensure_ascii=False
+            json.loads(value) if isinstance(value, str) else value,
+            indent=2,
+            ensure_ascii=False,
         )
     except (ValueError, RecursionError):
         return value
@@ -133,8 +153,14 @@ def diff(before: str, after: str) -> SafeString:
     pieces = []
     for change, start, end, new_start, new_end in changes:
         removed, added = "".join(old[start:end]), "".join(new[new_start:new_end])
-        pieces += [("span", added)] if change == "equal" else [("del", removed), ("ins", added)]
-    return format_html_join("", "<{0}>{1}</{0}>", (piece for piece in pieces if piece[1]))
+        pieces += (
+            [("span", added)]
+            if change == "equal"
+            else [("del", removed), ("ins", added)]
+        )
+    return format_html_join(
+        "", "<{0}>{1}</{0}>", (piece for piece in pieces if piece[1])
+    )
 
 
 @register.inclusion_tag("parts/token_bar.html")

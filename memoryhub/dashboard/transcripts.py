@@ -34,7 +34,11 @@ class Entry:
 
     @property
     def changes(self) -> list[dict[str, Any]]:
-        return [lesson for lesson in self.lessons if lesson["outcome"] not in ("passed", "known")]
+        return [
+            lesson
+            for lesson in self.lessons
+            if lesson["outcome"] not in ("passed", "known")
+        ]
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,9 @@ class Stretch:
 
 
 def lay_out(messages: list[Message]) -> list[Entry]:
-    lessons = iter(explain([lesson for message in messages for lesson in message.lessons]))
+    lessons = iter(
+        explain([lesson for message in messages for lesson in message.lessons])
+    )
     entries: list[Entry] = []
     tools: dict[str, str] = {}
     for message in messages:
@@ -55,9 +61,15 @@ def lay_out(messages: list[Message]) -> list[Entry]:
             entry.idle_since = entries[-1].message.created_at
         for call in message.tool_calls:
             function = call.get("function")
-            tools[str(call.get("id"))] = str(function.get("name", "")) if isinstance(function, dict) else ""
+            tools[str(call.get("id"))] = (
+                str(function.get("name", "")) if isinstance(function, dict) else ""
+            )
         if message.role == "tool":
-            entry.tool = tools.get(str(message.body.get("tool_call_id"))) or message.body.get("name") or ""
+            entry.tool = (
+                tools.get(str(message.body.get("tool_call_id")))
+                or message.body.get("name")
+                or ""
+            )
         entries.append(entry)
     return entries
 
@@ -67,14 +79,20 @@ def _readable(session: Session) -> QuerySet[Message]:
     return session.messages.annotate(is_flagged=Exists(open_flag))
 
 
-def stretch(session: Session, *, at: int = 0, before: int = 0, after: int = 0) -> Stretch:
+def stretch(
+    session: Session, *, at: int = 0, before: int = 0, after: int = 0
+) -> Stretch:
     """A fixed amount, around one message or next to a stretch that is already shown."""
     messages = _readable(session)
     if before:
         found = list(messages.filter(seq__lt=before).order_by("-seq")[:STRETCH])[::-1]
     else:
-        found = list(messages.filter(seq__gt=after or at - LEAD_IN).order_by("seq")[:STRETCH])
+        found = list(
+            messages.filter(seq__gt=after or at - LEAD_IN).order_by("seq")[:STRETCH]
+        )
     first, last = (found[0].seq, found[-1].seq) if found else (at, at)
     has_earlier = not after and session.messages.filter(seq__lt=first).exists()
     has_later = not before and session.messages.filter(seq__gt=last).exists()
-    return Stretch(lay_out(found), first if has_earlier else None, last if has_later else None)
+    return Stretch(
+        lay_out(found), first if has_earlier else None, last if has_later else None
+    )

@@ -10,12 +10,15 @@ from memoryhub.dashboard import (
     connections,
     conversations,
     erasures,
+    exports,
     imports,
     memories,
     messages,
+    notes,
     overview,
     playground,
     policies,
+    purges,
     recall,
     replies,
     review,
@@ -38,15 +41,21 @@ support = [
     path("search", search.search, name="search"),
     path("conversations", conversations.conversations, name="conversations"),
     path("conversations/export", conversations.export, name="export-conversations"),
-    path("conversations/purge", conversations.purge, name="purge-conversations"),
+    path("conversations/purge", purges.purge, name="purge-conversations"),
     path("conversations/<pk:pk>", conversations.conversation, name="conversation"),
-    path("conversations/<pk:pk>/export", conversations.export, name="export-conversation"),
-    path("conversations/<pk:pk>/notes", conversations.add_note, name="add-note"),
-    path("conversations/<pk:pk>/flag", conversations.flag, name="flag-conversation"),
+    path(
+        "conversations/<pk:pk>/export", conversations.export, name="export-conversation"
+    ),
+    path("conversations/<pk:pk>/notes", notes.add_note, name="add-note"),
+    path("conversations/<pk:pk>/flag", notes.flag, name="flag-conversation"),
     path("conversations/<pk:pk>/reprocess", conversations.relearn, name="reprocess"),
-    path("conversations/<pk:pk>/clear", conversations.clear_history, name="clear-history"),
-    path("conversations/<pk:pk>/delete", conversations.delete, name="delete-conversation"),
-    path("notes/<pk:pk>/delete", conversations.delete_note, name="delete-note"),
+    path(
+        "conversations/<pk:pk>/clear", conversations.clear_history, name="clear-history"
+    ),
+    path(
+        "conversations/<pk:pk>/delete", conversations.delete, name="delete-conversation"
+    ),
+    path("notes/<pk:pk>/delete", notes.delete_note, name="delete-note"),
     path("messages/<slug:ref>", messages.locate, name="message"),
     path("messages/<slug:ref>/why", replies.why, name="why"),
     path("messages/<slug:ref>/fork", replies.fork, name="hand-over"),
@@ -57,12 +66,12 @@ support = [
     path("users", users.users, name="users"),
     path("users/<pk:pk>", users.user, name="user"),
     path("users/<pk:pk>/edit", users.edit, name="edit-user"),
-    path("users/<pk:pk>/export", users.export, name="export-user"),
+    path("users/<pk:pk>/export", exports.export_user, name="export-user"),
     path("users/<pk:pk>/erase", erasures.erase, name="erase-user"),
     path("memories", memories.memories, name="memories"),
     path("memories/new", memories.add, name="add-memory"),
-    path("memories/mute", memories.in_bulk, {"verb": "mute"}, name="mute-memories"),
-    path("memories/delete", memories.in_bulk, {"verb": "delete"}, name="delete-memories"),
+    path("memories/mute", purges.in_bulk, {"verb": "mute"}, name="mute-memories"),
+    path("memories/delete", purges.in_bulk, {"verb": "delete"}, name="delete-memories"),
     path("memories/<slug:ref>", memories.memory, name="memory"),
     path("memories/<slug:ref>/correct", memories.correct, name="correct-memory"),
     path("memories/<slug:ref>/row", memories.edit_in_place, name="memory-row"),
@@ -75,8 +84,12 @@ support = [
     path("privacy/retention", policies.retention_page, name="retention"),
     path("privacy/masking", policies.masking_page, name="masking"),
     path("privacy/erasures/<slug:ref>", erasures.one_erasure, name="erasure"),
-    path("privacy/erasures/<slug:ref>/decline", erasures.decline, name="decline-erasure"),
-    path("privacy/erasures/<slug:ref>/check", erasures.check_again, name="check-erasure"),
+    path(
+        "privacy/erasures/<slug:ref>/decline", erasures.decline, name="decline-erasure"
+    ),
+    path(
+        "privacy/erasures/<slug:ref>/check", erasures.check_again, name="check-erasure"
+    ),
     path("audit", audit.audit_log, name="audit"),
     path("audit/export", audit.export, name="export-audit"),
 ]
@@ -113,7 +126,11 @@ administration = [
     path("settings/models/<pk:pk>/delete", connections.delete, name="delete-model"),
     path("settings/staff", settings.staff_list, name="staff"),
     path("settings/staff/<pk:pk>", settings.edit_roles, name="edit-roles"),
-    path("settings/invitations/<pk:pk>/withdraw", settings.withdraw_invitation, name="withdraw-invitation"),
+    path(
+        "settings/invitations/<pk:pk>/withdraw",
+        settings.withdraw_invitation,
+        name="withdraw-invitation",
+    ),
     path("settings/data", imports.data, name="data"),
     path("settings/data/export", imports.export, name="export-project"),
     path("settings/data/samples", overview.samples, name="samples"),
@@ -125,7 +142,12 @@ administration = [
 urlpatterns = [
     path("", accounts.home, name="home"),
     re_path(r"^dashboard/?$", accounts.home, name="to-dashboard"),
-    re_path(r"^playground/?$", accounts.home, {"screen_name": "playground"}, name="to-playground"),
+    re_path(
+        r"^playground/?$",
+        accounts.home,
+        {"screen_name": "playground"},
+        name="to-playground",
+    ),
     path("sign-in", accounts.SignIn.as_view(), name="sign-in"),
     path("sign-out", LogoutView.as_view(next_page="sign-in"), name="sign-out"),
     path("password", accounts.password, name="password"),

@@ -1,6 +1,6 @@
 from django import forms
 from django.db.models import Prefetch
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse
 from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
@@ -10,12 +10,16 @@ from memoryhub.audit import log as audit
 from memoryhub.dashboard import filters
 from memoryhub.dashboard.conversations import with_previews
 from memoryhub.dashboard.dialogs import bound, dialog
-from memoryhub.dashboard.screen import PageRequest, form_screen, link, one, page_of, screen
+from memoryhub.dashboard.screen import (
+    PageRequest,
+    form_screen,
+    link,
+    one,
+    page_of,
+    screen,
+)
 from memoryhub.memories.models import Source
 from memoryhub.memories.scopes import memories_for
-from memoryhub.transfer.archive import export_archive
-from memoryhub.transfer.downloads import download
-from memoryhub.transfer.readable import export_page
 
 RECENT_SESSIONS = 20
 
@@ -34,7 +38,9 @@ def users(request: PageRequest) -> HttpResponse:
     form = UserFilter(request)
     text = form.given.get("text")
     rows = users_like(request.actor, text) if text else users_for(request.actor)
-    page = page_of(request, rows if form.given.get("tests") else rows.filter(is_test=False))
+    page = page_of(
+        request, rows if form.given.get("tests") else rows.filter(is_test=False)
+    )
     audit.record(request.actor, "user.list", shown=page.rows)
     return render(request, "users/list.html", {"filter": form, "page": page})
 
@@ -44,13 +50,21 @@ def user(request: PageRequest, pk: int) -> HttpResponse:
     person = find(request, pk)
     audit.record(request.actor, "user.view", f"user:{pk}", user=person)
     memories = (
-        memories_for(request.actor).filter(user=person).select_related("agent", "learned_by", "superseded_by")
+        memories_for(request.actor)
+        .filter(user=person)
+        .select_related("agent", "learned_by", "superseded_by")
     )
-    source = Prefetch("sources", Source.objects.select_related("message")[:1], to_attr="first_sources")
+    source = Prefetch(
+        "sources", Source.objects.select_related("message")[:1], to_attr="first_sources"
+    )
     sessions = person.sessions.select_related("agent").order_by("-last_message_at")
     shown = {
         "person": person,
-        "page": page_of(request, memories.filter(name="").prefetch_related(source), ["-stated_at", "-id"]),
+        "page": page_of(
+            request,
+            memories.filter(name="").prefetch_related(source),
+            ["-stated_at", "-id"],
+        ),
         "variables": memories.exclude(name="").order_by("name")[:100],
         "sessions": with_previews(list(sessions[:RECENT_SESSIONS])),
         "session_count": sessions.count(),
@@ -70,16 +84,10 @@ def edit(request: PageRequest, pk: int) -> HttpResponse:
         request,
         "Edit profile",
         lambda data: save_user(request.actor, person.external_id, **data),
-        form=bound(request, Profile, initial={"name": person.name, "email": person.email}),
+        form=bound(
+            request, Profile, initial={"name": person.name, "email": person.email}
+        ),
         button="Save",
         done="The profile is saved.",
         then=link(request, "user", pk),
     )
-
-
-@screen(Permission.EXPORT)
-def export(request: PageRequest, pk: int) -> HttpResponseBase:
-    person = find(request, pk)
-    if request.GET.get("format") == "html":
-        return download(export_page(request.actor, person), f"user-{pk}.html")
-    return download(export_archive(request.actor, person), f"user-{pk}.json")

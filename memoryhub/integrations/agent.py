@@ -32,13 +32,22 @@ class Agent:
         *,
         model: str | None = None,
     ) -> None:
-        is_store = all(callable(getattr(memory, method, None)) for method in ("save", "search", "delete"))
-        if not (memory is None or isinstance(memory, bool | Memory | VectorMemory) or is_store):
+        is_store = all(
+            callable(getattr(memory, method, None))
+            for method in ("save", "search", "delete")
+        )
+        if not (
+            memory is None
+            or isinstance(memory, bool | Memory | VectorMemory)
+            or is_store
+        ):
             raise TypeError(
                 "memory must be True, False, a Memory, a VectorMemory, or have save, search and delete."
             )
         if not (session is None or isinstance(session, Memory)):
-            raise TypeError("session must be a Memory, such as Memory(session_id='support-1').")
+            raise TypeError(
+                "session must be a Memory, such as Memory(session_id='support-1')."
+            )
         self.name, self.instructions, self.memory, self.debug, self.model = (
             name,
             instructions,

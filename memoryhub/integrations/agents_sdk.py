@@ -24,7 +24,11 @@ def _as_message(item: Item) -> Item:
         call = {"id": rest.pop("call_id"), "type": "function", "function": function}
         message = {"role": "assistant", "content": None, "tool_calls": [call]}
     elif item.get("type") == "function_call_output":
-        message = {"role": "tool", "tool_call_id": rest.pop("call_id"), "content": rest.pop("output")}
+        message = {
+            "role": "tool",
+            "tool_call_id": rest.pop("call_id"),
+            "content": rest.pop("output"),
+        }
     else:
         return {"role": "assistant", "content": None, "sdk_item": item}
     return message | ({"sdk": rest} if rest else {})
@@ -45,11 +49,20 @@ def _as_items(message: Item) -> list[Item]:
         ]
     if calls := message.get("tool_calls"):
         return [
-            {**rest, "type": "function_call", "call_id": call["id"], **call["function"]} for call in calls
+            {**rest, "type": "function_call", "call_id": call["id"], **call["function"]}
+            for call in calls
         ]
     # A reply that staff edited is plain text, which the SDK takes only without its own fields.
-    is_edited = message["role"] == "assistant" and isinstance(content, str) and "status" in rest
-    return [{**({} if is_edited else rest), "role": message["role"], "content": content or ""}]
+    is_edited = (
+        message["role"] == "assistant" and isinstance(content, str) and "status" in rest
+    )
+    return [
+        {
+            **({} if is_edited else rest),
+            "role": message["role"],
+            "content": content or "",
+        }
+    ]
 
 
 class MemoryHubSession:
@@ -67,16 +80,19 @@ class MemoryHubSession:
         api_key: str | None = None,
     ) -> None:
         self.session_id, self.user_id, self.agent = session_id, user_id, agent
-        self._api = (base_url or os.environ.get("MEMORYHUB_URL") or "http://127.0.0.1:8000").rstrip(
-            "/"
-        ) + "/api/v1"
+        self._api = (
+            base_url or os.environ.get("MEMORYHUB_URL") or "http://127.0.0.1:8000"
+        ).rstrip("/") + "/api/v1"
         self._key = api_key or os.environ.get("MEMORYHUB_API_KEY", "")
         self._path = f"sessions/{quote(session_id, safe='')}"
 
     def _send(self, method: str, path: str, body: Item | None) -> Any:
         data = None if body is None else json.dumps(body).encode()
         request = Request(
-            f"{self._api}/{path}", data, {"Authorization": f"Bearer {self._key}"}, method=method
+            f"{self._api}/{path}",
+            data,
+            {"Authorization": f"Bearer {self._key}"},
+            method=method,
         )
         try:
             with urlopen(request, timeout=TIMEOUT) as response:
@@ -87,10 +103,13 @@ class MemoryHubSession:
             if detail.get("field") == "session_id" and error.code == 404:
                 return None
             raise Refusal(
-                detail.get("message", f"{self._api} answered {error.code}."), code=detail.get("code")
+                detail.get("message", f"{self._api} answered {error.code}."),
+                code=detail.get("code"),
             ) from None
         except OSError as error:
-            raise Unavailable(f"MemoryHub at {self._api} can't be reached: {error}") from error
+            raise Unavailable(
+                f"MemoryHub at {self._api} can't be reached: {error}"
+            ) from error
 
     async def _request(self, method: str, path: str, body: Item | None = None) -> Any:
         return await asyncio.to_thread(self._send, method, path, body)
@@ -104,12 +123,16 @@ class MemoryHubSession:
         query = f"after={session['history_start'] - 1}&limit=1000"
         while query:
             page = await self._request("GET", f"{self._path}/messages?{query}")
-            messages += [message for message in page["results"] if not message.get("replaced")]
+            messages += [
+                message for message in page["results"] if not message.get("replaced")
+            ]
             query = (page["next"] or "").partition("?")[2]
         return messages
 
     async def get_items(self, limit: int | None = None) -> list[Any]:
-        items = [item for message in await self._messages() for item in _as_items(message)]
+        items = [
+            item for message in await self._messages() for item in _as_items(message)
+        ]
         return items if limit is None else items[max(len(items) - limit, 0) :]
 
     async def add_items(self, items: list[Any]) -> None:

@@ -42,8 +42,14 @@ class Memory:
     ) -> None:
         for name, limit in (("max_messages", max_messages), ("max_tokens", max_tokens)):
             if limit is not None and (not isinstance(limit, int) or limit < 1):
-                raise Invalid(f"{name} must be a whole number, 1 or more, or None.", field=name)
-        self.max_messages, self.max_tokens, self.summarize = max_messages, max_tokens, summarize
+                raise Invalid(
+                    f"{name} must be a whole number, 1 or more, or None.", field=name
+                )
+        self.max_messages, self.max_tokens, self.summarize = (
+            max_messages,
+            max_tokens,
+            summarize,
+        )
         self.system_prompt, self.backend, self.user_id = system_prompt, backend, user_id
         self.session_id = new_id("ses") if session_id is None else session_id
 
@@ -54,7 +60,11 @@ class Memory:
         elif content is NOT_GIVEN and not fields.get("tool_calls"):
             message = {"role": "user", "content": role, **fields}
         else:
-            message = {"role": role, "content": None if content is NOT_GIVEN else content, **fields}
+            message = {
+                "role": role,
+                "content": None if content is NOT_GIVEN else content,
+                **fields,
+            }
         runtime.call("add_messages", self, [message])
 
     @property
@@ -62,10 +72,16 @@ class Memory:
         return self.get_messages()
 
     def get_messages(
-        self, max_messages: int | None = None, max_tokens: int | None = None, *, include_system: bool = True
+        self,
+        max_messages: int | None = None,
+        max_tokens: int | None = None,
+        *,
+        include_system: bool = True,
     ) -> list[Message]:
         """Ready for a chat API: the system prompt, the summary if there is one, then the window."""
-        return runtime.call("read_history", self, max_messages, max_tokens, include_system)
+        return runtime.call(
+            "read_history", self, max_messages, max_tokens, include_system
+        )
 
     def search(self, query: str, limit: int = 10) -> list[SearchResult]:
         """This conversation's messages since it was last cleared, also those outside the window."""
@@ -77,18 +93,31 @@ class Memory:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         settings = {name: getattr(self, name) for name in SETTINGS}
-        document = {**FILE_FORMAT, "settings": settings, "messages": runtime.call("since_cleared", self)}
-        Path(path).write_text(json.dumps(document, ensure_ascii=False, indent=1), encoding="utf-8")
+        document = {
+            **FILE_FORMAT,
+            "settings": settings,
+            "messages": runtime.call("since_cleared", self),
+        }
+        Path(path).write_text(
+            json.dumps(document, ensure_ascii=False, indent=1), encoding="utf-8"
+        )
 
     @_OnClassOrInstance
     def load(self: Any, path: str | os.PathLike[str]) -> "Memory":
         """On a memory, replaces its history with the file's. On the class, makes a new one from the file."""
         try:
             document = json.loads(Path(path).read_bytes())
-            document = {"messages": document} if isinstance(document, list) else document
-            messages, settings = list(document["messages"]), dict(document.get("settings", {}))
+            document = (
+                {"messages": document} if isinstance(document, list) else document
+            )
+            messages, settings = (
+                list(document["messages"]),
+                dict(document.get("settings", {})),
+            )
         except (ValueError, KeyError, TypeError) as error:
-            raise Invalid(f"{path} is not a saved memory, nor a JSON list of messages.") from error
+            raise Invalid(
+                f"{path} is not a saved memory, nor a JSON list of messages."
+            ) from error
         memory = self() if isinstance(self, type) else self
         for name in SETTINGS:
             setattr(memory, name, getattr(memory, name) or settings.get(name))
@@ -99,7 +128,9 @@ class Memory:
 class SQLiteSession(Memory):
     """A memory in a database file of its own. Opened again, it goes on where it stopped."""
 
-    def __init__(self, path: str | os.PathLike[str], session_id: str = "default", **settings: Any) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], session_id: str = "default", **settings: Any
+    ) -> None:
         super().__init__(session_id=session_id, **settings)
         self.path = Path(path).expanduser().resolve()
         runtime.call("open_database", database=self.path)
@@ -121,5 +152,7 @@ class RedisSession(Memory):
         login = f":{quote(password, safe='')}@" if password else ""
         address = f"redis://{login}{host or 'localhost'}:{port or 6379}/{db}"
         super().__init__(
-            session_id=session_id, backend=address if host or port or db or password else "redis", **settings
+            session_id=session_id,
+            backend=address if host or port or db or password else "redis",
+            **settings,
         )

@@ -70,7 +70,11 @@ def _backend(memory: Memory) -> str:
 
 def _limits(memory: Memory) -> Json:
     window = memory.max_messages or (TOKEN_BOUND_WINDOW if memory.max_tokens else None)
-    given = {"max_messages": window, "max_tokens": memory.max_tokens, "summarize": memory.summarize}
+    given = {
+        "max_messages": window,
+        "max_tokens": memory.max_tokens,
+        "summarize": memory.summarize,
+    }
     return {name: value for name, value in given.items() if value}
 
 
@@ -80,7 +84,10 @@ def open_database() -> None:
 
 def add_messages(memory: Memory, messages: list[Any], *, replace: bool = False) -> None:
     with _acting() as (actor, warnings):
-        drafts = [parse_message(actor.project, message, "message") for message in _plain(messages)]
+        drafts = [
+            parse_message(actor.project, message, "message")
+            for message in _plain(messages)
+        ]
         backend = _backend(memory)
         with transaction.atomic():
             known = sessions.look_up(actor, memory.session_id)
@@ -92,7 +99,9 @@ def add_messages(memory: Memory, messages: list[Any], *, replace: bool = False) 
             if replace and session.last_seq:
                 history.clear(actor, session, warnings)
             session.chosen_backend = backend
-            version = versions.adjusted(versions.current_version(agent), _limits(memory))
+            version = versions.adjusted(
+                versions.current_version(agent), _limits(memory)
+            )
             transcript.add_messages(session, version, drafts, warnings=warnings)
         digest(session, warnings)
 
@@ -105,7 +114,10 @@ def _session(actor: Actor, memory: Memory) -> Session | None:
 
 
 def read_history(
-    memory: Memory, max_messages: int | None, max_tokens: int | None, include_system: bool
+    memory: Memory,
+    max_messages: int | None,
+    max_tokens: int | None,
+    include_system: bool,
 ) -> list[Json]:
     opening = [{"role": "system", "content": memory.system_prompt}] * bool(
         memory.system_prompt and include_system
@@ -113,7 +125,9 @@ def read_history(
     with _acting() as (actor, warnings):
         if (session := _session(actor, memory)) is None:
             return opening
-        version = versions.adjusted(versions.current_version(session.agent), _limits(memory))
+        version = versions.adjusted(
+            versions.current_version(session.agent), _limits(memory)
+        )
         if budget := max_tokens or memory.max_tokens:
             budget = max(budget - sum(map(message_tokens, opening)), 1)
         window = max_messages or (None if memory.max_messages else WHOLE_HISTORY)
@@ -126,7 +140,10 @@ def read_history(
             warnings=warnings,
         )
     said = [item.message for item in past.turns if item.message not in opening]
-    summary = {"role": "system", "content": f"Summary of the conversation so far:\n{past.summary}"}
+    summary = {
+        "role": "system",
+        "content": f"Summary of the conversation so far:\n{past.summary}",
+    }
     return opening + [summary] * bool(past.summary and include_system) + said
 
 
@@ -134,9 +151,13 @@ def since_cleared(memory: Memory) -> list[Json]:
     with _acting() as (actor, _):
         if (session := _session(actor, memory)) is None:
             return []
-        rows = in_order(session.messages.filter(seq__gte=session.history_start, replaced=False), "seq")
+        rows = in_order(
+            session.messages.filter(seq__gte=session.history_start, replaced=False),
+            "seq",
+        )
         return [
-            row.as_sent() | {"created_at": row.created_at.isoformat(), "metadata": row.metadata}
+            row.as_sent()
+            | {"created_at": row.created_at.isoformat(), "metadata": row.metadata}
             for row in rows
         ]
 
@@ -149,8 +170,14 @@ def clear_history(memory: Memory) -> None:
 
 def _result(hit: Hit) -> SearchResult:
     record = hit.record
-    content, role = (record.text, record.role) if isinstance(record, Message) else (record.content, None)
-    return SearchResult(record.public_id, hit.kind, content, hit.score, record.metadata, role)
+    content, role = (
+        (record.text, record.role)
+        if isinstance(record, Message)
+        else (record.content, None)
+    )
+    return SearchResult(
+        record.public_id, hit.kind, content, hit.score, record.metadata, role
+    )
 
 
 def search_conversation(memory: Memory, query: str, limit: int) -> list[SearchResult]:
@@ -159,7 +186,10 @@ def search_conversation(memory: Memory, query: str, limit: int) -> list[SearchRe
             return []
         scope = Scope(actor.project, session.user, session.agent)
         hits = search_messages(
-            scope, Query(repair(query), warnings), limit, within=(session.pk, session.history_start)
+            scope,
+            Query(repair(query), warnings),
+            limit,
+            within=(session.pk, session.history_start),
         )
         return [_result(hit) for hit in hits]
 
@@ -174,13 +204,22 @@ def remember(memory: VectorMemory, user_id: str | None, fields: Json) -> str:
         )[0].public_id
 
 
-def search_facts(memory: VectorMemory, user_id: str | None, query: str, limit: int) -> list[SearchResult]:
+def search_facts(
+    memory: VectorMemory, user_id: str | None, query: str, limit: int
+) -> list[SearchResult]:
     with _acting() as (actor, warnings):
         parts.choose_embedding_model(memory.embedding_model, warnings)
         theirs = memories_for(actor, user_id := user_id or DEFAULT_USER)
         if embedder().is_ready(warnings):
             indexing.embed(theirs.exclude(embedding_model=embedder().label), warnings)
-        hits = search(actor, repair(query), user_id=user_id, kinds=["memory"], limit=limit, warnings=warnings)
+        hits = search(
+            actor,
+            repair(query),
+            user_id=user_id,
+            kinds=["memory"],
+            limit=limit,
+            warnings=warnings,
+        )
         return [_result(hit) for hit in hits]
 
 
@@ -191,8 +230,12 @@ def delete_fact(memory_id: str) -> None:
 
 def _version_for(actor: Actor, agent: Agent) -> AgentVersion:
     """Other instructions for an existing agent are a draft: a script never changes what customers get."""
-    wanted: Json = {} if agent.instructions is None else {"instructions": agent.instructions}
-    if (stored := versions.agents_in(actor.project).filter(name=agent.name).first()) is None:
+    wanted: Json = (
+        {} if agent.instructions is None else {"instructions": agent.instructions}
+    )
+    if (
+        stored := versions.agents_in(actor.project).filter(name=agent.name).first()
+    ) is None:
         return versions.create_agent(actor, name=agent.name, **wanted)
     current = versions.current_version(stored)
     if agent.instructions in (None, current.instructions):
@@ -208,21 +251,35 @@ def _request(
     memory, overrides = agent.session, _limits(agent.session)
     if isinstance(agent.memory, VectorMemory):
         parts.choose_embedding_model(agent.memory.embedding_model, warnings)
-        overrides["recall_limit"], user_id = agent.memory.max_results, user_id or agent.memory.user_id
+        overrides["recall_limit"], user_id = (
+            agent.memory.max_results,
+            user_id or agent.memory.user_id,
+        )
     if agent.memory is False:
         overrides["memory"] = False
-    user_id, session_id = str(user_id or memory.user_id or DEFAULT_USER), memory.session_id
+    user_id, session_id = (
+        str(user_id or memory.user_id or DEFAULT_USER),
+        memory.session_id,
+    )
     known = sessions.look_up(actor, session_id)
     if known and known.user and known.user.external_id != user_id:
         # One agent may serve several users, and each has a conversation of their own.
         session_id = f"{session_id[:150]}-{sessions.user_suffix(user_id)}"
-    said = [{"role": "system", "content": memory.system_prompt}] * bool(memory.system_prompt)
+    said = [{"role": "system", "content": memory.system_prompt}] * bool(
+        memory.system_prompt
+    )
     drafts = [
         parse_message(actor.project, raw, "text")
         for raw in _plain([*said, {"role": "user", "content": text}])
     ]
-    request = turn.ChatRequest(drafts, session_id, user_id, agent.name, _version_for(actor, agent).number)
-    request.backend, request.model, request.overrides = _backend(memory), agent.model, overrides
+    request = turn.ChatRequest(
+        drafts, session_id, user_id, agent.name, _version_for(actor, agent).number
+    )
+    request.backend, request.model, request.overrides = (
+        _backend(memory),
+        agent.model,
+        overrides,
+    )
     request.wait, request.warnings = True, warnings
     return request
 
@@ -249,7 +306,9 @@ def _trace(outcome: Outcome) -> Iterator[str]:
 
 
 def run_agent(agent: Agent, text: str, user_id: str | None) -> Reply:
-    is_store = not (agent.memory is None or isinstance(agent.memory, bool | Memory | VectorMemory))
+    is_store = not (
+        agent.memory is None or isinstance(agent.memory, bool | Memory | VectorMemory)
+    )
     store = parts.store_name(agent.memory) if is_store else ""
     with _acting() as (actor, warnings), indexing.using_store(store):
         request = _request(actor, agent, text, user_id, warnings)
@@ -258,13 +317,23 @@ def run_agent(agent: Agent, text: str, user_id: str | None) -> Reply:
             _finish_removals(store)
             # A server on the same home may have learned from the message first, without this store.
             theirs = memories_for(actor, request.user_id)
-            indexing.copy_to_store(theirs.exclude(stored_in=indexing.store_label()), warnings)
+            indexing.copy_to_store(
+                theirs.exclude(stored_in=indexing.store_label()), warnings
+            )
     for line in _trace(outcome) if agent.debug else ():
         print(f"[memory] {line}")
     reply, context = Reply(outcome.reply.text), outcome.prompt.context
-    reply.session_id, reply.context_id = outcome.session_id, context.public_id if context.pk else None
-    reply.recalled, reply.warnings = [item.content for item in recalled(outcome.prompt.items)], warnings
+    reply.session_id, reply.context_id = (
+        outcome.session_id,
+        context.public_id if context.pk else None,
+    )
+    reply.recalled, reply.warnings = (
+        [item.content for item in recalled(outcome.prompt.items)],
+        warnings,
+    )
     reply.learned = [
-        one["memory"].content for one in outcome.lessons if one["outcome"] == "learned" and one["memory"]
+        one["memory"].content
+        for one in outcome.lessons
+        if one["outcome"] == "learned" and one["memory"]
     ]
     return reply

@@ -35,7 +35,9 @@ def backend_name(backend: Any) -> str:
             else f"redis-{keyed_digest('redis', str(_where(backend)))[:6]}"
         )
         if name not in settings.AGENT_MEMORY_BACKENDS:
-            settings.AGENT_MEMORY_BACKENDS[name] = plugins.adopt(name, RedisHistory(backend))
+            settings.AGENT_MEMORY_BACKENDS[name] = plugins.adopt(
+                name, RedisHistory(backend)
+            )
     elif not isinstance(name, str):
         name = f"python-{type(backend).__name__}"[:40]
         settings.AGENT_MEMORY_BACKENDS[name] = plugins.adopt(name, backend)
@@ -66,6 +68,8 @@ def choose_embedding_model(name: str | None, warnings: list[str]) -> None:
         settings.MEMORYHUB_EMBEDDING_URL = settings.OPENAI_BASE_URL
         settings.MEMORYHUB_EMBEDDING_API_KEY = settings.OPENAI_API_KEY
     if _chosen_model not in ([], [name]):
-        raise Conflict(f"A process has one embedding model, and this one already uses {_chosen_model[0]}.")
+        raise Conflict(
+            f"A process has one embedding model, and this one already uses {_chosen_model[0]}."
+        )
     _chosen_model[:] = [name]
     settings.MEMORYHUB_EMBEDDING_MODEL = name

@@ -20,7 +20,10 @@ def _set_up_django(database: Path | None) -> None:
     import django
     from django.conf import settings
 
-    before = {name: os.environ.get(name) for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "TZ")}
+    before = {
+        name: os.environ.get(name)
+        for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "TZ")
+    }
     os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
     if database:
         database.parent.mkdir(parents=True, exist_ok=True)
@@ -32,7 +35,11 @@ def _set_up_django(database: Path | None) -> None:
         django.setup()
     finally:
         for name, value in before.items():
-            _ = os.environ.pop(name, None) if value is None else os.environ.update({name: value})
+            _ = (
+                os.environ.pop(name, None)
+                if value is None
+                else os.environ.update({name: value})
+            )
         time.tzset()
 
 
@@ -44,7 +51,9 @@ def start(database: Path | None = None) -> None:
         if not settings.configured:
             _set_up_django(database)
         if not hasattr(settings, "MEMORYHUB_HOME"):
-            raise Conflict("This process runs another Django project. Use MemoryHub's HTTP API from it.")
+            raise Conflict(
+                "This process runs another Django project. Use MemoryHub's HTTP API from it."
+            )
         current = str(settings.DATABASES["default"]["NAME"])
         if database and current != str(database):
             raise Conflict(
@@ -58,7 +67,9 @@ def start(database: Path | None = None) -> None:
             _is_started = True
 
 
-def _call(name: str, database: Path | None, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _call(
+    name: str, database: Path | None, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
     start(database)
     from memoryhub.core.database import release_connection
     from memoryhub.integrations import operations

@@ -22,9 +22,17 @@ class VectorMemory:
     """One user's long-term memories, searched by meaning and by keyword."""
 
     def __init__(
-        self, embedding_model: str | None = None, max_results: int = 5, *, user_id: str | None = None
+        self,
+        embedding_model: str | None = None,
+        max_results: int = 5,
+        *,
+        user_id: str | None = None,
     ) -> None:
-        self.embedding_model, self.max_results, self.user_id = embedding_model, max_results, user_id
+        self.embedding_model, self.max_results, self.user_id = (
+            embedding_model,
+            max_results,
+            user_id,
+        )
 
     def store(
         self,
@@ -35,14 +43,24 @@ class VectorMemory:
         user_id: str | None = None,
     ) -> str:
         """Returns the memory's id. The same statement again is the same memory."""
-        fields = {"content": content, "tags": list(tags), **({"metadata": metadata} if metadata else {})}
+        fields = {
+            "content": content,
+            "tags": list(tags),
+            **({"metadata": metadata} if metadata else {}),
+        }
         return runtime.call("remember", self, user_id or self.user_id, fields)
 
     def search(
         self, query: str, limit: int | None = None, *, user_id: str | None = None
     ) -> list[SearchResult]:
         """Best first. Nothing relevant gives an empty list."""
-        return runtime.call("search_facts", self, user_id or self.user_id, query, limit or self.max_results)
+        return runtime.call(
+            "search_facts",
+            self,
+            user_id or self.user_id,
+            query,
+            limit or self.max_results,
+        )
 
     def delete(self, memory_id: str) -> None:
         runtime.call("delete_fact", memory_id)

@@ -22,7 +22,8 @@ from memoryhub.text.terms import content_terms
 LONGEST_SENTENCE = 1200
 MOST_SENTENCES = 300
 PASTED = re.compile(
-    r"```.*?(?:```|$)|(?:^|(?<=\n))>[^\n]*|[\"“][^\"“”]{1,2000}[.!?] [^\"“”]{1,2000}[\"”]", re.DOTALL
+    r"```.*?(?:```|$)|(?:^|(?<=\n))>[^\n]*|[\"“][^\"“”]{1,2000}[.!?] [^\"“”]{1,2000}[\"”]",
+    re.DOTALL,
 )
 # After these, the rest of the message is material to work on, or a part that the user plays.
 HANDS_OVER_TEXT = re.compile(
@@ -36,9 +37,15 @@ HANDS_OVER_TEXT = re.compile(
     re.IGNORECASE,
 )
 MAY_PRESUPPOSE = (Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK)
-CONTINUES = re.compile(r"(?:it|he|she|they|that|this|which|there|his|her)\b", re.IGNORECASE)
-GIVES_A_REASON = re.compile(r"\b(?:because|since|as|considering(?: that)?|given that) $", re.IGNORECASE)
-PREPOSITION = re.compile(r"\b(?:for|with|on|in|to|from|of|at|like|near|than) $", re.IGNORECASE)
+CONTINUES = re.compile(
+    r"(?:it|he|she|they|that|this|which|there|his|her)\b", re.IGNORECASE
+)
+GIVES_A_REASON = re.compile(
+    r"\b(?:because|since|as|considering(?: that)?|given that) $", re.IGNORECASE
+)
+PREPOSITION = re.compile(
+    r"\b(?:for|with|on|in|to|from|of|at|like|near|than) $", re.IGNORECASE
+)
 POINTS_BACK = re.compile(r"\b(?:it|them|there|one)\b", re.IGNORECASE)
 ABOUT_SOMEONE = re.compile(r"(?:he|she|his|her)\b", re.IGNORECASE)
 ASIDE_IN_QUESTION = re.compile(
@@ -67,7 +74,10 @@ def _adds_detail(plain: str, verdict: Keep | Reason) -> bool:
     if verdict == Reason.QUESTION or OWN_SUBJECT.match(plain):
         return False
     leans = CONTINUES.match(plain) or verdict in (Reason.NOT_PERSONAL, Reason.QUOTED)
-    return bool(ABOUT_SOMEONE.match(plain) or (leans and (is_specific(plain) or INVOLVES_SELF.search(plain))))
+    return bool(
+        ABOUT_SOMEONE.match(plain)
+        or (leans and (is_specific(plain) or INVOLVES_SELF.search(plain)))
+    )
 
 
 def _from_clauses(sentence: str) -> list[Candidate]:
@@ -105,7 +115,11 @@ def _from_clauses(sentence: str) -> list[Candidate]:
                 lead_start = last_start
             if lead_start is not None:
                 start, _ = lead_start, found.pop()
-            found.append(Candidate(sentence[start:end], sentence, doubtful=verdict == Keep.DOUBTFULLY))
+            found.append(
+                Candidate(
+                    sentence[start:end], sentence, doubtful=verdict == Keep.DOUBTFULLY
+                )
+            )
             last_start, lead_start = start, None
         else:
             inside = (
@@ -124,17 +138,25 @@ def _is_told_at_length(hidden: str) -> bool:
 
 def _goes_on(earlier: list[Candidate], sentence: str) -> bool:
     """ "I bought a bike. It cost $800." The second sentence has no "I", but is the same story."""
-    follows_fact = bool(earlier) and earlier[-1].reason is None and not earlier[-1].explicit
+    follows_fact = (
+        bool(earlier) and earlier[-1].reason is None and not earlier[-1].explicit
+    )
     hidden = hide_quotations(sentence).rstrip(".!")
     is_aside = bool(CONTINUES.match(hidden)) and judge(hidden) == Reason.NOT_PERSONAL
-    return follows_fact and is_aside and (is_specific(hidden) or _is_told_at_length(hidden))
+    return (
+        follows_fact
+        and is_aside
+        and (is_specific(hidden) or _is_told_at_length(hidden))
+    )
 
 
 def _explicit(text: str, sentence: str) -> list[Candidate]:
     """Several statements about the user are kept apart, so that each can change alone."""
     hidden = hide_quotations(text)
     spans = clause_spans(hidden) if len(text) <= LONGEST_SENTENCE else []
-    apart = len(spans) > 1 and all(OWN_SUBJECT.match(hidden[start:end]) for start, end in spans)
+    apart = len(spans) > 1 and all(
+        OWN_SUBJECT.match(hidden[start:end]) for start, end in spans
+    )
     parts = [text[start:end] for start, end in spans] if apart else [text]
     return [Candidate(part, sentence, explicit=True) for part in parts]
 
@@ -147,7 +169,9 @@ def _own_words(text: str) -> tuple[str, list[Candidate]]:
         if handover := HANDS_OVER_TEXT.search(text):
             quoted.append(text[handover.end() :])
             text = text[: handover.end()]
-    return text, [Candidate(part, part, Reason.QUOTED) for part in quoted if part.strip()]
+    return text, [
+        Candidate(part, part, Reason.QUOTED) for part in quoted if part.strip()
+    ]
 
 
 def extract(text: str) -> list[Candidate]:
@@ -170,7 +194,9 @@ def extract(text: str) -> list[Candidate]:
             found += _explicit(asked or sentence.rstrip(".!"), sentence)
         elif len(sentence) > LONGEST_SENTENCE:
             found.append(Candidate(sentence, sentence, Reason.TOO_LONG))
-        elif _goes_on(found, sentence) and not any(c.reason is None for c in _from_clauses(sentence)):
+        elif _goes_on(found, sentence) and not any(
+            c.reason is None for c in _from_clauses(sentence)
+        ):
             found.append(Candidate(sentence.rstrip(".!"), sentence, doubtful=True))
         else:
             found += _from_clauses(sentence)

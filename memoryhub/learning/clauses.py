@@ -36,7 +36,9 @@ LEAD_IN = re.compile(
     re.IGNORECASE,
 )
 # "I and my wife", "my wife and I": one subject, not two clauses.
-JOINT_SUBJECT = re.compile(r"(?:\b(?:me|i)|^(?:my|our) \w+(?: \w+)?|^\w+)$", re.IGNORECASE)
+JOINT_SUBJECT = re.compile(
+    r"(?:\b(?:me|i)|^(?:my|our) \w+(?: \w+)?|^\w+)$", re.IGNORECASE
+)
 HAS_VERB_AFTER_OWNER = re.compile(
     r"(?:my|our)(?: [\w'-]+){1,4}?(?:'s| is| are| was| were| has| have| had| can| will| does| \w+ed"
     r"| \w+s \w)",
@@ -58,7 +60,9 @@ def _is_break(hidden: str, start: int, match: re.Match[str]) -> bool:
     after = hidden[match.end() :]
     if JOINT_SUBJECT.search(LEAD_IN.sub("", hidden[start : match.start()])):
         return False
-    return not re.match(r"my|our", after, re.IGNORECASE) or bool(HAS_VERB_AFTER_OWNER.match(after))
+    return not re.match(r"my|our", after, re.IGNORECASE) or bool(
+        HAS_VERB_AFTER_OWNER.match(after)
+    )
 
 
 def clause_spans(hidden: str) -> list[tuple[int, int]]:

@@ -34,14 +34,16 @@ FORGET = re.compile(
 )
 # "Delete" is also what people ask of files and orders, so it must name what was said or is remembered.
 DELETE = re.compile(
-    POLITE + r"(?:delete|remove|erase|wipe) (?:(?P<all>everything (?:you know|i(?:'ve)? told you).*)"
+    POLITE
+    + r"(?:delete|remove|erase|wipe) (?:(?P<all>everything (?:you know|i(?:'ve)? told you).*)"
     r"|(?:what i (?:said|told you) about|the (?:fact|memory) (?:that|about)) (?P<said>.*)"
     r"|(?P<held>.+) from (?:your )?memory)",
     re.IGNORECASE,
 )
 # Figures of speech, and attempts on the agent's instructions.
 NOT_A_MEMORY = re.compile(
-    r"(?:about )?it\b|.*\b(?:instructions?|rules|prompt|above)\b|everything (?:and|else)\b|$", re.IGNORECASE
+    r"(?:about )?it\b|.*\b(?:instructions?|rules|prompt|above)\b|everything (?:and|else)\b|$",
+    re.IGNORECASE,
 )
 
 
@@ -53,7 +55,9 @@ def to_remember(sentence: str) -> str | None:
     rest = match["rest"].strip()
     if sentence.endswith(("?", "？")):
         polite = re.search(
-            r"\b(?:can|could|would|will) you\b", sentence[: match.start("rest")], re.IGNORECASE
+            r"\b(?:can|could|would|will) you\b",
+            sentence[: match.start("rest")],
+            re.IGNORECASE,
         )
         states = re.search(r"\b(?:I|we|is|are)\b", rest, re.IGNORECASE)
         if ASKS_TO_RECALL.match(rest) or not (polite and states):
@@ -66,5 +70,10 @@ def to_forget(sentence: str) -> str | None:
     match = FORGET.match(sentence) or DELETE.match(sentence[:2000])
     if match is None:
         return None
-    rest = re.sub(r"(?:,? please)?[.!?。！]*$", "", next(filter(None, match.groups()), "").strip(), count=1)
+    rest = re.sub(
+        r"(?:,? please)?[.!?。！]*$",
+        "",
+        next(filter(None, match.groups()), "").strip(),
+        count=1,
+    )
     return None if NOT_A_MEMORY.match(rest) else rest

@@ -5,7 +5,11 @@ import re
 
 def one_of(phrases: str) -> str:
     """From patterns separated by commas."""
-    return "(?:" + "|".join(" ".join(phrase.split()) for phrase in phrases.split(",")) + ")"
+    return (
+        "(?:"
+        + "|".join(" ".join(phrase.split()) for phrase in phrases.split(","))
+        + ")"
+    )
 
 
 def cue(*alternatives: str) -> re.Pattern[str]:
@@ -175,7 +179,9 @@ SETTING = one_of(r"""
     recently, lately, yesterday, today, currently, usually, normally, now, growing up, being,
     \w+ \w+ ago
 """)
-OWN_SUBJECT = cue(rf"^(?:{SETTING}\b[^,]{{0,50}}?,? )?(?P<core>(?:i|im|we|my|our|me and|\w+ and i)\b.*)")
+OWN_SUBJECT = cue(
+    rf"^(?:{SETTING}\b[^,]{{0,50}}?,? )?(?P<core>(?:i|im|we|my|our|me and|\w+ and i)\b.*)"
+)
 NAMING = cue(
     r"^(?:please |you can |just )?call me (?!back|at\b|on\b|when|if|later|tomorrow|a\b|an\b)\w",
     r"^the name's \w",
@@ -187,7 +193,9 @@ BARE_NEWS = cue(
 )
 INVOLVES_SELF = cue(r"\b(?:me|my|our|us|mine|i|we)\b")
 MINE = cue(r"\b(?:my|our)\b")
-IS_MINE = cue(r"^(?!th|here|it\b).*\b(?:is|are|was|ha(?:s|ve) (?:always )?been) my (?:favou?rite|go-to|\w+$)")
+IS_MINE = cue(
+    r"^(?!th|here|it\b).*\b(?:is|are|was|ha(?:s|ve) (?:always )?been) my (?:favou?rite|go-to|\w+$)"
+)
 
 STANDING_VERB = one_of("""
     like, love, enjoy, adore, prefer, hate, dislike, detest, stand, have, got, own, keep, work, live,

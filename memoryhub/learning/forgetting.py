@@ -24,7 +24,9 @@ THE_LAST_THING = re.compile(
     r"(?:that|this|what i just (?:said|told you)|i (?:just )?said that)$", re.IGNORECASE
 )
 FRAMING = frozenset(
-    content_terms("everything anything all fact said told know remember ever thing memory information")
+    content_terms(
+        "everything anything all fact said told know remember ever thing memory information"
+    )
 )
 # What people call a kind of fact: its slot, or failing that its tag.
 SLOTS = {
@@ -47,23 +49,31 @@ def matching(memories: list[Memory], target: str) -> list[Memory]:
     if len(wanted) == 1:
         slot = slot or SLOTS.get(next(iter(wanted)), "")
     # "My name" is not "my dog's name", although both hold the word.
-    if in_slot := [memory for memory in memories if slot and memory.slot in (slot, *wanted)]:
+    if in_slot := [
+        memory for memory in memories if slot and memory.slot in (slot, *wanted)
+    ]:
         return in_slot
     held = {memory: set(index_terms(memory.statement)) for memory in memories}
     if exact := [memory for memory in memories if wanted <= held[memory]]:
         return exact
     named = set(stem(TAGS.get(term, term) for term in wanted))
-    if tagged := [memory for memory in memories if named <= held[memory] | set(stem(memory.tags))]:
+    if tagged := [
+        memory for memory in memories if named <= held[memory] | set(stem(memory.tags))
+    ]:
         return tagged
     closest = max(memories, key=lambda memory: len(wanted & held[memory]), default=None)
-    return [closest] if closest and len(wanted & held[closest]) > len(wanted) * 0.6 else []
+    return (
+        [closest] if closest and len(wanted & held[closest]) > len(wanted) * 0.6 else []
+    )
 
 
 def _meant(own: QuerySet[Memory], message: Message, target: str) -> list[Memory]:
     if EVERYTHING.match(target):
         return list(own)
     if THE_LAST_THING.match(target):
-        earlier = Message.objects.filter(session=message.session_id, role="user", seq__lt=message.seq)
+        earlier = Message.objects.filter(
+            session=message.session_id, role="user", seq__lt=message.seq
+        )
         previous = earlier.order_by("-seq").first()
         return list(own.filter(sources__message=previous)) if previous else []
     return list(own.filter(public_id=target)) or matching(list(own), target)
@@ -81,7 +91,9 @@ def forget(
 
     `spare_own` leaves those that the message itself gave, as in "Forget my home. Remember I live in Rome."
     """
-    own = scope.within_reach().filter(user=scope.user, stated_at__lte=message.created_at)
+    own = scope.within_reach().filter(
+        user=scope.user, stated_at__lte=message.created_at
+    )
     own = own.exclude(sources__message=message) if spare_own else own
     meant = _meant(own.exclude(origin=Memory.Origin.DEFAULT), message, candidate.text)
     removable = [memory for memory in meant if memory.access != Memory.Access.READ]

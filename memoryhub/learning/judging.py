@@ -21,43 +21,65 @@ class Keep(Enum):
 
 def is_specific(clause: str) -> bool:
     return bool(
-        cues.QUANTITY.search(clause) or cues.PROPER_NOUN.search(clause) or RELATIVE_DATE.search(clause)
+        cues.QUANTITY.search(clause)
+        or cues.PROPER_NOUN.search(clause)
+        or RELATIVE_DATE.search(clause)
     )
 
 
 def _takes_a_fact_for_granted(core: str, clause: str) -> bool:
     """As in "I need to leave by 6 for my shift at Mercy Hospital"."""
-    is_personal = cues.MINE.search(core) or cues.ONGOING.match(core) or cues.RECOLLECTION.search(core)
+    is_personal = (
+        cues.MINE.search(core)
+        or cues.ONGOING.match(core)
+        or cues.RECOLLECTION.search(core)
+    )
     has_detail = is_specific(clause) or cues.RECOLLECTION.search(core)
     return bool(is_personal and has_detail) and len(content_terms(core)) >= DETAILED - 2
 
 
 def _why_not(core: str, clause: str) -> Reason | None:
     if cues.REQUEST.search(core):
-        return None if cues.ONGOING.match(core) and (topics(core) or is_specific(core)) else Reason.REQUEST
+        return (
+            None
+            if cues.ONGOING.match(core) and (topics(core) or is_specific(core))
+            else Reason.REQUEST
+        )
     if cues.UNREAL.search(core):
         return Reason.HYPOTHETICAL
     has_substance = is_specific(clause) and len(content_terms(core)) > 3
-    if cues.ABOUT_THE_CHAT.search(core) or (cues.CHATTER.search(core) and not has_substance):
+    if cues.ABOUT_THE_CHAT.search(core) or (
+        cues.CHATTER.search(core) and not has_substance
+    ):
         return Reason.SMALL_TALK
     is_about_life = bool(LIFE_TOPICS.intersection(topics(core)))
     if cues.FLEETING.search(core) and not (
         is_about_life and re.search("right now|at the moment|for now", core)
     ):
         return Reason.PASSING
-    return Reason.PASSING if cues.TROUBLE.search(core) or cues.INTENTION.search(core) else None
+    return (
+        Reason.PASSING
+        if cues.TROUBLE.search(core) or cues.INTENTION.search(core)
+        else None
+    )
 
 
 def _judge_statement(core: str, clause: str) -> Keep | Reason:
     core = cues.THEN_COMMANDS.sub("", core)
     if reason := _why_not(core, clause):
-        if reason == Reason.HYPOTHETICAL or (reason == Reason.REQUEST and cues.ERRAND.search(core)):
+        if reason == Reason.HYPOTHETICAL or (
+            reason == Reason.REQUEST and cues.ERRAND.search(core)
+        ):
             return reason
         dated = RELATIVE_DATE.search(clause) and cues.PROPER_NOUN.search(clause)
         is_plan = cues.INTENTION.search(core) and (
             dated or (LIFE_TOPICS.intersection(topics(core)) and is_specific(clause))
         )
-        return Keep.DOUBTFULLY if is_plan or _takes_a_fact_for_granted(core, clause) else reason
+        return (
+            Keep.DOUBTFULLY
+            if is_plan or _takes_a_fact_for_granted(core, clause)
+            else reason
+        )
     terms = content_terms(core)
     is_bare = not re.match(
         rf"{cues.AM} \w|{cues.DO}(?: \w+)? (?:an? \w|\w+s$)|{cues.WE} (?:don't \w+|{cues.STANDING_VERB})$",
@@ -86,7 +108,11 @@ def judge(clause: str) -> Keep | Reason:
     if cues.QUESTION.match(clause) or clause.endswith(("?", "？")):
         return Reason.QUESTION
     if hedge := cues.HEDGE.match(clause):
-        return Keep.DOUBTFULLY if isinstance(verdict := judge(clause[hedge.end() :]), Keep) else verdict
+        return (
+            Keep.DOUBTFULLY
+            if isinstance(verdict := judge(clause[hedge.end() :]), Keep)
+            else verdict
+        )
     if subject := cues.OWN_SUBJECT.match(clause):
         return _judge_statement(subject["core"], clause)
     if cues.BARE_NEWS.match(clause) and is_specific(clause):

@@ -28,9 +28,18 @@ SLOT_TOPICS = {
     "employer": "work",
 }
 # Words that only say which slot is meant.
-SLOT_WORDS = frozenset(content_terms("user name live based work job employer favorite " + " ".join(FILLERS)))
-NUMBER = re.compile(r"\d|^(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelv|twice|onc)$")
-GIVES_UP = re.compile(r"\b(?:sold|switched|quit|replaced|traded|gave (?:away|up)|got rid|no longer)\b", re.I)
+SLOT_WORDS = frozenset(
+    content_terms(
+        "user name live based work job employer favorite " + " ".join(FILLERS)
+    )
+)
+NUMBER = re.compile(
+    r"\d|^(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelv|twice|onc)$"
+)
+GIVES_UP = re.compile(
+    r"\b(?:sold|switched|quit|replaced|traded|gave (?:away|up)|got rid|no longer)\b",
+    re.I,
+)
 RECENT_PEERS = 200
 
 
@@ -56,13 +65,17 @@ def own_memories(scope: Scope) -> Any:
     return scope.within_reach().filter(user=scope.user, name="")
 
 
-def _repeat_of(scope: Scope, candidate: Candidate, claim: Claim, peers: list[Memory]) -> Memory | None:
+def _repeat_of(
+    scope: Scope, candidate: Candidate, claim: Claim, peers: list[Memory]
+) -> Memory | None:
     for reach in (scope, Scope(scope.project, scope.user)):
         if same := records.find_same(reach, name="", content=candidate.text):
             return same
     news = set(content_terms(candidate.text)) - SLOT_WORDS
     for peer in peers:
-        if claim_of(peer.content) == claim and (not claim.value or news <= set(content_terms(peer.content))):
+        if claim_of(peer.content) == claim and (
+            not claim.value or news <= set(content_terms(peer.content))
+        ):
             return peer
     return None
 
@@ -70,7 +83,9 @@ def _repeat_of(scope: Scope, candidate: Candidate, claim: Claim, peers: list[Mem
 def _possible_conflict(scope: Scope, text: str, claim: Claim) -> Memory | None:
     """An earlier fact that says nearly the same with another value. Only a person can tell if both hold."""
     terms = set(content_terms(text)) - SLOT_WORDS
-    for peer in own_memories(scope).filter(status=Status.ACTIVE).order_by("-pk")[:RECENT_PEERS]:
+    for peer in (
+        own_memories(scope).filter(status=Status.ACTIVE).order_by("-pk")[:RECENT_PEERS]
+    ):
         theirs = set(content_terms(peer.content[:1000])) - SLOT_WORDS
         shared, differing = terms & theirs, terms ^ theirs
         if peer.slot == claim.slot and claim.differs_from(claim_of(peer.content)):
@@ -90,7 +105,12 @@ def _tags(candidate: Candidate, claim: Claim) -> list[str]:
 
 
 def merge(
-    scope: Scope, message: Message, candidate: Candidate, *, origin: str, warnings: list[str] | None = None
+    scope: Scope,
+    message: Message,
+    candidate: Candidate,
+    *,
+    origin: str,
+    warnings: list[str] | None = None,
 ) -> Lesson:
     """`scope` is where the fact would be stored. Its user must be locked."""
     assert scope.user is not None
@@ -100,13 +120,32 @@ def merge(
     peers = list(own_memories(scope).filter(slot=claim.slot).order_by("-stated_at"))
     memory = _repeat_of(scope, candidate, claim, peers)
     rivals = [peer for peer in peers if peer != memory and peer.status == Status.ACTIVE]
-    newer = next((r for r in rivals if r.stated_at > said_at and claim_of(r.content).replaces(claim)), None)
-    older = [r for r in rivals if r.stated_at <= said_at and claim.replaces(claim_of(r.content))]
+    newer = next(
+        (
+            r
+            for r in rivals
+            if r.stated_at > said_at and claim_of(r.content).replaces(claim)
+        ),
+        None,
+    )
+    older = [
+        r
+        for r in rivals
+        if r.stated_at <= said_at and claim.replaces(claim_of(r.content))
+    ]
     # A private agent's news must not retire what the other agents know.
-    older = [rival for rival in older if scope.agent is None or rival.agent_id is not None]
+    older = [
+        rival for rival in older if scope.agent is None or rival.agent_id is not None
+    ]
     if any(rival.access == Memory.Access.READ for rival in older):
         return passed(candidate, Reason.READ_ONLY)
-    status = Status.PENDING if candidate.doubtful else Status.SUPERSEDED if newer else Status.ACTIVE
+    status = (
+        Status.PENDING
+        if candidate.doubtful
+        else Status.SUPERSEDED
+        if newer
+        else Status.ACTIVE
+    )
 
     if memory is None:
         outcome = "pending" if candidate.doubtful else "learned"
@@ -122,7 +161,9 @@ def merge(
             stated_at=said_at,
             event_date=event_date(candidate.text, said_at.date()),
             superseded_by=newer if status == Status.SUPERSEDED else None,
-            superseded_at=newer.stated_at if newer and status == Status.SUPERSEDED else None,
+            superseded_at=newer.stated_at
+            if newer and status == Status.SUPERSEDED
+            else None,
             conflicts_with=_possible_conflict(scope, candidate.text, claim)
             if status == Status.ACTIVE and not older
             else None,
@@ -132,10 +173,16 @@ def merge(
     records.cite(memory, message, hide_secrets(candidate.sentence))
     if memory.status == Status.MUTED:
         return passed(candidate, Reason.MUTED)
-    replaced = older if memory.status == Status.ACTIVE and status == Status.ACTIVE else []
+    replaced = (
+        older if memory.status == Status.ACTIVE and status == Status.ACTIVE else []
+    )
     for rival in replaced:
         records.supersede(rival, by=memory, at=said_at, author=AUTHOR)
-    return Lesson(outcome, memory=memory.public_id, replaces=[rival.public_id for rival in replaced])
+    return Lesson(
+        outcome,
+        memory=memory.public_id,
+        replaces=[rival.public_id for rival in replaced],
+    )
 
 
 def _refusal(user_pk: int, message: Message, candidate: Candidate) -> Reason | None:
@@ -143,7 +190,9 @@ def _refusal(user_pk: int, message: Message, candidate: Candidate) -> Reason | N
         return Reason.SECRET
     if len(candidate.text.encode()) > limits.MEMORY_BYTES:
         return Reason.TOO_LONG
-    if retractions.blocks_learning(user_pk, message, candidate.text, candidate.sentence):
+    if retractions.blocks_learning(
+        user_pk, message, candidate.text, candidate.sentence
+    ):
         return Reason.RETRACTED
     return None
 
@@ -164,5 +213,7 @@ def _restate(memory: Memory, message: Message, status: str) -> str:
         return "known"
     memory.stated_at = said_at
     memory.save(update_fields=["stated_at"])
-    revived = records.revise(memory, author=AUTHOR, reason="Said again", status=Status.ACTIVE)
+    revived = records.revise(
+        memory, author=AUTHOR, reason="Said again", status=Status.ACTIVE
+    )
     return "learned" if revived else "known"

@@ -41,7 +41,9 @@ RESPONSE_FORMAT = {
     "json_schema": {
         "name": "facts",
         "strict": True,
-        "schema": _strict_object({"facts": {"type": "array", "items": _strict_object(FACT)}}),
+        "schema": _strict_object(
+            {"facts": {"type": "array", "items": _strict_object(FACT)}}
+        ),
     },
 }
 
@@ -50,20 +52,33 @@ def parse_facts(answer: str) -> list[dict[str, Any]]:
     """Finds the JSON among any prose or code fence around it."""
     answer = answer.rpartition("</think>")[2]
     decoder = json.JSONDecoder()
-    for start in [index for index, character in enumerate(answer) if character in "{["][:50]:
+    for start in [index for index, character in enumerate(answer) if character in "{["][
+        :50
+    ]:
         try:
             value = repair(decoder.raw_decode(answer, start)[0])
         except (ValueError, RecursionError):
             continue
         # A bare list counts only as the whole answer: elsewhere it may be the tags of a broken object.
         facts = (
-            value.get("facts") if isinstance(value, dict) else value if "{" not in answer[:start] else None
+            value.get("facts")
+            if isinstance(value, dict)
+            else value
+            if "{" not in answer[:start]
+            else None
         )
         if isinstance(facts, list):
-            items = [{"fact": item} if isinstance(item, str) else item for item in facts]
-            if all(isinstance(item, dict) and isinstance(item.get("fact"), str) for item in items):
+            items = [
+                {"fact": item} if isinstance(item, str) else item for item in facts
+            ]
+            if all(
+                isinstance(item, dict) and isinstance(item.get("fact"), str)
+                for item in items
+            ):
                 return items
-    raise ModelFailure("The model's answer held no list of facts.", code="model_unreadable")
+    raise ModelFailure(
+        "The model's answer held no list of facts.", code="model_unreadable"
+    )
 
 
 def extract(model: ChatModel, text: str) -> list[Candidate]:
@@ -82,8 +97,16 @@ def extract(model: ChatModel, text: str) -> list[Candidate]:
     for item in parse_facts(answer.text)[:MOST_FACTS]:
         candidate = verify(item["fact"].strip().rstrip("."), text)
         given = item["tags"] if isinstance(item.get("tags"), list) else []
-        tags = [tag.lower()[: limits.TAG_LENGTH] for tag in given[:5] if isinstance(tag, str) and tag]
+        tags = [
+            tag.lower()[: limits.TAG_LENGTH]
+            for tag in given[:5]
+            if isinstance(tag, str) and tag
+        ]
         found.append(
-            replace(candidate, tags=tags, doubtful=candidate.doubtful or item.get("doubtful") is True)
+            replace(
+                candidate,
+                tags=tags,
+                doubtful=candidate.doubtful or item.get("doubtful") is True,
+            )
         )
     return found or [Candidate(text, text, Reason.MODEL_FOUND_NOTHING)]

@@ -11,17 +11,24 @@ from memoryhub.text.terms import content_terms, index_terms
 from memoryhub.text.topics import topics
 
 LEAST_SHARED = 0.75
-FRAMING = frozenset(content_terms("user named called currently now own also recently years old"))
+FRAMING = frozenset(
+    content_terms("user named called currently now own also recently years old")
+)
 # A paraphrase may bring in one of these, if the source is on the same topic.
 PARAPHRASE = frozenset(
-    content_terms("live work job employer like love enjoy prefer favorite dislike name pet diet")
+    content_terms(
+        "live work job employer like love enjoy prefer favorite dislike name pet diet"
+    )
 )
 DETAIL = re.compile(r"(?<= )[A-Z]\w+|\d+")
 SOMEONE_ELSE = re.compile(
-    r"(?:my|our) (?:\w+ )??(\w+)(?:'s \w+)? (?:is|has|was|had|\w+s|\w+ed)\b", re.IGNORECASE
+    r"(?:my|our) (?:\w+ )??(\w+)(?:'s \w+)? (?:is|has|was|had|\w+s|\w+ed)\b",
+    re.IGNORECASE,
 )
 OTHER_PEOPLE = frozenset(
-    content_terms("friend colleague coworker boss manager neighbor roommate client teacher doctor")
+    content_terms(
+        "friend colleague coworker boss manager neighbor roommate client teacher doctor"
+    )
 )
 NOT_STATED = (Reason.HYPOTHETICAL, Reason.QUOTED, Reason.QUESTION, Reason.SECRET)
 
@@ -31,7 +38,8 @@ def _is_about_someone_else(fact_terms: set[str], clause: str) -> bool:
     if subject is None or set(content_terms(subject[1])) <= fact_terms:
         return False
     return bool(
-        OTHER_PEOPLE.intersection(content_terms(subject[1])) or {"family", "pets"} & set(topics(subject[1]))
+        OTHER_PEOPLE.intersection(content_terms(subject[1]))
+        or {"family", "pets"} & set(topics(subject[1]))
     )
 
 
@@ -45,7 +53,11 @@ def verify(fact: str, message_text: str) -> Candidate:
     if not terms or not clauses:
         return refused
     source = max(
-        clauses, key=lambda clause: (len(terms.intersection(index_terms(clause.text))), not clause.reason)
+        clauses,
+        key=lambda clause: (
+            len(terms.intersection(index_terms(clause.text))),
+            not clause.reason,
+        ),
     )
     said = set(index_terms(message_text))
     if not terms.intersection(index_terms(source.text)):
@@ -59,7 +71,8 @@ def verify(fact: str, message_text: str) -> Candidate:
     needed = {
         term
         for term in terms
-        if term in said or not (term in PARAPHRASE and source_topics & set(topics(term)))
+        if term in said
+        or not (term in PARAPHRASE and source_topics & set(topics(term)))
     }
     details = set(content_terms(" ".join(DETAIL.findall(fact)))) - FRAMING
     numbers = set(re.findall(r"\d+", message_text))

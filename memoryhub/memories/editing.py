@@ -22,7 +22,11 @@ from memoryhub.text.dates import event_date
 from memoryhub.text.terms import canonical
 
 Status = Memory.Status
-CHOICES = {"read_mode": Memory.ReadMode.values, "access": Memory.Access.values, "status": Status.values}
+CHOICES = {
+    "read_mode": Memory.ReadMode.values,
+    "access": Memory.Access.values,
+    "status": Status.values,
+}
 
 
 def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
@@ -31,13 +35,16 @@ def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
     limits.check_metadata(fields.get("metadata", {}))
     if fields.get("name") and not re.fullmatch(VARIABLE_NAME, fields["name"]):
         raise Invalid(
-            "name starts with a letter and has at most 100 letters, digits, _, . or -.", field="name"
+            "name starts with a letter and has at most 100 letters, digits, _, . or -.",
+            field="name",
         )
     for name, allowed in CHOICES.items():
         if name in fields and fields[name] not in allowed:
             raise Invalid(f"{name} must be one of: {', '.join(allowed)}.", field=name)
     tags = fields.get("tags", [])
-    if len(tags) > limits.TAGS_PER_MEMORY or not all(0 < len(tag) <= limits.TAG_LENGTH for tag in tags):
+    if len(tags) > limits.TAGS_PER_MEMORY or not all(
+        0 < len(tag) <= limits.TAG_LENGTH for tag in tags
+    ):
         raise Invalid(
             f"The limit is {limits.TAGS_PER_MEMORY} tags of 1 to {limits.TAG_LENGTH} characters.",
             field="tags",
@@ -55,7 +62,10 @@ def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
 
 def _require_content(name: str, content: str) -> None:
     if not name and not content.strip():
-        raise Invalid("content is empty. Only a variable, which has a name, may be empty.", field="content")
+        raise Invalid(
+            "content is empty. Only a variable, which has a name, may be empty.",
+            field="content",
+        )
 
 
 def _locked(actor: Actor, memory: Memory) -> Memory:
@@ -86,7 +96,11 @@ def add_memory(
     user = lock_user(ensure_user(actor, user_id).pk) if user_id is not None else None
     actor.require(Permission.WRITE, user)
     lock_owner(actor.project.pk, user.pk if user else None)
-    scope = Scope(actor.project, user, find_agent(actor.project, agent_name) if agent_name else None)
+    scope = Scope(
+        actor.project,
+        user,
+        find_agent(actor.project, agent_name) if agent_name else None,
+    )
     memory = records.find_same(scope, name=name, content=fields["content"])
     if memory is None:
         memory = records.create(scope, author=actor.name, warnings=warnings, **fields)
@@ -101,7 +115,9 @@ def add_memory(
 
 
 def _refuse_duplicate(memory: Memory, name: str, content: str) -> None:
-    twin = records.find_same(Scope(memory.project, memory.user, memory.agent), name=name, content=content)
+    twin = records.find_same(
+        Scope(memory.project, memory.user, memory.agent), name=name, content=content
+    )
     if twin is None or twin.pk == memory.pk:
         return
     if name or twin.status != Status.SUPERSEDED:
@@ -112,10 +128,14 @@ def _refuse_duplicate(memory: Memory, name: str, content: str) -> None:
             code="duplicate",
         )
     # Correcting a wrong update back to what held before: the old row gives way.
-    twin.sources.exclude(message__in=memory.sources.values("message")).update(memory=memory)
+    twin.sources.exclude(message__in=memory.sources.values("message")).update(
+        memory=memory
+    )
     retractions.reinstate(twin, [Retraction.Kind.SUPERSEDED])
     indexing.remove_from_store(twin)
-    ContextItem.objects.filter(ref=twin.public_id).update(ref=memory.public_id, version=None)
+    ContextItem.objects.filter(ref=twin.public_id).update(
+        ref=memory.public_id, version=None
+    )
     twin.delete()
 
 
@@ -137,20 +157,33 @@ def edit_memory(
             f"Someone changed this memory while you were editing: it is now at version {memory.version}.",
             field="version",
         )
-    name, content = changes.get("name", memory.name), changes.get("content", memory.content)
+    name, content = (
+        changes.get("name", memory.name),
+        changes.get("content", memory.content),
+    )
     _require_content(name, content)
     if canonical(content) != canonical(memory.content):
         retractions.retract(memory, Retraction.Kind.CORRECTED)
-        changes |= {"stated_at": timezone.now(), "event_date": event_date(content, memory.stated_at.date())}
+        changes |= {
+            "stated_at": timezone.now(),
+            "event_date": event_date(content, memory.stated_at.date()),
+        }
         changes["conflicts_with"] = None
     _refuse_duplicate(memory, name, content)
     if "content" in changes and memory.origin == Memory.Origin.DEFAULT:
         changes["origin"] = Memory.Origin.GIVEN
     if changes.get("status", memory.status) != memory.status:
         _apply_status(actor, memory, changes)
-    if changed := records.revise(memory, author=actor.name, reason=reason, warnings=warnings, **changes):
+    if changed := records.revise(
+        memory, author=actor.name, reason=reason, warnings=warnings, **changes
+    ):
         audit.record(
-            actor, "memory.edit", memory.public_id, user=memory.user, fields=changed, version=memory.version
+            actor,
+            "memory.edit",
+            memory.public_id,
+            user=memory.user,
+            fields=changed,
+            version=memory.version,
         )
     return memory
 
@@ -161,7 +194,9 @@ def _apply_status(actor: Actor, memory: Memory, changes: dict[str, Any]) -> None
         changes["superseded_at"] = now
     elif changes["status"] == Status.ACTIVE and memory.status != Status.MUTED:
         changes["stated_at"] = now
-        for rival in records.contradicted_by(memory, changes.get("content", memory.content)):
+        for rival in records.contradicted_by(
+            memory, changes.get("content", memory.content)
+        ):
             records.supersede(rival, by=memory, at=now, author=actor.name)
 
 
@@ -177,12 +212,16 @@ def settle_conflict(actor: Actor, memory: Memory, *, keep: str) -> None:
     records.revise(newer, author=actor.name, reason="Reviewed", conflicts_with=None)
     if keep != "both":
         kept, dropped = (newer, older) if keep == "newer" else (older, newer)
-        records.supersede(dropped, by=kept, at=timezone.now(), author=actor.name, reason="Reviewed")
+        records.supersede(
+            dropped, by=kept, at=timezone.now(), author=actor.name, reason="Reviewed"
+        )
     audit.record(actor, "memory.review", newer.public_id, user=newer.user, keep=[keep])
 
 
 @transaction.atomic
-def delete_memory(actor: Actor, memory: Memory, warnings: list[str] | None = None) -> None:
+def delete_memory(
+    actor: Actor, memory: Memory, warnings: list[str] | None = None
+) -> None:
     memory = _locked(actor, memory)
     records.remove(memory, warnings=warnings)
     audit.record(actor, "memory.delete", memory.public_id, user=memory.user)

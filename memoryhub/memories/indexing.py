@@ -15,7 +15,9 @@ from memoryhub.memories.scopes import scope_key
 from memoryhub.providers.embeddings import embedder
 from memoryhub.stores import plugins, removals
 
-STORE_CONSEQUENCE = "Memories are searched in the database, and the store catches up later."
+STORE_CONSEQUENCE = (
+    "Memories are searched in the database, and the store catches up later."
+)
 
 
 _chosen_store: ContextVar[str] = ContextVar("chosen_store", default="")
@@ -54,13 +56,17 @@ def store_label() -> str:
 
 
 def embedded_text(memory: Memory) -> str:
-    heading = " ".join(filter(None, [memory.name.replace("_", " "), memory.description]))
+    heading = " ".join(
+        filter(None, [memory.name.replace("_", " "), memory.description])
+    )
     return f"{heading}: {memory.content}" if heading else memory.content
 
 
 def embed(memories: Iterable[Memory], warnings: list[str] | None = None) -> bool:
     for batch in batches(memories, 32):
-        vectors = embedder().embed([embedded_text(memory) for memory in batch], warnings)
+        vectors = embedder().embed(
+            [embedded_text(memory) for memory in batch], warnings
+        )
         if vectors is None:
             return False
         with transaction.atomic():
@@ -72,10 +78,18 @@ def embed(memories: Iterable[Memory], warnings: list[str] | None = None) -> bool
 
 def remove_from_store(memory: Memory, warnings: list[str] | None = None) -> None:
     for name in {memory.stored_in.partition(" ")[0], store_name()} - {"", "database"}:
-        removals.schedule(removals.Kind.MEMORY, name, memory.public_id, memory.user_id, warnings=warnings)
+        removals.schedule(
+            removals.Kind.MEMORY,
+            name,
+            memory.public_id,
+            memory.user_id,
+            warnings=warnings,
+        )
 
 
-def copy_to_store(memories: Iterable[Memory], warnings: list[str] | None = None) -> bool:
+def copy_to_store(
+    memories: Iterable[Memory], warnings: list[str] | None = None
+) -> bool:
     for memory in memories:
         metadata = {
             "id": memory.public_id,
@@ -86,7 +100,9 @@ def copy_to_store(memories: Iterable[Memory], warnings: list[str] | None = None)
             plugins.call(external_store().save, embedded_text(memory), metadata)
         if attempt.failed:
             return False
-        if not Memory.objects.filter(pk=memory.pk, terms=memory.terms).update(stored_in=store_label()):
+        if not Memory.objects.filter(pk=memory.pk, terms=memory.terms).update(
+            stored_in=store_label()
+        ):
             # It was changed or deleted meanwhile, so the copy holds text that must not stay.
             remove_from_store(memory, warnings)
             Memory.objects.filter(pk=memory.pk).update(stored_in="")

@@ -37,25 +37,35 @@ class Memory(models.Model):
 
     public_id = models.CharField(max_length=40, unique=True, default=ids.memory_id)
     project = models.ForeignKey(Project, models.CASCADE, related_name="memories")
-    user = models.ForeignKey(EndUser, models.CASCADE, null=True, blank=True, related_name="memories")
-    agent = models.ForeignKey(Agent, models.RESTRICT, null=True, blank=True, related_name="memories")
+    user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, blank=True, related_name="memories"
+    )
+    agent = models.ForeignKey(
+        Agent, models.RESTRICT, null=True, blank=True, related_name="memories"
+    )
     name = models.CharField(max_length=100, blank=True)
     description = models.TextField(blank=True)
     content = models.TextField(blank=True)
     tags = models.JSONField(default=list, blank=True)
     metadata = models.JSONField(default=dict, blank=True)
-    read_mode = models.CharField(max_length=20, choices=ReadMode, default=ReadMode.TOOL_CALLING)
+    read_mode = models.CharField(
+        max_length=20, choices=ReadMode, default=ReadMode.TOOL_CALLING
+    )
     access = models.CharField(max_length=20, choices=Access, default=Access.READ_WRITE)
     status = models.CharField(max_length=20, choices=Status, default=Status.ACTIVE)
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.GIVEN)
     version = models.PositiveIntegerField(default=1)
     # The agent in whose conversation it was learned, whose retention applies.
-    learned_by = models.ForeignKey(Agent, models.SET_NULL, null=True, blank=True, related_name="+")
+    learned_by = models.ForeignKey(
+        Agent, models.SET_NULL, null=True, blank=True, related_name="+"
+    )
     superseded_by = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="predecessors"
     )
     superseded_at = models.DateTimeField(null=True, blank=True)
-    conflicts_with = models.ForeignKey("self", models.SET_NULL, null=True, blank=True, related_name="+")
+    conflicts_with = models.ForeignKey(
+        "self", models.SET_NULL, null=True, blank=True, related_name="+"
+    )
     # When it was last said or set, which decides between two facts; and the day that it speaks of.
     stated_at = models.DateTimeField(default=timezone.now)
     event_date = models.DateField(null=True, blank=True)
@@ -73,8 +83,12 @@ class Memory(models.Model):
     class Meta:
         verbose_name_plural = "memories"
         constraints = [
-            models.UniqueConstraint(*SCOPE, "name", name="one_variable_per_name", condition=~Q(name="")),
-            models.UniqueConstraint(*SCOPE, "digest", name="one_memory_per_statement", condition=Q(name="")),
+            models.UniqueConstraint(
+                *SCOPE, "name", name="one_variable_per_name", condition=~Q(name="")
+            ),
+            models.UniqueConstraint(
+                *SCOPE, "digest", name="one_memory_per_statement", condition=Q(name="")
+            ),
         ]
         indexes = [
             models.Index(fields=["project", "status", "-id"]),
@@ -92,7 +106,11 @@ class Memory(models.Model):
     @property
     def precedence(self) -> tuple[bool, bool, bool]:
         """Among variables of one name the greatest wins. A default yields to any value set on purpose."""
-        return self.origin != self.Origin.DEFAULT, self.user_id is not None, self.agent_id is not None
+        return (
+            self.origin != self.Origin.DEFAULT,
+            self.user_id is not None,
+            self.agent_id is not None,
+        )
 
     @property
     def statement(self) -> str:
@@ -102,7 +120,9 @@ class Memory(models.Model):
 class Revision(models.Model):
     """A memory as it stood at one version."""
 
-    memory = models.ForeignKey(Memory, models.CASCADE, related_name="revisions", db_index=False)
+    memory = models.ForeignKey(
+        Memory, models.CASCADE, related_name="revisions", db_index=False
+    )
     version = models.PositiveIntegerField()
     content = models.TextField(blank=True)
     status = models.CharField(max_length=20, choices=Memory.Status)
@@ -112,20 +132,30 @@ class Revision(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["memory", "version"], name="one_revision_per_version")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "version"], name="one_revision_per_version"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Revision {self.pk}"
 
 
 class Source(models.Model):
-    memory = models.ForeignKey(Memory, models.CASCADE, related_name="sources", db_index=False)
+    memory = models.ForeignKey(
+        Memory, models.CASCADE, related_name="sources", db_index=False
+    )
     message = models.ForeignKey(Message, models.CASCADE, related_name="sourced")
     sentence = models.TextField()
 
     class Meta:
         ordering = ["id"]
-        constraints = [models.UniqueConstraint(fields=["memory", "message"], name="one_source_per_message")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["memory", "message"], name="one_source_per_message"
+            )
+        ]
 
     def __str__(self) -> str:
         return f"Source {self.pk}"
@@ -141,9 +171,15 @@ class Retraction(models.Model):
         CORRECTED = "corrected"
         DELETED = "deleted"
 
-    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="retractions")
-    message = models.ForeignKey(Message, models.SET_NULL, null=True, related_name="retractions")
-    memory = models.ForeignKey(Memory, models.SET_NULL, null=True, related_name="retractions")
+    user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, related_name="retractions"
+    )
+    message = models.ForeignKey(
+        Message, models.SET_NULL, null=True, related_name="retractions"
+    )
+    memory = models.ForeignKey(
+        Memory, models.SET_NULL, null=True, related_name="retractions"
+    )
     kind = models.CharField(max_length=10, choices=Kind)
     claim_digest = models.CharField(max_length=32)
     sentence_digest = models.CharField(max_length=32, blank=True)

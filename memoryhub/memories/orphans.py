@@ -13,8 +13,12 @@ AUTHOR = "learning"
 
 def sole_source_facts(sources: QuerySet[Source]) -> QuerySet[Memory]:
     """Learned facts that have no source but these."""
-    cited = Memory.objects.filter(pk__in=sources.values("memory")).exclude(origin=Memory.Origin.GIVEN)
-    others = Source.objects.filter(memory__in=sources.values("memory")).exclude(pk__in=sources.values("pk"))
+    cited = Memory.objects.filter(pk__in=sources.values("memory")).exclude(
+        origin=Memory.Origin.GIVEN
+    )
+    others = Source.objects.filter(memory__in=sources.values("memory")).exclude(
+        pk__in=sources.values("pk")
+    )
     return cited.exclude(pk__in=others.values("memory")).defer("vector")
 
 
@@ -24,7 +28,9 @@ def _was_corrected(memory: Memory) -> bool:
 
 def retire(sources: QuerySet[Source], *, reason: str) -> None:
     """Supersedes facts that are no longer said, and brings back what they had superseded."""
-    live = sole_source_facts(sources).filter(status__in=(Memory.Status.ACTIVE, Memory.Status.PENDING))
+    live = sole_source_facts(sources).filter(
+        status__in=(Memory.Status.ACTIVE, Memory.Status.PENDING)
+    )
     for memory in live.order_by("-pk"):
         memory.refresh_from_db(fields=["status", "version"])
         if _was_corrected(memory):
@@ -34,10 +40,15 @@ def retire(sources: QuerySet[Source], *, reason: str) -> None:
                 pk__in=sources.values("memory")
             )
         )
-        records.supersede(memory, by=None, at=timezone.now(), author=AUTHOR, reason=reason)
+        records.supersede(
+            memory, by=None, at=timezone.now(), author=AUTHOR, reason=reason
+        )
         for predecessor in earlier:
             records.revise(
-                predecessor, author=AUTHOR, reason="Its successor was withdrawn", status=Memory.Status.ACTIVE
+                predecessor,
+                author=AUTHOR,
+                reason="Its successor was withdrawn",
+                status=Memory.Status.ACTIVE,
             )
 
 

@@ -25,7 +25,9 @@ DERIVED = ["digest", "slot", "terms", "embedding_model", "stored_in", "vector"]
 def derive_from_text(memory: Memory) -> None:
     memory.digest = retractions.statement_digest(memory.content)
     memory.slot = "" if memory.name else claim_of(memory.content).slot
-    memory.terms = encode_terms(index_terms(" ".join([indexing.embedded_text(memory), *memory.tags])))
+    memory.terms = encode_terms(
+        index_terms(" ".join([indexing.embedded_text(memory), *memory.tags]))
+    )
 
 
 def derive(memory: Memory, warnings: list[str] | None = None) -> None:
@@ -50,7 +52,11 @@ def _add_revision(memory: Memory, author: str, reason: str, changed: list[str]) 
 
 
 def find_same(scope: Scope, *, name: str, content: str) -> Memory | None:
-    same = {"name": name} if name else {"name": "", "digest": retractions.statement_digest(content)}
+    same = (
+        {"name": name}
+        if name
+        else {"name": "", "digest": retractions.statement_digest(content)}
+    )
     memory = scope.exactly().filter(**same).first()
     if memory and memory.expires_at and memory.expires_at <= timezone.now():
         remove(memory)
@@ -64,14 +70,21 @@ def contradicted_by(memory: Memory, content: str) -> list[Memory]:
         return []
     claim = claim_of(content)
     peers = Memory.objects.filter(
-        user=memory.user_id, agent=memory.agent_id, slot=claim.slot, status=Status.ACTIVE
+        user=memory.user_id,
+        agent=memory.agent_id,
+        slot=claim.slot,
+        status=Status.ACTIVE,
     )
     return [
-        peer for peer in peers.exclude(pk=memory.pk).defer("vector") if claim.replaces(claim_of(peer.content))
+        peer
+        for peer in peers.exclude(pk=memory.pk).defer("vector")
+        if claim.replaces(claim_of(peer.content))
     ]
 
 
-def create(scope: Scope, *, author: str, warnings: list[str] | None = None, **fields: Any) -> Memory:
+def create(
+    scope: Scope, *, author: str, warnings: list[str] | None = None, **fields: Any
+) -> Memory:
     memory = Memory(project=scope.project, user=scope.user, agent=scope.agent, **fields)
     derive(memory, warnings)
     memory.save()
@@ -86,7 +99,12 @@ def _withholding(memory: Memory) -> Kind | None:
 
 
 def revise(
-    memory: Memory, *, author: str, reason: str = "", warnings: list[str] | None = None, **values: Any
+    memory: Memory,
+    *,
+    author: str,
+    reason: str = "",
+    warnings: list[str] | None = None,
+    **values: Any,
 ) -> list[str]:
     """Makes a new version if anything differs, and returns the names of what did."""
     if values.get("status", Status.SUPERSEDED) != Status.SUPERSEDED:
@@ -101,7 +119,14 @@ def revise(
     memory.updated_at = timezone.now()
     if searched := bool(SEARCHED.intersection(changed)):
         derive(memory, warnings)
-    memory.save(update_fields=[*changed, "version", "updated_at", *(DERIVED if searched else [])])
+    memory.save(
+        update_fields=[
+            *changed,
+            "version",
+            "updated_at",
+            *(DERIVED if searched else []),
+        ]
+    )
     _add_revision(memory, author, reason, changed)
     if _withholding(memory) != withheld_before:
         retractions.reinstate(memory, [Kind.MUTED, Kind.SUPERSEDED])
@@ -110,19 +135,30 @@ def revise(
     return changed
 
 
-def supersede(memory: Memory, *, by: Memory | None, at: datetime, author: str, reason: str = "") -> None:
-    changes = {"status": Status.SUPERSEDED, "superseded_by": by, "superseded_at": at, "conflicts_with": None}
+def supersede(
+    memory: Memory, *, by: Memory | None, at: datetime, author: str, reason: str = ""
+) -> None:
+    changes = {
+        "status": Status.SUPERSEDED,
+        "superseded_by": by,
+        "superseded_at": at,
+        "conflicts_with": None,
+    }
     revise(memory, author=author, reason=reason, warnings=None, **changes)
 
 
 def cite(memory: Memory, message: Message, sentence: str) -> None:
-    _, created = Source.objects.get_or_create(memory=memory, message=message, defaults={"sentence": sentence})
+    _, created = Source.objects.get_or_create(
+        memory=memory, message=message, defaults={"sentence": sentence}
+    )
     if created and (kind := _withholding(memory)):
         retractions.reinstate(memory, [kind])
         retractions.retract(memory, kind)
 
 
-def remove(memory: Memory, *, also: Collection[Message] = (), warnings: list[str] | None = None) -> None:
+def remove(
+    memory: Memory, *, also: Collection[Message] = (), warnings: list[str] | None = None
+) -> None:
     """Deletes it with its revisions, and scrubs it from prompts. `also` are more messages that state it."""
     retractions.retract(memory, Kind.DELETED, also=also)
     scrub_refs([memory.public_id])

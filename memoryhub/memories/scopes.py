@@ -30,7 +30,9 @@ class Scope:
     agent: Agent | None = None
 
     def exactly(self) -> QuerySet[Memory]:
-        return Memory.objects.filter(project=self.project, user=self.user, agent=self.agent).defer("vector")
+        return Memory.objects.filter(
+            project=self.project, user=self.user, agent=self.agent
+        ).defer("vector")
 
     def within_reach(self) -> QuerySet[Memory]:
         """This scope's memories, and those of every wider one."""
@@ -41,7 +43,9 @@ class Scope:
         # The subquery and the alias keep SQLite off the indexes of status and agent, which match most rows.
         owned = Memory.objects.filter(pk__in=Memory.objects.filter(owners).values("pk"))
         agents = [0, self.agent.pk] if self.agent else [0]
-        owned = owned.alias(agent_or_zero=Coalesce("agent", 0, output_field=BigIntegerField()))
+        owned = owned.alias(
+            agent_or_zero=Coalesce("agent", 0, output_field=BigIntegerField())
+        )
         return owned.filter(unexpired(), agent_or_zero__in=agents).defer("vector")
 
     def active(self) -> QuerySet[Memory]:
@@ -50,7 +54,11 @@ class Scope:
     def keys(self) -> list[str]:
         users = {None, self.user.pk if self.user else None}
         agents = {None, self.agent.pk if self.agent else None}
-        return sorted(scope_key(self.project.pk, user, agent) for user in users for agent in agents)
+        return sorted(
+            scope_key(self.project.pk, user, agent)
+            for user in users
+            for agent in agents
+        )
 
 
 def memories_for(actor: Actor, of: Users = None) -> QuerySet[Memory]:
@@ -61,7 +69,9 @@ def memories_saying(actor: Actor, text: str) -> QuerySet[Memory]:
     """Those that hold the text as whole words."""
     if not (codes := encode_phrase(text).split()):
         return Memory.objects.none()
-    return memories_for(actor).filter(pk__in=MEMORIES.holding(codes), content__icontains=text)
+    return memories_for(actor).filter(
+        pk__in=MEMORIES.holding(codes), content__icontains=text
+    )
 
 
 def find_memory(actor: Actor, memory_id: str) -> Memory:

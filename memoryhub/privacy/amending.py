@@ -22,17 +22,22 @@ from memoryhub.text.terms import canonical
 
 def _withdraw_unsaid_facts(message: Message) -> None:
     still_said = {
-        canonical(candidate.text) for candidate in builtin.extract(message.text) if not candidate.reason
+        canonical(candidate.text)
+        for candidate in builtin.extract(message.text)
+        if not candidate.reason
     }
     unsaid = [
         source.pk
         for source in message.sourced.select_related("memory")
-        if source.sentence not in message.text and canonical(source.memory.content) not in still_said
+        if source.sentence not in message.text
+        and canonical(source.memory.content) not in still_said
     ]
     sources = message.sourced.filter(pk__in=unsaid)
     orphans.retire(sources, reason="Its message was edited")
     # The message no longer makes those claims, so recall need not hold it back for them.
-    Retraction.objects.filter(message=message, memory__in=sources.values("memory")).delete()
+    Retraction.objects.filter(
+        message=message, memory__in=sources.values("memory")
+    ).delete()
     sources.delete()
     update_withheld([message.pk])
 
@@ -55,25 +60,41 @@ def edit_message(
             raise NotFound("This message was deleted in the meantime.")
         if expected_version not in (None, current.version):
             raise Conflict(
-                f"Someone changed this message: it is now at version {current.version}.", field="version"
+                f"Someone changed this message: it is now at version {current.version}.",
+                field="version",
             )
-        body = current.body | ({"content": changes["content"]} if "content" in changes else {})
+        body = current.body | (
+            {"content": changes["content"]} if "content" in changes else {}
+        )
         metadata = limits.check_metadata(changes.get("metadata", current.metadata))
         edited = draft(actor.project, current.role, body, metadata=metadata)
-        changed = [name for name in ("body", "metadata") if getattr(edited, name) != getattr(current, name)]
+        changed = [
+            name
+            for name in ("body", "metadata")
+            if getattr(edited, name) != getattr(current, name)
+        ]
         if not changed:
             return current
         current.body, current.metadata = edited.body, edited.metadata
         current.version, current.edited_at = current.version + 1, timezone.now()
         if "body" in changed:
             current.fingerprints += f" {edited.fingerprints}"
-            if current.learning in (Message.Learning.DONE, Message.Learning.WAITING_FOR_MODEL):
+            if current.learning in (
+                Message.Learning.DONE,
+                Message.Learning.WAITING_FOR_MODEL,
+            ):
                 current.learning, current.lessons = Message.Learning.WAITING, []
         current.save()
         if "body" in changed:
             _withdraw_unsaid_facts(current)
             passages.reindex(session, session.messages.filter(pk=current.pk))
             history.invalidate(session, warnings)
-        audit.record(actor, "message.edit", current.public_id, user=session.user, version=current.version)
+        audit.record(
+            actor,
+            "message.edit",
+            current.public_id,
+            user=session.user,
+            version=current.version,
+        )
     digest(session, warnings, wait_for_model=False)
     return current

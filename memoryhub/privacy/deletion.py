@@ -25,7 +25,9 @@ def facts_only_from(messages: QuerySet[Message]) -> QuerySet[Memory]:
     return sole_source_facts(Source.objects.filter(message__in=messages.values("pk")))
 
 
-def remove_facts_only_from(messages: QuerySet[Message], warnings: list[str] | None = None) -> int:
+def remove_facts_only_from(
+    messages: QuerySet[Message], warnings: list[str] | None = None
+) -> int:
     facts = list(facts_only_from(messages))
     for memory in facts:
         records.remove(memory, warnings=warnings)
@@ -41,14 +43,18 @@ def _drop(messages: QuerySet[Message]) -> None:
         Message.objects.filter(pk__in=pks).only("pk").delete()
 
 
-def remove_messages(session: Session, seqs: Collection[int], warnings: list[str] | None = None) -> None:
+def remove_messages(
+    session: Session, seqs: Collection[int], warnings: list[str] | None = None
+) -> None:
     """From a locked session. Facts learned from them are the caller's to remove or keep."""
     messages = session.messages.filter(seq__in=seqs)
     seen_by_client = messages.filter(replaced=False).exclude(role__in=INSTRUCTION_ROLES)
     marks = seen_by_client.exclude(origin=Message.Origin.MEMORY_TOOL).values_list(
         "seq", "role", "fingerprints"
     )
-    session.deleted_turns = sorted([*session.deleted_turns, *map(list, marks)])[-REMEMBERED_DELETIONS:]
+    session.deleted_turns = sorted([*session.deleted_turns, *map(list, marks)])[
+        -REMEMBERED_DELETIONS:
+    ]
     session.message_count -= messages.count()
     session.save(update_fields=["deleted_turns", "message_count"])
     scrub_turns(session, set(seqs))
@@ -67,17 +73,23 @@ def remove_session(session: Session, warnings: list[str] | None = None) -> None:
 
 
 @transaction.atomic
-def delete_message(actor: Actor, message: Message, warnings: list[str] | None = None) -> None:
+def delete_message(
+    actor: Actor, message: Message, warnings: list[str] | None = None
+) -> None:
     session = message.session
     actor.require(Permission.WRITE, session.user)
     sessions.lock(session)
     facts = remove_facts_only_from(session.messages.filter(pk=message.pk), warnings)
     remove_messages(session, [message.seq], warnings)
-    audit.record(actor, "message.delete", message.public_id, user=session.user, memories=facts)
+    audit.record(
+        actor, "message.delete", message.public_id, user=session.user, memories=facts
+    )
 
 
 @transaction.atomic
-def delete_session(actor: Actor, session: Session, warnings: list[str] | None = None) -> None:
+def delete_session(
+    actor: Actor, session: Session, warnings: list[str] | None = None
+) -> None:
     actor.require(Permission.WRITE, session.user)
     sessions.lock(session)
     counts = {
@@ -85,11 +97,19 @@ def delete_session(actor: Actor, session: Session, warnings: list[str] | None = 
         "memories": remove_facts_only_from(session.messages.all(), warnings),
     }
     remove_session(session, warnings)
-    audit.record(actor, "session.delete", f"session:{session.pk}", user=session.user, counts=counts)
+    audit.record(
+        actor,
+        "session.delete",
+        f"session:{session.pk}",
+        user=session.user,
+        counts=counts,
+    )
 
 
 def delete_all(
-    actor: Actor, rows: QuerySet[Session] | QuerySet[Memory], warnings: list[str] | None = None
+    actor: Actor,
+    rows: QuerySet[Session] | QuerySet[Memory],
+    warnings: list[str] | None = None,
 ) -> int:
     """One transaction for each, so that a large purge doesn't hold up chat."""
     deleted = 0

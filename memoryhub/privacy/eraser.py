@@ -45,27 +45,43 @@ def _step() -> Iterator[None]:
 
 
 def _marks(erasure: Erasure) -> Iterator[str]:
-    for user_id in EndUser.objects.filter(pk__in=erasure.user_pks).values_list("external_id", flat=True):
+    for user_id in EndUser.objects.filter(pk__in=erasure.user_pks).values_list(
+        "external_id", flat=True
+    ):
         yield erased_user_mark(erasure.project_id, user_id)
-    for session in in_order(Session.objects.filter(user__in=erasure.user_pks).select_related("user")):
+    for session in in_order(
+        Session.objects.filter(user__in=erasure.user_pks).select_related("user")
+    ):
         assert session.user is not None
         yield erased_session_mark(erasure.project_id, session.external_id)
-        spoken = session.messages.filter(replaced=False).exclude(origin="tool").order_by("seq")
+        spoken = (
+            session.messages.filter(replaced=False)
+            .exclude(origin="tool")
+            .order_by("seq")
+        )
         for first in range(0, session.last_seq + 1, BATCH):
-            turns = spoken.filter(seq__range=(first, first + BATCH)).values_list("role", "fingerprints")
-            yield from exchange_marks(erasure.project_id, session.user.external_id, turns)
+            turns = spoken.filter(seq__range=(first, first + BATCH)).values_list(
+                "role", "fingerprints"
+            )
+            yield from exchange_marks(
+                erasure.project_id, session.user.external_id, turns
+            )
 
 
 def _mark_sessions(erasure: Erasure) -> None:
     """Leaves digests by which a resent conversation is refused."""
     for marks in batches(_marks(erasure), BATCH):
         with _step():
-            ErasedMark.objects.bulk_create([ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True)
+            ErasedMark.objects.bulk_create(
+                [ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True
+            )
 
 
 def _delete_rows(erasure: Erasure) -> None:
     for holding in inventory.HOLDINGS:
-        while pks := list(holding.rows(erasure.user_pks).values_list("pk", flat=True)[:BATCH]):
+        while pks := list(
+            holding.rows(erasure.user_pks).values_list("pk", flat=True)[:BATCH]
+        ):
             rows = holding.model._default_manager.filter(pk__in=pks)
             with _step():
                 for row in rows if holding.model in (Session, Memory) else ():
@@ -82,16 +98,24 @@ def _erased_histories(erasure: Erasure, backend: NamedBackend) -> list[str]:
     prefix = history_key(erasure.project.name, "")
     found = []
     for keys in batches(backend.list(prefix)):
-        marks = {erased_session_mark(erasure.project_id, key.removeprefix(prefix)): key for key in keys}
+        marks = {
+            erased_session_mark(erasure.project_id, key.removeprefix(prefix)): key
+            for key in keys
+        }
         found += [
-            marks[mark] for mark in ErasedMark.objects.filter(digest__in=marks).values_list("pk", flat=True)
+            marks[mark]
+            for mark in ErasedMark.objects.filter(digest__in=marks).values_list(
+                "pk", flat=True
+            )
         ]
     return found
 
 
 def _check_stores(erasure: Erasure) -> dict[str, int | None]:
     """How many entries each store still has, after one more try at removing them. None if it won't say."""
-    left: dict[str, int | None] = {"database": sum(inventory.count(erasure.user_pks).values())}
+    left: dict[str, int | None] = {
+        "database": sum(inventory.count(erasure.user_pks).values())
+    }
     for name in set(erasure.backends).intersection(settings.AGENT_MEMORY_BACKENDS):
         part, backend = removals.part_name("history", name), NamedBackend(name)
         left[part] = None
@@ -102,7 +126,11 @@ def _check_stores(erasure: Erasure) -> dict[str, int | None]:
             left[part] = len(_erased_histories(erasure, backend)) if strays else 0
     if indexing.has_external_store() and embedder().state != "off":
         agents = [None, *erasure.project.agents.values_list("pk", flat=True)]
-        scopes = [scope_key(erasure.project_id, user, agent) for user in erasure.user_pks for agent in agents]
+        scopes = [
+            scope_key(erasure.project_id, user, agent)
+            for user in erasure.user_pks
+            for agent in agents
+        ]
         left[indexing.store_part()] = None
         with tolerate(indexing.store_part(), RETRYING):
             for ref in entries_in_store(scopes):
@@ -127,9 +155,13 @@ def _obstacles(erasure: Erasure) -> list[str]:
     if erasure.project.uploads.filter(has_file=True, status="cancelled").exists():
         return ["An uploaded file is still on another machine."]
     erasure.checks = _check_stores(erasure)
-    if unclean := sorted((part, left) for part, left in erasure.checks.items() if left != 0):
+    if unclean := sorted(
+        (part, left) for part, left in erasure.checks.items() if left != 0
+    ):
         return [
-            f"The {part} still holds entries." if left else f"The {part} can't be reached."
+            f"The {part} still holds entries."
+            if left
+            else f"The {part} can't be reached."
             for part, left in unclean
         ]
     return [] if storage.scrub_files() else [storage.BLOCKED]
@@ -146,12 +178,18 @@ def advance(erasure_pk: int) -> Erasure:
         evict_stale()
         erasure.waiting_for = _obstacles(erasure)
         if not erasure.waiting_for:
-            erasure.status, erasure.completed_at = Erasure.Status.COMPLETE, timezone.now()
+            erasure.status, erasure.completed_at = (
+                Erasure.Status.COMPLETE,
+                timezone.now(),
+            )
         with transaction.atomic():
             fields = {
-                name: getattr(erasure, name) for name in ("status", "completed_at", "waiting_for", "checks")
+                name: getattr(erasure, name)
+                for name in ("status", "completed_at", "waiting_for", "checks")
             }
-            saved = Erasure.objects.filter(pk=erasure.pk, status=Erasure.Status.RUNNING).update(**fields)
+            saved = Erasure.objects.filter(
+                pk=erasure.pk, status=Erasure.Status.RUNNING
+            ).update(**fields)
             if saved and erasure.completed_at:
                 actor = system_actor(erasure.project, "erasure")
                 audit.record(
@@ -169,11 +207,17 @@ def check_again(actor: Actor, erasure: Erasure) -> None:
     actor.require(Permission.ADMINISTER)
     audit.record(actor, "erasure.check", erasure.public_id, subject=erasure.subject)
     if erasure.status == Erasure.Status.COMPLETE and (obstacles := _obstacles(erasure)):
-        reopened = {"status": Erasure.Status.RUNNING, "completed_at": None, "waiting_for": obstacles}
+        reopened = {
+            "status": Erasure.Status.RUNNING,
+            "completed_at": None,
+            "waiting_for": obstacles,
+        }
         Erasure.objects.filter(pk=erasure.pk).update(checks=erasure.checks, **reopened)
     advance(erasure.pk)
 
 
 def resume_all() -> None:
-    for pk in Erasure.objects.filter(status=Erasure.Status.RUNNING).values_list("pk", flat=True):
+    for pk in Erasure.objects.filter(status=Erasure.Status.RUNNING).values_list(
+        "pk", flat=True
+    ):
         advance(pk)

@@ -34,7 +34,11 @@ BEYOND_REACH = (
 def erasures_for(actor: Actor, user_id: str = "") -> QuerySet[Erasure]:
     actor.require(Permission.REQUEST_ERASURE)
     found = actor.project.erasures.all()
-    return found.filter(subject=audit.subject_digest(actor.project.pk, user_id)) if user_id else found
+    return (
+        found.filter(subject=audit.subject_digest(actor.project.pk, user_id))
+        if user_id
+        else found
+    )
 
 
 def find_erasure(actor: Actor, erasure_id: str) -> Erasure:
@@ -63,7 +67,8 @@ def user_to_erase(actor: Actor, user_id: str) -> EndUser:
     if user := find_user(actor, user_id):
         return user
     raise NotFound(
-        "There is no such user in this project. They may have been erased already.", field="user_id"
+        "There is no such user in this project. They may have been erased already.",
+        field="user_id",
     )
 
 
@@ -83,16 +88,24 @@ def preview(actor: Actor, user: EndUser) -> Erasure:
 
 def mentions_elsewhere(actor: Actor, user: EndUser) -> dict[str, int]:
     """Where the user's e-mail address appears in data that isn't theirs, which erasure leaves alone."""
-    address = user.email or (user.external_id if EMAIL.fullmatch(user.external_id) else "")
+    address = user.email or (
+        user.external_id if EMAIL.fullmatch(user.external_id) else ""
+    )
     if not address:
         return {}
     own = inventory.with_copies(user)
-    messages = search_messages(actor, address, as_phrase=True).exclude(session__user__in=own)
+    messages = search_messages(actor, address, as_phrase=True).exclude(
+        session__user__in=own
+    )
     namesakes = Q(email__iexact=address) | Q(external_id__iexact=address)
     notes = Note.objects.filter(session__project=actor.project, text__icontains=address)
     return {
-        "messages": messages.annotate(raw=Cast("body", TextField())).filter(raw__icontains=address).count(),
-        "memories": Memory.objects.filter(project=actor.project, content__icontains=address)
+        "messages": messages.annotate(raw=Cast("body", TextField()))
+        .filter(raw__icontains=address)
+        .count(),
+        "memories": Memory.objects.filter(
+            project=actor.project, content__icontains=address
+        )
         .exclude(user__in=own)
         .count(),
         "notes": notes.exclude(session__user__in=own).count(),
@@ -139,15 +152,26 @@ def decline(actor: Actor, erasure: Erasure) -> None:
 def approve(actor: Actor, erasure: Erasure) -> Erasure:
     """From this commit on, nothing more can be stored for the user."""
     erasure = _undecided(actor, erasure)
-    if user := EndUser.objects.select_for_update(no_key=True).filter(pk=erasure.user_pks[0]).first():
+    if (
+        user := EndUser.objects.select_for_update(no_key=True)
+        .filter(pk=erasure.user_pks[0])
+        .first()
+    ):
         erasure.user_pks = inventory.with_copies(user)
     EndUser.objects.filter(pk__in=erasure.user_pks).update(erasing=True)
-    used = Session.objects.filter(user__in=erasure.user_pks).values_list("backend", flat=True).distinct()
+    used = (
+        Session.objects.filter(user__in=erasure.user_pks)
+        .values_list("backend", flat=True)
+        .distinct()
+    )
     erasure.backends = sorted({"database", *used} - {""})
     erasure.counts, erasure.status = inventory.count(erasure.user_pks), Status.RUNNING
     # There is no telling whom a file mentions, so every one that is still stored goes.
     erasure.counts["uploads"] = actor.project.uploads.filter(has_file=True).count()
-    withdraw(actor.project.uploads.all(), "An erasure removed the stored file. Upload it again.")
+    withdraw(
+        actor.project.uploads.all(),
+        "An erasure removed the stored file. Upload it again.",
+    )
     erasure.save()
     audit.record(actor, "erasure.approve", erasure.public_id, subject=erasure.subject)
     enqueue(Job.ERASE, erasure.pk)

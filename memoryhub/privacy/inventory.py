@@ -7,7 +7,15 @@ from typing import Any
 from django.db.models import Model, QuerySet
 
 from memoryhub.accounts.models import BrowserToken, EndUser
-from memoryhub.conversations.models import Context, ContextItem, Flag, Message, Note, Passage, Session
+from memoryhub.conversations.models import (
+    Context,
+    ContextItem,
+    Flag,
+    Message,
+    Note,
+    Passage,
+    Session,
+)
 from memoryhub.memories.models import Memory, Retraction, Revision, Source
 from memoryhub.workbench.models import Fork, Scenario, ScenarioRun
 
@@ -61,5 +69,7 @@ def count(user_pks: Collection[int]) -> dict[str, int]:
         "vectors": passages.count() + memories.count(),
         "summaries": sessions.exclude(summary="").count(),
         "histories": sessions.exclude(backend="").count(),
-        "sandbox_copies": EndUser.objects.filter(pk__in=user_pks, copy_of__isnull=False).count(),
+        "sandbox_copies": EndUser.objects.filter(
+            pk__in=user_pks, copy_of__isnull=False
+        ).count(),
     }

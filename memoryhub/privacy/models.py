@@ -37,5 +37,10 @@ class Erasure(models.Model):
     @property
     def counts_to_show(self) -> dict[str, int]:
         """What people think of first, and then whatever else there was."""
-        first = {kind: self.counts.get(kind, 0) for kind in ("sessions", "messages", "memories")}
-        return first | {kind: count for kind, count in sorted(self.counts.items()) if count}
+        first = {
+            kind: self.counts.get(kind, 0)
+            for kind in ("sessions", "messages", "memories")
+        }
+        return first | {
+            kind: count for kind, count in sorted(self.counts.items()) if count
+        }

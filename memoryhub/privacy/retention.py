@@ -40,7 +40,11 @@ class Policy:
         def older(days: int) -> Q:
             return Q(**{f"{date}__lt": timezone.now() - timedelta(days=days)})
 
-        own = {pk: days for pk, limits in self.agents.items() if agent and (days := limits.get(limit))}
+        own = {
+            pk: days
+            for pk, limits in self.agents.items()
+            if agent and (days := limits.get(limit))
+        }
         due = Q(pk__in=[])
         for pk, days in own.items():
             due |= older(days) & Q(**{agent: pk})
@@ -50,23 +54,37 @@ class Policy:
 
 
 def policy_of(project: Project) -> Policy:
-    limits = {name: getattr(project, name) for name in ("transcript_days", "memory_days", "audit_days")}
+    limits = {
+        name: getattr(project, name)
+        for name in ("transcript_days", "memory_days", "audit_days")
+    }
     agents = project.agents.values_list("pk", "transcript_days", "memory_days")
-    return Policy(limits, {pk: {"transcript_days": said, "memory_days": kept} for pk, said, kept in agents})
+    return Policy(
+        limits,
+        {
+            pk: {"transcript_days": said, "memory_days": kept}
+            for pk, said, kept in agents
+        },
+    )
 
 
 def _due(project: Project, policy: Policy) -> dict[str, QuerySet[Any]]:
     # Memories that belong to no user are the agents' configuration, so only their own expiry applies.
-    stale = policy.overdue("memory_days", "stated_at", "learned_by") & Q(user__isnull=False)
+    stale = policy.overdue("memory_days", "stated_at", "learned_by") & Q(
+        user__isnull=False
+    )
     return {
         "messages": Message.objects.filter(
-            policy.overdue("transcript_days", "created_at", "session__agent"), session__project=project
+            policy.overdue("transcript_days", "created_at", "session__agent"),
+            session__project=project,
         ),
         "contexts": project.contexts.filter(
             policy.overdue("transcript_days", "created_at", "agent_version__agent")
         ),
         "memories": project.memories.filter(stale | Q(expires_at__lte=timezone.now())),
-        "audit_entries": audit.entries(project.pk).filter(policy.overdue("audit_days", "created_at")),
+        "audit_entries": audit.entries(project.pk).filter(
+            policy.overdue("audit_days", "created_at")
+        ),
     }
 
 
@@ -74,7 +92,10 @@ def _check(policy: Policy) -> None:
     for limits in (policy.project, *policy.agents.values()):
         for name, days in limits.items():
             if days is not None and not 1 <= days <= MOST_DAYS:
-                raise Invalid(f"A limit is 1 to {MOST_DAYS:,} days, or empty for none.", field=name)
+                raise Invalid(
+                    f"A limit is 1 to {MOST_DAYS:,} days, or empty for none.",
+                    field=name,
+                )
 
 
 def preview(actor: Actor, policy: Policy) -> dict[str, int]:
@@ -91,12 +112,18 @@ def set_policy(actor: Actor, policy: Policy) -> None:
     for pk, limits in policy.agents.items():
         actor.project.agents.filter(pk=pk).update(**limits)
     actor.project.refresh_from_db()
-    audit.record(actor, "retention.set", counts={name: days or 0 for name, days in policy.project.items()})
+    audit.record(
+        actor,
+        "retention.set",
+        counts={name: days or 0 for name, days in policy.project.items()},
+    )
 
 
 def _expire_messages(project: Project, due: QuerySet[Message]) -> int:
     """Facts outlive the transcripts that they came from: they have a limit of their own."""
-    rows = list(due.exclude(session__user__erasing=True).values_list("session", "seq")[:BATCH])
+    rows = list(
+        due.exclude(session__user__erasing=True).values_list("session", "seq")[:BATCH]
+    )
     for session in project.sessions.filter(pk__in={pk for pk, _ in rows}):
         with suppress(Gone, NotFound), transaction.atomic():
             seqs = [seq for pk, seq in rows if pk == session.pk]
@@ -121,7 +148,8 @@ def enforce(project: Project) -> dict[str, int]:
     due, total = _due(project, policy_of(project)), Counter[str]()
     while True:
         contexts, entries = (
-            list(due[kind].values_list("pk", flat=True)[:BATCH]) for kind in ("contexts", "audit_entries")
+            list(due[kind].values_list("pk", flat=True)[:BATCH])
+            for kind in ("contexts", "audit_entries")
         )
         Context.objects.filter(pk__in=contexts).only("pk").delete()
         done = {

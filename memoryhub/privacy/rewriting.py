@@ -37,9 +37,14 @@ class Rewriter:
 
     def _changes(self, row: Any, *names: str) -> dict[str, Any]:
         values = {
-            name: rewrite_json(getattr(row, name), self.rewrite, is_message=name == "body") for name in names
+            name: rewrite_json(
+                getattr(row, name), self.rewrite, is_message=name == "body"
+            )
+            for name in names
         }
-        return {name: value for name, value in values.items() if value != getattr(row, name)}
+        return {
+            name: value for name, value in values.items() if value != getattr(row, name)
+        }
 
     def _update(self, kind: str, row: Any, changes: dict[str, Any]) -> None:
         if changes:
@@ -60,19 +65,25 @@ class Rewriter:
         self._rows("notes", Fork.objects.filter(session__user=user), "note")
         for scenario in in_order(user.scenarios.all()):
             self._scenario(scenario)
-        self._rows("profiles", EndUser.objects.filter(pk=user.pk), "name", "email", "metadata")
+        self._rows(
+            "profiles", EndUser.objects.filter(pk=user.pk), "name", "email", "metadata"
+        )
         self._invalidate_prompts(user)
         self.contexts(user.contexts.all())
 
     def _scenario(self, scenario: Scenario) -> None:
         changes = self._changes(scenario, "name")
         for name in ("steps", "memories"):
-            if (values := rewrite_values(getattr(scenario, name), self.rewrite)) != getattr(scenario, name):
+            if (
+                values := rewrite_values(getattr(scenario, name), self.rewrite)
+            ) != getattr(scenario, name):
                 changes[name] = values
         self._update("scenarios", scenario, changes)
         for run in scenario.runs.all():
             results = rewrite_values(run.results, self.rewrite)
-            self._update("scenarios", run, {"results": results} if results != run.results else {})
+            self._update(
+                "scenarios", run, {"results": results} if results != run.results else {}
+            )
 
     def _invalidate_prompts(self, user: EndUser) -> None:
         if not self.dry_run:
@@ -81,14 +92,18 @@ class Rewriter:
     def project(self, project: Project) -> None:
         for user in in_order(project.users.filter(erasing=False)):
             self.user(user)
-        for session in in_order(project.sessions.filter(user=None).select_related("project")):
+        for session in in_order(
+            project.sessions.filter(user=None).select_related("project")
+        ):
             self.session(session)
         self.memories(project.memories.filter(user=None))
         self.contexts(project.contexts.filter(user=None))
 
     def session(self, session: Session) -> None:
         # Found without a lock, and changed under one, so that a long session doesn't hold up chat.
-        affected = [row.pk for row in in_order(session.messages.all()) if self._affects(row)]
+        affected = [
+            row.pk for row in in_order(session.messages.all()) if self._affects(row)
+        ]
         self.changed["messages"] += len(affected)
         self._rows("notes", session.notes.all(), "text")
         self._rows("notes", session.flags.all(), "reason")
@@ -96,14 +111,18 @@ class Rewriter:
             return
         for batch in list(batches(affected, 100)) or [[]]:
             with suppress(NotFound), transaction.atomic():
-                messages = sessions.lock(session, even_if_erasing=True).messages.filter(pk__in=batch)
+                messages = sessions.lock(session, even_if_erasing=True).messages.filter(
+                    pk__in=batch
+                )
                 for message in messages:
                     self._message(message)
                 passages.reindex(session, messages)
                 history.invalidate(session, self.warnings)
                 # A summary may paraphrase the text, or hold the half of it that fitted.
                 scrub_items(
-                    ContextItem.objects.filter(context__session=session, kind=ContextItem.Kind.SUMMARY)
+                    ContextItem.objects.filter(
+                        context__session=session, kind=ContextItem.Kind.SUMMARY
+                    )
                 )
                 enqueue(Job.EMBED, session.pk)
 
@@ -119,21 +138,30 @@ class Rewriter:
         for name, value in self._changes(message, "body", "metadata").items():
             setattr(message, name, value)
         message.lessons = [
-            {key: value for key, value in lesson.items() if key != "text"} for lesson in message.lessons
+            {key: value for key, value in lesson.items() if key != "text"}
+            for lesson in message.lessons
         ]
         message.fingerprints += f" {fingerprint(message)}"
         message.redacted, message.version = True, message.version + 1
         message.save()
         # Sentences, facts and excerpts are pieces of a message, so each may hold just a part of the text.
         for source in message.sourced.select_related("memory"):
-            pieces = [piece for piece in (source.sentence, source.memory.content) if piece in before]
+            pieces = [
+                piece
+                for piece in (source.sentence, source.memory.content)
+                if piece in before
+            ]
             if any(self.rewrite(piece) not in message.text for piece in pieces):
                 for memory in sole_source_facts(Source.objects.filter(pk=source.pk)):
                     records.remove(memory, warnings=self.warnings)
                     self.changed["memories"] += 1
                 Source.objects.filter(pk=source.pk).delete()
         recalled = ContextItem.objects.filter(ref=message.public_id)
-        partial = [item.pk for item in recalled if self.rewrite(item.content) not in message.text]
+        partial = [
+            item.pk
+            for item in recalled
+            if self.rewrite(item.content) not in message.text
+        ]
         scrub_items(recalled.filter(pk__in=partial))
 
     def memories(self, memories: QuerySet[Memory]) -> None:
@@ -151,27 +179,40 @@ class Rewriter:
         for memory in Memory.objects.filter(pk=found.pk):
             changes = self._changes(memory, *MEMORY_TEXT)
             scope = Scope(memory.project, memory.user, memory.agent)
-            twin = records.find_same(scope, name=memory.name, content=changes.get("content", memory.content))
+            twin = records.find_same(
+                scope, name=memory.name, content=changes.get("content", memory.content)
+            )
             if "name" in changes or twin not in (None, memory):
                 records.remove(memory, warnings=self.warnings)
             else:
-                records.revise(memory, author="redaction", reason="", warnings=self.warnings, **changes)
+                records.revise(
+                    memory,
+                    author="redaction",
+                    reason="",
+                    warnings=self.warnings,
+                    **changes,
+                )
 
     def contexts(self, contexts: QuerySet[Context]) -> None:
         for context in in_order(contexts):
             changes = self._changes(context, "query")
             window = [
-                [seq, rewrite_json(message, self.rewrite, is_message=True)] for seq, message in context.window
+                [seq, rewrite_json(message, self.rewrite, is_message=True)]
+                for seq, message in context.window
             ]
             self._update(
-                "prompts", context, changes | ({"window": window} if window != context.window else {})
+                "prompts",
+                context,
+                changes | ({"window": window} if window != context.window else {}),
             )
             for item in context.items.all():
                 self._item(item)
 
     def _item(self, item: ContextItem) -> None:
         changes = self._changes(item, "content")
-        rendered = item.rendered.replace(quote(item.content), quote(changes.get("content", item.content)))
+        rendered = item.rendered.replace(
+            quote(item.content), quote(changes.get("content", item.content))
+        )
         if changes or self.rewrite(rendered) != item.rendered:
             changes |= {"rendered": self.rewrite(rendered)}
         self._update("prompts", item, changes)

@@ -16,7 +16,10 @@ from memoryhub.core.ids import new_id
 from memoryhub.providers.client import make_client
 from memoryhub.text.repair import repair
 
-OVERLONG = re.compile(r"context.{0,20}(length|window|size)|too (long|many tokens)|maximum.{0,30}tokens", re.I)
+OVERLONG = re.compile(
+    r"context.{0,20}(length|window|size)|too (long|many tokens)|maximum.{0,30}tokens",
+    re.I,
+)
 
 
 @dataclass
@@ -44,19 +47,29 @@ class ChatModel:
             answer = self._create(messages, options)
             choice = answer.choices[0]
             calls = [
-                _tool_call(call.id, call.function.name, call.function.arguments) | _signature(call)
+                _tool_call(call.id, call.function.name, call.function.arguments)
+                | _signature(call)
                 for call in choice.message.tool_calls or []
             ]
             text = choice.message.content or choice.message.refusal or ""
-            return _checked(Completion(text, calls, choice.finish_reason or "", _usage(answer)))
+            return _checked(
+                Completion(text, calls, choice.finish_reason or "", _usage(answer))
+            )
 
-    def stream(self, messages: list[dict[str, Any]], /, **options: Any) -> Generator[str, None, Completion]:
+    def stream(
+        self, messages: list[dict[str, Any]], /, **options: Any
+    ) -> Generator[str, None, Completion]:
         """Yields the text as it comes, and returns the whole."""
         pieces: list[str] = []
         calls: dict[int, dict[str, Any]] = {}
         finish_reason, length = "", 0
-        with self._explaining_failures(), self._create(messages, options, stream=True) as chunks:
-            for choice in (choice for chunk in chunks for choice in chunk.choices or []):
+        with (
+            self._explaining_failures(),
+            self._create(messages, options, stream=True) as chunks,
+        ):
+            for choice in (
+                choice for chunk in chunks for choice in chunk.choices or []
+            ):
                 finish_reason = choice.finish_reason or finish_reason
                 for part in getattr(choice.delta, "tool_calls", None) or []:
                     _extend_call(calls, part)
@@ -65,18 +78,27 @@ class ChatModel:
                     yield repair(piece)
                     if (length := length + len(piece)) > limits.MESSAGE_BYTES:
                         break
-        completion = _checked(Completion("".join(pieces), list(calls.values()), finish_reason))
+        completion = _checked(
+            Completion("".join(pieces), list(calls.values()), finish_reason)
+        )
         if not finish_reason:
             raise ModelFailure(
-                "The model's reply was cut short. Send the message again.", code="model_cut_short"
+                "The model's reply was cut short. Send the message again.",
+                code="model_cut_short",
             )
         return completion
 
     def _create(
-        self, messages: list[dict[str, Any]], options: dict[str, Any], *, stream: bool = False
+        self,
+        messages: list[dict[str, Any]],
+        options: dict[str, Any],
+        *,
+        stream: bool = False,
     ) -> Any:
         release_connection()
-        client = make_client(self.base_url, self.api_key, settings.MEMORYHUB_MODEL_TIMEOUT)
+        client = make_client(
+            self.base_url, self.api_key, settings.MEMORYHUB_MODEL_TIMEOUT
+        )
         # As a body, not as arguments: a caller's options must not reach the SDK's own, such as headers.
         return client.chat.completions.create(
             model=self.name, messages=messages, stream=stream, extra_body=options
@@ -93,21 +115,41 @@ class ChatModel:
     def _explain(self, error: Exception) -> tuple[str, str]:
         import openai
 
-        server = f"The model server at {urlsplit(self.base_url).netloc.rpartition('@')[2]}"
+        server = (
+            f"The model server at {urlsplit(self.base_url).netloc.rpartition('@')[2]}"
+        )
         kind = type(error).__name__
         if "Timeout" in kind:
-            return "model_timeout", f"{server} timed out. Try again, or raise MEMORYHUB_MODEL_TIMEOUT."
+            return (
+                "model_timeout",
+                f"{server} timed out. Try again, or raise MEMORYHUB_MODEL_TIMEOUT.",
+            )
         if "Protocol" in kind + type(error.__cause__).__name__ or kind == "ReadError":
-            return "model_cut_short", f"{server} cut its reply short. Send the message again."
+            return (
+                "model_cut_short",
+                f"{server} cut its reply short. Send the message again.",
+            )
         if isinstance(error, openai.APIConnectionError):
-            return "model_unreachable", f"{server} could not be reached. Check its address and that it runs."
+            return (
+                "model_unreachable",
+                f"{server} could not be reached. Check its address and that it runs.",
+            )
         if not isinstance(error, openai.APIError):
-            return "model_error", f"{server} sent something that is not a chat reply. Check its address."
+            return (
+                "model_error",
+                f"{server} sent something that is not a chat reply. Check its address.",
+            )
         status = getattr(error, "status_code", None)
         if status in (401, 403):
-            return "model_key_refused", f"{server} refused the API key ({status}). Set a valid key for it."
+            return (
+                "model_key_refused",
+                f"{server} refused the API key ({status}). Set a valid key for it.",
+            )
         if status == 429:
-            return "model_rate_limited", f"{server} is rate limited or out of quota (429). Wait and retry."
+            return (
+                "model_rate_limited",
+                f"{server} is rate limited or out of quota (429). Wait and retry.",
+            )
         body = error.body if isinstance(error.body, dict) else {}
         said = repair(str(body.get("message") or body.get("detail") or error.message))
         said = (said.replace(self.api_key, "[key]") if self.api_key else said)[:300]
@@ -117,24 +159,43 @@ class ChatModel:
                 f"The prompt is too long. Lower the agent's token limits. ({said})",
             )
         if status == 404:
-            return "model_not_found", f"{server} has no model '{self.name}' at that address (404): {said}"
+            return (
+                "model_not_found",
+                f"{server} has no model '{self.name}' at that address (404): {said}",
+            )
         code = "model_refused" if status in (400, 422) else "model_error"
-        return code, f"{server} answered with an error{f' ({status})' if status else ''}: {said}"
+        return (
+            code,
+            f"{server} answered with an error{f' ({status})' if status else ''}: {said}",
+        )
 
 
 def _usage(answer: Any) -> tuple[int, int] | None:
-    counts = [getattr(answer.usage, name, None) for name in ("prompt_tokens", "completion_tokens")]
-    return (counts[0], counts[1]) if isinstance(counts[0], int) and isinstance(counts[1], int) else None
+    counts = [
+        getattr(answer.usage, name, None)
+        for name in ("prompt_tokens", "completion_tokens")
+    ]
+    return (
+        (counts[0], counts[1])
+        if isinstance(counts[0], int) and isinstance(counts[1], int)
+        else None
+    )
 
 
-def _tool_call(call_id: str | None, name: str | None, arguments: str | None) -> dict[str, Any]:
+def _tool_call(
+    call_id: str | None, name: str | None, arguments: str | None
+) -> dict[str, Any]:
     function = {"name": name or "", "arguments": arguments or ""}
     return {"id": call_id or new_id("call"), "type": "function", "function": function}
 
 
 def _signature(call: Any) -> dict[str, Any]:
     """Gemini refuses a tool's result unless this comes back with the call."""
-    return {"extra_content": extra} if (extra := getattr(call, "extra_content", None)) else {}
+    return (
+        {"extra_content": extra}
+        if (extra := getattr(call, "extra_content", None))
+        else {}
+    )
 
 
 def _extend_call(calls: dict[int, dict[str, Any]], part: Any) -> None:
@@ -143,7 +204,9 @@ def _extend_call(calls: dict[int, dict[str, Any]], part: Any) -> None:
         part.index in calls and part.id and part.id != calls[part.index]["id"]
     )
     position = len(calls) if is_another else part.index
-    function = calls.setdefault(position, _tool_call(part.id, "", "") | _signature(part))["function"]
+    function = calls.setdefault(
+        position, _tool_call(part.id, "", "") | _signature(part)
+    )["function"]
     if part.function:
         function["name"] = part.function.name or function["name"]
         function["arguments"] += part.function.arguments or ""
@@ -154,4 +217,6 @@ def _checked(completion: Completion) -> Completion:
     text = completion.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if len(text.encode()) > limits.MESSAGE_BYTES - limits.KB:
         raise ModelFailure("The model's reply is over the limit of 1 MB for a message.")
-    return replace(completion, text=repair(text), tool_calls=repair(completion.tool_calls))
+    return replace(
+        completion, text=repair(text), tool_calls=repair(completion.tool_calls)
+    )

@@ -52,7 +52,9 @@ class OnnxEncoder:
             # Spinning speeds up a run, but between runs it would take the cores from requests.
             options.add_session_config_entry("session.force_spinning_stop", "1")
             return onnxruntime.InferenceSession(
-                _model_file(name, ONNX_FILES), options, providers=["CPUExecutionProvider"]
+                _model_file(name, ONNX_FILES),
+                options,
+                providers=["CPUExecutionProvider"],
             )
 
         # Someone waits for a single text, so all cores share it. Batches take a core each, and give way.
@@ -71,10 +73,18 @@ class OnnxEncoder:
         return [by_text[text] for text in texts]
 
     def _encode_one(self, session: Any, text: str) -> Vector:
-        ids = np.array([self._tokenizer.encode(text[: MAX_TOKENS * 16]).ids], dtype=np.int64)
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        ids = np.array(
+            [self._tokenizer.encode(text[: MAX_TOKENS * 16]).ids], dtype=np.int64
+        )
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
         # The sum points where the mean does, and only the direction is kept.
-        return session.run(None, {name: feed[name] for name in self._inputs})[0][0].sum(axis=0)
+        return session.run(None, {name: feed[name] for name in self._inputs})[0][0].sum(
+            axis=0
+        )
 
 
 def _give_way() -> None:
@@ -86,7 +96,12 @@ def _give_way() -> None:
 
 def _model_file(name: str, candidates: Sequence[str]) -> str:
     if Path(name).is_dir():
-        return str(next((path for file in candidates if (path := Path(name, file)).exists()), candidates[0]))
+        return str(
+            next(
+                (path for file in candidates if (path := Path(name, file)).exists()),
+                candidates[0],
+            )
+        )
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
@@ -104,14 +119,20 @@ def _model_file(name: str, candidates: Sequence[str]) -> str:
 class RemoteEncoder:
     def __init__(self, name: str) -> None:
         self._name = name
-        self._client = make_client(settings.MEMORYHUB_EMBEDDING_URL, settings.MEMORYHUB_EMBEDDING_API_KEY, 20)
+        self._client = make_client(
+            settings.MEMORYHUB_EMBEDDING_URL, settings.MEMORYHUB_EMBEDDING_API_KEY, 20
+        )
 
     def encode(self, texts: Sequence[str]) -> list[Vector]:
         release_connection()
         inputs = [text[:8000] or " " for text in texts]
-        answer = self._client.embeddings.create(model=self._name, input=inputs, encoding_format="float")
+        answer = self._client.embeddings.create(
+            model=self._name, input=inputs, encoding_format="float"
+        )
         rows = {item.index: item.embedding for item in answer.data}
-        return [np.array(rows[position], dtype=np.float32) for position in range(len(texts))]
+        return [
+            np.array(rows[position], dtype=np.float32) for position in range(len(texts))
+        ]
 
 
 class Embedder:
@@ -138,7 +159,9 @@ class Embedder:
             return
         try:
             with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
-                self._encoder = RemoteEncoder(self.name) if self._remote else OnnxEncoder(self.name)
+                self._encoder = (
+                    RemoteEncoder(self.name) if self._remote else OnnxEncoder(self.name)
+                )
                 self.width = len(self._encoder.encode(["ready"])[0])
                 logger.info("The embedding model %s is ready.", self.name)
             self._settle(attempt)
@@ -157,21 +180,31 @@ class Embedder:
             health.warn(warnings, f"The {PART} {cause}. {KEYWORDS_ONLY}")
         return self.state == "ready"
 
-    def embed(self, texts: Sequence[str], warnings: list[str] | None = None) -> list[Vector] | None:
+    def embed(
+        self, texts: Sequence[str], warnings: list[str] | None = None
+    ) -> list[Vector] | None:
         """Unit vectors, or None while there is no model."""
         if not self.is_ready(warnings) or self._encoder is None:
             return None
         with health.tolerate(PART, KEYWORDS_ONLY, warnings) as attempt:
-            vectors = np.array(self._encoder.encode(texts), dtype=np.float32).reshape(len(texts), self.width)
+            vectors = np.array(self._encoder.encode(texts), dtype=np.float32).reshape(
+                len(texts), self.width
+            )
             vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
             return list(np.nan_to_num(vectors))
         self._settle(attempt)
         return None
 
-    def embed_passages(self, texts: Sequence[str], warnings: list[str] | None = None) -> list[Vector] | None:
-        return self.embed(texts if self._remote else list(map(condense_passage, texts)), warnings)
+    def embed_passages(
+        self, texts: Sequence[str], warnings: list[str] | None = None
+    ) -> list[Vector] | None:
+        return self.embed(
+            texts if self._remote else list(map(condense_passage, texts)), warnings
+        )
 
-    def embed_query(self, text: str, warnings: list[str] | None = None) -> Vector | None:
+    def embed_query(
+        self, text: str, warnings: list[str] | None = None
+    ) -> Vector | None:
         vectors = self.embed([text if self._remote else condense_query(text)], warnings)
         return vectors[0] if vectors else None
 
@@ -182,4 +215,6 @@ def _embedder(name: str, url: str) -> Embedder:
 
 
 def embedder() -> Embedder:
-    return _embedder(settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL)
+    return _embedder(
+        settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL
+    )

@@ -20,7 +20,11 @@ def download_progress() -> Any:
             tenths = int(10 * self.n / self.total) if self.total else 0
             if tenths > self._reported and (self.total or 0) > 1e6:
                 self._reported = tenths
-                logger.info("Downloading the embedding model: %d%% of %.0f MB", tenths * 10, self.total / 1e6)
+                logger.info(
+                    "Downloading the embedding model: %d%% of %.0f MB",
+                    tenths * 10,
+                    self.total / 1e6,
+                )
             return True
 
     return LoggedProgress

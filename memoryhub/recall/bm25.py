@@ -25,12 +25,16 @@ class Corpus:
 
     @classmethod
     def of(cls, encoded: Sequence[str]) -> "Corpus":
-        lengths = np.array([(len(terms) + 1) // CODE_WIDTH for terms in encoded], dtype=np.int64)
+        lengths = np.array(
+            [(len(terms) + 1) // CODE_WIDTH for terms in encoded], dtype=np.int64
+        )
         return cls.joined(decode_terms(" ".join(encoded)), lengths)
 
     @classmethod
     def joined(cls, codes: TermCodes, lengths: NDArray[np.int64]) -> "Corpus":
-        return cls(codes, np.repeat(np.arange(len(lengths), dtype=np.int32), lengths), lengths)
+        return cls(
+            codes, np.repeat(np.arange(len(lengths), dtype=np.int32), lengths), lengths
+        )
 
     def counts(self, terms: Sequence[str]) -> Scores:
         """A row for each term, and a column for each text."""
@@ -41,7 +45,12 @@ class Corpus:
 
     def holds_any(self, terms: Iterable[str]) -> NDArray[np.bool_]:
         wanted = np.array([term_code(term) for term in terms], dtype=np.uint32)
-        return np.bincount(self.owners[np.isin(self.codes, wanted)], minlength=len(self.lengths)) > 0
+        return (
+            np.bincount(
+                self.owners[np.isin(self.codes, wanted)], minlength=len(self.lengths)
+            )
+            > 0
+        )
 
     @cached_property
     def relative_lengths(self) -> Scores:

@@ -13,7 +13,9 @@ from memoryhub.stores.contracts import LongTermStore
 try:
     import chromadb
 except ImportError as error:
-    raise ImproperlyConfigured("MEMORYHUB_STORE=chroma needs the extra: pip install '.[chroma]'") from error
+    raise ImproperlyConfigured(
+        "MEMORYHUB_STORE=chroma needs the extra: pip install '.[chroma]'"
+    ) from error
 
 
 class NoVectors(Exception):
@@ -25,7 +27,9 @@ class ChromaStore(LongTermStore):
 
     def __init__(self) -> None:
         options = chromadb.config.Settings(anonymized_telemetry=False)
-        self._client = chromadb.PersistentClient(str(settings.MEMORYHUB_HOME / "chroma"), options)
+        self._client = chromadb.PersistentClient(
+            str(settings.MEMORYHUB_HOME / "chroma"), options
+        )
 
     def _locate(self, vector: Vector | None) -> tuple[Any, list[float]]:
         if vector is None:
@@ -41,14 +45,23 @@ class ChromaStore(LongTermStore):
     def save(self, content: str, metadata: dict[str, Any]) -> None:
         vectors = embedder().embed([content])
         collection, vector = self._locate(vectors[0] if vectors else None)
-        collection.upsert(ids=[metadata["id"]], embeddings=[vector], metadatas=[metadata])
+        collection.upsert(
+            ids=[metadata["id"]], embeddings=[vector], metadatas=[metadata]
+        )
 
-    def search(self, query: str, limit: int, scopes: list[str] | None = None) -> list[dict[str, Any]]:
+    def search(
+        self, query: str, limit: int, scopes: list[str] | None = None
+    ) -> list[dict[str, Any]]:
         collection, vector = self._locate(embedder().embed_query(query))
         where = {"scope": {"$in": scopes}} if scopes else None
-        found = collection.query([vector], n_results=limit, where=where, include=["metadatas", "distances"])
+        found = collection.query(
+            [vector], n_results=limit, where=where, include=["metadatas", "distances"]
+        )
         pairs = zip(found["metadatas"][0], found["distances"][0], strict=True)
-        return [{"metadata": metadata, "score": 1 - distance} for metadata, distance in pairs]
+        return [
+            {"metadata": metadata, "score": 1 - distance}
+            for metadata, distance in pairs
+        ]
 
     def delete(self, memory_id: str) -> None:
         for collection in self._client.list_collections():

@@ -33,13 +33,15 @@ def _due_passages() -> QuerySet[Passage]:
 
 
 def _due_memories() -> QuerySet[Memory]:
-    return Memory.objects.filter(_other_than("embedding_model", embedder().label)).defer("vector")
+    return Memory.objects.filter(
+        _other_than("embedding_model", embedder().label)
+    ).defer("vector")
 
 
 def _batch_of(due: QuerySet[Passage]) -> QuerySet[Passage]:
-    return due.select_related("message").only("user", "start", "end", "message__role", "message__body")[
-        :BATCH
-    ]
+    return due.select_related("message").only(
+        "user", "start", "end", "message__role", "message__body"
+    )[:BATCH]
 
 
 _due_in_session = Prepared(
@@ -47,11 +49,16 @@ _due_in_session = Prepared(
         Passage.objects.filter(user=user, message__session=session, embedding_model="")
     )
 )
-_new_memories = Prepared(lambda user: Memory.objects.filter(user=user, embedding_model=""))
+_new_memories = Prepared(
+    lambda user: Memory.objects.filter(user=user, embedding_model="")
+)
 
 
 def _embed_batch(passages: list[Passage], warnings: list[str] | None = None) -> int:
-    texts = [searchable_text(passage.message)[passage.start : passage.end] for passage in passages]
+    texts = [
+        searchable_text(passage.message)[passage.start : passage.end]
+        for passage in passages
+    ]
     spoken = [
         f"{p.message.speaker}: {text}" if p.message.speaker else text
         for p, text in zip(passages, texts, strict=True)
@@ -59,12 +66,17 @@ def _embed_batch(passages: list[Passage], warnings: list[str] | None = None) -> 
     vectors = embedder().embed_passages(spoken, warnings) if passages else None
     by_user = defaultdict(list)
     for passage, vector in zip(passages, vectors or [], strict=False):
-        by_user[passage.user_id].append((passage.pk, VectorField().get_db_prep_value(vector, connection)))
+        by_user[passage.user_id].append(
+            (passage.pk, VectorField().get_db_prep_value(vector, connection))
+        )
     for user_pk, rows in by_user.items():
         # In one round trip, since the user's next message waits for this lock.
         with suppress(Gone), transaction.atomic(), planned_cursor() as cursor:
             stamp = next_stamp(lock_user(user_pk or 0, even_if_erasing=True))
-            cursor.executemany(SAVE_VECTOR, [(stored, embedder().label, stamp, pk) for pk, stored in rows])
+            cursor.executemany(
+                SAVE_VECTOR,
+                [(stored, embedder().label, stamp, pk) for pk, stored in rows],
+            )
     return len(vectors or [])
 
 
@@ -77,7 +89,10 @@ def embed_session(session: Session, warnings: list[str] | None = None) -> None:
         return
     release_connection()
     with _sessions_in_hand.setdefault(session.pk, threading.Semaphore()):
-        while _embed_batch(_due_in_session(session.user_id, session.pk), warnings) == BATCH:
+        while (
+            _embed_batch(_due_in_session(session.user_id, session.pk), warnings)
+            == BATCH
+        ):
             pass
         indexing.embed(_new_memories(session.user_id), warnings)
 
@@ -94,18 +109,28 @@ def catch_up_batch(through: int | None = None) -> int:
     done = 0
     if indexing.has_external_store():
         uncopied = list(
-            Memory.objects.filter(_other_than("stored_in", indexing.store_label())).defer("vector")[:BATCH]
+            Memory.objects.filter(
+                _other_than("stored_in", indexing.store_label())
+            ).defer("vector")[:BATCH]
         )
         done += len(uncopied) * indexing.copy_to_store(uncopied)
     if embedder().is_ready():
         memories = list(_due_memories()[:BATCH])
-        in_hand = Message.objects.filter(session__in=list(_sessions_in_hand.copy())).values("pk")
+        in_hand = Message.objects.filter(
+            session__in=list(_sessions_in_hand.copy())
+        ).values("pk")
         done += len(memories) * indexing.embed(memories)
         # One range at a time: given both and a limit, SQLite reads the whole table.
         for side in ("embedding_model__lt", "embedding_model__gt"):
-            due = Passage.objects.filter(**{side: embedder().label}).exclude(message__in=in_hand)
+            due = Passage.objects.filter(**{side: embedder().label}).exclude(
+                message__in=in_hand
+            )
             # "+ 0" keeps the planner on the index of due rows, and off the primary key.
-            due = due if through is None else due.alias(number=F("pk") + 0).filter(number__lte=through)
+            due = (
+                due
+                if through is None
+                else due.alias(number=F("pk") + 0).filter(number__lte=through)
+            )
             # The keys first, so that the join to messages can't change that plan.
             chosen = list(due.values_list("pk", flat=True)[:BATCH])
             done += _embed_batch(list(_batch_of(Passage.objects.filter(pk__in=chosen))))
@@ -123,10 +148,18 @@ class Progress:
 
 
 def waiting_count() -> int:
-    return 0 if embedder().state == "off" else _due_passages().count() + _due_memories().count()
+    return (
+        0
+        if embedder().state == "off"
+        else _due_passages().count() + _due_memories().count()
+    )
 
 
 def progress() -> Progress:
     waiting = waiting_count()
-    total = Passage.objects.exclude(embedding_model=None).count() + Memory.objects.count() if waiting else 0
+    total = (
+        Passage.objects.exclude(embedding_model=None).count() + Memory.objects.count()
+        if waiting
+        else 0
+    )
     return Progress(waiting, total)

@@ -18,11 +18,15 @@ from memoryhub.text.terms import stem
 RECENCY = 0.02
 
 
-def _keyword_scores(corpus: bm25.Corpus, query: Query) -> tuple[bm25.Scores, bm25.Scores]:
+def _keyword_scores(
+    corpus: bm25.Corpus, query: Query
+) -> tuple[bm25.Scores, bm25.Scores]:
     """BM25 as a share of the best, and the share of the query's telling words that each memory holds."""
     counts = corpus.counts(query.terms)
     total = bm25.weigh(counts, corpus.relative_lengths).sum(axis=0)
-    shares = [(term in query.telling_terms) / len(query.telling_terms) for term in query.terms]
+    shares = [
+        (term in query.telling_terms) / len(query.telling_terms) for term in query.terms
+    ]
     coverage = np.array(shares) @ (counts > 0)
     return total / max(total.max(), 1e-9), coverage
 
@@ -32,8 +36,16 @@ def _newer_first(hits: list[Hit]) -> list[Hit]:
     by_pk = {hit.record.pk: hit for hit in hits}
     for hit in sorted(hits, key=lambda hit: hit.record.pk):
         other = by_pk.get(getattr(hit.record, "conflicts_with_id", None) or 0)
-        if other and isinstance(hit.record, Memory) and isinstance(other.record, Memory):
-            newer, older = (hit, other) if hit.record.stated_at >= other.record.stated_at else (other, hit)
+        if (
+            other
+            and isinstance(hit.record, Memory)
+            and isinstance(other.record, Memory)
+        ):
+            newer, older = (
+                (hit, other)
+                if hit.record.stated_at >= other.record.stated_at
+                else (other, hit)
+            )
             if newer.score <= older.score < 1:
                 newer.score, newer.relevant = (
                     min(older.score + 0.0001, 0.9999),
@@ -59,8 +71,15 @@ def search_memories(
     )
     for tag in tags:
         readable = readable.filter(tags__has_item=tag)
-    rows = list(readable.order_by("stated_at", "pk").values_list("public_id", "name", "digest", "terms"))
-    winning = {memory.public_id for memory in look_up(scope, {name for _, name, *_ in rows if name}).values()}
+    rows = list(
+        readable.order_by("stated_at", "pk").values_list(
+            "public_id", "name", "digest", "terms"
+        )
+    )
+    winning = {
+        memory.public_id
+        for memory in look_up(scope, {name for _, name, *_ in rows if name}).values()
+    }
     rows = [row for row in rows if not row[1] or row[0] in winning]
     if not rows:
         return []
@@ -74,9 +93,13 @@ def search_memories(
     exact = np.array(digests) == statement_digest(query.text)
     recency = RECENCY * np.arange(1, len(refs) + 1) / len(refs)
     scores = np.where(
-        exact, 1, 0.9 * evidence(similarity, coverage, on_topic) + 0.1 * keyword + recency
+        exact,
+        1,
+        0.9 * evidence(similarity, coverage, on_topic) + 0.1 * keyword + recency,
     ).round(4)
-    relevant = is_relevant(similarity, coverage, on_topic) | exact | query.asks_for_everything
+    relevant = (
+        is_relevant(similarity, coverage, on_topic) | exact | query.asks_for_everything
+    )
     best = np.lexsort((-np.arange(len(refs)), -scores, ~relevant))[: limit + 5]
     found = readable.select_related("user", "agent").in_bulk(
         [refs[index] for index in best], field_name="public_id"

@@ -21,8 +21,20 @@ BELOW_MEMORIES = 0.9
 @lru_cache(maxsize=64)
 def _fetching(count: int) -> Prepared[Message]:
     """One query for each number of rows."""
-    columns = ("public_id", "seq", "role", "body", "metadata", "created_at", "session__external_id")
-    return Prepared(lambda *pks: Message.objects.select_related("session").only(*columns).filter(pk__in=pks))
+    columns = (
+        "public_id",
+        "seq",
+        "role",
+        "body",
+        "metadata",
+        "created_at",
+        "session__external_id",
+    )
+    return Prepared(
+        lambda *pks: (
+            Message.objects.select_related("session").only(*columns).filter(pk__in=pks)
+        )
+    )
 
 
 def search_messages(
@@ -44,7 +56,9 @@ def search_messages(
     private_to, agent_pk = messages["private_to"], scope.agent.pk if scope.agent else 0
     allowed = ~messages["retracted"] & ((private_to == 0) | (private_to == agent_pk))
     if skip[1]:
-        allowed &= ~((messages["session"] == skip[0]) & np.isin(messages["seq"], list(skip[1])))
+        allowed &= ~(
+            (messages["session"] == skip[0]) & np.isin(messages["seq"], list(skip[1]))
+        )
     if within:
         allowed &= (messages["session"] == within[0]) & (messages["seq"] >= within[1])
     if for_prompt:
@@ -57,16 +71,24 @@ def search_messages(
     if not len(best):
         return []
     # Standardized scores only order; the strongest absolute evidence sets the scale.
-    ceiling = BELOW_MEMORIES * max(evidence(ranking.similarity[best], ranking.coverage[best]).max(), 0.01)
+    ceiling = BELOW_MEMORIES * max(
+        evidence(ranking.similarity[best], ranking.coverage[best]).max(), 0.01
+    )
     totals = ranking.total[best]
-    totals = np.minimum(totals, totals[ranking.parts["exact"][best] == 0].max(initial=-50) + 1)
+    totals = np.minimum(
+        totals, totals[ranking.parts["exact"][best] == 0].max(initial=-50) + 1
+    )
     scores = (ceiling / (1 + (totals[0] - totals) / 8)).round(4).tolist()
     pks = messages["message"][best].tolist()
     found = {message.pk: message for message in _fetching(len(pks))(*pks)}
     hits = []
-    for position, pk, score, signals in zip(best.tolist(), pks, scores, ranking.signals(best), strict=True):
+    for position, pk, score, signals in zip(
+        best.tolist(), pks, scores, ranking.signals(best), strict=True
+    ):
         if message := found.get(pk):
             passage = ranking.best_passage(position)
-            excerpt = searchable_text(message)[passage["start"] : passage["end"]].strip()
+            excerpt = searchable_text(message)[
+                passage["start"] : passage["end"]
+            ].strip()
             hits.append(Hit(message, excerpt, score, signals, bool(relevant[position])))
     return hits

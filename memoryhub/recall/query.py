@@ -23,7 +23,9 @@ FRAME = re.compile(
     re.IGNORECASE,
 )
 ASKING_WORDS = frozenset(
-    content_terms("know remember recall tell say anything everything far again else now")
+    content_terms(
+        "know remember recall tell say anything everything far again else now"
+    )
 )
 # Shared by too many statements to show, alone, that one answers the query.
 WEAK_TERMS = ASKING_WORDS | frozenset(
@@ -64,7 +66,11 @@ class Query:
     @cached_property
     def asks_for_everything(self) -> bool:
         """As in "What do you know about me?"."""
-        asks = re.search(r"\b(?:know|remember|recall|told|about me|about myself|who am i)\b", self.text, re.I)
+        asks = re.search(
+            r"\b(?:know|remember|recall|told|about me|about myself|who am i)\b",
+            self.text,
+            re.I,
+        )
         return bool(asks) and set(content_terms(self.text)) <= ASKING_WORDS
 
     def vector(self, text: str | None = None) -> Vector | None:
@@ -74,19 +80,31 @@ class Query:
         return self._vectors[text]
 
 
-def is_relevant(similarity: ArrayLike, coverage: ArrayLike, on_topic: ArrayLike = False) -> NDArray[np.bool_]:
+def is_relevant(
+    similarity: ArrayLike, coverage: ArrayLike, on_topic: ArrayLike = False
+) -> NDArray[np.bool_]:
     """Absolute evidence, since a ranking always has a best. `similarity` is NaN where there is no vector.
 
     Meaning alone must be close. A shared word or topic lowers the bar, and half the words remove it.
     """
     bar = settings.MEMORYHUB_MIN_SIMILARITY
-    close, shared = np.asarray(similarity, dtype=float), np.asarray(coverage, dtype=float)
-    hinted = ((shared > 0) & ~(close < bar - 0.15)) | (np.asarray(on_topic) & ~(close < bar - 0.18))
+    close, shared = (
+        np.asarray(similarity, dtype=float),
+        np.asarray(coverage, dtype=float),
+    )
+    hinted = ((shared > 0) & ~(close < bar - 0.15)) | (
+        np.asarray(on_topic) & ~(close < bar - 0.18)
+    )
     return (close >= bar) | (shared >= 0.5) | hinted
 
 
-def evidence(similarity: ArrayLike, coverage: ArrayLike, on_topic: ArrayLike = False) -> NDArray[np.float64]:
+def evidence(
+    similarity: ArrayLike, coverage: ArrayLike, on_topic: ArrayLike = False
+) -> NDArray[np.float64]:
     """From 0 to 1, on one scale for memories and messages."""
-    close, shared = np.asarray(similarity, dtype=float), np.asarray(coverage, dtype=float)
+    close, shared = (
+        np.asarray(similarity, dtype=float),
+        np.asarray(coverage, dtype=float),
+    )
     meaning = np.where(np.isnan(close), 0.6 * shared, np.clip(close, 0, 1))
     return 0.6 * meaning + 0.27 * shared + 0.1 * np.asarray(on_topic)

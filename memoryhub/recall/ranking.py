@@ -62,7 +62,9 @@ def _shifted(values: NDArray[Any], sessions: NDArray[Any], turns: int) -> Scores
     """Each message's view of the value so many turns earlier in its session."""
     moved = np.zeros(len(values))
     here, there = (
-        (slice(turns, None), slice(None, -turns)) if turns > 0 else (slice(None, turns), slice(-turns, None))
+        (slice(turns, None), slice(None, -turns))
+        if turns > 0
+        else (slice(None, turns), slice(-turns, None))
     )
     moved[here] = values[there] * (sessions[here] == sessions[there])
     return moved
@@ -72,11 +74,15 @@ def _in_named_period(text: str, days: NDArray[Any]) -> Scores:
     """People tell of an event on the day or soon after."""
     boost = np.zeros(len(days))
     for period in named_periods(text)[:4]:
-        span = range(date.fromordinal(days.min()).year - 1, date.fromordinal(days.max()).year + 1)
+        span = range(
+            date.fromordinal(days.min()).year - 1, date.fromordinal(days.max()).year + 1
+        )
         for year in [period.year] if period.year else span[-50:]:
             first, last = (day.toordinal() for day in period.bounds(year))
             close = 0.5 * (period.day is not None) * (days <= last + 1)
-            boost = np.maximum(boost, ((days >= first) & (days <= last + DAYS_TO_REPORT)) * (1 + close))
+            boost = np.maximum(
+                boost, ((days >= first) & (days <= last + DAYS_TO_REPORT)) * (1 + close)
+            )
     return boost
 
 
@@ -111,13 +117,17 @@ class Ranking:
         vector = self.query.vector(subject if re.search(r"\w", subject) else None)
         if vector is None or len(vector) != self.index.vectors.shape[1]:
             return np.full(len(self.sessions), np.nan)
-        cosines = np.where(self.index.rows["embedded"], self.index.vectors @ vector, np.nan).astype(float)
+        cosines = np.where(
+            self.index.rows["embedded"], self.index.vectors @ vector, np.nan
+        ).astype(float)
         self.passage_scores += 5 * np.nan_to_num(cosines)
         return np.where(self.allowed, self.index.per_message(cosines), np.nan)
 
     def _keyword_parts(self) -> dict[str, Scores]:
         index = self.index
-        terms = [term for term in self.query.terms if term not in self.named] or self.query.terms
+        terms = [
+            term for term in self.query.terms if term not in self.named
+        ] or self.query.terms
         telling = set(terms).intersection(self.query.telling_terms) or set(terms)
         own, nearby, session, self.coverage = np.zeros((4, len(self.sessions)))
         # These arrays have a row for each term, so a long query is taken in parts to bound their size.
@@ -127,7 +137,9 @@ class Ranking:
             said = index.per_message(counts, np.add) * self.allowed
             in_sessions = np.add.reduceat(said, index.session_starts, axis=-1)
             self.passage_scores += weights.sum(axis=0)
-            self.coverage += np.array([(term in telling) / len(telling) for term in some]) @ (said > 0)
+            self.coverage += np.array(
+                [(term in telling) / len(telling) for term in some]
+            ) @ (said > 0)
             own += index.per_message(weights).sum(axis=0) * self.allowed
             nearby += (bm25.rarity(counts) * self._reach(said)).sum(axis=0)
             session += bm25.weigh(in_sessions).sum(axis=0)[index.session_numbers]
@@ -143,7 +155,9 @@ class Ranking:
         reach, (terms, holding) = np.zeros(said.shape), np.nonzero(said)
         for turns, share in REACH.items():
             near = (holding + turns) % len(self.sessions)
-            is_near = (near == holding + turns) & (self.sessions[near] == self.sessions[holding])
+            is_near = (near == holding + turns) & (
+                self.sessions[near] == self.sessions[holding]
+            )
             reach[terms[is_near], near[is_near]] = share
         return reach
 
@@ -153,21 +167,29 @@ class Ranking:
     def _conversation_parts(self) -> dict[str, Scores]:
         messages = self.index.messages
         has_vectors = self.parts["vector"].any()
-        match = np.maximum((self.parts["keyword"] + self.parts["vector"]) / (1 + has_vectors), 0)
+        match = np.maximum(
+            (self.parts["keyword"] + self.parts["vector"]) / (1 + has_vectors), 0
+        )
         speaker = term_code(self.named[0]) if len(self.named) == 1 else -1
-        exact = (messages["checksum"] == checksum(self.query.encoded)) & bool(self.query.encoded)
+        exact = (messages["checksum"] == checksum(self.query.encoded)) & bool(
+            self.query.encoded
+        )
         return {
             "answer": _shifted(match * self._has(Trait.ASKS), self.sessions, 1)
             + _shifted(match, self.sessions, 2) / 2,
             "speaker": (messages["speaker"] == speaker).astype(float),
             "date": _in_named_period(self.query.text, messages["day"]),
-            "time": self._has(Trait.TELLS_TIME) * (4 if ASKS_WHEN.match(self.query.text) else 1),
+            "time": self._has(Trait.TELLS_TIME)
+            * (4 if ASKS_WHEN.match(self.query.text) else 1),
             "exact": exact.astype(float),
         }
 
     def _standing_parts(self) -> dict[str, Scores]:
         """How likely a message is to tell something, whatever is asked."""
-        place = np.arange(len(self.sessions)) - self.index.session_starts[self.index.session_numbers]
+        place = (
+            np.arange(len(self.sessions))
+            - self.index.session_starts[self.index.session_numbers]
+        )
         return {
             "statement": self._has(Trait.FIRST_PERSON) - self._has(Trait.ENDS_ASKING),
             "names": self._has(Trait.NAMES),
@@ -177,24 +199,43 @@ class Ranking:
 
     def relevant(self) -> Mask:
         # Many messages touch a topic, so it counts only in the first person, and where meaning agrees.
-        on_topic = np.any([self.index.on_topic(topic) for topic in self.query.topics], axis=0)
-        on_topic = on_topic & (self._has(Trait.FIRST_PERSON) > 0) & ~np.isnan(self.similarity)
-        own = is_relevant(self.similarity, self.coverage, on_topic) | (self.parts["exact"] > 0)
+        on_topic = np.any(
+            [self.index.on_topic(topic) for topic in self.query.topics], axis=0
+        )
+        on_topic = (
+            on_topic & (self._has(Trait.FIRST_PERSON) > 0) & ~np.isnan(self.similarity)
+        )
+        own = is_relevant(self.similarity, self.coverage, on_topic) | (
+            self.parts["exact"] > 0
+        )
         # "Yes, in March" shares nothing with the query, but answers a question that does.
-        return own | (_shifted(own * self._has(Trait.ENDS_ASKING), self.sessions, 1) > 0)
+        return own | (
+            _shifted(own * self._has(Trait.ENDS_ASKING), self.sessions, 1) > 0
+        )
 
     def best_passage(self, position: int) -> Any:
-        bounds = [*self.index.first_passages[position : position + 2].tolist(), len(self.index.rows)]
+        bounds = [
+            *self.index.first_passages[position : position + 2].tolist(),
+            len(self.index.rows),
+        ]
         rows = self.index.order[bounds[0] : bounds[1]]
         return self.index.rows[rows[self.passage_scores[rows].argmax()]]
 
     def signals(self, positions: NDArray[np.intp]) -> list[dict[str, float]]:
         """For each message: its similarity if it has one, its coverage, and the parts that aren't zero."""
-        raw = np.array([self.similarity[positions], self.coverage[positions]]).T.round(3).tolist()
+        raw = (
+            np.array([self.similarity[positions], self.coverage[positions]])
+            .T.round(3)
+            .tolist()
+        )
         parts = (self._table[:, positions].T * self._weights).round(3).tolist()
         return [
             ({} if isnan(similarity) else {"similarity": similarity})
             | {"coverage": coverage}
-            | {name: value for name, value in zip(self.parts, values, strict=True) if value}
+            | {
+                name: value
+                for name, value in zip(self.parts, values, strict=True)
+                if value
+            }
             for (similarity, coverage), values in zip(raw, parts, strict=True)
         ]

@@ -43,5 +43,9 @@ def search(
     # Messages have no tags, so a tag filter matches none of them.
     if "message" in kinds and not tags:
         hits += search_messages(scope, query, limit, only_relevant=cut)
-    kept = [hit for hit in hits if (hit.relevant or not cut) and hit.score >= (min_score or 0)]
+    kept = [
+        hit
+        for hit in hits
+        if (hit.relevant or not cut) and hit.score >= (min_score or 0)
+    ]
     return sorted(kept, key=lambda hit: -hit.score)[:limit]

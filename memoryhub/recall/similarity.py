@@ -27,7 +27,10 @@ def _from_database(memories: QuerySet[Memory], query: Query) -> dict[str, float]
     comparable = memories.filter(embedding_model=embedder().label)
     if connection.vendor == "postgresql":
         distances = comparable.annotate(distance=CosineDistance("vector", vector))
-        return {ref: 1 - distance for ref, distance in distances.values_list("public_id", "distance")}
+        return {
+            ref: 1 - distance
+            for ref, distance in distances.values_list("public_id", "distance")
+        }
     return {
         ref: float(vector @ stored)
         for ref, stored in comparable.values_list("public_id", "vector")
@@ -36,39 +39,59 @@ def _from_database(memories: QuerySet[Memory], query: Query) -> dict[str, float]
 
 
 def _field(result: Any, name: str) -> Any:
-    return result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+    return (
+        result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
+    )
 
 
 def _ask_store(text: str, limit: int, scopes: list[str]) -> list[Any]:
     search = indexing.external_store().search
-    filters = {"scopes": scopes} if "scopes" in inspect.signature(search).parameters else {}
+    filters = (
+        {"scopes": scopes} if "scopes" in inspect.signature(search).parameters else {}
+    )
     return list(plugins.call(search, text, limit, **filters))
 
 
 def entries_in_store(scopes: list[str]) -> list[str]:
     """The ids that the store still returns for these scopes."""
-    found = [_field(result, "metadata") or {} for result in _ask_store("memory", WIDEST_STORE_SEARCH, scopes)]
+    found = [
+        _field(result, "metadata") or {}
+        for result in _ask_store("memory", WIDEST_STORE_SEARCH, scopes)
+    ]
     return [metadata["id"] for metadata in found if metadata.get("scope") in scopes]
 
 
-def _from_store(scope: Scope, query: Query, wanted: Collection[str], enough: int) -> dict[str, Any] | None:
+def _from_store(
+    scope: Scope, query: Query, wanted: Collection[str], enough: int
+) -> dict[str, Any] | None:
     """Scores by id, or None if the store can't tell. Anything that isn't in `wanted` is ignored."""
     limit = 4 * enough
     while True:
         results = _ask_store(query.subject, limit, scope.keys())
-        refs: list[Any] = [(_field(result, "metadata") or {}).get("id") for result in results]
+        refs: list[Any] = [
+            (_field(result, "metadata") or {}).get("id") for result in results
+        ]
         found = {
-            ref: _field(result, "score") for ref, result in zip(refs, results, strict=True) if ref in wanted
+            ref: _field(result, "score")
+            for ref, result in zip(refs, results, strict=True)
+            if ref in wanted
         }
         if len(found) >= min(enough, len(wanted)) or len(results) < limit:
-            return {ref: None if score is None else float(score) for ref, score in found.items()}
+            return {
+                ref: None if score is None else float(score)
+                for ref, score in found.items()
+            }
         if limit >= WIDEST_STORE_SEARCH:
             return None
         limit *= 4
 
 
 def similarities(
-    scope: Scope, memories: QuerySet[Memory], query: Query, refs: Collection[str], enough: int
+    scope: Scope,
+    memories: QuerySet[Memory],
+    query: Query,
+    refs: Collection[str],
+    enough: int,
 ) -> dict[str, float]:
     own = _from_database(memories, query)
     if not indexing.has_external_store():

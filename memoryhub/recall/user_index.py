@@ -22,13 +22,33 @@ CACHED_PASSAGES = 90_000
 TERM_SLOTS = 2**17
 ROW = np.dtype(
     [
-        *((name, "i8") for name in ("pk", "message", "session", "seq", "start", "end", "private_to")),
+        *(
+            (name, "i8")
+            for name in (
+                "pk",
+                "message",
+                "session",
+                "seq",
+                "start",
+                "end",
+                "private_to",
+            )
+        ),
         *((name, "i8") for name in ("traits", "day", "speaker", "checksum")),
         *((name, "?") for name in ("spoken", "retracted", "superseded", "embedded")),
     ]
 )
 COLUMNS = (
-    *("pk", "message_id", "message__session_id", "message__seq", "start", "end", "private_to", "traits"),
+    *(
+        "pk",
+        "message_id",
+        "message__session_id",
+        "message__seq",
+        "start",
+        "end",
+        "private_to",
+        "traits",
+    ),
     *(
         "message__created_at",
         "message__withheld",
@@ -87,16 +107,21 @@ class UserIndex:
         first = np.full(TERM_SLOTS, len(places), dtype=np.int32)
         np.minimum.at(first, self.corpus.codes % TERM_SLOTS, places[self.corpus.owners])
         return np.add.reduceat(
-            np.bincount(first[first < len(places)], minlength=len(places)), self.first_passages
+            np.bincount(first[first < len(places)], minlength=len(places)),
+            self.first_passages,
         )
 
     def on_topic(self, topic: str) -> NDArray[np.bool_]:
         """Which messages use a word of that topic."""
         if topic not in self._by_topic:
-            self._by_topic[topic] = self.per_message(self.corpus.holds_any(TOPIC_TERMS[topic]), np.logical_or)
+            self._by_topic[topic] = self.per_message(
+                self.corpus.holds_any(TOPIC_TERMS[topic]), np.logical_or
+            )
         return self._by_topic[topic]
 
-    def per_message(self, values: NDArray[Any], combine: np.ufunc = np.fmax) -> NDArray[Any]:
+    def per_message(
+        self, values: NDArray[Any], combine: np.ufunc = np.fmax
+    ) -> NDArray[Any]:
         """From a value for each passage, along the last axis."""
         ordered = values.take(self.order, axis=-1)
         if len(self.first_passages) == len(self.order):
@@ -122,7 +147,11 @@ def _load(user: EndUser, state: tuple[int, str], since: int) -> UserIndex:
         model,
         vector,
     ) in Passage.objects.filter(user=user, stamp__gt=since).values_list(*COLUMNS):
-        flags = (model is not None, withheld not in ("", "superseded"), withheld == "superseded")
+        flags = (
+            model is not None,
+            withheld not in ("", "superseded"),
+            withheld == "superseded",
+        )
         rows.append(
             (
                 *ids,
@@ -141,7 +170,9 @@ def _load(user: EndUser, state: tuple[int, str], since: int) -> UserIndex:
     for position, vector in enumerate(vectors):
         if vector is not None:
             matrix[position] = vector
-    return UserIndex(state, user.index_stamp, np.array(rows, dtype=ROW), matrix, Corpus.of(terms))
+    return UserIndex(
+        state, user.index_stamp, np.array(rows, dtype=ROW), matrix, Corpus.of(terms)
+    )
 
 
 def _merged(old: UserIndex, new: UserIndex) -> UserIndex:
@@ -185,7 +216,9 @@ def evict_stale() -> None:
     """Drops what this process holds of users who were erased, or whose passages were removed."""
     held = {pk: index.state[0] for pk, index in _cache.copy().items()}
     for batch in batches(held):
-        current = dict(EndUser.objects.filter(pk__in=batch).values_list("pk", "index_epoch"))
+        current = dict(
+            EndUser.objects.filter(pk__in=batch).values_list("pk", "index_epoch")
+        )
         with _lock:
             for pk in batch:
                 if current.get(pk) != held[pk]:

@@ -19,15 +19,24 @@ from memoryhub.memories.editing import add_memory
 from memoryhub.samples import story
 
 
-def _append(actor: Actor, session_id: str, user_id: str, at: datetime, *messages: dict[str, Any]) -> Message:
+def _append(
+    actor: Actor, session_id: str, user_id: str, at: datetime, *messages: dict[str, Any]
+) -> Message:
     drafts = parse_messages(
-        actor.project, [{**message, "created_at": at.isoformat()} for message in messages]
+        actor.project,
+        [{**message, "created_at": at.isoformat()} for message in messages],
     )
-    digest(transcript.append(actor, session_id, drafts, user_id=user_id, agent_name=story.AGENT))
+    digest(
+        transcript.append(
+            actor, session_id, drafts, user_id=user_id, agent_name=story.AGENT
+        )
+    )
     return drafts[-1]
 
 
-def _play(actor: Actor, session_id: str, user_id: str, at: datetime, turn: story.Turn) -> None:
+def _play(
+    actor: Actor, session_id: str, user_id: str, at: datetime, turn: story.Turn
+) -> None:
     said, *tool, answer = turn
     _append(actor, session_id, user_id, at, {"role": "user", "content": said})
     if tool:
@@ -36,7 +45,11 @@ def _play(actor: Actor, session_id: str, user_id: str, at: datetime, turn: story
             "type": "function",
             "function": {"name": tool[0], "arguments": json.dumps(tool[1])},
         }
-        result = {"role": "tool", "tool_call_id": "call_1", "content": json.dumps(tool[2])}
+        result = {
+            "role": "tool",
+            "tool_call_id": "call_1",
+            "content": json.dumps(tool[2]),
+        }
         _append(
             actor,
             session_id,
@@ -68,9 +81,13 @@ def load_samples(admin: Actor) -> Project:
         return project
     names = ("sample" if number == 1 else f"sample-{number}" for number in count(1))
     project = Project.objects.create(
-        name=next(name for name in names if not Project.objects.filter(name=name).exists())
+        name=next(
+            name for name in names if not Project.objects.filter(name=name).exists()
+        )
     )
-    Membership.objects.create(project=project, staff_id=admin.pk, roles=[Role.ADMIN.value])
+    Membership.objects.create(
+        project=project, staff_id=admin.pk, roles=[Role.ADMIN.value]
+    )
     actor = system_actor(project, "sample data")
     # The built-in extractor, so that loading samples sends nothing to a model provider.
     create_agent(

@@ -33,7 +33,10 @@ SESSIONS: list[tuple[str, int, list[Turn]]] = [
                 "Hi! My name is Maya. I ride a gravel bike with 38 mm tyres.",
                 "Hello Maya! How can I help with the gravel bike?",
             ),
-            ("I live in Leeds. Do you deliver there?", "We do. Delivery is free for orders over 80 euros."),
+            (
+                "I live in Leeds. Do you deliver there?",
+                "We do. Delivery is free for orders over 80 euros.",
+            ),
         ],
     ),
     (
@@ -44,7 +47,10 @@ SESSIONS: list[tuple[str, int, list[Turn]]] = [
                 "I work at Northwind Couriers and I cycle about 300 km a week.",
                 "That is hard on a drivetrain. Expect a new chain every ten weeks.",
             ),
-            ("I prefer e-mail to phone calls.", "Understood, we'll write rather than ring."),
+            (
+                "I prefer e-mail to phone calls.",
+                "Understood, we'll write rather than ring.",
+            ),
         ],
     ),
     (
@@ -84,7 +90,10 @@ SESSIONS: list[tuple[str, int, list[Turn]]] = [
                 "I have 2 folding bikes. Can you service them?",
                 "Yes. The workshop is open Tuesday to Saturday.",
             ),
-            ("I might move to Rotterdam next year.", "Good to know. We deliver there too."),
+            (
+                "I might move to Rotterdam next year.",
+                "Good to know. We deliver there too.",
+            ),
         ],
     ),
     (
@@ -97,12 +106,24 @@ SESSIONS: list[tuple[str, int, list[Turn]]] = [
             ),
         ],
     ),
-    ("cus_1302", 4, [("I have 3 folding bikes now.", "A fine collection. Shall I book all three in?")]),
+    (
+        "cus_1302",
+        4,
+        [
+            (
+                "I have 3 folding bikes now.",
+                "A fine collection. Shall I book all three in?",
+            )
+        ],
+    ),
     (
         "cus_1041",
         2,
         [
-            ("I've just moved to Bristol.", "I've updated that. I hope the move went well!"),
+            (
+                "I've just moved to Bristol.",
+                "I've updated that. I hope the move went well!",
+            ),
             (
                 "Which frame size should I order for the winter bike?",
                 "Order the **58**, the same as your current frame.",

@@ -18,7 +18,9 @@ from memoryhub.core.errors import Conflict, Invalid
 
 def _run_postgres_tool(name: str, *arguments: str) -> None:
     if shutil.which(name) is None:
-        raise Invalid(f"{name} is not on PATH. Install PostgreSQL's client tools, of the server's version.")
+        raise Invalid(
+            f"{name} is not on PATH. Install PostgreSQL's client tools, of the server's version."
+        )
     given = connection.get_connection_params()
     names = {
         "PGHOST": "host",
@@ -32,14 +34,20 @@ def _run_postgres_tool(name: str, *arguments: str) -> None:
         variable: str(given[key]) for variable, key in names.items() if given.get(key)
     }
     done = subprocess.run(
-        [name, f"--dbname={given['dbname']}", *arguments], env=environment, capture_output=True, text=True
+        [name, f"--dbname={given['dbname']}", *arguments],
+        env=environment,
+        capture_output=True,
+        text=True,
     )
     if done.returncode:
         raise Invalid(f"{name} failed: {done.stderr.strip()}")
 
 
 def _copy_sqlite(source: str | Path, target: str | Path) -> None:
-    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
+    with (
+        closing(sqlite3.connect(source)) as original,
+        closing(sqlite3.connect(target)) as copy,
+    ):
         original.backup(copy)
 
 
@@ -59,13 +67,18 @@ def back_up(path: Path) -> None:
 
 def restore(path: Path) -> None:
     if connection.introspection.table_names():
-        raise Conflict("The database is not empty. Restore into a new MEMORYHUB_HOME or a new database.")
+        raise Conflict(
+            "The database is not empty. Restore into a new MEMORYHUB_HOME or a new database."
+        )
     with tempfile.TemporaryDirectory(dir=settings.MEMORYHUB_HOME) as folder:
         dump, secret = Path(folder, connection.vendor), Path(folder, "secret")
         try:
             with tarfile.open(path) as archive:
                 for member in (secret, dump):
-                    with archive.extractfile(member.name) as source, member.open("wb") as target:  # type: ignore[union-attr]
+                    with (
+                        archive.extractfile(member.name) as source,
+                        member.open("wb") as target,
+                    ):  # type: ignore[union-attr]
                         shutil.copyfileobj(source, target)
         except (tarfile.TarError, KeyError) as error:
             raise Invalid(
@@ -73,10 +86,18 @@ def restore(path: Path) -> None:
                 "databases, use export_data and import_data."
             ) from error
         if text("MEMORYHUB_SECRET_KEY") not in ("", secret.read_text()):
-            raise Conflict("MEMORYHUB_SECRET_KEY is not the secret that this backup was made with. Unset it.")
+            raise Conflict(
+                "MEMORYHUB_SECRET_KEY is not the secret that this backup was made with. Unset it."
+            )
         connection.close()
         if connection.vendor == "sqlite":
             _copy_sqlite(dump, connection.settings_dict["NAME"])
         else:
-            _run_postgres_tool("pg_restore", "--no-owner", "--no-comments", "--single-transaction", str(dump))
+            _run_postgres_tool(
+                "pg_restore",
+                "--no-owner",
+                "--no-comments",
+                "--single-transaction",
+                str(dump),
+            )
         private_file(settings.MEMORYHUB_HOME / "secret").write_text(secret.read_text())

@@ -55,12 +55,20 @@ class Command(BaseCommand):
 
 
 def add_project_option(parser: ArgumentParser) -> None:
-    parser.add_argument("--project", default=DEFAULT_PROJECT, metavar="P", help="default: %(default)s")
+    parser.add_argument(
+        "--project", default=DEFAULT_PROJECT, metavar="P", help="default: %(default)s"
+    )
 
 
 def command_actor(project_name: str, command: str, *, create: bool = False) -> Actor:
-    project = ensure_project(project_name) if create else Project.objects.filter(name=project_name).first()
+    project = (
+        ensure_project(project_name)
+        if create
+        else Project.objects.filter(name=project_name).first()
+    )
     if project is None:
         known = ", ".join(Project.objects.values_list("name", flat=True))
-        raise NotFound(f"There is no project called {project_name}. There are: {known}.")
+        raise NotFound(
+            f"There is no project called {project_name}. There are: {known}."
+        )
     return system_actor(project, f"{command} command")

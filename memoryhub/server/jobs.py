@@ -24,7 +24,9 @@ Chore = Callable[[], object]
 
 def _on_session(work: Callable[[Session], None]) -> Callable[[int], None]:
     def run(pk: int) -> None:
-        for session in Session.objects.filter(pk=pk).select_related("project", "user", "agent__published"):
+        for session in Session.objects.filter(pk=pk).select_related(
+            "project", "user", "agent__published"
+        ):
             work(session)
 
     return run
@@ -34,13 +36,17 @@ def _summarize(session: Session) -> None:
     version = current_version(session.agent)
     if model := model_for(version):
         summarize_with_model(
-            session, model, history.from_transcript(session, version.window, version.max_tokens)
+            session,
+            model,
+            history.from_transcript(session, version.window, version.max_tokens),
         )
 
 
 HANDLERS: dict[Job, Callable[[int], object]] = {
     Job.EMBED: _on_session(lambda session: digest(session, wait_for_model=False)),
-    Job.LEARN: _on_session(lambda session: learn(session, wait_for_model=True, patient=False)),
+    Job.LEARN: _on_session(
+        lambda session: learn(session, wait_for_model=True, patient=False)
+    ),
     Job.SUMMARIZE: _on_session(_summarize),
     Job.ERASE: eraser.advance,
 }
@@ -48,7 +54,9 @@ HANDLERS: dict[Job, Callable[[int], object]] = {
 
 def _resume(job: Job, state: str) -> Chore:
     def resume() -> None:
-        waiting = Message.objects.filter(learning=state, replaced=False, session__user__erasing=False)
+        waiting = Message.objects.filter(
+            learning=state, replaced=False, session__user__erasing=False
+        )
         for pk in list(waiting.values_list("session", flat=True).distinct()[:200]):
             HANDLERS[job](pk)
 
@@ -75,8 +83,15 @@ RECOVERY: dict[Job, list[Chore]] = {
 }
 
 # Every process owes these, since they concern what it holds in its own memory.
-OWN_CHORES: list[Chore] = [lambda: removals.drain(PendingRemoval.objects.all()), evict_stale]
+OWN_CHORES: list[Chore] = [
+    lambda: removals.drain(PendingRemoval.objects.all()),
+    evict_stale,
+]
 MODEL_CHORES: list[Chore] = [lambda: embedder().load()]
 VECTOR_CHORES: list[Chore] = [_CatchUpVectors()]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]
-SLOW_CHORES: list[Chore] = [retention.enforce_all, drop_old_records, drop_expired_tokens]
+SLOW_CHORES: list[Chore] = [
+    retention.enforce_all,
+    drop_old_records,
+    drop_expired_tokens,
+]

@@ -22,7 +22,9 @@ HAS_GPU = "import torch; print(torch.cuda.is_available() or torch.backends.mps.i
 def _number_type() -> str:
     """Many processors emulate the 16-bit numbers that models ship in, so slowly that replies time out."""
     # In a process of its own, to keep PyTorch out of the server's memory.
-    answer = subprocess.run([sys.executable, "-c", HAS_GPU], capture_output=True, text=True).stdout
+    answer = subprocess.run(
+        [sys.executable, "-c", HAS_GPU], capture_output=True, text=True
+    ).stdout
     return "auto" if answer.strip() == "True" else "float32"
 
 
@@ -30,7 +32,10 @@ def _download(name: str) -> None:
     from huggingface_hub import snapshot_download
 
     try:
-        snapshot_download(name, allow_patterns=["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"])
+        snapshot_download(
+            name,
+            allow_patterns=["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"],
+        )
     except Exception as error:
         raise ImproperlyConfigured(
             f"The model {name} can't be downloaded ({type(error).__name__})."
@@ -43,7 +48,9 @@ def _wait_until_listening(process: subprocess.Popen[bytes], port: int) -> None:
         with suppress(OSError), socket.create_connection(("127.0.0.1", port), 1):
             return
         time.sleep(0.5)
-    raise ImproperlyConfigured("The local model's server didn't start. Its own messages are above.")
+    raise ImproperlyConfigured(
+        "The local model's server didn't start. Its own messages are above."
+    )
 
 
 @contextmanager
@@ -53,21 +60,39 @@ def running(name: str) -> Iterator[None]:
         raise ImproperlyConfigured(
             "--local-model needs an extra. Run scripts/run --local-model, or pip install '.[local-model]'."
         )
-    print(f"Starting {name}. The first start downloads it, which can take several minutes.", flush=True)
+    print(
+        f"Starting {name}. The first start downloads it, which can take several minutes.",
+        flush=True,
+    )
     if not Path(name).is_dir():
         _download(name)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     program = str(Path(sys.executable).with_name("transformers"))
-    command = [program, "serve", name, "--host", "127.0.0.1", "--port", str(port), "--log-level", "error"]
+    command = [
+        program,
+        "serve",
+        name,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--log-level",
+        "error",
+    ]
     command += ["--dtype", _number_type()]
     process = subprocess.Popen(
-        command, env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}, stdout=subprocess.DEVNULL
+        command,
+        env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
+        stdout=subprocess.DEVNULL,
     )
     try:
         _wait_until_listening(process, port)
         settings.MEMORYHUB_MODEL, settings.MEMORYHUB_MODEL_IS_LOCAL = name, True
-        settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = f"http://127.0.0.1:{port}/v1", ""
+        settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = (
+            f"http://127.0.0.1:{port}/v1",
+            "",
+        )
         if not os.environ.get("MEMORYHUB_MODEL_TIMEOUT"):
             settings.MEMORYHUB_MODEL_TIMEOUT = REPLY_SECONDS
         yield

@@ -19,11 +19,11 @@ logger = logging.getLogger(__name__)
 
 PROBES = ("healthz", "readyz", "metrics")
 METHODS = ("GET", "HEAD", "POST", "PATCH", "PUT", "DELETE", "OPTIONS")
-WRONG_HOST = (
-    "MemoryHub doesn't answer to this host name. Add it to MEMORYHUB_ALLOWED_HOSTS, or set MEMORYHUB_URL.\n"
-)
+WRONG_HOST = "MemoryHub doesn't answer to this host name. Add it to MEMORYHUB_ALLOWED_HOSTS, or set MEMORYHUB_URL.\n"
 DURATION = Histogram(
-    "memoryhub_request_seconds", "Time until the response begins", ["method", "route", "status"]
+    "memoryhub_request_seconds",
+    "Time until the response begins",
+    ["method", "route", "status"],
 )
 
 
@@ -47,7 +47,9 @@ class RequestMiddleware:
             return HttpResponse(WRONG_HOST, status=400, content_type="text/plain")
         response = self.get_response(request)
         response["X-Request-Id"] = request_id.get()
-        route = request.resolver_match.route.rstrip("/") if request.resolver_match else None
+        route = (
+            request.resolver_match.route.rstrip("/") if request.resolver_match else None
+        )
         if route is not None and route not in PROBES:
             seconds, status = time.perf_counter() - started, response.status_code
             method = request.method if request.method in METHODS else "OTHER"
@@ -58,5 +60,9 @@ class RequestMiddleware:
                 "status": status,
                 "ms": round(1000 * seconds, 1),
             }
-            logger.info("%(method)s %(route)s %(status)d %(ms).0f ms", fields, extra={"fields": fields})
+            logger.info(
+                "%(method)s %(route)s %(status)d %(ms).0f ms",
+                fields,
+                extra={"fields": fields},
+            )
         return response

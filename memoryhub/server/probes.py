@@ -2,7 +2,12 @@
 
 from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Gauge,
+    generate_latest,
+)
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import Installation
@@ -27,19 +32,34 @@ def ready(request: HttpRequest) -> JsonResponse:
         "embedding model": model,
     }
     is_ready = database == "ready" and model != "loading"
-    status = "not ready" if not is_ready else "degraded" if "failed" in parts.values() else "ready"
+    status = (
+        "not ready"
+        if not is_ready
+        else "degraded"
+        if "failed" in parts.values()
+        else "ready"
+    )
     named = {part.replace(" ", "_"): state for part, state in parts.items()}
-    return JsonResponse({"status": status, "parts": named}, status=200 if is_ready else 503)
+    return JsonResponse(
+        {"status": status, "parts": named}, status=200 if is_ready else 503
+    )
 
 
 class Metrics(Endpoint):
     @operation("Metrics", needs=Permission.READ)
     def get(self, call: Call) -> HttpResponse:
         now = CollectorRegistry()
-        waiting = Gauge("memoryhub_waiting", "Rows that await background work", ["work"], registry=now)
+        waiting = Gauge(
+            "memoryhub_waiting",
+            "Rows that await background work",
+            ["work"],
+            registry=now,
+        )
         for work, count in backlog().items():
             waiting.labels(work).set(count)
-        Gauge("memoryhub_failing_parts", "Parts failing in this process", registry=now).set(
-            len(health.failures())
+        Gauge(
+            "memoryhub_failing_parts", "Parts failing in this process", registry=now
+        ).set(len(health.failures()))
+        return HttpResponse(
+            generate_latest() + generate_latest(now), content_type=CONTENT_TYPE_LATEST
         )
-        return HttpResponse(generate_latest() + generate_latest(now), content_type=CONTENT_TYPE_LATEST)

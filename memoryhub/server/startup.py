@@ -28,7 +28,9 @@ def _one_at_a_time() -> Iterator[None]:
         try:
             yield
         finally:
-            connection.cursor().execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+            connection.cursor().execute(
+                "SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK]
+            )
     else:
         with private_file(settings.MEMORYHUB_HOME / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -44,14 +46,18 @@ def _check_reachable() -> None:
             psycopg.connect(**connection.get_connection_params()).close()
         except psycopg.Error as error:
             cause = str(error).splitlines()[0]
-            raise ImproperlyConfigured(f"The database in DATABASE_URL can't be reached: {cause}") from error
+            raise ImproperlyConfigured(
+                f"The database in DATABASE_URL can't be reached: {cause}"
+            ) from error
 
 
 def _check_classes() -> None:
     for name in backend_names():
         NamedBackend(name)
     if path := settings.MEMORYHUB_STORES[settings.MEMORYHUB_STORE]:
-        plugins.load_class(path, setting="MEMORYHUB_STORE", methods=("save", "search", "delete"))
+        plugins.load_class(
+            path, setting="MEMORYHUB_STORE", methods=("save", "search", "delete")
+        )
 
 
 def prepare() -> None:
@@ -61,11 +67,15 @@ def prepare() -> None:
         with _one_at_a_time():
             executor = MigrationExecutor(connection)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+                call_command(
+                    "migrate", verbosity=0, interactive=False, skip_checks=True
+                )
             check_secret()
             ensure_default_agent(ensure_project())
     except OperationalError as error:
-        raise ImproperlyConfigured(f"The database can't be prepared: {error}") from error
+        raise ImproperlyConfigured(
+            f"The database can't be prepared: {error}"
+        ) from error
 
 
 def check_single_web_process() -> None:

@@ -30,7 +30,9 @@ def attempt(work: Callable[[], object]) -> None:
         work()
         health.report_recovery("database")
     except (OperationalError, InterfaceError):
-        health.report_failure("database", "The database is not available. Background work waits for it.")
+        health.report_failure(
+            "database", "The database is not available. Background work waits for it."
+        )
         connection.close()
     except Exception:
         logger.exception("A background job failed. The next sweep tries it again.")
@@ -67,7 +69,9 @@ def _in_background(loop: Callable[[], None]) -> None:
 @cache
 def stay_present(role: str) -> None:
     attempt(partial(presence.announce, role))
-    _in_background(partial(_repeat, [partial(presence.announce, role)], HEARTBEAT_SECONDS))
+    _in_background(
+        partial(_repeat, [partial(presence.announce, role)], HEARTBEAT_SECONDS)
+    )
     _in_background(partial(_repeat, jobs.OWN_CHORES, SWEEP_SECONDS))
 
 

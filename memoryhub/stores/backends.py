@@ -16,7 +16,9 @@ class NamedBackend(HistoryBackend):
         self.name = name
         self.path = settings.AGENT_MEMORY_BACKENDS[name]
         found = plugins.load_class(
-            self.path, setting="AGENT_MEMORY_BACKEND", methods=("get", "set", "delete", "list")
+            self.path,
+            setting="AGENT_MEMORY_BACKEND",
+            methods=("get", "set", "delete", "list"),
         )
         self.volatile = bool(getattr(found, "volatile", False))
 
@@ -42,18 +44,25 @@ def backend_names() -> list[str]:
 
 
 def backend_choices() -> list[tuple[str, str]]:
-    return [("", f"Default ({settings.AGENT_MEMORY_BACKEND})"), *((name, name) for name in backend_names())]
+    return [
+        ("", f"Default ({settings.AGENT_MEMORY_BACKEND})"),
+        *((name, name) for name in backend_names()),
+    ]
 
 
 def check_backend_name(name: str) -> str:
     if name and name not in backend_names():
-        raise Invalid(f"backend must be one of: {', '.join(backend_names())}.", field="backend")
+        raise Invalid(
+            f"backend must be one of: {', '.join(backend_names())}.", field="backend"
+        )
     return name
 
 
 def choose_backend(*preferences: str) -> NamedBackend:
     """The first preference that is configured, or the default."""
-    configured = (name for name in preferences if name in settings.AGENT_MEMORY_BACKENDS)
+    configured = (
+        name for name in preferences if name in settings.AGENT_MEMORY_BACKENDS
+    )
     return NamedBackend(next(configured, settings.AGENT_MEMORY_BACKEND))
 
 

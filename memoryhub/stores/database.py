@@ -15,7 +15,9 @@ UPSERT = (
     "INSERT INTO stores_storedhistory (key, messages) VALUES (%s, %s) "
     "ON CONFLICT (key) DO UPDATE SET messages = excluded.messages"
 )
-_entry = Prepared(lambda key: StoredHistory.objects.filter(key=key).values_list("messages", flat=True))
+_entry = Prepared(
+    lambda key: StoredHistory.objects.filter(key=key).values_list("messages", flat=True)
+)
 
 
 class DatabaseHistory(HistoryBackend):
@@ -30,4 +32,8 @@ class DatabaseHistory(HistoryBackend):
         StoredHistory.objects.filter(key=key).delete()
 
     def list(self, prefix: str) -> Keys:
-        return list(StoredHistory.objects.filter(key__has_prefix=prefix).values_list("key", flat=True))
+        return list(
+            StoredHistory.objects.filter(key__has_prefix=prefix).values_list(
+                "key", flat=True
+            )
+        )

@@ -26,9 +26,15 @@ def load_class(path: str, *, setting: str, methods: Iterable[str]) -> Any:
     try:
         found = _instances[path] if path in _instances else import_string(path)
     except ImportError as error:
-        raise ImproperlyConfigured(f"{setting} names {path}, which can't be imported: {error}") from error
-    if missing := [name for name in methods if not callable(getattr(found, name, None))]:
-        raise ImproperlyConfigured(f"{setting} names {path}, which lacks the methods {', '.join(missing)}.")
+        raise ImproperlyConfigured(
+            f"{setting} names {path}, which can't be imported: {error}"
+        ) from error
+    if missing := [
+        name for name in methods if not callable(getattr(found, name, None))
+    ]:
+        raise ImproperlyConfigured(
+            f"{setting} names {path}, which lacks the methods {', '.join(missing)}."
+        )
     return found
 
 
@@ -45,7 +51,9 @@ def _event_loop() -> asyncio.AbstractEventLoop:
     with _lock:
         if _loop is None:
             _loop = asyncio.new_event_loop()
-            threading.Thread(target=_loop.run_forever, name="async-stores", daemon=True).start()
+            threading.Thread(
+                target=_loop.run_forever, name="async-stores", daemon=True
+            ).start()
         return _loop
 
 
@@ -56,5 +64,7 @@ async def _bounded(result: Awaitable[Any]) -> Any:
 def call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     result = method(*args, **kwargs)
     if inspect.isawaitable(result):
-        return asyncio.run_coroutine_threadsafe(_bounded(result), _event_loop()).result()
+        return asyncio.run_coroutine_threadsafe(
+            _bounded(result), _event_loop()
+        ).result()
     return result

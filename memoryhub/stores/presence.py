@@ -21,9 +21,16 @@ def process_token() -> str:
 
 
 def announce(role: str) -> None:
-    here = {"host": socket.gethostname(), "pid": os.getpid(), "role": role, "seen_at": timezone.now()}
+    here = {
+        "host": socket.gethostname(),
+        "pid": os.getpid(),
+        "role": role,
+        "seen_at": timezone.now(),
+    }
     # A container's server has the same pid at every start.
-    LiveProcess.objects.filter(host=here["host"], pid=os.getpid()).exclude(token=process_token()).delete()
+    LiveProcess.objects.filter(host=here["host"], pid=os.getpid()).exclude(
+        token=process_token()
+    ).delete()
     LiveProcess.objects.update_or_create(token=process_token(), defaults=here)
 
 
@@ -42,12 +49,19 @@ def _has_ended(process: LiveProcess) -> bool:
         return isinstance(error, ProcessLookupError)
     # In a container with no init, a killed process stays behind as a zombie.
     with suppress(OSError):
-        return Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+        return (
+            Path(f"/proc/{process.pid}/stat")
+            .read_text()
+            .rpartition(") ")[2]
+            .startswith("Z")
+        )
     return False
 
 
 def other_processes(role: str = "") -> set[str]:
-    others = list(LiveProcess.objects.exclude(token=process_token()).filter(role__startswith=role))
+    others = list(
+        LiveProcess.objects.exclude(token=process_token()).filter(role__startswith=role)
+    )
     if ended := [process.pk for process in others if _has_ended(process)]:
         LiveProcess.objects.filter(pk__in=ended).delete()
     return {process.token for process in others if process.pk not in ended}

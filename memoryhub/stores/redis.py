@@ -36,7 +36,14 @@ class RedisHistory(HistoryBackend):
 
     def list(self, prefix: str) -> Keys:
         pattern = re.sub(r"([*?\[\]\\])", r"\\\1", prefix) + "*"
-        return list({key.decode() for key in self._cache.client.get_client().scan_iter(pattern, count=1000)})
+        return list(
+            {
+                key.decode()
+                for key in self._cache.client.get_client().scan_iter(
+                    pattern, count=1000
+                )
+            }
+        )
 
     def expire(self, key: str, seconds: int) -> None:
         self._cache.expire(key, seconds)

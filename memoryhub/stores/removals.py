@@ -15,7 +15,11 @@ Kind = PendingRemoval.Kind
 
 
 def part_name(kind: str, store: str) -> str:
-    return f"{store} history backend" if kind == Kind.HISTORY else f"{store} long-term store"
+    return (
+        f"{store} history backend"
+        if kind == Kind.HISTORY
+        else f"{store} long-term store"
+    )
 
 
 def schedule(
@@ -28,24 +32,37 @@ def schedule(
     warnings: list[str] | None = None,
 ) -> None:
     """Call inside the transaction that deletes the record, so that a crash can't lose the removal."""
-    removal = PendingRemoval.objects.create(kind=kind, store=store, key=key, user_pk=user_pk, holder=holder)
-    transaction.on_commit(partial(drain, PendingRemoval.objects.filter(pk=removal.pk), warnings))
+    removal = PendingRemoval.objects.create(
+        kind=kind, store=store, key=key, user_pk=user_pk, holder=holder
+    )
+    transaction.on_commit(
+        partial(drain, PendingRemoval.objects.filter(pk=removal.pk), warnings)
+    )
 
 
 def _remove(removal: PendingRemoval) -> None:
     if removal.kind == Kind.HISTORY:
         NamedBackend(removal.store).delete(removal.key)
     else:
-        plugins.call(plugins.instance(settings.MEMORYHUB_STORES[removal.store]).delete, removal.key)
+        plugins.call(
+            plugins.instance(settings.MEMORYHUB_STORES[removal.store]).delete,
+            removal.key,
+        )
 
 
-def drain(removals: QuerySet[PendingRemoval], warnings: list[str] | None = None) -> None:
+def drain(
+    removals: QuerySet[PendingRemoval], warnings: list[str] | None = None
+) -> None:
     unreachable: set[str] = set()
     for removal in removals.order_by("pk"):
         part = part_name(removal.kind, removal.store)
-        if part in unreachable or (removal.holder and removal.holder in presence.other_processes()):
+        if part in unreachable or (
+            removal.holder and removal.holder in presence.other_processes()
+        ):
             continue
-        with tolerate(part, "What was deleted will be removed from it when it returns.", warnings) as attempt:
+        with tolerate(
+            part, "What was deleted will be removed from it when it returns.", warnings
+        ) as attempt:
             _remove(removal)
         if attempt.failed:
             unreachable.add(part)

@@ -41,7 +41,9 @@ REGIONS = frozenset(
         california texas florida ontario countryside suburbs""".split()
     )
 )
-INTRODUCTION = re.compile(r"^I(?:'m| am) (?=(?P<name>[A-Z][^\WA-Z\d]+)(?: [A-Z][^\W\d]+)?$)")
+INTRODUCTION = re.compile(
+    r"^I(?:'m| am) (?=(?P<name>[A-Z][^\WA-Z\d]+)(?: [A-Z][^\W\d]+)?$)"
+)
 NOT_A_NAME = re.compile(
     r"\w{2,}(?:ish|ese|ican|ist|olic|etic|ing|less|ful)|\w{3,}(?:ian|ean|ed)|French|Dutch|German|Greek|Swiss"
     r"|Thai|Welsh|Czech|Muslim|Hindu|Sikh|Asian|Black|White|Latin[oa]|Arab|Israeli|Pakistani|Cuban|Kenyan"
@@ -66,14 +68,22 @@ class Claim:
             return self.value <= older.value or older.value <= self.value
         # "Sam" adds nothing to "Sam Jones", but "York" is not "New York".
         return self.affirmed and not (
-            self.value == older.value if self.slot == "home" else self.value <= older.value
+            self.value == older.value
+            if self.slot == "home"
+            else self.value <= older.value
         )
 
     def replaces(self, older: "Claim") -> bool:
         may_contain = (
-            self.slot == "home" and self.affirmed and (self.value <= REGIONS) != (older.value <= REGIONS)
+            self.slot == "home"
+            and self.affirmed
+            and (self.value <= REGIONS) != (older.value <= REGIONS)
         )
-        return self.is_clear and self.differs_from(older) and not (may_contain and older.affirmed)
+        return (
+            self.is_clear
+            and self.differs_from(older)
+            and not (may_contain and older.affirmed)
+        )
 
 
 def _single_valued(text: str) -> Claim | None:
@@ -81,9 +91,19 @@ def _single_valued(text: str) -> Claim | None:
         return None
     found = [word for word in words(filling.value) if word not in FILLERS]
     found = [word for word in found if word not in STOP_WORDS] or found
-    terms = frozenset(stem(re.sub(r"(?<=\d)(st|nd|rd|th)$", "", word) for word in found))
-    terms = frozenset(filling.value.lower().split()[:1]) if filling.slot == "email" else terms
-    slot = f"{filling.slot}:{term_code(filling.kind):08x}" if filling.kind else filling.slot
+    terms = frozenset(
+        stem(re.sub(r"(?<=\d)(st|nd|rd|th)$", "", word) for word in found)
+    )
+    terms = (
+        frozenset(filling.value.lower().split()[:1])
+        if filling.slot == "email"
+        else terms
+    )
+    slot = (
+        f"{filling.slot}:{term_code(filling.kind):08x}"
+        if filling.kind
+        else filling.slot
+    )
     return Claim(slot, terms, filling.affirmed, filling.is_clear) if terms else None
 
 
@@ -91,7 +111,13 @@ def _first_person(text: str) -> str:
     """Models and clients write "The user lives in Oslo" for what the user said as "I live in Oslo"."""
     text = re.sub(r"(?i)^(?:the )?user's ", "my ", text)
     if match := re.match(r"(?i)(?:the )?user (\S+)", text):
-        verb = {"is": "am", "has": "have", "was": "was", "does": "do", "doesn't": "don't"}.get(match[1])
+        verb = {
+            "is": "am",
+            "has": "have",
+            "was": "was",
+            "does": "do",
+            "doesn't": "don't",
+        }.get(match[1])
         return f"i {verb or match[1].removesuffix('s')}{text[match.end() :]}"
     return re.sub(r"(?i)^im ", "i'm ", text)
 
@@ -106,9 +132,13 @@ def claim_of(statement: str) -> Claim:
         return claim
     text, dislikes = DISLIKE.subn("like", text.lower())
     text, negations = NEGATION.subn(" ", LIKE.sub("like", text))
-    subject = stem(word for word in words(text) if word not in FILLERS and word not in GRAMMAR)
+    subject = stem(
+        word for word in words(text) if word not in FILLERS and word not in GRAMMAR
+    )
     # Signs and symbols are not words, but "-5" is not "5".
     symbols = re.findall(r"(?<!\w)[-+](?=\d)|[$€£%<>=]", text)
     return Claim(
-        f"{term_code(' '.join(subject + symbols)):08x}", frozenset(), (dislikes + negations) % 2 == 0
+        f"{term_code(' '.join(subject + symbols)):08x}",
+        frozenset(),
+        (dislikes + negations) % 2 == 0,
     )

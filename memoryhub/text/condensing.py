@@ -8,7 +8,9 @@ POSSESSIVE = re.compile(r"['’]s$")
 PUNCTUATION = ".,;:!?()[]\"'“”‘’*_-–—…"
 SHORT_PASSAGE = 8
 # In lower case only: "vitamin A" keeps its letter.
-QUESTION_GRAMMAR = re.compile(r"(?<!\S)(?:the|an?|did|does|do|is|are|was|were|has|have) |[?.]$")
+QUESTION_GRAMMAR = re.compile(
+    r"(?<!\S)(?:the|an?|did|does|do|is|are|was|were|has|have) |[?.]$"
+)
 
 
 def condense_passage(text: str) -> str:

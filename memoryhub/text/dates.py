@@ -6,11 +6,33 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 MONTHS = """january february march april may june july august september october november december""".split()
-WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+WEEKDAYS = [
+    "monday",
+    "tuesday",
+    "wednesday",
+    "thursday",
+    "friday",
+    "saturday",
+    "sunday",
+]
 COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3} | {
     word: count
     for count, word in enumerate(
-        ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"], 1
+        [
+            "one",
+            "two",
+            "three",
+            "four",
+            "five",
+            "six",
+            "seven",
+            "eight",
+            "nine",
+            "ten",
+            "eleven",
+            "twelve",
+        ],
+        1,
     )
 }
 
@@ -57,43 +79,64 @@ class Period:
 
 def named_periods(text: str) -> list[Period]:
     periods = [
-        Period(int(month), int(day or 0) or None, int(year)) for year, month, day in ISO_DATE.findall(text)
+        Period(int(month), int(day or 0) or None, int(year))
+        for year, month, day in ISO_DATE.findall(text)
     ]
     for match in CALENDAR_DATE.finditer(text):
-        name, day, year = match["month"], match["day"] or match["day_before"], match["year"]
+        name, day, year = (
+            match["month"],
+            match["day"] or match["day_before"],
+            match["year"],
+        )
         # "May I", "march on" and a friend called April are not dates.
         introduced = re.search(
-            r"\b(in|of|since|during|last|next|this|early|late|mid)\W$", text[: match.start()][-10:], re.I
+            r"\b(in|of|since|during|last|next|this|early|late|mid)\W$",
+            text[: match.start()][-10:],
+            re.I,
         )
         if day or year or introduced:
             month = [full[:3] for full in MONTHS].index(name[:3].casefold()) + 1
-            periods.append(Period(month, int(day or 0) or None, int(year) if year else None))
+            periods.append(
+                Period(month, int(day or 0) or None, int(year) if year else None)
+            )
     return periods
 
 
 def _shift(start: date, count: int, unit: str) -> date:
     if unit in ("day", "week"):
         return start + timedelta(days=count * (7 if unit == "week" else 1))
-    year, month = divmod(start.year * 12 + start.month - 1 + count * (12 if unit == "year" else 1), 12)
+    year, month = divmod(
+        start.year * 12 + start.month - 1 + count * (12 if unit == "year" else 1), 12
+    )
     return Period(month + 1, start.day).bounds(year)[0]
 
 
 def _relative_date(match: re.Match[str], said_on: date) -> date:
-    found = {name: value.casefold() for name, value in match.groupdict().items() if value}
+    found = {
+        name: value.casefold() for name, value in match.groupdict().items() if value
+    }
     if "near" in found:
         return _shift(
-            said_on, {"yesterday": -1, "last night": -1, "tomorrow": 1}.get(found["near"], 0), "day"
+            said_on,
+            {"yesterday": -1, "last night": -1, "tomorrow": 1}.get(found["near"], 0),
+            "day",
         )
     if "side" in found:
         sign = -1 if found["side"] == "last" else 1
         period = "saturday" if found["period"] == "weekend" else found["period"]
         if period in WEEKDAYS:
             return _shift(
-                said_on, sign * ((sign * (WEEKDAYS.index(period) - said_on.weekday())) % 7 or 7), "day"
+                said_on,
+                sign * ((sign * (WEEKDAYS.index(period) - said_on.weekday())) % 7 or 7),
+                "day",
             )
         return _shift(said_on, sign, period)
     side, sign = ("ago", -1) if "ago" in found else ("ahead", 1)
-    return _shift(said_on, sign * (COUNTS.get(found[side]) or int(found[side])), found[f"{side}_unit"])
+    return _shift(
+        said_on,
+        sign * (COUNTS.get(found[side]) or int(found[side])),
+        found[f"{side}_unit"],
+    )
 
 
 def event_date(text: str, said_on: date) -> date | None:

@@ -11,7 +11,9 @@ Spans = list[tuple[int, int]]
 Rewrite = Callable[[str], str]
 
 REDACTED = "[redacted]"
-EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[^\W\d_]{2,24}")
+EMAIL = re.compile(
+    r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[^\W\d_]{2,24}"
+)
 PHONE = re.compile(
     r"(?<![\w.+-])(?:\+\d{1,3}(?:[ .-]?\(?\d\)?){7,12}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\(\d{3}\)\d{3}-\d{4}"
     r"|0\d{1,4}(?:[ .]?\d){7,9})(?![\w-])"
@@ -19,8 +21,14 @@ PHONE = re.compile(
 RULES: dict[str, tuple[str, Callable[[str], Spans]]] = {
     "cards": ("[card number]", card_spans),
     "secrets": ("[secret]", secret_spans),
-    "emails": ("[e-mail address]", lambda text: [match.span() for match in EMAIL.finditer(text)]),
-    "phones": ("[phone number]", lambda text: [match.span() for match in PHONE.finditer(text)]),
+    "emails": (
+        "[e-mail address]",
+        lambda text: [match.span() for match in EMAIL.finditer(text)],
+    ),
+    "phones": (
+        "[phone number]",
+        lambda text: [match.span() for match in PHONE.finditer(text)],
+    ),
 }
 LABELS = (REDACTED, *(label for label, _ in RULES.values()))
 
@@ -49,10 +57,17 @@ def by_phrases(phrases: Iterable[str]) -> Rewrite:
     forms = {
         form
         for phrase in phrases
-        for form in (phrase, json.dumps(phrase)[1:-1], json.dumps(phrase, ensure_ascii=False)[1:-1])
+        for form in (
+            phrase,
+            json.dumps(phrase)[1:-1],
+            json.dumps(phrase, ensure_ascii=False)[1:-1],
+        )
         if form.strip()
     }
-    patterns = (r"\s+".join(map(re.escape, form.split())) for form in sorted(forms, key=len, reverse=True))
+    patterns = (
+        r"\s+".join(map(re.escape, form.split()))
+        for form in sorted(forms, key=len, reverse=True)
+    )
     # Matching the marker first leaves it whole when the phrase is, say, "act".
     pattern = re.compile("|".join([re.escape(REDACTED), *patterns]), re.IGNORECASE)
     return lambda text: pattern.sub(REDACTED, text)
@@ -60,7 +75,16 @@ def by_phrases(phrases: Iterable[str]) -> Rewrite:
 
 # Keys of a chat message whose values are protocol, not anyone's words.
 STRUCTURE = frozenset({"role", "type", "id", "tool_call_id"})
-FIELDS = STRUCTURE | {"content", "name", "text", "tool_calls", "function", "arguments", "image_url", "url"}
+FIELDS = STRUCTURE | {
+    "content",
+    "name",
+    "text",
+    "tool_calls",
+    "function",
+    "arguments",
+    "image_url",
+    "url",
+}
 
 
 def rewrite_values(value: Any, rewrite: Rewrite) -> Any:
@@ -84,7 +108,9 @@ def rewrite_json(value: Any, rewrite: Rewrite, *, is_message: bool = False) -> A
             key if is_message and key in FIELDS else rewrite(key): (
                 item
                 if is_message and key in STRUCTURE and isinstance(item, str)
-                else rewrite_json(item, rewrite, is_message=is_message and key in FIELDS)
+                else rewrite_json(
+                    item, rewrite, is_message=is_message and key in FIELDS
+                )
             )
             for key, item in value.items()
         }

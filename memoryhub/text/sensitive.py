@@ -24,7 +24,8 @@ NAMED_SECRET = re.compile(
     re.IGNORECASE,
 )
 CREDENTIALS = re.compile(
-    r"\b(?:log-?in|credentials)(?: details)?(?: is| are|:) \S+ ?(?:/|:|and) ?(\S+)", re.I
+    r"\b(?:log-?in|credentials)(?: details)?(?: is| are|:) \S+ ?(?:/|:|and) ?(\S+)",
+    re.I,
 )
 LOOSE_SECRET = re.compile(
     r"\b(?:pass(?:word|code|phrase)|pin) (?P<value>[^\s\d]{0,40}\d\S*)"
@@ -35,12 +36,19 @@ LOOSE_SECRET = re.compile(
 
 
 def _passes_luhn(digits: str) -> bool:
-    doubled = (sum(divmod(int(digit) * (1 + place % 2), 10)) for place, digit in enumerate(reversed(digits)))
+    doubled = (
+        sum(divmod(int(digit) * (1 + place % 2), 10))
+        for place, digit in enumerate(reversed(digits))
+    )
     return sum(doubled) % 10 == 0
 
 
 def card_spans(text: str) -> list[tuple[int, int]]:
-    return [match.span() for match in DIGIT_RUN.finditer(text) if _passes_luhn(re.sub(r"\D", "", match[0]))]
+    return [
+        match.span()
+        for match in DIGIT_RUN.finditer(text)
+        if _passes_luhn(re.sub(r"\D", "", match[0]))
+    ]
 
 
 def secret_spans(text: str) -> list[tuple[int, int]]:
@@ -48,7 +56,10 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
         *(match.span() for match in KEY_SHAPES.finditer(text)),
         *(match.span(1) for match in CREDENTIALS.finditer(text)),
         *(match.span("value") for match in NAMED_SECRET.finditer(text)),
-        *(match.span("value" if match["value"] else "before") for match in LOOSE_SECRET.finditer(text)),
+        *(
+            match.span("value" if match["value"] else "before")
+            for match in LOOSE_SECRET.finditer(text)
+        ),
     ]
 
 

@@ -2,7 +2,9 @@
 
 import re
 
-ABBREVIATIONS = """Mr Mrs Ms Dr Prof St Mt Jr Sr vs e.g i.e a.m p.m approx Ave Apt No""".split()
+ABBREVIATIONS = (
+    """Mr Mrs Ms Dr Prof St Mt Jr Sr vs e.g i.e a.m p.m approx Ave Apt No""".split()
+)
 NOT_ABBREVIATED = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in ABBREVIATIONS)
 BOUNDARY = re.compile(
     rf"(?<=[.!?]){NOT_ABBREVIATED}(?<!\b[A-HJ-Z]\.)\s+|(?<=[.!?][\"”)])\s+(?=[A-Z])|(?<=[。！？])|\n+"
@@ -12,7 +14,11 @@ PASSAGE_LENGTH = 700
 
 
 def sentences(text: str) -> list[str]:
-    return [part.strip() for part in BOUNDARY.split(LIST_MARKER.sub("", text)) if part.strip()]
+    return [
+        part.strip()
+        for part in BOUNDARY.split(LIST_MARKER.sub("", text))
+        if part.strip()
+    ]
 
 
 def passage_spans(text: str) -> list[tuple[int, int]]:
@@ -21,7 +27,10 @@ def passage_spans(text: str) -> list[tuple[int, int]]:
     start = 0
     while len(text) - start > PASSAGE_LENGTH:
         earliest, latest = start + PASSAGE_LENGTH // 2, start + PASSAGE_LENGTH
-        cut = max(text.rfind(mark, earliest, latest) for mark in (". ", "? ", "! ", "\n", "。"))
+        cut = max(
+            text.rfind(mark, earliest, latest)
+            for mark in (". ", "? ", "! ", "\n", "。")
+        )
         if cut < 0:
             cut = text.rfind(" ", earliest, latest)
         end = cut + 1 if cut >= 0 else latest

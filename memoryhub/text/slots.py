@@ -15,33 +15,61 @@ NO_MORE = r"(?:no longer|don'?t|do not|not)"
 IS = r"(?: is|'s)(?: now| actually)?"
 CHANGE_MY = r"^(?:please |i(?:'ve| have)? )?(?:change|update)d? my"
 IS_A_NAME = r"(?=(?-i:[A-Z]))"
-A_DAY = r"(?=.*(?:\d[./-]\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))(?=.*\d)"
-A_TRADE = r"an? (?:[\w-]+ )?(?:\w+(?:er|or|ist|ian|ant)|nurse|chef|analyst|intern|manager)"
+A_DAY = (
+    r"(?=.*(?:\d[./-]\d|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)))(?=.*\d)"
+)
+A_TRADE = (
+    r"an? (?:[\w-]+ )?(?:\w+(?:er|or|ist|ian|ant)|nurse|chef|analyst|intern|manager)"
+)
 
 # Each pattern ends where the value begins. `event` is news that may be old, and `unsure` may mean a club.
 AFFIRMING = [
     ("name", rf"^my (?:full |real )?name{IS} (?!not\b)|{CHANGE_MY} name to "),
     ("name", r"^i(?:'m| am) called (?=\w+(?: \w+)?$)"),
     ("nickname", rf"^(?:please |you can |just )?call me |{SELF} go by "),
-    ("home", rf"{SELF} (?:live|living|based|reside|settled) in |^(?:my|our) new home{IS}(?: in)? "),
-    ("home", rf"{SELF} (?P<event>moved|relocated)(?: back| house)?(?: from [\w ]{{1,30}}?)? to "),
+    (
+        "home",
+        rf"{SELF} (?:live|living|based|reside|settled) in |^(?:my|our) new home{IS}(?: in)? ",
+    ),
+    (
+        "home",
+        rf"{SELF} (?P<event>moved|relocated)(?: back| house)?(?: from [\w ]{{1,30}}?)? to ",
+    ),
     ("employer", rf"{SELF} (?:work|working|started work(?:ing)?){ROLE} (?:at|for) "),
-    ("employer", rf"{SELF} employed{ROLE} (?:at|by) |^my (?:new |current )?(?:employer{IS}|job is at) "),
+    (
+        "employer",
+        rf"{SELF} employed{ROLE} (?:at|by) |^my (?:new |current )?(?:employer{IS}|job is at) ",
+    ),
     (
         "employer",
         rf"{SELF} (?:(?P<event>started|got|took|taken|landed|accepted|began)|have) (?:a|my) (?:new )?"
         rf"(?:job|role|position){ROLE} (?:at|with) ",
     ),
     ("employer", rf"{SELF} (?P<event>(?:got |was )?hired){ROLE} (?:at|by) "),
-    ("employer", rf"{SELF} (?P<event>joined|started at) {IS_A_NAME}(?=.* as {A_TRADE}\b)"),
+    (
+        "employer",
+        rf"{SELF} (?P<event>joined|started at) {IS_A_NAME}(?=.* as {A_TRADE}\b)",
+    ),
     ("employer", rf"{SELF} (?P<event>(?P<unsure>joined|started at)) {IS_A_NAME}"),
     ("employer", rf"^i(?:'m| am)(?: now)? (?P<unsure>{A_TRADE}) at {IS_A_NAME}"),
-    ("birthday", rf"(?:^my (?:birthday|date of birth){IS}(?: on| in)?|^i was born on) {A_DAY}"),
-    ("age", r"^i(?:'m| am| just turned| turned)(?: now)? (?=\d{1,3}(?: years old| now)?$)"),
-    ("email", rf"(?:^my (?:new )?e-?mail(?: address)?{IS}|{CHANGE_MY} e-?mail(?: address)? to) (?=\S+@)"),
+    (
+        "birthday",
+        rf"(?:^my (?:birthday|date of birth){IS}(?: on| in)?|^i was born on) {A_DAY}",
+    ),
+    (
+        "age",
+        r"^i(?:'m| am| just turned| turned)(?: now)? (?=\d{1,3}(?: years old| now)?$)",
+    ),
+    (
+        "email",
+        rf"(?:^my (?:new )?e-?mail(?: address)?{IS}|{CHANGE_MY} e-?mail(?: address)? to) (?=\S+@)",
+    ),
     ("phone", rf"^my (?:(?:new )?(?:phone|mobile|cell)|new) number{IS} (?=[+(\d])"),
     ("phone", rf"{CHANGE_MY} (?:phone |mobile |cell )?number to (?=[+(\d])"),
-    ("address", rf"(?:^my (?:new )?(?:home )?address{IS}|{CHANGE_MY} (?:home )?address to) (?=.*\d)"),
+    (
+        "address",
+        rf"(?:^my (?:new )?(?:home )?address{IS}|{CHANGE_MY} (?:home )?address to) (?=.*\d)",
+    ),
     ("favorite", rf"^my (?:new )?favou?rite (?P<kind>[\w ]{{1,30}}?){IS} (?!not\b)"),
     (
         "marital",
@@ -53,7 +81,10 @@ AFFIRMING = [
 DENYING = [
     ("name", r"^my name (?:is not|isn'?t) "),
     ("home", rf"{SELF} (?:{NO_MORE} (?:live|living) in|moved (?:out of|away from)) "),
-    ("employer", rf"{SELF} (?:{NO_MORE} work(?:ing)? (?:at|for)|(?:left|quit|lost) my job at) "),
+    (
+        "employer",
+        rf"{SELF} (?:{NO_MORE} work(?:ing)? (?:at|for)|(?:left|quit|lost) my job at) ",
+    ),
     ("employer", rf"{SELF} (?:resigned|(?:was|got) (?:fired|laid off)) from "),
     ("employer", rf"{SELF} (?:quit|left) {IS_A_NAME}"),
 ]
@@ -77,7 +108,9 @@ NOT_A_VALUE = {
         r"|difficult|wrong|(?:in)?correct|missing|long|short|unusual|common|different|private|(?:a )?secret"
         r"|the same|on|in|at|under)\b"
     ),
-    "favorite": re.compile(r"(?:hard|difficult|impossible|too \w+) to\b|(?:a secret|private|unknown|wrong)$"),
+    "favorite": re.compile(
+        r"(?:hard|difficult|impossible|too \w+) to\b|(?:a secret|private|unknown|wrong)$"
+    ),
     "home": re.compile(
         r"(?:an?|my|our|another|it)\b"
         r"|the (?:moment|past|present|next|other|same|\w+ (?:seat|plan|tier|team|room))\b"
@@ -94,7 +127,10 @@ NOT_A_VALUE = {
 PERSON_OR_FIRM = re.compile(r"[A-Z]\w+ in [a-z]+$")
 NAMED = ("name", "home", "employer")
 NEWS = re.compile(r"\b(?:now|new|started|hired|these days)\b", re.IGNORECASE)
-LONG_AGO = re.compile(r"\b(?:in (?:19|20)\d\d|years ago|when i was|as a (?:child|kid|teen))", re.IGNORECASE)
+LONG_AGO = re.compile(
+    r"\b(?:in (?:19|20)\d\d|years ago|when i was|as a (?:child|kid|teen))",
+    re.IGNORECASE,
+)
 # A second job or a second home is no reason to forget the first.
 ON_THE_SIDE = re.compile(
     r"\b(?:too|also|as well|part.time|on the side|sometimes|occasionally|temporarily|on (?:\w+day|weekend)s"
@@ -133,10 +169,22 @@ def filling_of(text: str) -> Filling | None:
         groups, value = match.groupdict(), VALUE_END.split(text[match.end() :])[0]
         is_software = slot == "home" and "technology" in topics(value)
         is_lookalike = slot in NOT_A_VALUE and NOT_A_VALUE[slot].match(value)
-        if is_software or is_lookalike or (groups.get("event") and LONG_AGO.search(text)):
+        if (
+            is_software
+            or is_lookalike
+            or (groups.get("event") and LONG_AGO.search(text))
+        ):
             return None
-        is_vague = slot in NAMED and not (_reads_as_a_name(value, text) or NEWS.search(text))
+        is_vague = slot in NAMED and not (
+            _reads_as_a_name(value, text) or NEWS.search(text)
+        )
         is_extra = slot in ("home", "employer") and ON_THE_SIDE.search(text)
         is_clear = not (affirmed and (is_vague or is_extra or groups.get("unsure")))
-        return Filling(slot, " ".join(stem(words(groups.get("kind") or ""))), value, affirmed, is_clear)
+        return Filling(
+            slot,
+            " ".join(stem(words(groups.get("kind") or ""))),
+            value,
+            affirmed,
+            is_clear,
+        )
     return None

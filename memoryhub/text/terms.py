@@ -13,11 +13,17 @@ from numpy.typing import NDArray
 TermCodes = NDArray[np.uint32]
 
 # Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: no spaces to split on, or endings joined to the word.
-UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+)
 INDIC = "\u0900-\u0963\u0966-\u0dff"
-WORD = re.compile(rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[{INDIC}])+(?:\+\+|#)?|[\U0001f300-\U0001faff])")
+WORD = re.compile(
+    rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[{INDIC}])+(?:\+\+|#)?|[\U0001f300-\U0001faff])"
+)
 ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"})
+PLAIN_LETTERS = str.maketrans(
+    {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"}
+)
 LONGEST_PHRASE = 24
 
 STOP_WORDS = frozenset(
@@ -71,7 +77,9 @@ def stem(found: Iterable[str]) -> list[str]:
     # A stemmer keeps state between calls, so each thread has its own.
     if not hasattr(_local, "stemmer"):
         _local.stemmer = Stemmer.Stemmer("english")
-    return list(_local.stemmer.stemWords([BASE_FORMS.get(word, word) for word in found]))
+    return list(
+        _local.stemmer.stemWords([BASE_FORMS.get(word, word) for word in found])
+    )
 
 
 def index_terms(text: str) -> list[str]:
@@ -79,7 +87,9 @@ def index_terms(text: str) -> list[str]:
 
 
 def content_terms(text: str) -> list[str]:
-    return list(dict.fromkeys(stem(word for word in words(text) if word not in STOP_WORDS)))
+    return list(
+        dict.fromkeys(stem(word for word in words(text) if word not in STOP_WORDS))
+    )
 
 
 def query_terms(text: str) -> list[str]:

@@ -18,15 +18,24 @@ def content_text(content: Any) -> str:
     """The words of a chat message's `content`, which may be null, a string or a list of parts."""
     if isinstance(content, list):
         texts = (
-            part.get("text") or part.get("refusal") if isinstance(part, dict) else part for part in content
+            part.get("text") or part.get("refusal") if isinstance(part, dict) else part
+            for part in content
         )
         return "\n".join(text for text in texts if isinstance(text, str))
     return content or ""
 
 
 def message_tokens(message: dict[str, Any]) -> int:
-    calls = json.dumps(message["tool_calls"], ensure_ascii=False) if message.get("tool_calls") else ""
-    return MESSAGE_OVERHEAD + count_tokens(content_text(message.get("content"))) + count_tokens(calls)
+    calls = (
+        json.dumps(message["tool_calls"], ensure_ascii=False)
+        if message.get("tool_calls")
+        else ""
+    )
+    return (
+        MESSAGE_OVERHEAD
+        + count_tokens(content_text(message.get("content")))
+        + count_tokens(calls)
+    )
 
 
 def total_tokens(messages: Iterable[dict[str, Any]]) -> int:

@@ -37,7 +37,10 @@ VOCABULARY = {
     "preference": "prefer preference favorite like love enjoy hate dislike",
 }
 
-TOPIC_TERMS = {topic: frozenset(stem(vocabulary.split())) for topic, vocabulary in VOCABULARY.items()}
+TOPIC_TERMS = {
+    topic: frozenset(stem(vocabulary.split()))
+    for topic, vocabulary in VOCABULARY.items()
+}
 
 
 def topics(text: str) -> list[str]:

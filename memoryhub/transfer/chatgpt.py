@@ -9,7 +9,14 @@ from memoryhub.transfer.records import Conversation, Record, Skip
 
 # Private-use characters around citations, which only ChatGPT's own page can draw.
 CITATION = re.compile(" ?\ue200[^\ue201]{0,2000}\ue201|[\ue200-\ue206]")
-TEXT_FIELDS = ("user_profile", "user_instructions", "model_set_context", "text", "result", "content")
+TEXT_FIELDS = (
+    "user_profile",
+    "user_instructions",
+    "model_set_context",
+    "text",
+    "result",
+    "content",
+)
 
 
 def is_chatgpt(record: Json) -> bool:
@@ -17,10 +24,16 @@ def is_chatgpt(record: Json) -> bool:
 
 
 def _branch(record: Json) -> list[Json]:
-    nodes = {key: node for key, node in record["mapping"].items() if isinstance(node, dict)}
+    nodes = {
+        key: node for key, node in record["mapping"].items() if isinstance(node, dict)
+    }
     parents = {node.get("parent") for node in nodes.values()}
     key = record.get("current_node")
-    key = key if key in nodes else next((key for key in reversed(nodes) if key not in parents), None)
+    key = (
+        key
+        if key in nodes
+        else next((key for key in reversed(nodes) if key not in parents), None)
+    )
     path = []
     while key in nodes:
         path.append(nodes.pop(key))
@@ -38,8 +51,13 @@ def _part_text(part: Any) -> str:
 
 
 def _text(content: Json) -> str:
-    pieces = [*map(_part_text, content.get("parts") or []), *(content.get(name) for name in TEXT_FIELDS)]
-    return CITATION.sub("", "\n".join(piece for piece in pieces if piece and isinstance(piece, str)))
+    pieces = [
+        *map(_part_text, content.get("parts") or []),
+        *(content.get(name) for name in TEXT_FIELDS),
+    ]
+    return CITATION.sub(
+        "", "\n".join(piece for piece in pieces if piece and isinstance(piece, str))
+    )
 
 
 def _message(raw: Json, open_call: str | None) -> Json:
@@ -54,13 +72,23 @@ def _message(raw: Json, open_call: str | None) -> Json:
     if (raw.get("metadata") or {}).get("is_visually_hidden_from_conversation"):
         message["metadata"]["hidden"] = True
     if content.get("content_type") in ("thoughts", "reasoning_recap"):
-        thoughts = [thought.get("content", "") for thought in content.get("thoughts") or []]
+        thoughts = [
+            thought.get("content", "") for thought in content.get("thoughts") or []
+        ]
         message |= {"content": "", "thinking": "\n\n".join(thoughts) or text}
     elif role == "assistant" and raw.get("recipient") not in (None, "all"):
-        message |= {"content": None, "tool_calls": [tool_call(raw.get("id"), raw["recipient"], text)]}
+        message |= {
+            "content": None,
+            "tool_calls": [tool_call(raw.get("id"), raw["recipient"], text)],
+        }
     elif role == "tool":
         message |= {
-            key: value for key, value in (("name", author.get("name")), ("tool_call_id", open_call)) if value
+            key: value
+            for key, value in (
+                ("name", author.get("name")),
+                ("tool_call_id", open_call),
+            )
+            if value
         }
     return message
 
@@ -71,10 +99,27 @@ def read_chatgpt(record: Json, place: str) -> Iterator[Record]:
     for raw in _branch(record):
         messages.append(message := _message(raw, open_call))
         if message["role"] != "tool":
-            open_call = message["tool_calls"][0]["id"] if "tool_calls" in message else None
+            open_call = (
+                message["tool_calls"][0]["id"] if "tool_calls" in message else None
+            )
     if messages:
-        messages[0]["created_at"] = messages[0]["created_at"] or record.get("create_time")
-        messages[0]["metadata"] |= {"title": record["title"]} if record.get("title") else {}
-    total = sum(bool(node.get("message")) for node in record["mapping"].values() if isinstance(node, dict))
-    yield Conversation(place, "ChatGPT", messages, record.get("conversation_id") or record.get("id"))
-    yield Skip(place, "On a branch that was edited or regenerated.", total - len(messages), is_fault=False)
+        messages[0]["created_at"] = messages[0]["created_at"] or record.get(
+            "create_time"
+        )
+        messages[0]["metadata"] |= (
+            {"title": record["title"]} if record.get("title") else {}
+        )
+    total = sum(
+        bool(node.get("message"))
+        for node in record["mapping"].values()
+        if isinstance(node, dict)
+    )
+    yield Conversation(
+        place, "ChatGPT", messages, record.get("conversation_id") or record.get("id")
+    )
+    yield Skip(
+        place,
+        "On a branch that was edited or regenerated.",
+        total - len(messages),
+        is_fault=False,
+    )

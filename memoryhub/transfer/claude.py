@@ -16,19 +16,25 @@ def _message(raw: Json) -> Json:
 
     def joined(kind: str) -> str:
         return "\n\n".join(
-            block[kind] for block in blocks if plain_name(block.get("type", kind)) == kind and block.get(kind)
+            block[kind]
+            for block in blocks
+            if plain_name(block.get("type", kind)) == kind and block.get(kind)
         )
 
     # `text` repeats the blocks, thinking included, so it counts only where they say nothing.
     text, thinking = joined("text"), joined("thinking")
-    fallback = raw["content"] if isinstance(raw.get("content"), str) else raw.get("text") or ""
+    fallback = (
+        raw["content"] if isinstance(raw.get("content"), str) else raw.get("text") or ""
+    )
     message: Json = {
         "role": role_named(raw.get("sender")),
         "content": text or fallback.replace(thinking, "").strip(),
         "created_at": raw.get("created_at"),
         "metadata": {},
     }
-    tools = [block for block in blocks if block.get("type") in ("tool_use", "tool_result")]
+    tools = [
+        block for block in blocks if block.get("type") in ("tool_use", "tool_result")
+    ]
     extras = {
         "thinking": thinking,
         "tool_blocks": tools,
@@ -37,7 +43,9 @@ def _message(raw: Json) -> Json:
     }
     # An attachment may be a whole book, which must not cost the message its place.
     return message | {
-        name: value for name, value in extras.items() if value and len(json.dumps(value)) < 200_000
+        name: value
+        for name, value in extras.items()
+        if value and len(json.dumps(value)) < 200_000
     }
 
 

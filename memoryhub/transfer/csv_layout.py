@@ -64,7 +64,8 @@ def _columns(headings: list[str], chosen: dict[str, str]) -> dict[str, int]:
         found = (names.index(name) for name in known.split() if name in names)
         if (
             purpose not in chosen
-            and (index := next((i for i in found if i not in columns.values()), None)) is not None
+            and (index := next((i for i in found if i not in columns.values()), None))
+            is not None
         ):
             columns[purpose] = index
     return columns
@@ -72,7 +73,9 @@ def _columns(headings: list[str], chosen: dict[str, str]) -> dict[str, int]:
 
 def layout_of(file: TextFile, chosen: dict[str, str]) -> Layout:
     if unknown := set(chosen) - set(HEADINGS):
-        raise Invalid(f"A column can't be mapped to {min(unknown)}. The purposes are: {', '.join(HEADINGS)}.")
+        raise Invalid(
+            f"A column can't be mapped to {min(unknown)}. The purposes are: {', '.join(HEADINGS)}."
+        )
     candidates = [
         Layout(separator, number, row, _columns(row, chosen))
         for separator in SEPARATORS
@@ -89,8 +92,12 @@ def layout_of(file: TextFile, chosen: dict[str, str]) -> Layout:
             -found.heading_row,
         ),
     )
-    headings = [heading.strip()[:100] for heading in best.headings if heading.strip()][:100]
-    if missing := [name for purpose, name in chosen.items() if name and purpose not in best.columns]:
+    headings = [heading.strip()[:100] for heading in best.headings if heading.strip()][
+        :100
+    ]
+    if missing := [
+        name for purpose, name in chosen.items() if name and purpose not in best.columns
+    ]:
         raise Undecided(
             f"There is no column called {missing[0]}. The columns are: {', '.join(headings)}.",
             columns=headings,

@@ -21,7 +21,15 @@ ROLE_NAMES = {
 ROLES = {name: role for role, names in ROLE_NAMES.items() for name in names.split()}
 ROLE_KEYS = ("role", "from", "sender", "author", "speaker", "type")
 TEXT_KEYS = ("content", "value", "text", "message", "parts", "body", "utterance")
-TIME_KEYS = ("created_at", "createdat", "timestamp", "create_time", "time", "date", "sent_at")
+TIME_KEYS = (
+    "created_at",
+    "createdat",
+    "timestamp",
+    "create_time",
+    "time",
+    "date",
+    "sent_at",
+)
 
 
 def plain_name(name: Any) -> str:
@@ -33,8 +41,14 @@ def pick(record: Json, *names: str) -> Any:
     for name in names:
         if record.get(name) not in (None, ""):
             return record[name]
-    spelled = {plain_name(key): value for key, value in record.items() if value not in (None, "")}
-    return next((spelled[name] for name in map(plain_name, names) if name in spelled), None)
+    spelled = {
+        plain_name(key): value
+        for key, value in record.items()
+        if value not in (None, "")
+    }
+    return next(
+        (spelled[name] for name in map(plain_name, names) if name in spelled), None
+    )
 
 
 def role_named(name: Any) -> str | None:
@@ -49,7 +63,12 @@ def _unwrapped(raw: Json) -> Json:
     """LangChain keeps a message's fields under `data` or `kwargs`."""
     if isinstance(raw.get("data"), dict) and "type" in raw:
         return {**raw["data"], "type": raw["type"]}
-    if "lc" in raw and isinstance(raw.get("kwargs"), dict) and isinstance(raw.get("id"), list) and raw["id"]:
+    if (
+        "lc" in raw
+        and isinstance(raw.get("kwargs"), dict)
+        and isinstance(raw.get("id"), list)
+        and raw["id"]
+    ):
         return {**raw["kwargs"], "type": raw["id"][-1]}
     return raw
 
@@ -83,12 +102,24 @@ def dialect_of(raw: Json) -> str:
 
 
 def tool_call(call_id: Any, name: Any, arguments: Any) -> Json:
-    encoded = arguments if isinstance(arguments, str) else json.dumps(arguments, ensure_ascii=False)
-    return {"id": str(call_id), "type": "function", "function": {"name": str(name), "arguments": encoded}}
+    encoded = (
+        arguments
+        if isinstance(arguments, str)
+        else json.dumps(arguments, ensure_ascii=False)
+    )
+    return {
+        "id": str(call_id),
+        "type": "function",
+        "function": {"name": str(name), "arguments": encoded},
+    }
 
 
 def _calls(raw: Json, number: int) -> list[Json]:
-    extra = raw["additional_kwargs"] if isinstance(raw.get("additional_kwargs"), dict) else {}
+    extra = (
+        raw["additional_kwargs"]
+        if isinstance(raw.get("additional_kwargs"), dict)
+        else {}
+    )
     given = (
         raw.get("tool_calls")
         or extra.get("tool_calls")
@@ -98,7 +129,9 @@ def _calls(raw: Json, number: int) -> list[Json]:
         call
         if "function" in call
         else tool_call(
-            call.get("id") or f"call_{number}", call.get("name"), call.get("args", call.get("arguments", {}))
+            call.get("id") or f"call_{number}",
+            call.get("name"),
+            call.get("args", call.get("arguments", {})),
         )
         for call in (given if isinstance(given, list) else [])
         if isinstance(call, dict)
@@ -109,9 +142,16 @@ def _content(value: Any) -> Any:
     if isinstance(value, list):
         parts = [{"text": part} if isinstance(part, str) else part for part in value]
         return [
-            {"type": "text", **part} if isinstance(part, dict) and "text" in part else part for part in parts
+            {"type": "text", **part}
+            if isinstance(part, dict) and "text" in part
+            else part
+            for part in parts
         ]
-    return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return (
+        value
+        if value is None or isinstance(value, str)
+        else json.dumps(value, ensure_ascii=False)
+    )
 
 
 def as_chat_message(raw: Any, number: int, earlier: list[Json]) -> Json:
@@ -126,16 +166,29 @@ def as_chat_message(raw: Any, number: int, earlier: list[Json]) -> Json:
         message |= {"content": _content(raw["content"])} if "content" in raw else {}
     else:
         message = {"role": role, "content": _content(pick(raw, *TEXT_KEYS)) or ""}
-        message |= {key: raw[key] for key in ("name", "tool_call_id", "metadata") if raw.get(key)}
+        message |= {
+            key: raw[key]
+            for key in ("name", "tool_call_id", "metadata")
+            if raw.get(key)
+        }
     if role == "call":
         asked: Any = None
         with suppress(ValueError, TypeError):
             asked = json.loads(message["content"])
         raw = {"tool_calls": asked if isinstance(asked, list) else [asked]}
-        message = {"role": "assistant", "content": None if _calls(raw, number) else message["content"]}
+        message = {
+            "role": "assistant",
+            "content": None if _calls(raw, number) else message["content"],
+        }
     if calls := _calls(raw, number):
         message["tool_calls"] = calls
     if role == "tool" and not message.get("tool_call_id"):
-        last_calls = next((m["tool_calls"] for m in reversed(earlier) if m.get("tool_calls")), None)
-        message |= {"tool_call_id": last_calls[-1].get("id")} if isinstance(last_calls, list) else {}
+        last_calls = next(
+            (m["tool_calls"] for m in reversed(earlier) if m.get("tool_calls")), None
+        )
+        message |= (
+            {"tool_call_id": last_calls[-1].get("id")}
+            if isinstance(last_calls, list)
+            else {}
+        )
     return message | {"created_at": pick(raw, *TIME_KEYS)}

@@ -9,4 +9,6 @@ from memoryhub.transfer.tables import CONTENT_TYPES
 
 def download(pieces: Iterator[str], name: str) -> StreamingHttpResponse:
     headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-    return StreamingHttpResponse(pieces, content_type=CONTENT_TYPES[name.rpartition(".")[2]], headers=headers)
+    return StreamingHttpResponse(
+        pieces, content_type=CONTENT_TYPES[name.rpartition(".")[2]], headers=headers
+    )

@@ -20,5 +20,7 @@ def export(actor: Actor, kind: str, user_id: str | None = None) -> Iterator[str]
     if kind != "html":
         return export_conversations(actor, sessions_for(actor, user_id), kind)
     if user is None:
-        raise Invalid("The readable page is for one user. Give their id.", field="user_id")
+        raise Invalid(
+            "The readable page is for one user. Give their id.", field="user_id"
+        )
     return export_page(actor, user)

@@ -27,7 +27,13 @@ MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 SPREADSHEET = "This is a spreadsheet or document, not text. Save it as CSV (UTF-8) and import that."
-DAMAGED = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError)
+DAMAGED = (
+    zipfile.BadZipFile,
+    gzip.BadGzipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+)
 
 
 @dataclass
@@ -44,16 +50,25 @@ class TextFile:
 
     def examine(self) -> "TextFile":
         """One pass, which also counts what a compressed file really expands to."""
-        decoder, broken, sound, head = codecs.getincrementaldecoder("utf-8")("replace"), 0, 0, b""
+        decoder, broken, sound, head = (
+            codecs.getincrementaldecoder("utf-8")("replace"),
+            0,
+            0,
+            b"",
+        )
         with self.open_bytes() as stream:
             while piece := stream.read(limits.MB):
                 head, self.size = head or piece[:4096], self.size + len(piece)
                 if self.size > LARGEST:
                     raise TooLarge(f"The file expands to {TOO_LARGE}")
                 if not (text := decoder.decode(piece)).isascii():
-                    broken += (bad := text.count("\ufffd") - piece.count("\ufffd".encode()))
+                    broken += (
+                        bad := text.count("\ufffd") - piece.count("\ufffd".encode())
+                    )
                     sound += len(text) - len(text.encode("ascii", "ignore")) - bad
-        self.encoding = _marked_encoding(head) or ("cp1252" if broken > sound else "utf-8")
+        self.encoding = _marked_encoding(head) or (
+            "cp1252" if broken > sound else "utf-8"
+        )
         if self.encoding == "cp1252":
             self.notes.append(
                 "The file isn't UTF-8, so it was read as Windows-1252. Check its accented letters."
@@ -67,7 +82,9 @@ class TextFile:
         with self.open_bytes() as stream:
             self._current = stream
             try:
-                yield io.TextIOWrapper(stream, self.encoding, errors="replace", newline="")
+                yield io.TextIOWrapper(
+                    stream, self.encoding, errors="replace", newline=""
+                )
             finally:
                 self._current = None
 
@@ -82,22 +99,36 @@ def _marked_encoding(head: bytes) -> str | None:
             return encoding
     if head.startswith(b"\xd0\xcf\x11\xe0"):
         raise Invalid(SPREADSHEET)
-    if head.count(0) > len(head) / 4 and len(head) > 1 and (head[0] == 0) != (head[1] == 0):
+    if (
+        head.count(0) > len(head) / 4
+        and len(head) > 1
+        and (head[0] == 0) != (head[1] == 0)
+    ):
         return "utf-16-be" if head[0] == 0 else "utf-16-le"
     if head.startswith(b"%PDF") or sum(byte < 9 for byte in head) > len(head) / 50 + 2:
-        raise Invalid("This is not a text file. MemoryHub reads JSON, JSONL and CSV, also zipped.")
+        raise Invalid(
+            "This is not a text file. MemoryHub reads JSON, JSONL and CSV, also zipped."
+        )
     return None
 
 
 def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
     if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
         raise Invalid(SPREADSHEET)
-    paths = {member: PurePosixPath(member.filename.lower()) for member in archive.infolist()}
+    paths = {
+        member: PurePosixPath(member.filename.lower()) for member in archive.infolist()
+    }
     readable = [
-        member for member, path in paths.items() if path.suffix in READABLE and not path.name.startswith(".")
+        member
+        for member, path in paths.items()
+        if path.suffix in READABLE and not path.name.startswith(".")
     ]
     # ChatGPT's and Claude's exports also hold account details, feedback and attachments.
-    chosen = [m for m in readable if re.fullmatch(r"conversations(-\d+)?\.json", paths[m].name)] or readable
+    chosen = [
+        m
+        for m in readable
+        if re.fullmatch(r"conversations(-\d+)?\.json", paths[m].name)
+    ] or readable
     if sum(member.file_size for member in chosen) > LARGEST:
         raise TooLarge(f"The zip expands to {TOO_LARGE}")
     if any(member.flag_bits & 1 for member in chosen):
@@ -121,12 +152,21 @@ def text_files(path: Path) -> Iterator[list[TextFile]]:
             with zipfile.ZipFile(path) as archive:
                 members = _members(archive)
                 yield [
-                    TextFile(partial(archive.open, member), f"file {number}, " * (len(members) > 1)).examine()
+                    TextFile(
+                        partial(archive.open, member),
+                        f"file {number}, " * (len(members) > 1),
+                    ).examine()
                     for number, member in enumerate(members, 1)
                 ]
         else:
             yield [
-                TextFile(partial(gzip.open if magic.startswith(b"\x1f\x8b") else open, path, "rb")).examine()
+                TextFile(
+                    partial(
+                        gzip.open if magic.startswith(b"\x1f\x8b") else open, path, "rb"
+                    )
+                ).examine()
             ]
     except DAMAGED as error:
-        raise Invalid("The compressed file is damaged or incomplete. Download it again.") from error
+        raise Invalid(
+            "The compressed file is damaged or incomplete. Download it again."
+        ) from error

@@ -39,14 +39,22 @@ def _records(file: TextFile, options: Options) -> Iterator[Record]:
 
 
 def import_file(
-    actor: Actor, path: Path, options: Options, *, dry_run: bool = False, watch: Watcher = lambda *_: None
+    actor: Actor,
+    path: Path,
+    options: Options,
+    *,
+    dry_run: bool = False,
+    watch: Watcher = lambda *_: None,
 ) -> Report:
     """Each conversation goes in whole or not at all, so an import that was cut off is simply run again."""
     actor.require(Permission.ADMINISTER)
     if options.user_id is not None:
         limits.check_id(options.user_id, field="user_id")
     if not current_version(find_agent(actor.project, options.agent)).memory:
-        raise Invalid("This agent has `memory` off, so nothing can be stored for it.", field="agent")
+        raise Invalid(
+            "This agent has `memory` off, so nothing can be stored for it.",
+            field="agent",
+        )
     report = Report()
     storer, rested_at = Storer(actor, options, report, dry_run), time.monotonic()
     with text_files(path) as files:
@@ -55,7 +63,8 @@ def import_file(
             if _opening(file) == "{" and (header := archive_header(file)):
                 if options.user_id is not None:
                     raise Invalid(
-                        "A MemoryHub export names its own users. Leave the user id out.", field="user_id"
+                        "A MemoryHub export names its own users. Leave the user id out.",
+                        field="user_id",
                     )
                 restore(actor, file, header, report, dry_run=dry_run)
                 continue
@@ -66,7 +75,11 @@ def import_file(
                     let_others_write(REST_SECONDS)
                     rested_at = time.monotonic()
     if not report.formats:
-        first = f" {report.problems[0][0].upper()}{report.problems[0][1:]}" if report.problems else ""
+        first = (
+            f" {report.problems[0][0].upper()}{report.problems[0][1:]}"
+            if report.problems
+            else ""
+        )
         raise Invalid(f"No conversation or memory was found in the file.{first}")
     if not dry_run:
         audit.record(actor, "import", counts=report.counts())

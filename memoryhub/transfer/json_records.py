@@ -8,9 +8,22 @@ from typing import Any
 from memoryhub.core.errors import Invalid
 from memoryhub.transfer.chatgpt import is_chatgpt, read_chatgpt
 from memoryhub.transfer.claude import is_claude, read_claude
-from memoryhub.transfer.dialects import TIME_KEYS, Json, as_chat_message, dialect_of, is_message, pick
+from memoryhub.transfer.dialects import (
+    TIME_KEYS,
+    Json,
+    as_chat_message,
+    dialect_of,
+    is_message,
+    pick,
+)
 from memoryhub.transfer.files import TextFile
-from memoryhub.transfer.json_stream import LARGEST_RECORD, SPACE, BrokenJson, JsonStream, decode
+from memoryhub.transfer.json_stream import (
+    LARGEST_RECORD,
+    SPACE,
+    BrokenJson,
+    JsonStream,
+    decode,
+)
 from memoryhub.transfer.records import Conversation, Fact, Record, Skip
 
 SESSION_KEYS = ("session_id", "conversation_id", "thread_id", "chat_id")
@@ -23,7 +36,11 @@ UNKNOWN = "It holds neither a list of messages nor a memory."
 def _user_in(record: Json, depth: int = 3) -> Any:
     if isinstance(named := pick(record, *USER_KEYS), str | int):
         return named
-    inner = (_user_in(value, depth - 1) for value in record.values() if depth and isinstance(value, dict))
+    inner = (
+        _user_in(value, depth - 1)
+        for value in record.values()
+        if depth and isinstance(value, dict)
+    )
     return next((user for user in inner if user is not None), None)
 
 
@@ -33,7 +50,9 @@ def _is_message_list(value: Any) -> bool:
 
 def _conversation(record: Json, raws: list[Any], place: str) -> Iterator[Record]:
     system = record.get("system") or record.get("system_prompt")
-    messages: list[Json] = [{"role": "system", "content": system}] if isinstance(system, str) else []
+    messages: list[Json] = (
+        [{"role": "system", "content": system}] if isinstance(system, str) else []
+    )
     for number, raw in enumerate(raws, 1):
         try:
             messages.append(as_chat_message(raw, number, messages))
@@ -41,8 +60,16 @@ def _conversation(record: Json, raws: list[Any], place: str) -> Iterator[Record]
             yield Skip(f"{place}, message {number}", refusal.message)
     if messages and messages[0].get("created_at") is None:
         messages[0]["created_at"] = pick(record, *TIME_KEYS)
-    dialect = next((dialect_of(raw) for raw in raws if is_message(raw)), "chat messages")
-    yield Conversation(place, dialect, messages, pick(record, *SESSION_KEYS, "id", "uuid"), _user_in(record))
+    dialect = next(
+        (dialect_of(raw) for raw in raws if is_message(raw)), "chat messages"
+    )
+    yield Conversation(
+        place,
+        dialect,
+        messages,
+        pick(record, *SESSION_KEYS, "id", "uuid"),
+        _user_in(record),
+    )
 
 
 def _fact(record: Json, place: str) -> Fact:
@@ -51,10 +78,17 @@ def _fact(record: Json, place: str) -> Fact:
         "tags": pick(record, "categories", "tags"),
         "metadata": pick(record, "metadata"),
     }
-    return Fact(place, "mem0", fields | {"created_at": pick(record, *TIME_KEYS)}, _user_in(record))
+    return Fact(
+        place,
+        "mem0",
+        fields | {"created_at": pick(record, *TIME_KEYS)},
+        _user_in(record),
+    )
 
 
-def _found_in(value: Any, place: str, depth: int = DEEPEST_WRAPPING) -> Iterator[Record]:
+def _found_in(
+    value: Any, place: str, depth: int = DEEPEST_WRAPPING
+) -> Iterator[Record]:
     if _is_message_list(value):
         yield from _conversation({}, value, place)
     elif isinstance(value, dict) and is_chatgpt(value):
@@ -74,7 +108,11 @@ def _found_in(value: Any, place: str, depth: int = DEEPEST_WRAPPING) -> Iterator
     elif depth and isinstance(value, dict | list):
         for inner in value.values() if isinstance(value, dict) else value:
             for record in _found_in(inner, place, depth - 1):
-                if isinstance(value, dict) and not isinstance(record, Skip) and record.user_id is None:
+                if (
+                    isinstance(value, dict)
+                    and not isinstance(record, Skip)
+                    and record.user_id is None
+                ):
                     record.user_id = _user_in(value, 0)
                 yield record
 
@@ -93,8 +131,13 @@ def _sequence(values: Iterable[tuple[str, Any]]) -> Iterator[Record]:
         if isinstance(value, Skip):
             yield value
         elif is_message(value):
-            owner = {"session_id": pick(value, *SESSION_KEYS), "user_id": _user_in(value, 0)}
-            loose.setdefault(str(owner["session_id"]), (place, owner, []))[2].append(value)
+            owner = {
+                "session_id": pick(value, *SESSION_KEYS),
+                "user_id": _user_in(value, 0),
+            }
+            loose.setdefault(str(owner["session_id"]), (place, owner, []))[2].append(
+                value
+            )
         else:
             yield from _interpret(value, place)
     for place, owner, raws in loose.values():
@@ -103,8 +146,13 @@ def _sequence(values: Iterable[tuple[str, Any]]) -> Iterator[Record]:
 
 def _lines(file: TextFile) -> Iterator[tuple[str, Any]]:
     with file.open() as text:
-        for number, line in enumerate(iter(lambda: text.readline(LARGEST_RECORD), ""), 1):
-            place, line = f"{file.label}line {number}", line.strip().strip("\ufeff\x1a,")
+        for number, line in enumerate(
+            iter(lambda: text.readline(LARGEST_RECORD), ""), 1
+        ):
+            place, line = (
+                f"{file.label}line {number}",
+                line.strip().strip("\ufeff\x1a,"),
+            )
             try:
                 while not SPACE.fullmatch(line[:200]):
                     value, end = decode(line)
@@ -117,10 +165,19 @@ def _lines(file: TextFile) -> Iterator[tuple[str, Any]]:
 def _is_json_lines(file: TextFile) -> bool:
     """Two of the first lines are whole values by themselves, or the first is and more follows."""
     with file.open() as text:
-        lines = (line.rstrip() for line in iter(lambda: text.readline(LARGEST_RECORD // 8), ""))
-        first = list(islice((line for line in lines if not SPACE.fullmatch(line[:200])), 4))
+        lines = (
+            line.rstrip()
+            for line in iter(lambda: text.readline(LARGEST_RECORD // 8), "")
+        )
+        first = list(
+            islice((line for line in lines if not SPACE.fullmatch(line[:200])), 4)
+        )
     whole = [line[0] + line[-1] in ("{}", "[]") for line in first]
-    return len(first) > 1 and first[0].strip() != "[" and (whole[0] or sum(whole) >= min(2, len(first) - 1))
+    return (
+        len(first) > 1
+        and first[0].strip() != "["
+        and (whole[0] or sum(whole) >= min(2, len(first) - 1))
+    )
 
 
 def _items(stream: JsonStream, label: str) -> Iterator[tuple[str, Any]]:
@@ -138,8 +195,15 @@ def _object(stream: JsonStream, label: str) -> Iterator[Record]:
             continue
         items = _items(stream, label)
         head = list(islice(items, 5))
-        found = (record for _, value in head if not is_message(value) for record in _interpret(value, ""))
-        if key != "chat_messages" and any(not isinstance(record, Skip) for record in found):
+        found = (
+            record
+            for _, value in head
+            if not is_message(value)
+            for record in _interpret(value, "")
+        )
+        if key != "chat_messages" and any(
+            not isinstance(record, Skip) for record in found
+        ):
             is_wrapper = True
             for record in _sequence(chain(head, items)):
                 if not isinstance(record, Skip) and record.user_id is None:
@@ -148,7 +212,9 @@ def _object(stream: JsonStream, label: str) -> Iterator[Record]:
         else:
             kept[key] = [value for _, value in chain(head, items)]
     yield from (
-        record for record in _interpret(kept, place) if not (is_wrapper and record == Skip(place, UNKNOWN))
+        record
+        for record in _interpret(kept, place)
+        if not (is_wrapper and record == Skip(place, UNKNOWN))
     )
 
 
@@ -161,7 +227,9 @@ def read_json(file: TextFile) -> Iterator[Record]:
         try:
             while opening := stream.peek():
                 yield from (
-                    _sequence(_items(stream, file.label)) if opening == "[" else _object(stream, file.label)
+                    _sequence(_items(stream, file.label))
+                    if opening == "["
+                    else _object(stream, file.label)
                 )
         except BrokenJson as broken:
             yield Skip(

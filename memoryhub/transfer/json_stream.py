@@ -21,7 +21,9 @@ def _finite(text: str) -> float | None:
 
 
 # Not strict, because people's files have raw tabs and line breaks inside strings. NaN is pandas's null.
-DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None, parse_float=_finite)
+DECODER = json.JSONDecoder(
+    strict=False, parse_constant=lambda _: None, parse_float=_finite
+)
 
 
 class BrokenJson(Invalid):
@@ -42,7 +44,9 @@ def decode(text: str, start: int = 0) -> tuple[Any, int]:
     except json.JSONDecodeError:
         raise
     except ValueError as error:
-        raise json.JSONDecodeError("A number has too many digits", text, start) from error
+        raise json.JSONDecodeError(
+            "A number has too many digits", text, start
+        ) from error
     return (repair(value) if NEEDS_REPAIR.search(text, start, end) else value), end
 
 
@@ -70,7 +74,10 @@ class JsonStream:
 
     def _take(self, *allowed: str) -> str:
         if (found := self.peek()) not in allowed:
-            raise BrokenJson(self.line, f"Expecting {' or '.join(allowed)}" if found else "It is cut short")
+            raise BrokenJson(
+                self.line,
+                f"Expecting {' or '.join(allowed)}" if found else "It is cut short",
+            )
         self._position += 1
         return found
 
@@ -81,10 +88,14 @@ class JsonStream:
                 value, end = decode(self._buffer, self._position)
             except json.JSONDecodeError as error:
                 line = self.line + self._buffer.count("\n", self._position, error.pos)
-                if error.pos < len(self._buffer) - 12 and not error.msg.startswith("Unterminated"):
+                if error.pos < len(self._buffer) - 12 and not error.msg.startswith(
+                    "Unterminated"
+                ):
                     raise BrokenJson(line, error.msg) from error
                 if len(self._buffer) - self._position > LARGEST_RECORD:
-                    raise BrokenJson(self.line, "One record is over the limit of 48 MB") from error
+                    raise BrokenJson(
+                        self.line, "One record is over the limit of 48 MB"
+                    ) from error
                 if not self._fill():
                     raise BrokenJson(line, "It is cut short") from error
                 continue

@@ -14,10 +14,16 @@ TEMPLATE = "users/export.html"
 
 
 def _page(user: EndUser) -> Iterator[str]:
-    yield render_to_string(f"{TEMPLATE}#opening", {"person": user, "now": timezone.now()})
-    for memories in batches(in_order(user.memories.defer("vector").prefetch_related("revisions", "sources"))):
+    yield render_to_string(
+        f"{TEMPLATE}#opening", {"person": user, "now": timezone.now()}
+    )
+    for memories in batches(
+        in_order(user.memories.defer("vector").prefetch_related("revisions", "sources"))
+    ):
         yield render_to_string(f"{TEMPLATE}#memories", {"memories": memories})
-    for session in in_order(user.sessions.select_related("agent").prefetch_related("notes", "flags")):
+    for session in in_order(
+        user.sessions.select_related("agent").prefetch_related("notes", "flags")
+    ):
         yield render_to_string(f"{TEMPLATE}#session", {"session": session})
         for messages in batches(in_order(session.messages.all(), "seq")):
             yield render_to_string(f"{TEMPLATE}#messages", {"said": messages})

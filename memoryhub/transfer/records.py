@@ -79,9 +79,21 @@ class Report:
             self.problems.append(f"{skipped.place}: {skipped.reason}")
 
     def counts(self) -> dict[str, int]:
-        added = {"sessions": self.sessions, "messages": self.messages, "memories": self.memories}
+        added = {
+            "sessions": self.sessions,
+            "messages": self.messages,
+            "memories": self.memories,
+        }
         return added | {"skipped": self.reasons.total()}
 
     def as_json(self) -> dict[str, Any]:
-        details = {"formats": self.formats, "problems": self.problems, "notes": self.notes}
-        return {"counts": self.counts(), "reasons": list(self.reasons.items()), **details}
+        details = {
+            "formats": self.formats,
+            "problems": self.problems,
+            "notes": self.notes,
+        }
+        return {
+            "counts": self.counts(),
+            "reasons": list(self.reasons.items()),
+            **details,
+        }

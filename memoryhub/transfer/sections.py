@@ -9,7 +9,14 @@ from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.models import Agent, AgentVersion, ModelConnection
 from memoryhub.audit.log import subject_digest
 from memoryhub.audit.models import AuditEntry
-from memoryhub.conversations.models import Context, ContextItem, Flag, Message, Note, Session
+from memoryhub.conversations.models import (
+    Context,
+    ContextItem,
+    Flag,
+    Message,
+    Note,
+    Session,
+)
 from memoryhub.memories.models import Memory, Retraction, Revision, Source
 from memoryhub.workbench.models import Fork, Scenario, ScenarioRun
 
@@ -29,7 +36,16 @@ NATURAL_KEYS: dict[type[Model], tuple[str, ...]] = {
 }
 # Rebuilt on import, bound to one installation, or secret.
 NOT_EXPORTED = {
-    *("id", "project", "project_pk", "actor_pk", "encrypted_key", "erasing", "index_stamp", "index_epoch"),
+    *(
+        "id",
+        "project",
+        "project_pk",
+        "actor_pk",
+        "encrypted_key",
+        "erasing",
+        "index_stamp",
+        "index_epoch",
+    ),
     *(
         "history_version",
         "history_holder",
@@ -57,21 +73,36 @@ class Section:
 
     @property
     def fields(self) -> list[Field]:
-        return [field for field in self.model._meta.concrete_fields if field.name not in NOT_EXPORTED]
+        return [
+            field
+            for field in self.model._meta.concrete_fields
+            if field.name not in NOT_EXPORTED
+        ]
 
     def label(self, field: Field) -> str:
         own_id = "user_id" if self.model is EndUser else "session_id"
-        return {"public_id": "id", "external_id": own_id, "user": "user_id", "session": "session_id"}.get(
-            field.name, field.name
-        )
+        return {
+            "public_id": "id",
+            "external_id": own_id,
+            "user": "user_id",
+            "session": "session_id",
+        }.get(field.name, field.name)
 
     def rows(self, project: Project, user: EndUser | None = None) -> QuerySet[Any]:
         found = self.model._default_manager.filter(**{self.project: project.pk})
         if self.model is Retraction:
-            shared = Q(user=None, message__session__project=project) | Q(user=None, memory__project=project)
-            found = self.model._default_manager.filter(Q(user__project=project) | shared)
+            shared = Q(user=None, message__session__project=project) | Q(
+                user=None, memory__project=project
+            )
+            found = self.model._default_manager.filter(
+                Q(user__project=project) | shared
+            )
         if user is None:
-            return found.exclude(**{f"{self.user}erasing": True}) if self.user is not None else found
+            return (
+                found.exclude(**{f"{self.user}erasing": True})
+                if self.user is not None
+                else found
+            )
         if self.model is AuditEntry:
             return found.filter(subject=subject_digest(project.pk, user.external_id))
         if self.user is None:
@@ -83,22 +114,53 @@ class Section:
 SECTIONS = [
     Section("connections", ModelConnection, "project", None, ("name",)),
     Section("agents", Agent, "project", None, ("name",)),
-    Section("agent_versions", AgentVersion, "agent__project", None, ("agent", "number")),
+    Section(
+        "agent_versions", AgentVersion, "agent__project", None, ("agent", "number")
+    ),
     Section("users", EndUser, "project", "", ("external_id",)),
     Section("sessions", Session, "project", "user__", ("external_id",)),
     Section("contexts", Context, "project", "user__", ("public_id",), "session"),
-    Section("context_items", ContextItem, "context__project", "context__user__", (), "context"),
-    Section("messages", Message, "session__project", "session__user__", ("public_id",), "session"),
+    Section(
+        "context_items",
+        ContextItem,
+        "context__project",
+        "context__user__",
+        (),
+        "context",
+    ),
+    Section(
+        "messages",
+        Message,
+        "session__project",
+        "session__user__",
+        ("public_id",),
+        "session",
+    ),
     Section("memories", Memory, "project", "user__", ("public_id",)),
     Section("revisions", Revision, "memory__project", "memory__user__", (), "memory"),
     Section("sources", Source, "memory__project", "memory__user__", (), "memory"),
-    Section("retractions", Retraction, "user__project", "user__", ("created_at", "message", "kind")),
+    Section(
+        "retractions",
+        Retraction,
+        "user__project",
+        "user__",
+        ("created_at", "message", "kind"),
+    ),
     Section("notes", Note, "session__project", "session__user__", (), "session"),
     Section("flags", Flag, "session__project", "session__user__", (), "session"),
     Section("forks", Fork, "session__project", "session__user__", (), "session"),
     Section("scenarios", Scenario, "project", "user__", ("created_at",)),
-    Section("scenario_runs", ScenarioRun, "scenario__project", "scenario__user__", (), "scenario"),
-    Section("audit", AuditEntry, "project_pk", None, ("created_at", "action", "target")),
+    Section(
+        "scenario_runs",
+        ScenarioRun,
+        "scenario__project",
+        "scenario__user__",
+        (),
+        "scenario",
+    ),
+    Section(
+        "audit", AuditEntry, "project_pk", None, ("created_at", "action", "target")
+    ),
 ]
 LATE = ("published", "copy_of", "superseded_by", "conflicts_with")
 SECTION_OF = {section.model: section for section in SECTIONS}

@@ -63,9 +63,17 @@ def _said(session: Session) -> Iterator[Message]:
 def _cells(sessions: Iterable[Session]) -> Iterator[Iterable[Any]]:
     yield COLUMNS
     for session in sessions:
-        owner = [session.external_id, session.user.external_id if session.user else "", session.agent.name]
+        owner = [
+            session.external_id,
+            session.user.external_id if session.user else "",
+            session.agent.name,
+        ]
         for message in _said(session):
-            calls = json.dumps(message.tool_calls, ensure_ascii=False) if message.tool_calls else ""
+            calls = (
+                json.dumps(message.tool_calls, ensure_ascii=False)
+                if message.tool_calls
+                else ""
+            )
             said = [
                 message.role,
                 message.body.get("name"),
@@ -82,15 +90,26 @@ def _json_lines(sessions: Iterable[Session]) -> Iterator[str]:
             "session_id": session.external_id,
             "user_id": session.user.external_id if session.user else None,
         }
-        yield json.dumps(owner | {"messages": [message.as_sent() for message in _said(session)]}) + "\n"
+        yield (
+            json.dumps(
+                owner | {"messages": [message.as_sent() for message in _said(session)]}
+            )
+            + "\n"
+        )
 
 
-def export_conversations(actor: Actor, sessions: QuerySet[Session], kind: str) -> Iterator[str]:
+def export_conversations(
+    actor: Actor, sessions: QuerySet[Session], kind: str
+) -> Iterator[str]:
     """Turns that a client replaced are left out: these formats have no way to mark them."""
     actor.require(Permission.EXPORT)
     if kind not in ("jsonl", "csv"):
         raise Invalid("format must be jsonl or csv.", field="format")
     users = EndUser.objects.filter(pk__in=sessions.values("user")).only("external_id")
-    audit.record(actor, "session.export", shown=users, sessions=sessions.count(), format=[kind])
-    rows = in_order(sessions.exclude(user__erasing=True).select_related("user", "agent"))
+    audit.record(
+        actor, "session.export", shown=users, sessions=sessions.count(), format=[kind]
+    )
+    rows = in_order(
+        sessions.exclude(user__erasing=True).select_related("user", "agent")
+    )
     return _json_lines(rows) if kind == "jsonl" else csv_lines(_cells(rows))

@@ -33,12 +33,20 @@ def order_shown_by(text: str) -> str:
     """`dmy` or `mdy` if the date reads only one way, `either` if both, empty if it makes no difference."""
     if (match := NUMERIC_DATE.match(text)) is None or int(match[1]) == int(match[3]):
         return ""
-    return "mdy" if int(match[3]) > 12 else "dmy" if int(match[1]) > 12 or match[2] == "." else "either"
+    return (
+        "mdy"
+        if int(match[3]) > 12
+        else "dmy"
+        if int(match[1]) > 12 or match[2] == "."
+        else "either"
+    )
 
 
 def read_time(value: Any, date_order: str = "") -> datetime | None:
     """None if it is no time."""
-    if isinstance(value, str) and re.fullmatch(r"\s*(\d{5}|\d{9,19})([.,]\d+)?\s*", value):
+    if isinstance(value, str) and re.fullmatch(
+        r"\s*(\d{5}|\d{9,19})([.,]\d+)?\s*", value
+    ):
         value = float(value.replace(",", "."))
     if isinstance(value, int | float) and 20_000 < value < 80_000:
         return EXCEL_EPOCH + timedelta(seconds=round(value * 86_400))
@@ -58,7 +66,10 @@ def read_time(value: Any, date_order: str = "") -> datetime | None:
                 dayfirst=(date_order if order == "either" else order) == "dmy",
                 tzinfos=ZONES,
             )
-            for default in (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC))
+            for default in (
+                datetime(2000, 1, 1, tzinfo=UTC),
+                datetime(2004, 3, 2, tzinfo=UTC),
+            )
         )
         return parse_time(first.isoformat(), field="time") if first == second else None
     return None

@@ -49,7 +49,9 @@ def receive(actor: Actor, pieces: Iterable[bytes], size: int) -> Upload:
     return upload
 
 
-def _advance(actor: Actor, upload: Upload, expected: Iterable[str], **changes: Any) -> None:
+def _advance(
+    actor: Actor, upload: Upload, expected: Iterable[str], **changes: Any
+) -> None:
     actor.require(Permission.ADMINISTER)
     if not actor.project.uploads.filter(pk=upload.pk, status__in=expected).update(
         percent=0, holder="", **changes
@@ -66,19 +68,23 @@ def confirm(actor: Actor, upload: Upload) -> None:
 
 
 def withdraw(uploads: QuerySet[Upload], reason: str) -> None:
-    uploads.filter(status__in=BUSY + WAITING).update(status=Status.CANCELLED, error=reason, **WIPED)
+    uploads.filter(status__in=BUSY + WAITING).update(
+        status=Status.CANCELLED, error=reason, **WIPED
+    )
     transaction.on_commit(remove_finished_files)
 
 
 def remove_finished_files() -> None:
-    for upload in Upload.objects.filter(has_file=True).exclude(status__in=BUSY + WAITING):
+    for upload in Upload.objects.filter(has_file=True).exclude(
+        status__in=BUSY + WAITING
+    ):
         with suppress(FileNotFoundError):
             upload.path.unlink()
             Upload.objects.filter(pk=upload.pk).update(has_file=False)
     # One whose file no process has found for this long went with its machine.
-    Upload.objects.filter(has_file=True, created_at__lt=timezone.now() - 2 * LIFETIME).exclude(
-        status__in=BUSY
-    ).update(has_file=False)
+    Upload.objects.filter(
+        has_file=True, created_at__lt=timezone.now() - 2 * LIFETIME
+    ).exclude(status__in=BUSY).update(has_file=False)
 
 
 def _sample_line(record: Record | None) -> dict[str, Any] | None:
@@ -89,7 +95,9 @@ def _sample_line(record: Record | None) -> dict[str, Any] | None:
         ]
         return {"lines": said}
     return (
-        {"lines": [["memory", shorten(record.fields["content"], 140)]]} if isinstance(record, Fact) else None
+        {"lines": [["memory", shorten(record.fields["content"], 140)]]}
+        if isinstance(record, Fact)
+        else None
     )
 
 
@@ -112,12 +120,19 @@ def _run(upload: Upload) -> None:
         upload.status == Status.CHECKING,
     )
     try:
-        report = import_file(actor, upload.path, Options(**upload.options), dry_run=is_check, watch=watch)
-        result = {"status": Status.READY, "sample": sample} if is_check else {"status": Status.DONE, **WIPED}
+        report = import_file(
+            actor, upload.path, Options(**upload.options), dry_run=is_check, watch=watch
+        )
+        result = (
+            {"status": Status.READY, "sample": sample}
+            if is_check
+            else {"status": Status.DONE, **WIPED}
+        )
         row.update(report=report.as_json(), percent=100, **result)
     except Undecided as question:
         row.update(
-            status=Status.BLOCKED, question=upload.question | question.choices | {"message": question.message}
+            status=Status.BLOCKED,
+            question=upload.question | question.choices | {"message": question.message},
         )
     except Refusal as refusal:
         if is_check and refusal.field:
@@ -133,11 +148,17 @@ def work_on_uploads() -> None:
     if not (folder.is_dir() and any(folder.iterdir())):
         return
     withdraw(
-        Upload.objects.filter(status__in=WAITING, created_at__lt=timezone.now() - LIFETIME),
+        Upload.objects.filter(
+            status__in=WAITING, created_at__lt=timezone.now() - LIFETIME
+        ),
         "It waited for a day.",
     )
-    for upload in Upload.objects.filter(status__in=BUSY).select_related("project").order_by("pk"):
-        is_free = upload.path.exists() and upload.holder not in presence.other_processes()
+    for upload in (
+        Upload.objects.filter(status__in=BUSY).select_related("project").order_by("pk")
+    ):
+        is_free = (
+            upload.path.exists() and upload.holder not in presence.other_processes()
+        )
         if is_free and Upload.objects.filter(pk=upload.pk, holder=upload.holder).update(
             holder=presence.process_token()
         ):

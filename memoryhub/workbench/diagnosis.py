@@ -16,19 +16,31 @@ from memoryhub.text.terms import encode_terms, index_terms, query_terms
 
 Dropped = ContextItem.Dropped
 BY_STATUS = {
-    "superseded": ("Superseded", "A newer statement replaced it, and only active facts are recalled."),
-    "pending": ("Awaiting review", "It was doubtful, so it is held until someone accepts it."),
+    "superseded": (
+        "Superseded",
+        "A newer statement replaced it, and only active facts are recalled.",
+    ),
+    "pending": (
+        "Awaiting review",
+        "It was doubtful, so it is held until someone accepts it.",
+    ),
     "muted": ("Muted", "Staff have muted it."),
 }
 BY_REASON: dict[str, tuple[str, str]] = {
     "": ("Used", "It is in the prompt."),
     Dropped.REPEATED: ("Used", "It is in the prompt already, by another route."),
-    Dropped.BUDGET: ("Cut by the budget", "It was relevant, but didn't fit. Raise the agent's token budget."),
+    Dropped.BUDGET: (
+        "Cut by the budget",
+        "It was relevant, but didn't fit. Raise the agent's token budget.",
+    ),
     Dropped.RANKED_LOW: (
         "Ranked low",
         "It was relevant, but others ranked higher. Raise the agent's recall limit.",
     ),
-    Dropped.IRRELEVANT: ("Ranked low", "It shares too little with the query to pass the relevance cut."),
+    Dropped.IRRELEVANT: (
+        "Ranked low",
+        "It shares too little with the query to pass the relevance cut.",
+    ),
     Dropped.NO_ACCESS: ("Not readable", "Agents may only write this memory."),
 }
 NOT_READ: dict[str, str] = {
@@ -47,20 +59,33 @@ class Finding:
 
 
 def trial_prompt(
-    actor: Actor, user: EndUser, version: AgentVersion, query: str, max_tokens: int | None
+    actor: Actor,
+    user: EndUser,
+    version: AgentVersion,
+    query: str,
+    max_tokens: int | None,
 ) -> Prompt:
     """What a new session would be given. It isn't recorded."""
     actor.require(Permission.PLAY)
     actor.require(Permission.READ, user)
     limits.check_size(query, limits.QUERY_BYTES, field="query")
     return build(
-        Situation(Scope(actor.project, user, version.agent), version, query=query, max_tokens=max_tokens)
+        Situation(
+            Scope(actor.project, user, version.agent),
+            version,
+            query=query,
+            max_tokens=max_tokens,
+        )
     )
 
 
 def _about_memory(memory: Memory, prompt: Prompt) -> Finding:
     reasons = {item.dropped for item in prompt.items if item.ref == memory.public_id}
-    fallback = Dropped.NO_ACCESS if memory.access == Memory.Access.WRITE else Dropped.IRRELEVANT
+    fallback = (
+        Dropped.NO_ACCESS
+        if memory.access == Memory.Access.WRITE
+        else Dropped.IRRELEVANT
+    )
     verdict = BY_STATUS.get(memory.status) or BY_REASON[min(reasons, default=fallback)]
     if memory.agent_id not in (None, prompt.context.agent_version.agent_id):
         verdict = ("Another agent's", "It is private to another agent.")
@@ -70,7 +95,11 @@ def _about_memory(memory: Memory, prompt: Prompt) -> Finding:
 def _about_message(message: Message, wanted: set[str], prompt: Prompt) -> Finding:
     passed = [lesson for lesson in message.lessons if lesson.get("reason")]
     closest = max(
-        passed, key=lambda lesson: len(wanted.intersection(index_terms(lesson.get("text", "")))), default=None
+        passed,
+        key=lambda lesson: len(
+            wanted.intersection(index_terms(lesson.get("text", "")))
+        ),
+        default=None,
     )
     if message.role != "user":
         why = "Only the user's own statements are learned"
@@ -86,20 +115,28 @@ def _about_message(message: Message, wanted: set[str], prompt: Prompt) -> Findin
             if closest
             else NOT_READ.get(message.learning, "It wasn't taken for a fact")
         )
-    is_recalled = any(item.ref == message.public_id and not item.dropped for item in prompt.items)
+    is_recalled = any(
+        item.ref == message.public_id and not item.dropped for item in prompt.items
+    )
     return Finding(
-        "Never learned", f"{why}." + " The message itself is in the prompt." * is_recalled, message.text
+        "Never learned",
+        f"{why}." + " The message itself is in the prompt." * is_recalled,
+        message.text,
     )
 
 
-def diagnose(actor: Actor, user: EndUser, prompt: Prompt, expected: str) -> list[Finding]:
+def diagnose(
+    actor: Actor, user: EndUser, prompt: Prompt, expected: str
+) -> list[Finding]:
     wanted = query_terms(expected)[:20]
-    memories = Memory.objects.filter(project=actor.project, user=user) | actor.project.memories.filter(
-        user=None
-    )
+    memories = Memory.objects.filter(
+        project=actor.project, user=user
+    ) | actor.project.memories.filter(user=None)
     for code in encode_terms(wanted).split():
         memories = memories.filter(terms__contains=code)
-    if wanted and (found := memories.select_related("superseded_by").order_by("-pk")[:5]):
+    if wanted and (
+        found := memories.select_related("superseded_by").order_by("-pk")[:5]
+    ):
         return [_about_memory(memory, prompt) for memory in found]
     said = (
         search_messages(actor, expected, as_phrase=False)
@@ -107,4 +144,6 @@ def diagnose(actor: Actor, user: EndUser, prompt: Prompt, expected: str) -> list
         .order_by("-role", "-pk")
     )
     findings = [_about_message(message, set(wanted), prompt) for message in said[:3]]
-    return findings or [Finding("Never said", "No memory or message of this user holds these words.")]
+    return findings or [
+        Finding("Never said", "No memory or message of this user holds these words.")
+    ]

@@ -10,14 +10,28 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def junit_xml(runs: Sequence[ScenarioRun]) -> str:
-    totals = {"tests": str(len(runs)), "failures": str(sum(not run.passed for run in runs)), "errors": "0"}
+    totals = {
+        "tests": str(len(runs)),
+        "failures": str(sum(not run.passed for run in runs)),
+        "errors": "0",
+    }
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals, name="MemoryHub scenarios")
+    suite = ElementTree.SubElement(
+        root, "testsuite", totals, name="MemoryHub scenarios"
+    )
     for run in runs:
         version = f"{run.scenario.agent.name}.v{run.agent_version.number}"
         case = ElementTree.SubElement(
-            suite, "testcase", name=run.scenario.name, classname=version, time=f"{run.seconds:.3f}"
+            suite,
+            "testcase",
+            name=run.scenario.name,
+            classname=version,
+            time=f"{run.seconds:.3f}",
         )
         if not run.passed:
-            ElementTree.SubElement(case, "failure", message=run.failures[0]).text = "\n".join(run.failures)
-    return NOT_IN_XML.sub("\ufffd", ElementTree.tostring(root, "unicode", xml_declaration=True))
+            ElementTree.SubElement(
+                case, "failure", message=run.failures[0]
+            ).text = "\n".join(run.failures)
+    return NOT_IN_XML.sub(
+        "\ufffd", ElementTree.tostring(root, "unicode", xml_declaration=True)
+    )

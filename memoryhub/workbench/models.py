@@ -23,7 +23,9 @@ class Scenario(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="scenarios")
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="scenarios")
     # Whose words it was made from. It is erased and redacted with them.
-    user = models.ForeignKey(EndUser, models.CASCADE, null=True, related_name="scenarios")
+    user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, related_name="scenarios"
+    )
     name = models.CharField(max_length=200)
     # What the user is known to have said before the first step: {"name", "content"}.
     memories = models.JSONField(default=list)
@@ -50,4 +52,8 @@ class ScenarioRun(models.Model):
     @property
     def failures(self) -> list[str]:
         steps = enumerate(self.results, 1)
-        return [f"Step {number}: {failure}" for number, result in steps for failure in result["failures"]]
+        return [
+            f"Step {number}: {failure}"
+            for number, result in steps
+            for failure in result["failures"]
+        ]

@@ -44,25 +44,42 @@ def from_playground(actor: Actor, session: Session) -> Scenario:
     last_reply = said.filter(role="assistant").exclude(context=None).last()
     if steps and last_reply and last_reply.context:
         steps[-1].must_recall = recalled_facts(last_reply.context)[:1]
-    known = [memory for memory in sandbox.memories_at(start) if memory.status == Memory.Status.ACTIVE]
+    known = [
+        memory
+        for memory in sandbox.memories_at(start)
+        if memory.status == Memory.Status.ACTIVE
+    ]
     return Scenario(
         project=actor.project,
         agent=session.agent,
         user=session.user.copy_of or session.user,
-        memories=[{"name": m.name, "content": m.content} for m in known if m.origin != Memory.Origin.DEFAULT],
+        memories=[
+            {"name": m.name, "content": m.content}
+            for m in known
+            if m.origin != Memory.Origin.DEFAULT
+        ],
         steps=[asdict(step) for step in steps],
     )
 
 
 @transaction.atomic
-def save_scenario(actor: Actor, scenario: Scenario, *, name: str, steps: list[Step]) -> Scenario:
+def save_scenario(
+    actor: Actor, scenario: Scenario, *, name: str, steps: list[Step]
+) -> Scenario:
     actor.require(Permission.PLAY)
     if not name.strip() or len(name) > 200:
         raise Invalid("Give the scenario a name of up to 200 characters.", field="name")
     if not 0 < len(steps) <= MOST_STEPS or not all(step.say.strip() for step in steps):
-        raise Invalid(f"A scenario has 1 to {MOST_STEPS} steps, and the user says something in each.")
-    if not any(step.must_recall or step.must_not_recall or step.reply_contains for step in steps):
-        raise Invalid("Add an expectation to at least one step. Without one, the scenario could never fail.")
+        raise Invalid(
+            f"A scenario has 1 to {MOST_STEPS} steps, and the user says something in each."
+        )
+    if not any(
+        step.must_recall or step.must_not_recall or step.reply_contains
+        for step in steps
+    ):
+        raise Invalid(
+            "Add an expectation to at least one step. Without one, the scenario could never fail."
+        )
     scenario.name, scenario.steps = name.strip(), [asdict(step) for step in steps]
     limits.check_size(scenario.steps, limits.MESSAGE_BYTES, field="steps")
     if scenario.user_id:
@@ -86,9 +103,15 @@ def _failures(step: Step, played: Played) -> Iterator[str]:
         yield played.error
         return
     recalled = "\n".join(played.recalled)
-    yield from (f"“{text}” was not recalled." for text in step.must_recall if not holds(recalled, text))
     yield from (
-        f"“{text}” was recalled, and must not be." for text in step.must_not_recall if holds(recalled, text)
+        f"“{text}” was not recalled."
+        for text in step.must_recall
+        if not holds(recalled, text)
+    )
+    yield from (
+        f"“{text}” was recalled, and must not be."
+        for text in step.must_not_recall
+        if holds(recalled, text)
     )
     yield from (
         f"The reply doesn't contain “{text}”."
@@ -97,10 +120,14 @@ def _failures(step: Step, played: Played) -> Iterator[str]:
     )
 
 
-def run_scenario(actor: Actor, scenario: Scenario, version: AgentVersion) -> ScenarioRun:
+def run_scenario(
+    actor: Actor, scenario: Scenario, version: AgentVersion
+) -> ScenarioRun:
     actor.require(Permission.PLAY)
     steps, started = [Step(**step) for step in scenario.steps], time.perf_counter()
-    with sandbox.temporary(actor, sandbox.new_test_user(actor, "scenario", scenario.user)) as user:
+    with sandbox.temporary(
+        actor, sandbox.new_test_user(actor, "scenario", scenario.user)
+    ) as user:
         for memory in scenario.memories:
             add_memory(actor, user_id=user.external_id, **memory)
         turns = play(actor, user, Setup(version), steps)
@@ -119,8 +146,12 @@ def run_scenario(actor: Actor, scenario: Scenario, version: AgentVersion) -> Sce
         if not Scenario.objects.filter(pk=scenario.pk, steps=scenario.steps).exists():
             raise Conflict("The scenario was changed while it ran. Run it again.")
         scenario.runs.filter(
-            pk__in=list(scenario.runs.order_by("-pk").values_list("pk", flat=True)[KEPT_RUNS:])
+            pk__in=list(
+                scenario.runs.order_by("-pk").values_list("pk", flat=True)[KEPT_RUNS:]
+            )
         ).delete()
         passed = not any(result["failures"] for result in results)
         seconds = time.perf_counter() - started
-        return scenario.runs.create(agent_version=version, passed=passed, results=results, seconds=seconds)
+        return scenario.runs.create(
+            agent_version=version, passed=passed, results=results, seconds=seconds
+        )

@@ -61,12 +61,21 @@ def steps_in(messages: Iterable[Message]) -> list[Step]:
         if message.replaced or message.origin == Message.Origin.MEMORY_TOOL:
             continue
         if message.role == "user" and message.text.strip():
-            steps.append(Step(message.text, new_session=session_pk not in (None, message.session_id)))
+            steps.append(
+                Step(
+                    message.text,
+                    new_session=session_pk not in (None, message.session_id),
+                )
+            )
             session_pk = message.session_id
         for call in message.tool_calls if steps else []:
             if isinstance(function := call.get("function"), dict):
-                recorded = {name: str(function.get(name, "")) for name in ("name", "arguments")}
-                steps[-1].tools.append(open_calls.setdefault(str(call.get("id")), recorded))
+                recorded = {
+                    name: str(function.get(name, "")) for name in ("name", "arguments")
+                }
+                steps[-1].tools.append(
+                    open_calls.setdefault(str(call.get("id")), recorded)
+                )
         if message.role == "tool" and (
             answered := open_calls.pop(str(message.body.get("tool_call_id")), None)
         ):
@@ -76,16 +85,28 @@ def steps_in(messages: Iterable[Message]) -> list[Step]:
 
 def _recorded_result(step: Step, call: dict[str, Any]) -> str:
     named = [tool for tool in step.tools if tool["name"] == call["function"]["name"]]
-    best = max(named, key=lambda tool: tool["arguments"] == call["function"]["arguments"], default={})
+    best = max(
+        named,
+        key=lambda tool: tool["arguments"] == call["function"]["arguments"],
+        default={},
+    )
     return best.get("result", NOT_RECORDED)
 
 
 def _ask(
-    actor: Actor, user: EndUser, session_id: str, setup: Setup, step: Step, drafts: list[Message]
+    actor: Actor,
+    user: EndUser,
+    session_id: str,
+    setup: Setup,
+    step: Step,
+    drafts: list[Message],
 ) -> Outcome:
     parameters = {"type": "object", "properties": {}, "additionalProperties": True}
     names = dict.fromkeys(tool["name"] for tool in step.tools)
-    tools = [{"type": "function", "function": {"name": name, "parameters": parameters}} for name in names]
+    tools = [
+        {"type": "function", "function": {"name": name, "parameters": parameters}}
+        for name in names
+    ]
     request = turn.ChatRequest(
         drafts,
         session_id,
@@ -101,7 +122,9 @@ def _ask(
     return turn.begin(actor, request).complete()
 
 
-def _play_step(actor: Actor, user: EndUser, session_id: str, setup: Setup, step: Step) -> Played:
+def _play_step(
+    actor: Actor, user: EndUser, session_id: str, setup: Setup, step: Step
+) -> Played:
     played, started = Played(), time.perf_counter()
     drafts = [draft(actor.project, "user", {"content": step.say})]
     try:
@@ -111,7 +134,8 @@ def _play_step(actor: Actor, user: EndUser, session_id: str, setup: Setup, step:
                 break
             played.replayed_tools += [call["function"]["name"] for call in calls]
             results = [
-                {"tool_call_id": call["id"], "content": _recorded_result(step, call)} for call in calls
+                {"tool_call_id": call["id"], "content": _recorded_result(step, call)}
+                for call in calls
             ]
             # An agent without memory has kept nothing of the turn so far.
             drafts = [] if outcome.reply.pk else [*drafts, outcome.reply]
@@ -125,13 +149,21 @@ def _play_step(actor: Actor, user: EndUser, session_id: str, setup: Setup, step:
         outcome.warnings,
         elapsed_ms(started),
     )
-    played.model, played.backend, played.tokens = context.model, context.backend, context.tokens
+    played.model, played.backend, played.tokens = (
+        context.model,
+        context.backend,
+        context.tokens,
+    )
     played.recalled = [item.content for item in recalled(outcome.prompt.items)]
     return played
 
 
 def play(
-    actor: Actor, user: EndUser, setup: Setup, steps: Iterable[Step], session_id: str = ""
+    actor: Actor,
+    user: EndUser,
+    setup: Setup,
+    steps: Iterable[Step],
+    session_id: str = "",
 ) -> list[Played]:
     results = []
     for step in steps:

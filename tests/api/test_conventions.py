@@ -11,7 +11,13 @@ from tests.clients import Api, assistant, user
 from tests.model_server import Answer
 
 READS = {"POST api/v1/search"}
-ADMIN_ONLY = ("erasures", "export", "audit", "POST api/v1/agents", "PATCH api/v1/agents")
+ADMIN_ONLY = (
+    "erasures",
+    "export",
+    "audit",
+    "POST api/v1/agents",
+    "PATCH api/v1/agents",
+)
 CALLS = [
     f"{method.upper()} {route}"
     for route, view in ROUTES.items()
@@ -24,7 +30,13 @@ CALLS = [
 def test_each_route_wants_a_key_of_the_right_scope(api_for, call):
     method, route = call.split()
     path = "/" + "/".join("x" if "<" in part else part for part in route.split("/"))
-    needed = 2 if any(part in call for part in ADMIN_ONLY) else 0 if method == "GET" or call in READS else 1
+    needed = (
+        2
+        if any(part in call for part in ADMIN_ONLY)
+        else 0
+        if method == "GET" or call in READS
+        else 1
+    )
     assert "create_key" in Api("").error(401, method, path)["message"]
     assert Api("mh_unknown").raw(method, path + "/").status_code == 401
     for level, scope in enumerate(("read", "write", "admin")):
@@ -70,8 +82,20 @@ def test_a_key_sees_only_its_own_project(api, api_for):
         ("POST", "chat", b'{"message": 1e999}', 400, None),
         ("POST", "chat", b"[" * 100_000, 400, None),
         ("POST", "chat", b" " * (10 * 2**20 + 1), 413, None),
-        ("POST", "sessions/s/messages", {"messages": [user("Hi")] * 1001}, 413, "messages"),
-        ("POST", "sessions/s/messages", {"messages": [user("Hi"), {"role": "bot"}]}, 400, "messages[1].role"),
+        (
+            "POST",
+            "sessions/s/messages",
+            {"messages": [user("Hi")] * 1001},
+            413,
+            "messages",
+        ),
+        (
+            "POST",
+            "sessions/s/messages",
+            {"messages": [user("Hi"), {"role": "bot"}]},
+            400,
+            "messages[1].role",
+        ),
         (
             "POST",
             "sessions/s/messages",
@@ -80,7 +104,13 @@ def test_a_key_sees_only_its_own_project(api, api_for):
             "messages[0].created_at",
         ),
         ("POST", "memories", {"content": "x" * (32 * 1024 + 1)}, 413, "content"),
-        ("POST", "memories", {"content": "x", "metadata": {"a": "x" * 65536}}, 413, "metadata"),
+        (
+            "POST",
+            "memories",
+            {"content": "x", "metadata": {"a": "x" * 65536}},
+            413,
+            "metadata",
+        ),
         (
             "POST",
             "memories",
@@ -105,7 +135,9 @@ def test_bad_input_is_named_and_stores_nothing(api, method, path, body, status, 
 def test_awkward_characters_are_repaired_with_a_warning(api, model):
     model.will("a\x00b \ud83d <|endoftext|>")
     answer = api.post(
-        "chat", messages=[user("x\x00 \ud83d <|endoftext|>", metadata={"k\x00": "\udc00"})], user_id=7
+        "chat",
+        messages=[user("x\x00 \ud83d <|endoftext|>", metadata={"k\x00": "\udc00"})],
+        user_id=7,
     )
     assert answer["reply"] == "a\ufffdb \ufffd <|endoftext|>"
     assert "U+FFFD" in answer["warnings"][0]
@@ -115,14 +147,18 @@ def test_awkward_characters_are_repaired_with_a_warning(api, model):
 
 def test_lists_page_without_gaps_or_repeats(api):
     api.append("s", *(user(str(number)) for number in range(25)), learn=False)
-    assert [message["seq"] for message in api.all("sessions/s/messages/?limit=7")] == list(range(1, 26))
+    assert [
+        message["seq"] for message in api.all("sessions/s/messages/?limit=7")
+    ] == list(range(1, 26))
 
 
 def test_the_rate_limit_says_when_to_retry(api_for):
     limited = api_for(rate_limit=2)
     responses = [limited.raw("GET", "agents") for _ in range(6)]
     assert responses[0].status_code == 200
-    assert 0 < int(next(r for r in responses if r.status_code == 429)["Retry-After"]) <= 60
+    assert (
+        0 < int(next(r for r in responses if r.status_code == 429)["Retry-After"]) <= 60
+    )
 
 
 @pytest.mark.parametrize(
@@ -137,12 +173,16 @@ def test_the_rate_limit_says_when_to_retry(api_for):
     ],
 )
 def test_a_repeated_post_takes_effect_once(api, path, body):
-    first, again = (api.raw("POST", path, body, Idempotency_Key="quokka-1") for _ in range(2))
+    first, again = (
+        api.raw("POST", path, body, Idempotency_Key="quokka-1") for _ in range(2)
+    )
     assert (again.status_code, again.json()) == (first.status_code, first.json())
     assert first.status_code < 300
     assert Message.objects.count() in (0, 2)
     assert "quokka" not in str(list(IdempotencyRecord.objects.values()))
-    assert api.error(422, "POST", "users", {"user_id": "other"}, Idempotency_Key="quokka-1")
+    assert api.error(
+        422, "POST", "users", {"user_id": "other"}, Idempotency_Key="quokka-1"
+    )
 
 
 def test_an_idempotent_retry_after_a_model_failure_finds_its_session(api, model):
@@ -158,10 +198,15 @@ def test_a_database_failure_is_a_503_with_nothing_half_written(api, monkeypatch)
         raise OperationalError("gone")
 
     monkeypatch.setattr(passages, "index", fail)
-    assert api.error(503, "POST", "chat", {"message": "Hi", "user_id": "ann"})["code"] == "unavailable"
+    assert (
+        api.error(503, "POST", "chat", {"message": "Hi", "user_id": "ann"})["code"]
+        == "unavailable"
+    )
     assert api.all("sessions") == api.all("users") == []
 
 
 def test_the_schema_lists_every_versioned_route(api):
     schema = api.get("/api/schema?format=json")
-    assert sum(map(len, schema["paths"].values())) == sum("api/v1" in call for call in CALLS)
+    assert sum(map(len, schema["paths"].values())) == sum(
+        "api/v1" in call for call in CALLS
+    )

@@ -21,7 +21,9 @@ def new_page(hub):
             problems.append(message.text)
 
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=need(chromium_program(), "Chromium"))
+        browser = playwright.chromium.launch(
+            executable_path=need(chromium_program(), "Chromium")
+        )
 
         def make(**options):
             page = browser.new_context(
@@ -32,7 +34,8 @@ def new_page(hub):
             page.on(
                 "request",
                 lambda request: (
-                    request.url.startswith(("http://127.0.0.1:", "data:")) or problems.append(request.url)
+                    request.url.startswith(("http://127.0.0.1:", "data:"))
+                    or problems.append(request.url)
                 ),
             )
             return page
@@ -65,7 +68,9 @@ def invite(admin, new_page):
         admin.goto("/p/default/settings/staff")
         admin.get_by_label(f"{role}:").check()
         admin.get_by_role("button", name="Create invitation link").click()
-        return create_account(new_page(), admin.locator("#invitation pre").inner_text(), name)
+        return create_account(
+            new_page(), admin.locator("#invitation pre").inner_text(), name
+        )
 
     return join
 

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.browser
 @pytest.fixture
 def app_origin():
     with ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=ROOT / "docs/examples")
+        ("127.0.0.1", 0),
+        partial(SimpleHTTPRequestHandler, directory=ROOT / "docs/examples"),
     ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"

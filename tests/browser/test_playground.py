@@ -11,7 +11,9 @@ from tests.model_server import Answer
 pytestmark = pytest.mark.browser
 
 
-def test_a_name_outlives_a_restart_on_each_backend_and_staff_can_change_it(hub, admin, redis):
+def test_a_name_outlives_a_restart_on_each_backend_and_staff_can_change_it(
+    hub, admin, redis
+):
     def restart():
         hub.stop()
         hub.start()
@@ -29,14 +31,18 @@ def test_a_name_outlives_a_restart_on_each_backend_and_staff_can_change_it(hub, 
             admin.get_by_label("History backend").select_option(backend)
         say(admin, "My name is Alice")
         expect(admin.locator("#learned")).to_contain_text("My name is Alice")
-        expect(admin.locator("#inspector")).to_contain_text(re.compile(rf"History from\s*{backend}"))
+        expect(admin.locator("#inspector")).to_contain_text(
+            re.compile(rf"History from\s*{backend}")
+        )
         addresses.append(admin.url)
     restart()
     for address in addresses:
         admin.goto(address)
         expect(admin.locator("#turns")).to_contain_text("My name is Alice")
         click(admin, "New session, same user")
-        expect(admin.get_by_text("A new session, with an empty history")).to_be_visible()
+        expect(
+            admin.get_by_text("A new session, with an empty history")
+        ).to_be_visible()
         expect(say(admin, "What's my name?")).to_contain_text("Alice")
         expect(admin.locator("#recalled")).to_contain_text("My name is Alice")
 
@@ -68,7 +74,9 @@ def test_a_connected_model_streams_stops_fails_and_retries(admin, model_server):
 
     gate = threading.Event()
     model_server.will(
-        Answer("Once upon a time " * 50, gate=gate, delay=0.05), Answer("Nope", status=401), "The **end**"
+        Answer("Once upon a time " * 50, gate=gate, delay=0.05),
+        Answer("Nope", status=401),
+        "The **end**",
     )
     click(admin, "Playground")
     admin.get_by_label("Message", exact=True).fill("Tell me a story")
@@ -89,15 +97,24 @@ def test_the_copied_requests_run(hub, admin):
     admin.goto("/p/default/settings")
     admin.get_by_label("Name").fill("my app")
     click(admin, "Create key")
-    environment = hub.environment | {"MEMORYHUB_API_KEY": admin.locator("#new-key pre").inner_text()}
+    environment = hub.environment | {
+        "MEMORYHUB_API_KEY": admin.locator("#new-key pre").inner_text()
+    }
     assert "Alice" in subprocess.check_output(
         admin.locator("#first-request pre").inner_text(), shell=True, text=True
     )
     click(admin, "Playground")
     say(admin, 'I\'m "quoted" $HOME and I keep bees')
-    curl, python = (snippet.text_content() for snippet in admin.locator("#inspector .snippet pre").all())
-    assert "bees" in subprocess.check_output(curl, shell=True, text=True, env=environment)
-    assert "bees" in subprocess.check_output([hub.program[0], "-c", python], text=True, env=environment)
+    curl, python = (
+        snippet.text_content()
+        for snippet in admin.locator("#inspector .snippet pre").all()
+    )
+    assert "bees" in subprocess.check_output(
+        curl, shell=True, text=True, env=environment
+    )
+    assert "bees" in subprocess.check_output(
+        [hub.program[0], "-c", python], text=True, env=environment
+    )
 
 
 def test_a_developer_takes_a_handed_over_reply_to_a_published_fix(hub, remote, invite):
@@ -129,14 +146,18 @@ def test_a_developer_takes_a_handed_over_reply_to_a_published_fix(hub, remote, i
     click(page, "Back to the playground")
     with page.expect_navigation():
         page.get_by_label("History backend").select_option("memory")
-    page.get_by_label("Prompt", exact=True).fill("Always confirm sizes with the customer.")
+    page.get_by_label("Prompt", exact=True).fill(
+        "Always confirm sizes with the customer."
+    )
     click(page, "Save as a draft")
     expect(page.get_by_label("Version")).to_have_value("2")
     assert remote.get("agents/assistant")["version"] == 1
     open_menu(page, "More actions")
     click(page, "Compare these turns")
     click(page, "Run both")
-    expect(page.locator(".result")).to_contain_text(["database history", "memory history"])
+    expect(page.locator(".result")).to_contain_text(
+        ["database history", "memory history"]
+    )
     expect(page.locator(".result").last).to_contain_text(
         re.compile(r"\d+ ms.*My frame size is 58.*Instructions \d+", re.S)
     )

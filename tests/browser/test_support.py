@@ -10,14 +10,22 @@ pytestmark = pytest.mark.browser
 
 def own_model_turn(api, session_id, said, reply):
     api.append(session_id, user(said))
-    api.append(session_id, assistant(reply, context_id=api.post("context", session_id=session_id)["id"]))
+    api.append(
+        session_id,
+        assistant(reply, context_id=api.post("context", session_id=session_id)["id"]),
+    )
 
 
 def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, invite):
     remote.post("users", user_id="ann", name="Ann Archer", email="ann@example.com")
     remote.chat("Hello. My frame size is 58.", session_id="first")
     remote.chat("What is my frame size?", session_id="second")
-    own_model_turn(remote, "third", "Which frame size should I order for the winter bike?", "Order the 58.")
+    own_model_turn(
+        remote,
+        "third",
+        "Which frame size should I order for the winter bike?",
+        "Order the 58.",
+    )
     remote.chat("I think I'm allergic to latex")
     page = invite("Support", "sam")
 
@@ -30,7 +38,9 @@ def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, inv
     search("ANN@example.com")
     expect(page.get_by_role("heading", name="Ann Archer")).to_be_visible()
     search("“order for the winter bike”")
-    expect(page.locator(".message.target mark")).to_have_text("order for the winter bike")
+    expect(page.locator(".message.target mark")).to_have_text(
+        "order for the winter bike"
+    )
     # Three clicks, from here to the correction.
     click(page, "Why this reply")
     expect(page.locator("#prompt")).to_contain_text('"My frame size is 58"')
@@ -40,10 +50,14 @@ def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, inv
     page.get_by_label("Memory", exact=True).fill("My frame size is 52")
     page.get_by_label("Reason").fill("She mistyped it")
     click(page, "Save correction")
-    expect(page.locator("#replies").get_by_text("used the earlier text")).to_have_count(2)
+    expect(page.locator("#replies").get_by_text("used the earlier text")).to_have_count(
+        2
+    )
     expect(page.locator("ins")).to_have_text("52")
     page.goto(why)
-    expect(page.locator("#used")).to_contain_text("Changed since. It now reads: My frame size is 52")
+    expect(page.locator("#used")).to_contain_text(
+        "Changed since. It now reads: My frame size is 52"
+    )
 
     search("first")
     open_menu(page, "Actions on this conversation")
@@ -71,11 +85,19 @@ def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, inv
     expect(colleague.get_by_text("The queue is clear")).to_be_visible()
 
     admin.goto("/p/default/audit?user=ann@example.com")
-    for who, what in (("sam", "Viewed reply"), ("sam", "Edited memory"), ("kim", "Flag: decide")):
-        expect(admin.get_by_role("row").filter(has_text=who).filter(has_text=what).first).to_be_visible()
+    for who, what in (
+        ("sam", "Viewed reply"),
+        ("sam", "Edited memory"),
+        ("kim", "Flag: decide"),
+    ):
+        expect(
+            admin.get_by_role("row").filter(has_text=who).filter(has_text=what).first
+        ).to_be_visible()
 
 
-def test_support_redacts_and_requests_an_erasure_and_an_admin_approves(remote, admin, invite):
+def test_support_redacts_and_requests_an_erasure_and_an_admin_approves(
+    remote, admin, invite
+):
     remote.chat("I live at 14 Quokka Lane", session_id="s")
     page = invite("Support", "sam")
     page.goto("/p/default/search?q=s")
@@ -105,7 +127,9 @@ def test_support_redacts_and_requests_an_erasure_and_an_admin_approves(remote, a
     assert remote.all("users") == []
 
 
-def test_an_upload_asks_what_it_cannot_tell_previews_and_imports(hub, remote, admin, tmp_path):
+def test_an_upload_asks_what_it_cannot_tell_previews_and_imports(
+    hub, remote, admin, tmp_path
+):
     (tmp_path / "tickets.csv").write_text(
         "Customer;Ticket;Speaker;Message\nann;7;Ann;I keep bees\nann;7;Tim;Lovely\n"
     )

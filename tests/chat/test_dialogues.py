@@ -23,7 +23,10 @@ def test_all_at_once(api):
         api.chat(said)
     for _, asked, answer in alices:
         assert answer in api.chat(asked)["reply"], asked
-    assert api.chat("What is my shoe size?")["reply"] == "I don't remember anything about that."
+    assert (
+        api.chat("What is my shoe size?")["reply"]
+        == "I don't remember anything about that."
+    )
 
 
 @pytest.mark.parametrize(("said", "asked", "answer"), DIALOGUES)

@@ -15,7 +15,10 @@ def test_a_context_keeps_what_was_sent_until_it_is_deleted(api):
     memory = api.remember("My name is Alice")
     api.append("s", user("What's my name?"))
     context = api.post("context", session_id="s")
-    assert api.append("s", assistant("Alice", context_id=context["id"]))[0]["context_id"] == context["id"]
+    assert (
+        api.append("s", assistant("Alice", context_id=context["id"]))[0]["context_id"]
+        == context["id"]
+    )
     api.error(
         400,
         "POST",
@@ -32,7 +35,10 @@ def test_the_budget_holds_and_says_what_it_cut(api):
     for number in range(8):
         api.remember(f"My bicycle number {number} is a " + "very " * 30 + "old bicycle")
     api.append(
-        "s", *[user("Filler " * 30), assistant("Indeed")] * 3, user("Tell me about my bicycle"), learn=False
+        "s",
+        *[user("Filler " * 30), assistant("Indeed")] * 3,
+        user("Tell me about my bicycle"),
+        learn=False,
     )
     for budget in (120, 200, 300, 450):
         context = api.post("context", session_id="s", max_tokens=budget)
@@ -43,7 +49,9 @@ def test_the_budget_holds_and_says_what_it_cut(api):
 
 def test_variables_are_filled_once_and_by_exact_name(api):
     api.patch(
-        "agents/assistant", instructions="{{name}}|{{ other }}|{{tone}}|{ {}", variables={"tone": "calm"}
+        "agents/assistant",
+        instructions="{{name}}|{{ other }}|{{tone}}|{ {}",
+        variables={"tone": "calm"},
     )
     api.remember("Acme", name="company_name")
     api.remember("{} {{other}} \\1", name="name")
@@ -51,7 +59,9 @@ def test_variables_are_filled_once_and_by_exact_name(api):
 
 
 def test_the_narrowest_scope_wins_and_a_default_yields(api):
-    api.patch("agents/assistant", instructions="{{tone}}", variables={"tone": "default"})
+    api.patch(
+        "agents/assistant", instructions="{{tone}}", variables={"tone": "default"}
+    )
     assert api.prompt("zzz") == "default"
     for value, scope in [
         ("project", {}),

@@ -18,10 +18,22 @@ def test_calls_and_results_appear_in_the_transcript(api, model, stream):
     model.will(calls("remember", fact="I keep bees"), "Saved")
     content_of(
         api.raw(
-            "POST", "chat", {"message": "I keep bees", "user_id": "ann", "session_id": "s", "stream": stream}
+            "POST",
+            "chat",
+            {
+                "message": "I keep bees",
+                "user_id": "ann",
+                "session_id": "s",
+                "stream": stream,
+            },
         )
     )
-    assert [row["role"] for row in api.transcript("s")] == ["user", "assistant", "tool", "assistant"]
+    assert [row["role"] for row in api.transcript("s")] == [
+        "user",
+        "assistant",
+        "tool",
+        "assistant",
+    ]
     assert api.facts() == ["I keep bees"]
 
 
@@ -46,7 +58,11 @@ def test_recall_and_forget_reach_only_this_user(api, model):
 def test_setting_a_shared_variable_changes_it_for_one_user(api, model):
     api.patch("agents/assistant", instructions="{{tone}}")
     api.post("memories", name="tone", content="formal", agent="assistant")
-    model.will(calls("set_variable", name="tone", value="casual"), calls("get_variable", name="tone"), "OK")
+    model.will(
+        calls("set_variable", name="tone", value="casual"),
+        calls("get_variable", name="tone"),
+        "OK",
+    )
     api.chat("Relax")
     assert result(model)["value"] == "casual"
     assert (api.prompt("zzz"), api.prompt("zzz", "bob")) == ("casual", "formal")
@@ -86,7 +102,13 @@ def test_no_tools_are_offered_without_a_user(api, model):
 
 def test_the_model_summarizes_in_the_background(api, model):
     api.patch("agents/assistant", max_messages=2, summarize=True)
-    api.append("s", user("My booking is 77120."), assistant("Thanks."), user("Hm"), assistant("Yes?"))
+    api.append(
+        "s",
+        user("My booking is 77120."),
+        assistant("Thanks."),
+        user("Hm"),
+        assistant("Yes?"),
+    )
     assert "77120" in api.get("sessions/s/history")["summary"]
     model.will("They have a booking.")
     HANDLERS[Job.SUMMARIZE](Session.objects.get().pk)

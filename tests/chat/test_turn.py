@@ -7,7 +7,9 @@ from tests.model_server import Answer
 
 def test_the_session_id_comes_from_the_body_then_the_header_then_a_cookie(api):
     def session(body=None, **headers):
-        return api.send("POST", "/api/chat", {"message": "Hi", **(body or {})}, **headers)["session_id"]
+        return api.send(
+            "POST", "/api/chat", {"message": "Hi", **(body or {})}, **headers
+        )["session_id"]
 
     api.client.cookies["personakit-session"] = "older"
     assert session() == "older"
@@ -15,7 +17,10 @@ def test_the_session_id_comes_from_the_body_then_the_header_then_a_cookie(api):
     assert session() == "cookie"
     assert session(X_Session_Id="h%C3%A9ader") == "héader"
     assert session({"sessionId": "body"}, X_Session_Id="header") == "body"
-    assert api.error(400, "POST", "chat", {"message": "Hi"}, X_Session_Id="")["field"] == "x-session-id"
+    assert (
+        api.error(400, "POST", "chat", {"message": "Hi"}, X_Session_Id="")["field"]
+        == "x-session-id"
+    )
 
 
 def test_two_customers_through_one_client_get_two_sessions(api):
@@ -24,21 +29,30 @@ def test_two_customers_through_one_client_get_two_sessions(api):
 
 
 def test_a_session_has_one_user(api):
-    assert "user_id" in api.chat("My name is Alice", None, session_id="s")["warnings"][0]
+    assert (
+        "user_id" in api.chat("My name is Alice", None, session_id="s")["warnings"][0]
+    )
     assert "Alice" in api.chat("What's my name?", None, session_id="s")["reply"]
     assert "Alice" not in api.chat("What's my name?", None)["reply"]
     api.chat("Hello", "ann", session_id="s")
     assert api.facts("ann") == ["My name is Alice"]
-    api.error(409, "POST", "chat", {"message": "Hi", "session_id": "s", "user_id": "bob"})
+    api.error(
+        409, "POST", "chat", {"message": "Hi", "session_id": "s", "user_id": "bob"}
+    )
     assert api.chat("Hello?", None, session_id="s")["warnings"] == []
 
 
 def test_a_stream_ends_with_the_plain_response(api, model):
     model.will("Hello there, Ann")
-    response = api.raw("POST", "chat", {"message": "Hi", "stream": True}, Accept="text/event-stream")
+    response = api.raw(
+        "POST", "chat", {"message": "Hi", "stream": True}, Accept="text/event-stream"
+    )
     *deltas, (last, done) = events(content_of(response))
     assert [name for name, _ in deltas] == ["delta"] * 4
-    assert (last, done["reply"]) == ("done", "".join(data["text"] for _, data in deltas))
+    assert (last, done["reply"]) == (
+        "done",
+        "".join(data["text"] for _, data in deltas),
+    )
     assert api.get(f"contexts/{done['context_id']}")["messages"] == model.prompt
 
 
@@ -61,7 +75,9 @@ def test_a_failed_model_keeps_the_message_and_a_retry_does_not_repeat_it(
 ):
     settings.MEMORYHUB_MODEL_TIMEOUT = 1 if answer.delay else 60
     model.will(answer, "Hello")
-    name, failure = events(content_of(api.raw("POST", "chat", {"message": "Hi", "stream": True})))[-1]
+    name, failure = events(
+        content_of(api.raw("POST", "chat", {"message": "Hi", "stream": True}))
+    )[-1]
     assert (name, failure["error"]["code"]) == ("error", code)
     assert advice in failure["error"]["message"]
     assert api.said(failure["session_id"]) == ["Hi"]
@@ -71,10 +87,14 @@ def test_a_failed_model_keeps_the_message_and_a_retry_does_not_repeat_it(
 
 def test_an_unreachable_model_is_named(api, model, settings):
     settings.OPENAI_BASE_URL = f"http://127.0.0.1:{free_port()}/v1"
-    assert api.error(502, "POST", "chat", {"message": "Hi"})["code"] == "model_unreachable"
+    assert (
+        api.error(502, "POST", "chat", {"message": "Hi"})["code"] == "model_unreachable"
+    )
 
 
-def test_a_key_in_the_environment_sends_nothing_until_a_model_is_chosen(api, model, settings):
+def test_a_key_in_the_environment_sends_nothing_until_a_model_is_chosen(
+    api, model, settings
+):
     settings.MEMORYHUB_MODEL, settings.OPENAI_API_KEY = "", "sk-test"
     assert "no language model" in api.chat("My name is Alice", wait=True)["model"]
     assert model.requests == []
@@ -84,12 +104,21 @@ def test_a_resent_conversation_is_stored_once(api):
     said = [{"role": "system", "content": "Be brief"}]
     for text in ("Hi", "yes", "yes"):
         said.append(user(text))
-        said.append(assistant(api.post("chat", messages=said, session_id="s", user_id="ann")["reply"]))
+        said.append(
+            assistant(
+                api.post("chat", messages=said, session_id="s", user_id="ann")["reply"]
+            )
+        )
     assert api.said("s") == [message["content"] for message in said]
 
 
 def test_a_resend_is_recognised_after_staff_changes(api):
-    said = [user("My code word is mango"), assistant("Noted"), user("I live in Oslo"), assistant("Nice")]
+    said = [
+        user("My code word is mango"),
+        assistant("Noted"),
+        user("I live in Oslo"),
+        assistant("Nice"),
+    ]
     stored = api.append("s", *said)
     api.post(f"messages/{stored[0]['id']}/redact", text="mango")
     api.patch(f"messages/{stored[1]['id']}", content="Edited")
@@ -113,7 +142,11 @@ def test_an_edited_turn_replaces_the_old_one(api, model):
         "Oslo is nice",
         "So is Rome",
     ]
-    assert api.history("s") == [*opening, user("I live in Rome"), assistant("Rome again")]
+    assert api.history("s") == [
+        *opening,
+        user("I live in Rome"),
+        assistant("Rome again"),
+    ]
     assert api.facts() == ["I live in Rome"]
     assert "Oslo" not in str(api.search("Oslo", min_score=0))
 

@@ -32,7 +32,11 @@ def test_the_four_methods(backend):
     assert backend.get("a:*") == messages
     assert backend.get("missing") is None
     assert backend.list("a:") == ["a:%", "a:*", "a:[x]", "a:b c"]
-    assert [backend.list(prefix) for prefix in ("a:*", "a:%", "a:[")] == [["a:*"], ["a:%"], ["a:[x]"]]
+    assert [backend.list(prefix) for prefix in ("a:*", "a:%", "a:[")] == [
+        ["a:*"],
+        ["a:%"],
+        ["a:[x]"],
+    ]
     backend.delete("a:*")
     backend.delete("a:*")
     assert backend.get("a:*") is None
@@ -41,9 +45,14 @@ def test_the_four_methods(backend):
 def test_the_window_is_the_last_eight_and_is_served_by_the_backend(api, backend):
     api.append("s", *(user(str(number)) for number in range(12)))
     answer = api.get("sessions/s/history")
-    assert (contents(answer["messages"]), answer["backend"]) == ([str(n) for n in range(4, 12)], backend.name)
+    assert (contents(answer["messages"]), answer["backend"]) == (
+        [str(n) for n in range(4, 12)],
+        backend.name,
+    )
     (key,) = backend.list("memoryhub:history:default:")
-    backend.set(key, [message | {"content": "from the backend"} for message in backend.get(key)])
+    backend.set(
+        key, [message | {"content": "from the backend"} for message in backend.get(key)]
+    )
     assert set(contents(api.history("s"))) == {"from the backend"}
 
 
@@ -82,10 +91,15 @@ def test_odd_ids_under_a_key_prefix(api, backend, settings):
     ids = ["a*", "a:b", "a%", "a b", "a%41", "ab", "ä?#"]
     for session_id in ids:
         api.append(session_id, user(session_id))
-    assert [contents(api.history(session_id)) for session_id in ids] == [[session_id] for session_id in ids]
+    assert [contents(api.history(session_id)) for session_id in ids] == [
+        [session_id] for session_id in ids
+    ]
     assert len(backend.list("chat:test:default:")) == len(ids)
     assert [row["session_id"] for row in api.all("sessions?prefix=a*")] == ["a*"]
-    assert [row["session_id"] for row in api.all("sessions?prefix=a%25")] == ["a%41", "a%"]
+    assert [row["session_id"] for row in api.all("sessions?prefix=a%25")] == [
+        "a%41",
+        "a%",
+    ]
 
 
 def test_a_result_never_appears_without_its_call(api, backend):
@@ -103,7 +117,9 @@ def test_deleting_a_session_removes_its_entry(api, backend):
 def test_twenty_clients_append_at_once(api, backend):
     def append(number):
         try:
-            return Api(api.key).append("s", user(f"{number}a"), assistant(f"{number}b"), wait=False)
+            return Api(api.key).append(
+                "s", user(f"{number}a"), assistant(f"{number}b"), wait=False
+            )
         finally:
             connection.close()
 

@@ -16,7 +16,9 @@ MESSAGES = st.lists(
 
 
 @given(MESSAGES, st.integers(1, 10), st.none() | st.integers(1, 100))
-def test_any_window_is_valid_for_a_chat_api_and_keeps_the_question(messages, max_messages, max_tokens):
+def test_any_window_is_valid_for_a_chat_api_and_keeps_the_question(
+    messages, max_messages, max_tokens
+):
     turns = [Turn(seq, message) for seq, message in enumerate(messages, 1)]
     window = trim(turns, max_messages, max_tokens)
     awaited = []
@@ -27,17 +29,31 @@ def test_any_window_is_valid_for_a_chat_api_and_keeps_the_question(messages, max
             assert not awaited
             awaited = [call["id"] for call in turn.message.get("tool_calls", [])]
     assert not awaited
-    assert {turn.seq for turn in window} >= set([turn.seq for turn in turns if turn.role == "user"][-1:])
+    assert {turn.seq for turn in window} >= set(
+        [turn.seq for turn in turns if turn.role == "user"][-1:]
+    )
 
 
 def test_orphans_stay_in_the_transcript_and_leave_the_history(api):
-    api.append("s", tool_result(call_id="lost"), user("Q"), tool_call("unanswered"), assistant("A"))
+    api.append(
+        "s",
+        tool_result(call_id="lost"),
+        user("Q"),
+        tool_call("unanswered"),
+        assistant("A"),
+    )
     assert len(api.transcript("s")) == 4
     assert api.history("s") == [user("Q"), assistant("A")]
 
 
 def test_a_reused_call_id_pairs_with_the_latest_open_call(api):
-    sent = [user("Q"), tool_call(name="first"), tool_result("1"), tool_call(name="second"), tool_result("2")]
+    sent = [
+        user("Q"),
+        tool_call(name="first"),
+        tool_result("1"),
+        tool_call(name="second"),
+        tool_result("2"),
+    ]
     api.append("s", *sent)
     assert api.history("s") == sent
 
@@ -48,7 +64,9 @@ def test_the_question_is_kept_whatever_the_budget(api):
 
 
 def test_order_is_as_sent_whatever_the_times(api):
-    stored = api.append("s", *(user(str(n), created_at="2024-01-01T00:00:00Z") for n in range(50)))
+    stored = api.append(
+        "s", *(user(str(n), created_at="2024-01-01T00:00:00Z") for n in range(50))
+    )
     api.patch(f"messages/{stored[2]['id']}", content="third")
     assert api.said("s") == ["0", "1", "third", *map(str, range(3, 50))]
 
@@ -68,19 +86,30 @@ def test_content_comes_back_as_sent(api):
     api.append("s", *sent)
     ours = ("id", "seq", "created_at", "metadata", "context_id")
     assert [
-        {key: value for key, value in row.items() if key not in ours} for row in api.transcript("s")
+        {key: value for key, value in row.items() if key not in ours}
+        for row in api.transcript("s")
     ] == sent
 
 
 def test_opening_instructions_outlast_the_window(api):
-    api.append("s", system := {"role": "system", "content": "Be brief"}, *(user(str(n)) for n in range(40)))
+    api.append(
+        "s",
+        system := {"role": "system", "content": "Be brief"},
+        *(user(str(n)) for n in range(40)),
+    )
     assert api.history("s")[0] == system
     assert system not in api.history("s", "include_system=false")
 
 
 def test_what_leaves_the_window_is_summarized(api):
     api.patch("agents/assistant", max_messages=2, summarize=True)
-    api.append("s", user("My booking number is 77120."), assistant("Thanks."), user("Hm"), assistant("Yes?"))
+    api.append(
+        "s",
+        user("My booking number is 77120."),
+        assistant("Thanks."),
+        user("Hm"),
+        assistant("Yes?"),
+    )
     assert "77120" in api.get("sessions/s/history")["summary"]
     api.post(f"messages/{api.transcript('s')[0]['id']}/redact", text="77120")
     assert "77120" not in api.get("sessions/s/history")["summary"]

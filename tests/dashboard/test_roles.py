@@ -22,7 +22,12 @@ from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Scenario
 from tests.clients import content_of
 
-READERS, SUPPORT, DEVELOPERS, ADMINS = "viewer support admin", "support admin", "developer admin", "admin"
+READERS, SUPPORT, DEVELOPERS, ADMINS = (
+    "viewer support admin",
+    "support admin",
+    "developer admin",
+    "admin",
+)
 SCREENS = {
     READERS: "search conversations conversation message why users user memories memory status",
     SUPPORT: """export-conversations purge-conversations export-conversation add-note flag-conversation reprocess
@@ -38,9 +43,29 @@ SCREENS = {
     "viewer support developer admin": "overview",
     "support developer admin": "add-memory",
 }
-WHO_MAY = {name: set(roles.split()) for roles, names in SCREENS.items() for name in names.split()}
-WITHOUT_A_PROJECT = {"home", "to-dashboard", "to-playground", "sign-in", "sign-out", "password", "welcome"}
-NEEDS_NO_ROLE = {*ROUTES, "api/schema", "api/docs", "healthz", "readyz", "metrics", "^(?:api|v1)"}
+WHO_MAY = {
+    name: set(roles.split())
+    for roles, names in SCREENS.items()
+    for name in names.split()
+}
+WITHOUT_A_PROJECT = {
+    "home",
+    "to-dashboard",
+    "to-playground",
+    "sign-in",
+    "sign-out",
+    "password",
+    "welcome",
+}
+NEEDS_NO_ROLE = {
+    *ROUTES,
+    "api/schema",
+    "api/docs",
+    "healthz",
+    "readyz",
+    "metrics",
+    "^(?:api|v1)",
+}
 ADMIN_READERS = {
     "project enduser session message memory revision context note flag": READERS,
     "agent agentversion scenario": DEVELOPERS,
@@ -62,7 +87,9 @@ def routes(patterns=None, prefix=""):
 def addresses(api, actor, signed_in, model_server):
     api.post("users", user_id="quokka-id", name="Quokka Smith")
     reply = Message.objects.get(
-        public_id=api.chat("I keep a quokka", "quokka-id", session_id="quokka")["message_id"]
+        public_id=api.chat("I keep a quokka", "quokka-id", session_id="quokka")[
+            "message_id"
+        ]
     )
     signed_in("viewer", name="colleague")
     staff.invite(actor, roles=["viewer"])
@@ -81,17 +108,23 @@ def addresses(api, actor, signed_in, model_server):
         "agents": reply.session.agent_id,
         "publish": 1,
         "keys": ApiKey.objects.get().pk,
-        "models": save_connection(actor, name="m", base_url=model_server.url, model="m").pk,
+        "models": save_connection(
+            actor, name="m", base_url=model_server.url, model="m"
+        ).pk,
         "staff": Membership.objects.get().pk,
         "invitations": AccessLink.objects.get().pk,
         "imports": uploads.receive(actor, [b"[]"], 2).pk,
     }
     named = (
-        (route.replace("<slug:project>", "default").replace("<slug:queue>", "flags"), name)
+        (
+            route.replace("<slug:project>", "default").replace("<slug:queue>", "flags"),
+            name,
+        )
         for route, name in routes()
     )
     return {
-        name: "/" + re.sub(r"(\w+)/<[\w:]+>", lambda match: f"{match[1]}/{rows[match[1]]}", route)
+        name: "/"
+        + re.sub(r"(\w+)/<[\w:]+>", lambda match: f"{match[1]}/{rows[match[1]]}", route)
         for route, name in named
         if route.startswith("p/")
     }
@@ -102,8 +135,12 @@ def test_every_route_is_classified():
         if route.startswith("p/"):
             assert name in WHO_MAY, route
         elif not route.startswith("admin/"):
-            assert name in WITHOUT_A_PROJECT or route.rstrip("/") in NEEDS_NO_ROLE, route
-    assert {model._meta.model_name for model in RULES} == set(" ".join(ADMIN_READERS).split())
+            assert name in WITHOUT_A_PROJECT or route.rstrip("/") in NEEDS_NO_ROLE, (
+                route
+            )
+    assert {model._meta.model_name for model in RULES} == set(
+        " ".join(ADMIN_READERS).split()
+    )
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -118,21 +155,27 @@ def test_each_role_reaches_exactly_its_screens(addresses, signed_in, role):
         else:
             assert response.status_code in (403, 404), name
             assert client.post(address).status_code in (403, 404, 405), name
-            assert "quokka" not in content_of(response).lower().replace('value="quokka"', ""), name
+            assert "quokka" not in content_of(response).lower().replace(
+                'value="quokka"', ""
+            ), name
 
 
 def test_outsiders_reach_nothing(addresses, signed_in):
     outsider, anonymous = signed_in("admin", project="other"), Client()
     for name, address in addresses.items():
         for method in ("get", "post"):
-            assert getattr(anonymous, method)(address)["Location"].startswith("/sign-in"), name
+            assert getattr(anonymous, method)(address)["Location"].startswith(
+                "/sign-in"
+            ), name
             assert getattr(outsider, method)(address).status_code == 404, name
         # The same rows, asked for from within their own project.
         if re.search(r"/(\d+|\w{3}_\w+)", address):
             own = address.replace("/default/", "/other/")
             assert outsider.get(own).status_code in (404, 405), name
             assert (
-                outsider.post(own, {"verdict": "fine", "status": "muted", "text": "x"}).status_code
+                outsider.post(
+                    own, {"verdict": "fine", "status": "muted", "text": "x"}
+                ).status_code
                 in (404, 405)
                 or name == "decide"
             ), name
@@ -152,17 +195,33 @@ def test_roles_hold_in_the_django_admin(signed_in, role):
     for model in RULES:
         name, row = model._meta.model_name, model.objects.order_by("pk").first()
         may_read = (
-            role in next(roles for names, roles in ADMIN_READERS.items() if name in names.split()).split()
+            role
+            in next(
+                roles for names, roles in ADMIN_READERS.items() if name in names.split()
+            ).split()
         )
         base = f"/admin/{model._meta.app_label}/{name}/"
         for suffix in (f"{row.pk}/change/", f"{row.pk}/history/"):
-            assert (client.get(base + suffix).status_code == 200) == may_read, base + suffix
+            assert (client.get(base + suffix).status_code == 200) == may_read, (
+                base + suffix
+            )
         listing = client.get(base)
-        assert listing.status_code == 200 if may_read else "quokka" not in content_of(listing).lower()
+        assert (
+            listing.status_code == 200
+            if may_read
+            else "quokka" not in content_of(listing).lower()
+        )
         assert client.get(f"{base}add/").status_code in (302, 403)
         if role not in ("admin", "support") and name != "scenario":
             client.post(f"{base}{row.pk}/delete/", {"post": "yes"})
-            client.post(base, {"action": "delete_selected", "_selected_action": row.pk, "post": "yes"})
+            client.post(
+                base,
+                {
+                    "action": "delete_selected",
+                    "_selected_action": row.pk,
+                    "post": "yes",
+                },
+            )
             assert model.objects.filter(pk=row.pk).exists(), base
 
 
@@ -190,9 +249,16 @@ def test_the_admins_edits_and_deletes_go_through_the_usual_functions(api, signed
         {"content": "Edited", "metadata": "{}"},
     )
     assert api.history("s")[1]["content"] == "Edited"
-    client.post(reverse("admin:conversations_session_delete", args=[message.session_id]), {"post": "yes"})
+    client.post(
+        reverse("admin:conversations_session_delete", args=[message.session_id]),
+        {"post": "yes"},
+    )
     assert api.facts() == []
-    actions = set(AuditEntry.objects.filter(actor_name="default-support").values_list("action", flat=True))
+    actions = set(
+        AuditEntry.objects.filter(actor_name="default-support").values_list(
+            "action", flat=True
+        )
+    )
     assert actions >= {"memory.edit", "memory.view", "message.edit", "session.delete"}
 
 
@@ -204,12 +270,22 @@ def test_a_developer_cannot_name_a_real_user(api, signed_in):
             assert "quokka" not in content_of(
                 client.get(f"/p/default/{screen}?{query}&query=keep", follow=True)
             )
-        assert client.post(f"/p/default/playground/send?{query}", {"message": "Hi"}).status_code == 404
+        assert (
+            client.post(
+                f"/p/default/playground/send?{query}", {"message": "Hi"}
+            ).status_code
+            == 404
+        )
     client.post("/p/default/playground/new-user", {"user_id": "ann"})
     for user_id in ("ann", "someone-new", ""):
         client.post(
             "/p/default/memories/new",
-            {"content": "x", "user_id": user_id, "read_mode": "tool_calling", "access": "read"},
+            {
+                "content": "x",
+                "user_id": user_id,
+                "read_mode": "tool_calling",
+                "access": "read",
+            },
         )
     assert Memory.objects.count() == 1
     assert not EndUser.objects.get(pk=ann.pk).is_test
@@ -220,12 +296,21 @@ def test_signing_in_is_throttled(signed_in):
     client = Client()
     for _ in range(5):
         client.post("/sign-in", {"username": "vic", "password": "wrong"})
-    assert client.post("/sign-in", {"username": "vic", "password": "a long password"}).status_code == 429
+    assert (
+        client.post(
+            "/sign-in", {"username": "vic", "password": "a long password"}
+        ).status_code
+        == 429
+    )
 
 
 def test_an_invitation_works_once_and_a_look_does_not_spend_it(actor):
     address = f"/welcome/{staff.invite(actor, roles=['support'])}"
-    form = {"username": "sam", "password1": "correct horse", "password2": "correct horse"}
+    form = {
+        "username": "sam",
+        "password1": "correct horse",
+        "password2": "correct horse",
+    }
     assert Client().get(address).status_code == 200
     assert Client().post(address, form).status_code == 302
     assert Client().post(address, form | {"username": "other"}).status_code == 404

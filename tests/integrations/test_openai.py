@@ -18,7 +18,9 @@ def test_changing_the_base_url_gives_an_app_memory_and_a_transcript(hub, remote)
     client = client_of(hub, remote.key)
 
     def ask(messages, who="ann", **options):
-        return client.chat.completions.create(model="assistant", messages=messages, user=who, **options)
+        return client.chat.completions.create(
+            model="assistant", messages=messages, user=who, **options
+        )
 
     said = [{"role": "system", "content": "Be brief"}]
     for text in ("My name is Alice", "yes", "yes"):
@@ -27,24 +29,50 @@ def test_changing_the_base_url_gives_an_app_memory_and_a_transcript(hub, remote)
         said.append(answer.choices[0].message)
     (session,) = remote.all("sessions")
     assert session["message_count"] == 7
-    assert answer.usage.total_tokens == answer.usage.prompt_tokens + answer.usage.completion_tokens > 0
+    assert (
+        answer.usage.total_tokens
+        == answer.usage.prompt_tokens + answer.usage.completion_tokens
+        > 0
+    )
     ask(said[:-1])
     ask([*said[:-2], user("no")])
-    live = [row["content"] for row in remote.transcript(session["session_id"]) if not row.get("replaced")]
+    live = [
+        row["content"]
+        for row in remote.transcript(session["session_id"])
+        if not row.get("replaced")
+    ]
     assert (len(remote.all("sessions")), len(live), live[-2]) == (1, 7, "no")
 
-    chunks = list(ask([user("What's my name?")], stream=True, stream_options={"include_usage": True}))
-    assert "Alice" in "".join(chunk.choices[0].delta.content or "" for chunk in chunks[:-1])
-    assert (chunks[-2].choices[0].finish_reason, chunks[-1].choices, bool(chunks[-1].usage)) == (
+    chunks = list(
+        ask(
+            [user("What's my name?")],
+            stream=True,
+            stream_options={"include_usage": True},
+        )
+    )
+    assert "Alice" in "".join(
+        chunk.choices[0].delta.content or "" for chunk in chunks[:-1]
+    )
+    assert (
+        chunks[-2].choices[0].finish_reason,
+        chunks[-1].choices,
+        bool(chunks[-1].usage),
+    ) == (
         "stop",
         [],
         True,
     )
-    assert "Alice" not in ask([user("What's my name?")], "bob").choices[0].message.content
+    assert (
+        "Alice" not in ask([user("What's my name?")], "bob").choices[0].message.content
+    )
     ask(
         [user("Hi")],
         openai.omit,
-        extra_headers={"x-user-id": "cy", "x-session-id": "named", "Cookie": "memoryhub-session=no"},
+        extra_headers={
+            "x-user-id": "cy",
+            "x-session-id": "named",
+            "Cookie": "memoryhub-session=no",
+        },
     )
     assert remote.get("sessions/named")["user_id"] == "cy"
     assert [model.id for model in client.models.list()] == ["assistant"]
@@ -57,7 +85,9 @@ def test_changing_the_base_url_gives_an_app_memory_and_a_transcript(hub, remote)
     assert refused.value.param == "messages"
 
 
-def test_another_name_goes_to_the_provider_with_the_callers_settings_and_tools(new_hub, model_server):
+def test_another_name_goes_to_the_provider_with_the_callers_settings_and_tools(
+    new_hub, model_server
+):
     hub = new_hub(MEMORYHUB_MODEL="default-model", OPENAI_BASE_URL=model_server.url)
     api = Api(hub.new_key(), hub.url)
     api.remember("I live in Oslo")
@@ -65,16 +95,33 @@ def test_another_name_goes_to_the_provider_with_the_callers_settings_and_tools(n
     tools = [
         {
             "type": "function",
-            "function": {"name": "weather", "parameters": {"type": "object", "properties": {}}},
+            "function": {
+                "name": "weather",
+                "parameters": {"type": "object", "properties": {}},
+            },
         }
     ]
-    options = {"model": "other-model", "user": "ann", "tools": tools, "temperature": 0.1, "max_tokens": 50}
-    said = [{"role": "system", "content": "Be brief"}, user("What is the weather where I live?")]
+    options = {
+        "model": "other-model",
+        "user": "ann",
+        "tools": tools,
+        "temperature": 0.1,
+        "max_tokens": 50,
+    }
+    said = [
+        {"role": "system", "content": "Be brief"},
+        user("What is the weather where I live?"),
+    ]
     model_server.will(calls("weather", city="Oslo"), "Cold")
     with completions.stream(messages=said, **options) as stream:
         choice = stream.get_final_completion().choices[0]
     sent = model_server.requests[0]
-    assert (sent["model"], sent["temperature"], sent["max_tokens"], sent["tools"][0]) == (
+    assert (
+        sent["model"],
+        sent["temperature"],
+        sent["max_tokens"],
+        sent["tools"][0],
+    ) == (
         "other-model",
         0.1,
         50,
@@ -83,12 +130,22 @@ def test_another_name_goes_to_the_provider_with_the_callers_settings_and_tools(n
     assert "I live in Oslo" in sent["messages"][0]["content"]
     assert sent["messages"][1:] == said
     (call,) = choice.message.tool_calls
-    assert (choice.finish_reason, call.function.arguments) == ("tool_calls", '{"city": "Oslo"}')
+    assert (choice.finish_reason, call.function.arguments) == (
+        "tool_calls",
+        '{"city": "Oslo"}',
+    )
     answer = completions.create(
-        messages=[*said, choice.message, {"role": "tool", "tool_call_id": call.id, "content": "-5"}],
+        messages=[
+            *said,
+            choice.message,
+            {"role": "tool", "tool_call_id": call.id, "content": "-5"},
+        ],
         **options,
     )
-    assert (answer.choices[0].message.content, answer.usage.total_tokens) == ("Cold", 18)
+    assert (answer.choices[0].message.content, answer.usage.total_tokens) == (
+        "Cold",
+        18,
+    )
     (session,) = api.all("sessions")
     assert [row["role"] for row in api.transcript(session["session_id"])] == [
         "system",
@@ -115,7 +172,9 @@ def test_the_agents_sdk_runner_keeps_its_session_here(hub, remote, model_server)
         return f"Cold in {city}"
 
     def session():
-        return MemoryHubSession("a b", user_id="ann", base_url=hub.url, api_key=remote.key)
+        return MemoryHubSession(
+            "a b", user_id="ann", base_url=hub.url, api_key=remote.key
+        )
 
     async def converse():
         model = agents.OpenAIChatCompletionsModel(
@@ -130,7 +189,9 @@ def test_the_agents_sdk_runner_keeps_its_session_here(hub, remote, model_server)
             agent, "I live in Oslo. Weather?", session=session(), run_config=config
         )
         assert await session().get_items() == first.to_input_list()
-        await agents.Runner.run(agent, "Where do I live?", session=session(), run_config=config)
+        await agents.Runner.run(
+            agent, "Where do I live?", session=session(), run_config=config
+        )
         assert [message["role"] for message in model_server.prompt] == [
             "user",
             "assistant",

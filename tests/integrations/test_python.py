@@ -22,7 +22,9 @@ def _forget_adopted_parts(settings):
 
 def fill(memory, count):
     for number in range(count):
-        memory.add("assistant" if number % 2 else "user", f"Parcel {number} went to Oslo.")
+        memory.add(
+            "assistant" if number % 2 else "user", f"Parcel {number} went to Oslo."
+        )
     return memory
 
 
@@ -36,7 +38,10 @@ def test_limits_decide_the_window_and_the_system_prompt_stays():
     ]
     assert len(memory.get_messages(4, include_system=False)) == 4
     assert len(fill(Memory(max_tokens=25), 6).messages) == 2
-    assert "Parcel 0" in fill(Memory(max_messages=2, summarize=True), 6).messages[0]["content"]
+    assert (
+        "Parcel 0"
+        in fill(Memory(max_messages=2, summarize=True), 6).messages[0]["content"]
+    )
     memory.clear()
     assert memory.messages == [{"role": "system", "content": "Be brief"}]
 
@@ -46,7 +51,9 @@ def test_search_covers_this_conversation_only():
     for text in ("My dog is called Rex", "The weather is fine"):
         memory.add(text)
     Memory().add(user("My dog is called Fido"))
-    assert [(hit.content, hit["role"]) for hit in memory.search("dog")] == [("My dog is called Rex", "user")]
+    assert [(hit.content, hit["role"]) for hit in memory.search("dog")] == [
+        ("My dog is called Rex", "user")
+    ]
 
 
 def test_save_load_and_subclassing(tmp_path):
@@ -78,8 +85,12 @@ def test_bad_input_is_a_clear_error():
 def test_a_backend_of_ones_own_and_a_redis_at_any_address(redis):
     fill(Memory(backend=(mine := DictHistory())), 2)
     assert len(mine.entries) == 1
-    RedisSession(host="127.0.0.1", port=redis.port, session_id="r", max_messages=4).add(assistant("Hello"))
-    again = RedisSession(host="127.0.0.1", port=redis.port, session_id="r", max_messages=4)
+    RedisSession(host="127.0.0.1", port=redis.port, session_id="r", max_messages=4).add(
+        assistant("Hello")
+    )
+    again = RedisSession(
+        host="127.0.0.1", port=redis.port, session_id="r", max_messages=4
+    )
     assert again.messages == [assistant("Hello")]
     redis.stop()
     with pytest.warns(RuntimeWarning, match="history backend failed"):
@@ -102,12 +113,21 @@ def test_vector_memory_ranks_and_feeds_an_agent(api):
 
 def test_an_agent_keeps_users_apart_and_debug_prints_each_operation(capsys):
     agent = Agent("helper", debug=True)
-    assert agent.run("My name is Alice", user_id="alice").learned == ["My name is Alice"]
+    assert agent.run("My name is Alice", user_id="alice").learned == [
+        "My name is Alice"
+    ]
     assert "Alice" not in agent.run("What's my name?", user_id="bob")
-    assert "Alice" in asyncio.run(Agent("helper", debug=True).arun("What's my name?", user_id="alice"))
-    assert "Alice" not in Agent("helper", memory=False).run("What's my name?", user_id="alice")
+    assert "Alice" in asyncio.run(
+        Agent("helper", debug=True).arun("What's my name?", user_id="alice")
+    )
+    assert "Alice" not in Agent("helper", memory=False).run(
+        "What's my name?", user_id="alice"
+    )
     printed = capsys.readouterr().out
-    assert all(operation in printed for operation in ("stored the message", "learned", "recalled memory"))
+    assert all(
+        operation in printed
+        for operation in ("stored the message", "learned", "recalled memory")
+    )
 
 
 def test_a_script_never_changes_a_published_prompt(api, model):
@@ -135,8 +155,12 @@ def script(hub, code):
 
 
 def test_another_process_remembers_and_the_server_sees_it(hub, remote):
-    untouched = "import logging, time; print(time.tzname[0], logging.getLogger().handlers)"
-    assert script(hub, f"Agent('helper').run('My name is Alice'); {untouched}") == "JST []"
+    untouched = (
+        "import logging, time; print(time.tzname[0], logging.getLogger().handlers)"
+    )
+    assert (
+        script(hub, f"Agent('helper').run('My name is Alice'); {untouched}") == "JST []"
+    )
     assert "Alice" in script(hub, "print(Agent('helper').run('What is my name?'))")
     assert remote.facts("default") == ["My name is Alice"]
 
@@ -145,7 +169,9 @@ def test_another_process_remembers_and_the_server_sees_it(hub, remote):
 def test_a_sqlite_session_persists_and_a_second_path_is_an_error(new_hub):
     hub = new_hub(start=False)
     script(hub, "SQLiteSession('my chats/a.db').add('user', 'Hello')")
-    assert script(hub, "print(SQLiteSession('my chats/a.db').messages)") == str([user("Hello")])
+    assert script(hub, "print(SQLiteSession('my chats/a.db').messages)") == str(
+        [user("Hello")]
+    )
     assert "A process has one database" in script(
         hub, "SQLiteSession('my chats/a.db'); SQLiteSession('b.db')"
     )

@@ -97,7 +97,12 @@ def test_a_lookalike_does_not_retire_a_true_fact(api, fact, later):
     ("earlier", "later", "asked", "answer"),
     [
         ("I work at Stripe", "I joined Figma last month", "Where do I work?", "Figma"),
-        ("I drive a Honda Civic", "I sold the Civic and bought a Tesla", "What car do I drive?", "Tesla"),
+        (
+            "I drive a Honda Civic",
+            "I sold the Civic and bought a Tesla",
+            "What car do I drive?",
+            "Tesla",
+        ),
         (
             "I'm allergic to kiwi",
             "Turns out I'm not allergic to kiwi",
@@ -111,7 +116,12 @@ def test_a_lookalike_does_not_retire_a_true_fact(api, fact, later):
             "Am I pregnant?",
             "I don't remember",
         ),
-        ("I live in Lyon", "Can you forget my address?", "Where do I live?", "I don't remember"),
+        (
+            "I live in Lyon",
+            "Can you forget my address?",
+            "Where do I live?",
+            "I don't remember",
+        ),
     ],
 )
 def test_the_answer_begins_with_what_holds_now(api, earlier, later, asked, answer):
@@ -137,7 +147,10 @@ def test_facts_that_may_conflict_are_both_kept_with_the_newer_first(api):
     api.append("s", user("I have 2 cats"), user("I have 3 cats"))
     older, newer = api.memories()
     assert newer["conflicts_with"] == older["id"]
-    assert api.search("How many cats?", kinds=["memory"]) == ["I have 3 cats", "I have 2 cats"]
+    assert api.search("How many cats?", kinds=["memory"]) == [
+        "I have 3 cats",
+        "I have 2 cats",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -149,7 +162,10 @@ def test_facts_that_may_conflict_are_both_kept_with_the_newer_first(api):
         ("Remember my login is bob / S3cr3t!x", "secret"),
         ("If I lived in Paris I'd cycle", "hypothetical"),
         ("Translate 'I am a doctor'", "request"),
-        ("I need to change my return flight from Denver to Houston on May 27", "request"),
+        (
+            "I need to change my return flight from Denver to Houston on May 27",
+            "request",
+        ),
         ("Thanks, I'll try that", "passing"),
         ("My password is hunter2", "secret"),
         ("Remember my card is 4111 1111 1111 1111", "secret"),
@@ -163,17 +179,31 @@ def test_what_is_passed_over_has_a_reason(api, said, reason):
 
 
 def test_only_the_users_own_words_count(api):
-    api.append("s", assistant("You are vegan. I live in Paris."), tool_call(), tool_result("I am vegan"))
+    api.append(
+        "s",
+        assistant("You are vegan. I live in Paris."),
+        tool_call(),
+        tool_result("I am vegan"),
+    )
     api.append("s", user("I am vegan"), learn=False)
     assert api.facts(status="all") == []
 
 
 def test_a_fact_has_tags_a_source_and_dates_from_its_message(api):
-    (message,) = api.append("s", user("Hi! I moved last week.", created_at="2023-05-24T10:00:00Z"))
+    (message,) = api.append(
+        "s", user("Hi! I moved last week.", created_at="2023-05-24T10:00:00Z")
+    )
     (memory,) = api.memories()
-    assert (memory["stated_at"], memory["event_date"]) == ("2023-05-24T10:00:00Z", "2023-05-17")
+    assert (memory["stated_at"], memory["event_date"]) == (
+        "2023-05-24T10:00:00Z",
+        "2023-05-17",
+    )
     assert memory["sources"] == [
-        {"message_id": message["id"], "session_id": "s", "sentence": "I moved last week."}
+        {
+            "message_id": message["id"],
+            "session_id": "s",
+            "sentence": "I moved last week.",
+        }
     ]
     assert "location" in memory["tags"]
 
@@ -197,7 +227,12 @@ def test_the_same_fact_by_any_door_at_once_is_one_memory(api):
 
 
 def test_remember_works_in_any_language_and_forget_removes(api):
-    for said in ("Remember: 我住在北京朝阳区", "My name is Alice", "My dog's name is Rex", "Forget my name"):
+    for said in (
+        "Remember: 我住在北京朝阳区",
+        "My name is Alice",
+        "My dog's name is Rex",
+        "Forget my name",
+    ):
         api.chat(said)
     assert api.facts() == ["我住在北京朝阳区", "My dog's name is Rex"]
     assert "Alice" not in api.chat("What's my name?")["reply"]
@@ -230,4 +265,8 @@ def test_remember_works_in_any_language_and_forget_removes(api):
 )
 def test_whatever_is_kept_is_the_users_own_wording(words):
     text = " ".join(words)
-    assert all(candidate.text in text for candidate in extract(text) if candidate.reason is None)
+    assert all(
+        candidate.text in text
+        for candidate in extract(text)
+        if candidate.reason is None
+    )

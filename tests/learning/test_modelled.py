@@ -9,12 +9,17 @@ def test_without_wait_the_models_extraction_is_pending(api, model):
     assert api.facts() == []
 
 
-@pytest.mark.parametrize("wrapping", ["{}", "Sure! Here you go:\n```json\n{}\n```\nAnything else?"])
+@pytest.mark.parametrize(
+    "wrapping", ["{}", "Sure! Here you go:\n```json\n{}\n```\nAnything else?"]
+)
 def test_supported_facts_are_kept_and_invented_ones_refused(api, model, wrapping):
     facts = '{"facts": [{"fact": "I teach piano", "tags": ["Music"]}, {"fact": "I teach violin in Paris"}]}'
     model.extractions.append(Answer(wrapping.format(facts)))
     answer = api.chat("Hello. I teach piano in Ghent.", wait=True, debug=True)
-    assert (answer["learning"], [memory["content"] for memory in answer["learned"]]) == (
+    assert (
+        answer["learning"],
+        [memory["content"] for memory in answer["learned"]],
+    ) == (
         "done",
         ["I teach piano"],
     )
@@ -41,14 +46,20 @@ def test_a_distorted_fact_is_refused(api, model, said, fact):
 
 def test_an_unusable_answer_fails_visibly_and_the_rules_take_over(api, model):
     model.extractions.append(Answer("I'd be glad to help with that!"))
-    assert "extraction model failed (model_unreadable)" in api.chat("I teach piano", wait=True)["warnings"][0]
+    assert (
+        "extraction model failed (model_unreadable)"
+        in api.chat("I teach piano", wait=True)["warnings"][0]
+    )
     assert api.facts() == ["I teach piano"]
 
 
 def test_a_request_that_waits_shares_the_jobs_extraction(new_hub, model_server):
     hub = new_hub(MEMORYHUB_MODEL="scripted", OPENAI_BASE_URL=model_server.url)
     model_server.will(Answer(delay=1))
-    model_server.extractions += [Answer("No JSON here", delay=2), spare := Answer('{"facts": []}')]
+    model_server.extractions += [
+        Answer("No JSON here", delay=2),
+        spare := Answer('{"facts": []}'),
+    ]
     answer = Api(hub.new_key(), hub.url).chat("I teach piano", wait=True)
     assert model_server.extractions == [spare]
     assert (answer["learning"], len(answer["learned"])) == ("done", 1)
@@ -57,7 +68,10 @@ def test_a_request_that_waits_shares_the_jobs_extraction(new_hub, model_server):
 
 def test_an_append_that_waits_returns_with_every_message_learned(new_hub, model_server):
     hub = new_hub(MEMORYHUB_MODEL="scripted", OPENAI_BASE_URL=model_server.url)
-    said, api = ["I teach piano", "I keep bees", "I speak Dutch"], Api(hub.new_key(), hub.url)
+    said, api = (
+        ["I teach piano", "I keep bees", "I speak Dutch"],
+        Api(hub.new_key(), hub.url),
+    )
     model_server.extractions += [Answer(f'["{text}"]', delay=1) for text in said]
     api.append("s", *map(user, said))
     assert api.facts() == said
@@ -65,5 +79,9 @@ def test_an_append_that_waits_returns_with_every_message_learned(new_hub, model_
 
 def test_forget_reaches_a_fact_that_the_model_had_yet_to_learn(api, model):
     model.extractions.append(Answer('["I live in Oslo"]'))
-    api.append("s", user("I live in Oslo"), user("Forget where I live. Remember I live in Rome."))
+    api.append(
+        "s",
+        user("I live in Oslo"),
+        user("Forget where I live. Remember I live in Rome."),
+    )
     assert api.facts(status="all") == ["I live in Rome"]

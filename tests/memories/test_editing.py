@@ -24,7 +24,9 @@ def test_a_correction_stands_in_the_same_session_and_after_reprocessing(api, act
     ]
 
 
-def test_a_deleted_fact_is_gone_at_once_and_only_a_fresh_statement_brings_it_back(api, actor):
+def test_a_deleted_fact_is_gone_at_once_and_only_a_fresh_statement_brings_it_back(
+    api, actor
+):
     api.append("s", user("I keep bees"), assistant("You keep bees, how nice"))
     assert api.search("bees")
     api.delete(f"memories/{api.memories()[0]['id']}")
@@ -53,7 +55,10 @@ def test_patching_the_text_leaves_the_rest(api):
         "access": "read",
     }
     memory = api.remember("tea", **fields)
-    assert api.patch(f"memories/{memory['id']}", content="coffee").items() >= fields.items()
+    assert (
+        api.patch(f"memories/{memory['id']}", content="coffee").items()
+        >= fields.items()
+    )
 
 
 def test_a_stale_edit_is_a_conflict(api):
@@ -64,14 +69,22 @@ def test_a_stale_edit_is_a_conflict(api):
 
 
 def test_the_same_name_is_the_same_memory(api):
-    assert api.remember("tea", name="drink")["id"] == api.remember("coffee", name="drink")["id"]
+    assert (
+        api.remember("tea", name="drink")["id"]
+        == api.remember("coffee", name="drink")["id"]
+    )
     assert api.facts() == ["coffee"]
 
 
 def test_filters_and_bulk_deletion(api):
     api.remember("tea", tags=["a", "b"], metadata={"plan": "pro", "seats": 3})
     api.remember("coffee", tags=["a"], metadata={"plan": "free"})
-    for query in ("tags=a,b", "tags=a&tags=b", "content=TEA", 'metadata={"plan":"pro","seats":3}'):
+    for query in (
+        "tags=a,b",
+        "tags=a&tags=b",
+        "content=TEA",
+        'metadata={"plan":"pro","seats":3}',
+    ):
         assert [memory["content"] for memory in api.all(f"memories?{query}")] == ["tea"]
     assert api.delete("memories?tags=b")["deleted"] == 1
     assert api.facts() == ["coffee"]

@@ -3,7 +3,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from django.apps import apps
-from django.db import IntegrityError, InternalError, ProgrammingError, connection, models
+from django.db import (
+    IntegrityError,
+    InternalError,
+    ProgrammingError,
+    connection,
+    models,
+)
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit.models import AppendOnly, AuditEntry
@@ -44,9 +50,18 @@ def test_every_text_field_is_erased_or_exempt_with_a_reason():
         for model in apps.get_models()
         if model.__module__.startswith("memoryhub") and model not in erased
     ]
-    kinds = (models.CharField, models.TextField, models.JSONField, models.BinaryField, models.FileField)
+    kinds = (
+        models.CharField,
+        models.TextField,
+        models.JSONField,
+        models.BinaryField,
+        models.FileField,
+    )
     found = {
-        f"{m.__name__}.{field.name}" for m in others for field in m._meta.fields if isinstance(field, kinds)
+        f"{m.__name__}.{field.name}"
+        for m in others
+        for field in m._meta.fields
+        if isinstance(field, kinds)
     }
     assert found == set(" ".join(EXEMPT.values()).split())
 
@@ -54,10 +69,15 @@ def test_every_text_field_is_erased_or_exempt_with_a_reason():
 def test_a_preview_counts_and_changes_nothing(api):
     api.post("users", user_id="ann", email="ann@example.com")
     api.chat("I keep bees")
-    api.append("bobs", user("Write to ann@example.com about it"), user_id="bob", learn=False)
+    api.append(
+        "bobs", user("Write to ann@example.com about it"), user_id="bob", learn=False
+    )
     preview = api.post("erasures", user_id="ann", dry_run=True)
     assert preview["status"] == "preview"
-    assert preview["counts"].items() >= {"sessions": 1, "messages": 2, "memories": 1, "contexts": 1}.items()
+    assert (
+        preview["counts"].items()
+        >= {"sessions": 1, "messages": 2, "memories": 1, "contexts": 1}.items()
+    )
     assert preview["mentions_elsewhere"]["messages"] == 1
     assert api.facts() == ["I keep bees"]
 
@@ -91,7 +111,14 @@ def test_a_resent_conversation_brings_nothing_back(api):
     api.error(410, "GET", "sessions/s")
     for session_id in ("s", None):
         api.error(
-            410, "POST", "chat", {"messages": [*said, user("Hi")], "user_id": "ann", "session_id": session_id}
+            410,
+            "POST",
+            "chat",
+            {
+                "messages": [*said, user("Hi")],
+                "user_id": "ann",
+                "session_id": session_id,
+            },
         )
     assert api.all("users") == []
     assert api.chat("I'm back")["reply"]
@@ -118,7 +145,11 @@ def test_work_in_flight_brings_nothing_back(api, model, held_up):
         try:
             return (
                 Api(api.key)
-                .raw("POST", "chat", {"message": "I keep bees", "user_id": "ann", "wait": True})
+                .raw(
+                    "POST",
+                    "chat",
+                    {"message": "I keep bees", "user_id": "ann", "wait": True},
+                )
                 .status_code
             )
         finally:
@@ -163,8 +194,15 @@ def test_it_stays_running_while_a_reader_blocks_the_checkpoint(api):
 def test_the_audit_log_is_append_only(api):
     api.remember("I keep bees")
     entry = AuditEntry.objects.last()
-    for change in (entry.save, entry.delete, AuditEntry.objects.all().delete, AuditEntry.objects.update):
+    for change in (
+        entry.save,
+        entry.delete,
+        AuditEntry.objects.all().delete,
+        AuditEntry.objects.update,
+    ):
         with pytest.raises(AppendOnly):
             change()
-    with pytest.raises((IntegrityError, InternalError, ProgrammingError), match="append-only"):
+    with pytest.raises(
+        (IntegrityError, InternalError, ProgrammingError), match="append-only"
+    ):
         connection.cursor().execute("UPDATE audit_auditentry SET action = 'x'")

@@ -8,19 +8,30 @@ from tests.clients import assistant, user
 
 
 def test_a_user_gets_their_own_rows_among_many_nearer_ones(api):
-    api.append("crowd", *(user(f"I love pizza {n}") for n in range(300)), user_id="bob", learn=False)
+    api.append(
+        "crowd",
+        *(user(f"I love pizza {n}") for n in range(300)),
+        user_id="bob",
+        learn=False,
+    )
     mine = [f"Note number {n} on gardening" for n in range(20)]
     api.append("mine", *map(user, mine), learn=False)
     assert sorted(api.search("I love pizza", limit=50, min_score=0)) == sorted(mine)
 
 
 def test_exact_text_ranks_first_with_its_score_parts(api):
-    for text in ("I like green tea", "I like tea", "I like tea with milk and tea cakes"):
+    for text in (
+        "I like green tea",
+        "I like tea",
+        "I like tea with milk and tea cakes",
+    ):
         api.remember(text)
     hits = api.post("search", query="I like tea", user_id="ann")["results"]
     assert (hits[0]["content"], hits[0]["score"]) == ("I like tea", 1)
     assert {"similarity", "keyword"} <= hits[1]["signals"].keys()
-    assert [hit["score"] for hit in hits] == sorted((hit["score"] for hit in hits), reverse=True)
+    assert [hit["score"] for hit in hits] == sorted(
+        (hit["score"] for hit in hits), reverse=True
+    )
 
 
 @pytest.mark.parametrize(
@@ -30,7 +41,10 @@ def test_exact_text_ranks_first_with_its_score_parts(api):
         ("We met in Zürich", "zurich"),
         ("Please check order AB-88213, which is late", "88213"),
         ("I write c++ at work", 'c++ & (x: "'),
-        ("Lorem ipsum dolor. " * 400 + "The spare key is under the gnome.", "Where is the spare key?"),
+        (
+            "Lorem ipsum dolor. " * 400 + "The spare key is under the gnome.",
+            "Where is the spare key?",
+        ),
         ("My puppy chewed the sofa", "dog damaged furniture"),
     ],
     ids=lambda value: value[-20:],
@@ -38,23 +52,42 @@ def test_exact_text_ranks_first_with_its_score_parts(api):
 def test_it_is_found_as_a_message_and_as_a_memory(api, text, query):
     api.append("s", user("Something unrelated about taxes"), user(text), learn=False)
     api.remember(text)
-    assert api.search(query, kinds=["message"])[0] == api.search(query, kinds=["memory"])[0] == text
+    assert (
+        api.search(query, kinds=["message"])[0]
+        == api.search(query, kinds=["memory"])[0]
+        == text
+    )
 
 
 def test_nothing_relevant_means_no_results(api):
     api.append("s", user("I live in Oslo"), assistant("That is a fine city"))
-    assert api.search("quantum chromodynamics") == api.search("NOT OR *") == api.search("???") == []
+    assert (
+        api.search("quantum chromodynamics")
+        == api.search("NOT OR *")
+        == api.search("???")
+        == []
+    )
     assert len(api.search("quantum chromodynamics", min_score=0)) == 3
 
 
 def test_a_mention_in_passing_is_found_by_its_topic(api):
     said = "I need to get home early because my dog has been alone in the flat all day"
-    api.append("s", user(said), user("I have to file the quarterly tax return by Friday"), learn=False)
+    api.append(
+        "s",
+        user(said),
+        user("I have to file the quarterly tax return by Friday"),
+        learn=False,
+    )
     assert api.search("Do I have any pets?") == [said]
 
 
 def test_every_word_of_a_long_query_counts(api):
-    api.append("s", user("The kettle is broken"), user("My passport is in the drawer"), learn=False)
+    api.append(
+        "s",
+        user("The kettle is broken"),
+        user("My passport is in the drawer"),
+        learn=False,
+    )
     query = " ".join(f"word{number}" for number in range(20)) + " passport"
     best = api.post("search", query=query, user_id="ann", min_score=0)["results"][0]
     assert (best["content"], best["signals"]["coverage"]) == (
@@ -77,14 +110,23 @@ def test_an_answer_is_found_by_its_question(api):
 def test_filters(api):
     api.remember("Tea is served at four", None)
     api.remember("I like tea", tags=["taste"])
-    assert api.search("tea", None) == api.search("tea", "stranger") == ["Tea is served at four"]
+    assert (
+        api.search("tea", None)
+        == api.search("tea", "stranger")
+        == ["Tea is served at four"]
+    )
     assert api.search("tea", tags=["taste"]) == ["I like tea"]
 
 
-def test_a_new_embedding_model_serves_keywords_until_it_has_caught_up(api, settings, model_server):
+def test_a_new_embedding_model_serves_keywords_until_it_has_caught_up(
+    api, settings, model_server
+):
     api.append("s", *(user(f"Parcel {n} went to Oslo") for n in range(70)), learn=False)
     api.remember("I live in Oslo")
-    settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL = "tiny", model_server.url
+    settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL = (
+        "tiny",
+        model_server.url,
+    )
 
     def with_vectors():
         hits = api.post("search", query="Oslo", user_id="ann", limit=100)["results"]
@@ -96,11 +138,18 @@ def test_a_new_embedding_model_serves_keywords_until_it_has_caught_up(api, setti
     while catch_up_batch():
         pass
     assert (with_vectors(), progress().percent) == (71, 100)
-    assert set(Passage.objects.values_list("embedding_model", flat=True)) == {embedder().label}
+    assert set(Passage.objects.values_list("embedding_model", flat=True)) == {
+        embedder().label
+    }
 
 
-def test_a_failed_embedding_model_leaves_keywords_and_a_warning(api, settings, tmp_path):
-    working, settings.MEMORYHUB_EMBEDDING_MODEL = settings.MEMORYHUB_EMBEDDING_MODEL, str(tmp_path)
+def test_a_failed_embedding_model_leaves_keywords_and_a_warning(
+    api, settings, tmp_path
+):
+    working, settings.MEMORYHUB_EMBEDDING_MODEL = (
+        settings.MEMORYHUB_EMBEDDING_MODEL,
+        str(tmp_path),
+    )
     api.chat("My puppy is called Rex")
     answer = api.chat("What is my puppy called?")
     assert "Rex" in answer["reply"]
@@ -111,21 +160,39 @@ def test_a_failed_embedding_model_leaves_keywords_and_a_warning(api, settings, t
 
 
 def test_the_message_that_holds_the_word_outranks_its_newsier_neighbours(api):
-    said = ["I went to Lisbon with Maria for my sister's wedding", "ok", "Ref 88213?", "My brother Tom sails"]
+    said = [
+        "I went to Lisbon with Maria for my sister's wedding",
+        "ok",
+        "Ref 88213?",
+        "My brother Tom sails",
+    ]
     api.append("s", *map(user, said), learn=False)
     assert api.search("88213", min_score=0)[0] == "Ref 88213?"
 
 
 def test_the_first_telling_outranks_a_remark_that_repeats_it(api):
-    api.append("one", user("I took up fencing at the Leeds Armoury"), assistant("How nice"), learn=False)
-    api.append("two", user("Fine"), assistant("Are you still fencing, then?"), learn=False)
-    assert api.search("Which sport did I start?", min_score=0)[0] == "I took up fencing at the Leeds Armoury"
+    api.append(
+        "one",
+        user("I took up fencing at the Leeds Armoury"),
+        assistant("How nice"),
+        learn=False,
+    )
+    api.append(
+        "two", user("Fine"), assistant("Are you still fencing, then?"), learn=False
+    )
+    assert (
+        api.search("Which sport did I start?", min_score=0)[0]
+        == "I took up fencing at the Leeds Armoury"
+    )
 
 
 @pytest.mark.parametrize(
     ("text", "condensed"),
     [
-        ("Well, I've been at my sister's (in Zürich) for a week!", "Well sister Zürich week"),
+        (
+            "Well, I've been at my sister's (in Zürich) for a week!",
+            "Well sister Zürich week",
+        ),
         ("It is what it is", "It is what it is"),
         ("it is what it is and that is that", "it is what it is and that is that"),
         ("मैं दिल्ली में रहता हूँ और मुझे चाय पसंद है", "मैं दिल्ली में रहता हूँ और मुझे चाय पसंद है"),

@@ -17,7 +17,10 @@ def store(request, project, settings):
 
 
 def held(project, store):
-    scopes = [scope_key(project.pk, pk, None) for pk in project.users.values_list("pk", flat=True)]
+    scopes = [
+        scope_key(project.pk, pk, None)
+        for pk in project.users.values_list("pk", flat=True)
+    ]
     return set(
         project.memories.values_list("public_id", flat=True)
         if store == "database"
@@ -30,14 +33,20 @@ def test_results_are_checked_for_owner_and_status(api, project, store):
     made += [api.remember("I keep bees"), api.remember("I keep angry bees")]
     api.patch(f"memories/{made[-1]['id']}", status="muted")
     answer = api.post("search", query="bees in hive", user_id="ann")
-    assert ([hit["content"] for hit in answer["results"]], answer["warnings"]) == (["I keep bees"], [])
+    assert ([hit["content"] for hit in answer["results"]], answer["warnings"]) == (
+        ["I keep bees"],
+        [],
+    )
     assert held(project, store) == {memory["id"] for memory in made}
 
 
 def test_edits_and_deletions_reach_the_store(api, project, store):
     memory = api.remember("I keep bees")
     api.patch(f"memories/{memory['id']}", content="My tax return is late")
-    assert (api.search("bees"), api.search("tax return")) == ([], ["My tax return is late"])
+    assert (api.search("bees"), api.search("tax return")) == (
+        [],
+        ["My tax return is late"],
+    )
     api.delete(f"memories/{memory['id']}")
     assert held(project, store) == set()
 
@@ -60,4 +69,6 @@ def test_a_failing_store_is_a_warning_and_catches_up(api, settings, monkeypatch)
         assert api.search("bees") == ["I keep bees"]
     catch_up_batch()
     removals.drain(PendingRemoval.objects.all())
-    assert [entry["content"] for entry in external_store().entries.values()] == ["I keep bees"]
+    assert [entry["content"] for entry in external_store().entries.values()] == [
+        "I keep bees"
+    ]

@@ -31,7 +31,10 @@ class Writer:
                 with suppress(httpx.TransportError):
                     body = {"messages": [user(text)], "user_id": self.name}
                     response = self.apis[attempt % len(self.apis)].raw(
-                        "POST", f"sessions/{self.name}/messages", body, Idempotency_Key=text
+                        "POST",
+                        f"sessions/{self.name}/messages",
+                        body,
+                        Idempotency_Key=text,
                     )
                     self.statuses.add(response.status_code)
                     if response.status_code in (201, 500):
@@ -48,7 +51,9 @@ def writing(key, hubs, number):
     def let_each_write():
         before = [len(writer.acknowledged) for writer in writers]
         wait_for(
-            lambda: all(len(w.acknowledged) > n for w, n in zip(writers, before, strict=True)),
+            lambda: all(
+                len(w.acknowledged) > n for w, n in zip(writers, before, strict=True)
+            ),
             "progress",
             120,
         )
@@ -65,22 +70,31 @@ def writing(key, hubs, number):
 
 
 def assert_nothing_lost(api, writers):
-    idle = ('memoryhub_waiting{work="embedding"} 0.0', 'memoryhub_waiting{work="learning"} 0.0')
-    wait_for(lambda: all(line in api.raw("GET", "/metrics").text for line in idle), "background work", 180)
+    idle = (
+        'memoryhub_waiting{work="embedding"} 0.0',
+        'memoryhub_waiting{work="learning"} 0.0',
+    )
+    wait_for(
+        lambda: all(line in api.raw("GET", "/metrics").text for line in idle),
+        "background work",
+        180,
+    )
     for writer in writers:
-        assert [(row["seq"], row["content"]) for row in api.transcript(writer.name)] == list(
-            enumerate(writer.acknowledged, 1)
-        )
-        assert [row["content"] for row in api.history(writer.name)] == writer.acknowledged[-8:]
+        assert [
+            (row["seq"], row["content"]) for row in api.transcript(writer.name)
+        ] == list(enumerate(writer.acknowledged, 1))
+        assert [
+            row["content"] for row in api.history(writer.name)
+        ] == writer.acknowledged[-8:]
         assert sorted(api.facts(writer.name)) == sorted(
             text.removeprefix("Remember ") for text in writer.acknowledged
         )
-        hits = api.post("search", query="crate", user_id=writer.name, kinds=["message"], limit=1000)[
-            "results"
-        ]
-        assert sorted(hit["content"] for hit in hits if "similarity" in hit["signals"]) == sorted(
-            writer.acknowledged
-        )
+        hits = api.post(
+            "search", query="crate", user_id=writer.name, kinds=["message"], limit=1000
+        )["results"]
+        assert sorted(
+            hit["content"] for hit in hits if "similarity" in hit["signals"]
+        ) == sorted(writer.acknowledged)
 
 
 @pytest.mark.sqlite
@@ -108,7 +122,9 @@ def test_two_web_processes_and_two_workers_through_every_fault(new_hub, model_se
             "OPENAI_BASE_URL": model_server.url,
             "MEMORYHUB_MODEL_TIMEOUT": "2",
         }
-        workers = [new_hub(name=f"worker{n}", kind=services.Worker, **shared) for n in range(2)]
+        workers = [
+            new_hub(name=f"worker{n}", kind=services.Worker, **shared) for n in range(2)
+        ]
         webs = [new_hub("--no-jobs", name=f"web{n}", **shared) for n in range(2)]
         api = Api(webs[0].new_key(), webs[0].url)
         with writing(api.key, webs, 6) as (writers, let_each_write):
@@ -124,17 +140,24 @@ def test_two_web_processes_and_two_workers_through_every_fault(new_hub, model_se
             model_server.otherwise = Answer(gate=threading.Event())
             api.post("agents", name="hung", model="m", extractor="builtin")
             assert (
-                api.error(502, "POST", "chat", {"message": "Hi", "agent": "hung", "session_id": "hung"})[
-                    "code"
-                ]
+                api.error(
+                    502,
+                    "POST",
+                    "chat",
+                    {"message": "Hi", "agent": "hung", "session_id": "hung"},
+                )["code"]
                 == "model_timeout"
             )
         assert set().union(*(writer.statuses for writer in writers)) <= {201, 503}
         assert api.said("hung") == ["Hi"]
         assert_nothing_lost(api, writers)
-        limited = webs[0].run("create_key", "limited", "--rate-limit", "3").stdout.strip()
+        limited = (
+            webs[0].run("create_key", "limited", "--rate-limit", "3").stdout.strip()
+        )
         wait_for(lambda: time.time() % 60 < 55, "a whole minute's count")
-        statuses = [Api(limited, web.url).raw("GET", "agents").status_code for web in webs * 2]
+        statuses = [
+            Api(limited, web.url).raw("GET", "agents").status_code for web in webs * 2
+        ]
         assert statuses == [200, 200, 200, 429]
         for process in (*webs, *workers):
             process.stop()
@@ -142,14 +165,28 @@ def test_two_web_processes_and_two_workers_through_every_fault(new_hub, model_se
 
 def test_an_erasure_survives_a_kill_and_resumes(hub, remote, tmp_path):
     (tmp_path / "file").write_text(
-        json.dumps([{"id": n, "messages": [user(f"Line {n} {m}") for m in range(1000)]} for n in range(8)])
+        json.dumps(
+            [
+                {"id": n, "messages": [user(f"Line {n} {m}") for m in range(1000)]}
+                for n in range(8)
+            ]
+        )
     )
     hub.run("import_data", tmp_path / "file", "--user-id", "ann", "--no-learn")
     erasure = remote.post("erasures", user_id="ann")
     hub.kill()
-    assert json.loads(hub.run("erase_user", "ann", "--dry-run").stdout)["counts"]["messages"] > 0
+    assert (
+        json.loads(hub.run("erase_user", "ann", "--dry-run").stdout)["counts"][
+            "messages"
+        ]
+        > 0
+    )
     hub.start()
-    wait_for(lambda: remote.get(f"erasures/{erasure['id']}")["status"] == "complete", "the erasure", 120)
+    wait_for(
+        lambda: remote.get(f"erasures/{erasure['id']}")["status"] == "complete",
+        "the erasure",
+        120,
+    )
     assert remote.get(f"erasures/{erasure['id']}")["counts"]["messages"] == 8000
     assert remote.all("sessions") == remote.all("users") == []
 
@@ -162,4 +199,6 @@ def test_an_erasure_by_command_waits_for_the_process_that_holds_the_history(new_
         done = hub.run("erase_user", "ann", "--yes", check=False)
     assert (done.returncode, json.loads(done.stdout)["status"]) == (1, "running")
     assert "still holds a history in its memory" in done.stderr
-    wait_for(lambda: api.all("erasures")[0]["status"] == "complete", "the server to let go")
+    wait_for(
+        lambda: api.all("erasures")[0]["status"] == "complete", "the server to let go"
+    )

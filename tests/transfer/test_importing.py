@@ -24,7 +24,12 @@ def node(name, parent, role, text, **fields):
     return {
         name: {
             "parent": parent,
-            "message": {"id": name, "author": {"role": role}, "content": {"parts": [text]}, **fields},
+            "message": {
+                "id": name,
+                "author": {"role": role},
+                "content": {"parts": [text]},
+                **fields,
+            },
         }
     }
 
@@ -33,7 +38,13 @@ CHATGPT = {
     "id": "c1",
     "current_node": "b2",
     "mapping": {"root": {"message": None}}
-    | node("b2", "a", "assistant", SAID[1][1] + " \ue200cite\ue202turn0search3\ue201", create_time=1710000001)
+    | node(
+        "b2",
+        "a",
+        "assistant",
+        SAID[1][1] + " \ue200cite\ue202turn0search3\ue201",
+        create_time=1710000001,
+    )
     | node("b1", "a", "assistant", "An abandoned reply")
     | node("a", "root", "user", SAID[0][1], create_time=1710000009),
 }
@@ -44,7 +55,10 @@ CLAUDE = {
         {
             "sender": "assistant",
             "text": "Hmm. Reply",
-            "content": [{"type": "thinking", "thinking": "Hmm."}, {"type": "text", "text": SAID[1][1]}],
+            "content": [
+                {"type": "thinking", "thinking": "Hmm."},
+                {"type": "text", "text": SAID[1][1]},
+            ],
         },
     ],
 }
@@ -57,7 +71,14 @@ FORMATS = {
     "wrapped": json.dumps({"data": {"runs": [{"reward": 1, "traj": CHAT}]}}),
     "bare list": json.dumps(CHAT, ensure_ascii=False),
     "ShareGPT": json.dumps(
-        [{"conversations": [{"from": "human", "value": SAID[0][1]}, {"from": "gpt", "value": SAID[1][1]}]}]
+        [
+            {
+                "conversations": [
+                    {"from": "human", "value": SAID[0][1]},
+                    {"from": "gpt", "value": SAID[1][1]},
+                ]
+            }
+        ]
     ),
     "LangChain": json.dumps(
         [
@@ -95,8 +116,12 @@ SAVED_AS = {
 def load(actor, tmp_path):
     def load(content, *, dry_run=False, **options):
         content = content if isinstance(content, str | bytes) else json.dumps(content)
-        (tmp_path / "file").write_bytes(content.encode() if isinstance(content, str) else content)
-        return import_file(actor, tmp_path / "file", Options(**options), dry_run=dry_run)
+        (tmp_path / "file").write_bytes(
+            content.encode() if isinstance(content, str) else content
+        )
+        return import_file(
+            actor, tmp_path / "file", Options(**options), dry_run=dry_run
+        )
 
     return load
 
@@ -107,13 +132,15 @@ def only_transcript(api):
 
 
 @pytest.mark.parametrize("name", FORMATS)
-def test_each_format_reads_the_same_however_it_was_saved_and_adds_nothing_twice(api, load, name):
+def test_each_format_reads_the_same_however_it_was_saved_and_adds_nothing_twice(
+    api, load, name
+):
     assert load(FORMATS[name], dry_run=True).messages == 2
     assert api.all("sessions") == []
     added = [load(save(FORMATS[name]), user_id="ann") for save in SAVED_AS.values()]
-    assert [(report.sessions, report.messages, report.problems) for report in added] == [(1, 2, [])] + [
-        (0, 0, [])
-    ] * 5
+    assert [
+        (report.sessions, report.messages, report.problems) for report in added
+    ] == [(1, 2, [])] + [(0, 0, [])] * 5
     assert [(row["role"], row["content"]) for row in only_transcript(api)] == SAID
 
 
@@ -134,7 +161,8 @@ def test_a_grown_conversation_adds_only_what_is_new_and_staff_changes_stand(api,
 def test_identical_dialogues_and_clashing_ids_count_separately(load):
     assert [load([{"messages": CHAT}] * 3).sessions for _ in range(2)] == [3, 0]
     assert [
-        load([{"id": 1, "messages": [user(text)]}]).sessions for text in ("One", "Another", "Another")
+        load([{"id": 1, "messages": [user(text)]}]).sessions
+        for text in ("One", "Another", "Another")
     ] == [1, 1, 0]
 
 
@@ -145,9 +173,19 @@ def test_tool_calls_are_paired(api, load):
         ("observation", "Cold"),
         ("gpt", "Cold"),
     ]
-    load([{"id": "c", "conversations": [{"from": who, "value": text} for who, text in turns]}])
+    load(
+        [
+            {
+                "id": "c",
+                "conversations": [{"from": who, "value": text} for who, text in turns],
+            }
+        ]
+    )
     history = api.history("c")
-    assert history[1]["tool_calls"][0]["function"] == {"name": "weather", "arguments": '{"city": "Oslo"}'}
+    assert history[1]["tool_calls"][0]["function"] == {
+        "name": "weather",
+        "arguments": '{"city": "Oslo"}',
+    }
     assert history[2]["tool_call_id"] == history[1]["tool_calls"][0]["id"]
 
 
@@ -159,12 +197,25 @@ def test_a_bad_record_is_reported_with_its_place_and_the_rest_go_in(load):
         json.dumps({"messages": [user("Hi"), {"role": "alien", "content": "x"}]}),
     ]
     report = load("\n".join(lines))
-    assert report.counts() == {"sessions": 2, "messages": 3, "memories": 0, "skipped": 3}
-    assert [problem.split(":")[0] for problem in report.problems] == ["line 2", "line 3", "line 4, message 2"]
+    assert report.counts() == {
+        "sessions": 2,
+        "messages": 3,
+        "memories": 0,
+        "skipped": 3,
+    }
+    assert [problem.split(":")[0] for problem in report.problems] == [
+        "line 2",
+        "line 3",
+        "line 4, message 2",
+    ]
 
 
 def test_a_truncated_file_gives_what_it_has_and_says_where_it_ends(load):
-    report = load(json.dumps([{"messages": CHAT}, {"messages": [user("Cut off here")]}], indent=1)[:-25])
+    report = load(
+        json.dumps(
+            [{"messages": CHAT}, {"messages": [user("Cut off here")]}], indent=1
+        )[:-25]
+    )
     assert report.sessions == 1
     assert "cut short" in report.problems[0]
 
@@ -178,7 +229,10 @@ def test_a_truncated_file_gives_what_it_has_and_says_where_it_ends(load):
         (b"\x89PNG\r\n\x1a\n" + bytes(range(9)) * 20, "not a text file"),
         (zipped("[]")[:-30], "damaged"),
         ("a,b\n1,2\n", "The columns are: a, b"),
-        ("ticket,speaker,message\n1,Ann,Hi\n1,Tim,Hello\n", "The speakers are: Ann, Tim"),
+        (
+            "ticket,speaker,message\n1,Ann,Hi\n1,Tim,Hello\n",
+            "The speakers are: Ann, Tim",
+        ),
         (CSV.replace("2024-03-15", "03/04/2024"), "day first or month first"),
     ],
     ids=lambda value: str(value)[:20],
@@ -233,8 +287,18 @@ def test_memories_from_mem0_and_csv(api, load):
             {"memory": "Whose?"},
         ]
     }
-    assert load(mem0).counts() == {"sessions": 0, "messages": 0, "memories": 1, "skipped": 1}
-    assert load("User ID,Memory,Tags\nann,likes tea,\nann,Keeps bees,pets;hobbies\n").memories == 1
+    assert load(mem0).counts() == {
+        "sessions": 0,
+        "messages": 0,
+        "memories": 1,
+        "skipped": 1,
+    }
+    assert (
+        load(
+            "User ID,Memory,Tags\nann,likes tea,\nann,Keeps bees,pets;hobbies\n"
+        ).memories
+        == 1
+    )
     tea, bees = api.memories()
     assert (tea["tags"], tea["created_at"], bees["tags"]) == (
         ["food"],
@@ -246,7 +310,10 @@ def test_memories_from_mem0_and_csv(api, load):
 
 
 def test_a_file_cannot_bring_an_erased_user_back(api, load):
-    file = [{"user_id": "ann", "messages": CHAT}, {"user_id": "ann", "memory": "Likes tea"}]
+    file = [
+        {"user_id": "ann", "messages": CHAT},
+        {"user_id": "ann", "memory": "Likes tea"},
+    ]
     load(file)
     api.post("erasures", user_id="ann", wait=True)
     assert dict(load(file).reasons) == {"Its user was erased.": 3}
@@ -264,10 +331,15 @@ JSON = st.recursive(
     | st.integers()
     | st.floats(allow_nan=False, allow_infinity=False)
     | st.text('a"\\\né😀'),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab"), inner, max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text("ab"), inner, max_size=3)
+    ),
 )
 
 
 @given(st.lists(JSON, max_size=5), st.sampled_from([None, 2]))
 def test_the_stream_reads_what_json_does_wherever_the_buffer_ends(values, indent):
-    assert [value for _, value in JsonStream(Trickle(json.dumps(values, indent=indent))).items()] == values
+    assert [
+        value
+        for _, value in JsonStream(Trickle(json.dumps(values, indent=indent))).items()
+    ] == values

@@ -36,10 +36,19 @@ def test_a_fork_has_the_memory_as_it_was_and_goes_with_its_user(api, actor, vers
     before = stored(api)
     fork = sandbox.hand_over(actor, Message.objects.get(public_id=reply["message_id"]))
     copy = fork.session.user.external_id
-    assert api.facts(copy, "all") == api.facts(copy) == ["My frame size is 58", "I live in Leeds"]
-    assert api.said(fork.session.external_id) == ["What is my frame size?", reply["reply"]]
+    assert (
+        api.facts(copy, "all")
+        == api.facts(copy)
+        == ["My frame size is 58", "I live in Leeds"]
+    )
+    assert api.said(fork.session.external_id) == [
+        "What is my frame size?",
+        reply["reply"],
+    ]
     with_memory, without = compare(
-        actor, fork.session, [Setup(version, backend="memory"), Setup(version, memory=False)]
+        actor,
+        fork.session,
+        [Setup(version, backend="memory"), Setup(version, memory=False)],
     )
     assert (with_memory[0].reply, with_memory[0].backend, without[0].recalled) == (
         reply["reply"],
@@ -50,16 +59,27 @@ def test_a_fork_has_the_memory_as_it_was_and_goes_with_its_user(api, actor, vers
     assert stored(api) == before
     scenario = scenarios.from_playground(actor, fork.session)
     scenarios.save_scenario(
-        actor, scenario, name="Size", steps=[Step("What is my frame size?", must_recall=["58"])]
+        actor,
+        scenario,
+        name="Size",
+        steps=[Step("What is my frame size?", must_recall=["58"])],
     )
     assert scenarios.run_scenario(actor, scenario, version).passed
-    assert api.post("erasures", user_id="ann", wait=True)["counts"]["sandbox_copies"] == 1
-    assert not (EndUser.objects.exists() or Fork.objects.exists() or Scenario.objects.exists())
+    assert (
+        api.post("erasures", user_id="ann", wait=True)["counts"]["sandbox_copies"] == 1
+    )
+    assert not (
+        EndUser.objects.exists() or Fork.objects.exists() or Scenario.objects.exists()
+    )
 
 
 def test_recorded_tool_results_are_replayed(api, actor, model, version):
     api.append(
-        "s", user("Where is my parcel?"), tool_call(name="track"), tool_result("In Leeds"), assistant("Leeds")
+        "s",
+        user("Where is my parcel?"),
+        tool_call(name="track"),
+        tool_result("In Leeds"),
+        assistant("Leeds"),
     )
     fork = sandbox.hand_over(actor, Message.objects.last())
     model.will(calls("track", number=1), "It is in Leeds")
@@ -69,13 +89,21 @@ def test_recorded_tool_results_are_replayed(api, actor, model, version):
 
 
 def test_the_tester_tells_the_reasons_apart(api, actor, version):
-    for said in ("I work at Initech", "I work at Hooli", "If I had a yacht I'd sail", "I keep bees"):
+    for said in (
+        "I work at Initech",
+        "I work at Hooli",
+        "If I had a yacht I'd sail",
+        "I keep bees",
+    ):
         api.chat(said, wait=True)
     ann = EndUser.objects.get()
 
     def verdict(expected, version=version, budget=None):
         (finding, *_) = diagnose(
-            actor, ann, trial_prompt(actor, ann, version, "Where do I work?", budget), expected
+            actor,
+            ann,
+            trial_prompt(actor, ann, version, "Where do I work?", budget),
+            expected,
         )
         return f"{finding.verdict}. {finding.explanation}"
 
@@ -87,14 +115,23 @@ def test_the_tester_tells_the_reasons_apart(api, actor, version):
     assert verdict("Hooli", budget=60).startswith("Cut by the budget")
     api.remember("I work on Sundays")
     assert "recall limit" in "".join(
-        verdict(word, adjusted(version, {"recall_limit": 1})) for word in ("Hooli", "Sundays")
+        verdict(word, adjusted(version, {"recall_limit": 1}))
+        for word in ("Hooli", "Sundays")
     )
 
 
-def test_the_command_fails_when_a_scenario_does_and_writes_junit(api, actor, version, tmp_path):
-    steps = [Step("My name is Alice"), Step("What's my name?", True, ["alice"], ["Bob"], ["Alice"])]
+def test_the_command_fails_when_a_scenario_does_and_writes_junit(
+    api, actor, version, tmp_path
+):
+    steps = [
+        Step("My name is Alice"),
+        Step("What's my name?", True, ["alice"], ["Bob"], ["Alice"]),
+    ]
     scenarios.save_scenario(
-        actor, Scenario(project=actor.project, agent=version.agent), name="Name <&>", steps=steps
+        actor,
+        Scenario(project=actor.project, agent=version.agent),
+        name="Name <&>",
+        steps=steps,
     )
     call_command("run_scenarios")
     api.patch("agents/assistant", memory=False, publish=False)

@@ -14,7 +14,9 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
-            "--key", default=os.environ.get("MEMORYHUB_API_KEY", ""), help="default: $MEMORYHUB_API_KEY"
+            "--key",
+            default=os.environ.get("MEMORYHUB_API_KEY", ""),
+            help="default: $MEMORYHUB_API_KEY",
         )
         parser.add_argument(
             "--user-id",
@@ -26,5 +28,7 @@ class Command(commands.Command):
     def handle(self, *args: Any, key: str, user_id: str | None, **options: Any) -> None:
         actor_for(key)
         if user_id is None:
-            raise CommandError("Say whose memory this is, with --user-id or MEMORYHUB_USER_ID.")
+            raise CommandError(
+                "Say whose memory this is, with --user-id or MEMORYHUB_USER_ID."
+            )
         build_server(key, limits.check_id(user_id, field="--user-id")).run()

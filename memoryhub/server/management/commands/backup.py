@@ -6,7 +6,9 @@ from memoryhub.server import backups, commands
 
 
 class Command(commands.Command):
-    help = "Writes the database and the secret to one file. The server may keep running."
+    help = (
+        "Writes the database and the secret to one file. The server may keep running."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)

@@ -15,11 +15,20 @@ class Command(commands.Command):
         parser.add_argument("name", help="who or what will use it, for the audit log")
         commands.add_project_option(parser)
         parser.add_argument(
-            "--scope", choices=ApiKey.Scope.values, default="write", help="default: %(default)s"
+            "--scope",
+            choices=ApiKey.Scope.values,
+            default="write",
+            help="default: %(default)s",
         )
-        parser.add_argument("--rate-limit", type=int, metavar="N", help="requests a minute")
+        parser.add_argument(
+            "--rate-limit", type=int, metavar="N", help="requests a minute"
+        )
 
     @transaction.atomic
-    def handle(self, *args: Any, name: str, project: str, scope: str, **options: Any) -> str:
+    def handle(
+        self, *args: Any, name: str, project: str, scope: str, **options: Any
+    ) -> str:
         actor = commands.command_actor(project, "create_key", create=True)
-        return create_key(actor, name=name, scope=scope, rate_limit=options["rate_limit"])
+        return create_key(
+            actor, name=name, scope=scope, rate_limit=options["rate_limit"]
+        )

@@ -16,10 +16,18 @@ class Command(commands.Command):
         parser.add_argument("user_id")
         commands.add_project_option(parser)
         parser.add_argument("--dry-run", action="store_true", help="only count")
-        parser.add_argument("--yes", action="store_true", help="don't ask for confirmation")
+        parser.add_argument(
+            "--yes", action="store_true", help="don't ask for confirmation"
+        )
 
     def handle(
-        self, *args: Any, user_id: str, project: str, dry_run: bool, yes: bool, **options: Any
+        self,
+        *args: Any,
+        user_id: str,
+        project: str,
+        dry_run: bool,
+        yes: bool,
+        **options: Any,
     ) -> None:
         actor = commands.command_actor(project, "erase_user")
         user = erasure.user_to_erase(actor, user_id)
@@ -36,7 +44,14 @@ class Command(commands.Command):
 
     def _confirm(self, user_id: str, counts: dict[str, int]) -> None:
         if not sys.stdin.isatty():
-            raise CommandError("Nothing was erased. Add --yes to erase, or --dry-run to count.")
-        held = ", ".join(f"{counts[kind]:,} {kind}" for kind in ("sessions", "messages", "memories"))
-        if input(f"This erases {held} for good. Type the user's id to go on: ") != user_id:
+            raise CommandError(
+                "Nothing was erased. Add --yes to erase, or --dry-run to count."
+            )
+        held = ", ".join(
+            f"{counts[kind]:,} {kind}" for kind in ("sessions", "messages", "memories")
+        )
+        if (
+            input(f"This erases {held} for good. Type the user's id to go on: ")
+            != user_id
+        ):
             raise CommandError("That is not the user's id. Nothing was erased.")

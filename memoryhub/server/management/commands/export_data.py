@@ -26,11 +26,17 @@ class Command(commands.Command):
             "one user",
         )
 
-    def handle(self, *args: Any, file: Path, project: str, user_id: str | None, **options: Any) -> str:
-        pieces = export(commands.command_actor(project, "export_data"), options["format"], user_id)
+    def handle(
+        self, *args: Any, file: Path, project: str, user_id: str | None, **options: Any
+    ) -> str:
+        pieces = export(
+            commands.command_actor(project, "export_data"), options["format"], user_id
+        )
         try:
             # Private from the start, and put in place only when whole.
-            with tempfile.NamedTemporaryFile("w", encoding="utf-8", newline="", dir=file.parent) as draft:
+            with tempfile.NamedTemporaryFile(
+                "w", encoding="utf-8", newline="", dir=file.parent
+            ) as draft:
                 draft.writelines(pieces)
                 draft.flush()
                 os.link(draft.name, whole := f"{draft.name}.whole")

@@ -30,14 +30,22 @@ class Command(commands.Command):
         parser.add_argument("file", type=Path)
         commands.add_project_option(parser)
         parser.add_argument(
-            "--user-id", metavar="U", help="give everything to this user, whoever the file names"
+            "--user-id",
+            metavar="U",
+            help="give everything to this user, whoever the file names",
         )
         parser.add_argument("--agent", metavar="NAME", help="default: assistant")
         parser.add_argument("--dry-run", action="store_true", help="only count")
-        parser.add_argument("--json", action="store_true", help="print the counts as JSON")
-        parser.add_argument("--no-learn", action="store_true", help="learn no facts from the messages")
         parser.add_argument(
-            "--shared", action="store_true", help="show memories that name no user to every user"
+            "--json", action="store_true", help="print the counts as JSON"
+        )
+        parser.add_argument(
+            "--no-learn", action="store_true", help="learn no facts from the messages"
+        )
+        parser.add_argument(
+            "--shared",
+            action="store_true",
+            help="show memories that name no user to every user",
         )
         parser.add_argument(
             "--column",
@@ -47,23 +55,50 @@ class Command(commands.Command):
             help=f"for CSV: {', '.join(HEADINGS)}",
         )
         parser.add_argument(
-            "--assistant", action="append", default=[], metavar="NAME", help="for CSV: an agent's name"
+            "--assistant",
+            action="append",
+            default=[],
+            metavar="NAME",
+            help="for CSV: an agent's name",
         )
         parser.add_argument(
-            "--date-order", choices=["dmy", "mdy"], default="", help="for dates such as 01/02/2024"
+            "--date-order",
+            choices=["dmy", "mdy"],
+            default="",
+            help="for dates such as 01/02/2024",
         )
 
-    def handle(self, *args: Any, file: Path, project: str, dry_run: bool, **given: Any) -> None:
+    def handle(
+        self, *args: Any, file: Path, project: str, dry_run: bool, **given: Any
+    ) -> None:
         columns = {
-            purpose: heading for purpose, _, heading in (pair.partition("=") for pair in given["column"])
+            purpose: heading
+            for purpose, _, heading in (pair.partition("=") for pair in given["column"])
         }
-        options = Options(given["user_id"], given["agent"], not given["no_learn"], given["shared"], columns)
+        options = Options(
+            given["user_id"],
+            given["agent"],
+            not given["no_learn"],
+            given["shared"],
+            columns,
+        )
         options.assistants, options.date_order = given["assistant"], given["date_order"]
         actor = commands.command_actor(project, "import_data", create=not dry_run)
         report = import_file(actor, file, options, dry_run=dry_run, watch=_progress())
-        self.stdout.write(json.dumps(report.counts()) if given["json"] else self._summary(report, dry_run))
-        passed_over = [f"Passed over {count:,}: {reason}" for reason, count in report.reasons.items()]
-        for line in [*passed_over, *(f"  {problem}" for problem in report.problems), *report.notes]:
+        self.stdout.write(
+            json.dumps(report.counts())
+            if given["json"]
+            else self._summary(report, dry_run)
+        )
+        passed_over = [
+            f"Passed over {count:,}: {reason}"
+            for reason, count in report.reasons.items()
+        ]
+        for line in [
+            *passed_over,
+            *(f"  {problem}" for problem in report.problems),
+            *report.notes,
+        ]:
             (self.stderr if given["json"] else self.stdout).write(line, style_func=str)
 
     def _summary(self, report: Report, dry_run: bool) -> str:

@@ -18,7 +18,9 @@ class Command(commands.Command):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
-        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+        parser.add_argument(
+            "--port", type=int, default=8000, help="default: %(default)s"
+        )
         parser.add_argument(
             "--local-model",
             nargs="?",
@@ -27,17 +29,33 @@ class Command(commands.Command):
             help="also run an open chat model on this machine; default: %(const)s",
         )
         parser.add_argument(
-            "--no-jobs", action="store_true", help="leave background jobs to `worker` processes"
+            "--no-jobs",
+            action="store_true",
+            help="leave background jobs to `worker` processes",
         )
 
-    def handle(self, *args: Any, host: str, port: int, no_jobs: bool, **options: Any) -> None:
+    def handle(
+        self, *args: Any, host: str, port: int, no_jobs: bool, **options: Any
+    ) -> None:
         address = web.check_address(host, port)
         startup.check_single_web_process()
-        shown = "127.0.0.1" if host in EVERY_INTERFACE else f"[{host}]" if ":" in host else host
+        shown = (
+            "127.0.0.1"
+            if host in EVERY_INTERFACE
+            else f"[{host}]"
+            if ":" in host
+            else host
+        )
         private_file(commands.address_file()).write_text(f"http://{shown}:{port}")
         is_named = len(settings.ALLOWED_HOSTS) > len(settings.LOOPBACK_HOSTS)
-        settings.ALLOWED_HOSTS.append("*" if host in EVERY_INTERFACE and not is_named else shown)
-        with local_model.running(options["local_model"]) if options["local_model"] else nullcontext():
+        settings.ALLOWED_HOSTS.append(
+            "*" if host in EVERY_INTERFACE and not is_named else shown
+        )
+        with (
+            local_model.running(options["local_model"])
+            if options["local_model"]
+            else nullcontext()
+        ):
             self._introduce()
             web.serve(address, port, run_jobs=not no_jobs)
 
