@@ -76,9 +76,9 @@ def restore(path: Path) -> None:
             with tarfile.open(path) as archive:
                 for member in (secret, dump):
                     with (
-                        archive.extractfile(member.name) as source,
+                        archive.extractfile(member.name) as source,  # type: ignore[union-attr]
                         member.open("wb") as target,
-                    ):  # type: ignore[union-attr]
+                    ):
                         shutil.copyfileobj(source, target)
         except (tarfile.TarError, KeyError) as error:
             raise Invalid(

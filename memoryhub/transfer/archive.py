@@ -37,8 +37,9 @@ def _encode(value: Any) -> str:
 def _records(section: Section, rows: QuerySet[Any]) -> Iterator[Json]:
     lookups = {
         section.label(field): [
-            f"{field.name}__{key}" for key in NATURAL_KEYS[field.related_model]
-        ]  # type: ignore[index]
+            f"{field.name}__{key}"
+            for key in NATURAL_KEYS[field.related_model]  # type: ignore[index]
+        ]
         if field.is_relation
         else [field.name]
         for field in section.fields
