@@ -1,4 +1,4 @@
-"""One pattern for every small action: a form in a dialog, which is also a page of its own."""
+"""The pattern of every small action: a form in a dialog, or on a page of its own."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -9,7 +9,8 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh
 
-from memoryhub.core.errors import Refusal
+from memoryhub.core.errors import Conflict, Refusal
+from memoryhub.dashboard import conflicts
 from memoryhub.dashboard.screen import PageRequest, go
 
 
@@ -20,18 +21,37 @@ def bound(
 
 
 def submit(form: forms.Form, perform: Callable[[dict[str, Any]], Any]) -> Any:
-    """Runs the action on a valid form. A refusal becomes the form's error, so what was typed is kept."""
+    """Runs the action on a valid form, and returns its result, or else True.
+
+    Returns None if the form must be shown again. A refusal becomes the form's error,
+    so what was typed is kept.
+
+    If the form has a `version_field` and the record has changed, the form comes back
+    with what was typed, says what the changed fields now hold, takes those values for
+    the fields that this person didn't touch, and carries the current version, so that
+    it can be saved. The same happens if `perform` raises `Conflict(field="version")`.
+    """
     if not form.is_valid():
+        return None
+    if conflicts.is_stale(form):
+        conflicts.rebase(form)
         return None
     try:
         return perform(form.cleaned_data) or True
     except Refusal as refusal:
-        field = form.fields.get(refusal.field or "")
-        form.add_error(
-            refusal.field if field and not field.widget.is_hidden else None,
-            refusal.message,
-        )
+        _show_refusal(form, refusal)
         return None
+
+
+def _show_refusal(form: forms.Form, refusal: Refusal) -> None:
+    is_outdated = isinstance(refusal, Conflict) and refusal.field == "version"
+    field = form.fields.get(refusal.field or "")
+    if is_outdated and conflicts.version_in(form) is not None:
+        conflicts.rebase(form, refusal.message)
+    elif field and not field.widget.is_hidden:
+        form.add_error(refusal.field, refusal.message)
+    else:
+        form.add_error(None, refusal.message)
 
 
 def notify(request: PageRequest, done: str, warnings: list[str] | None = None) -> None:
@@ -47,7 +67,7 @@ def dialog(
     perform: Callable[[dict[str, Any]], Any],
     *,
     button: str,
-    done: str,
+    done: str | Callable[[Any], str],
     then: str | Callable[[Any], str],
     form: forms.Form | None = None,
     lead: str = "",
@@ -56,10 +76,21 @@ def dialog(
     stay: bool = False,
     warnings: list[str] | None = None,
 ) -> HttpResponse:
-    """Afterwards goes to `then`; with `stay`, a dialog reloads the page that it was opened over."""
+    """Shows a form, and runs `perform` on it as `submit` does.
+
+    Afterwards it says `done` and goes to `then`. Each may be a function of what
+    `perform` returned. With `stay`, a dialog reloads the page that it was opened over.
+    """
     form = form or bound(request)
-    if result := submit(form, perform):
-        notify(request, done, warnings)
+    returned = []
+
+    def perform_and_keep(data: dict[str, Any]) -> None:
+        # `submit` would turn a result of 0 into True.
+        returned.append(perform(data))
+
+    if submit(form, perform_and_keep):
+        result = returned[0]
+        notify(request, done if isinstance(done, str) else done(result), warnings)
         if stay and request.htmx:
             return HttpResponseClientRefresh()
         return go(request, then if isinstance(then, str) else then(result))
@@ -84,6 +115,25 @@ def text_area(
     )
 
 
-def version_field() -> forms.IntegerField:
-    """What the person was looking at, so that a colleague's change is a conflict and not overwritten."""
-    return forms.IntegerField(widget=forms.HiddenInput)
+def version_field(*, required: bool = True) -> forms.IntegerField:
+    """A hidden field that makes a colleague's change a conflict, which `submit` merges.
+
+    Give the form the record's current values as `initial`, on POST too, with the
+    record's version under this field's name, and render the field like any other:
+
+        class Edit(forms.Form):
+            text = text_area("Text")
+            version = version_field()
+
+        form = bound(request, Edit, initial={"text": row.text, "version": row.version})
+
+    Pass the cleaned version on to the function that saves, which checks it again under
+    its lock. For a record without a version number, use `required=False` and give no
+    initial version: the values that were shown are compared instead.
+
+    A form that doesn't go through `submit`, as in the Django admin, ends `clean` with:
+
+        if conflicts.is_stale(self):
+            conflicts.rebase(self)
+    """
+    return conflicts.VersionField(required=required)

@@ -13,7 +13,7 @@ from memoryhub.agents.versions import agents_in
 from memoryhub.audit import log as audit
 from memoryhub.conversations.contexts import replies_that_used
 from memoryhub.conversations.models import ContextItem
-from memoryhub.dashboard import filters
+from memoryhub.dashboard import conflicts, filters
 from memoryhub.dashboard.dialogs import (
     bound,
     dialog,
@@ -205,11 +205,7 @@ def _save(
     request: PageRequest, found: Memory, form: forms.Form, warnings: list[str]
 ) -> Any:
     def save(data: dict[str, Any]) -> Memory:
-        changes = {
-            name: value
-            for name, value in data.items()
-            if name in form.changed_data and name != "version"
-        }
+        changes = conflicts.edited(form)
         return editing.edit_memory(
             request.actor,
             found,
@@ -235,15 +231,11 @@ def _correction(request: PageRequest, found: Memory) -> forms.Form:
 def correct(request: PageRequest, ref: str) -> HttpResponse:
     found, warnings = find_memory(request.actor, ref), list[str]()
     form = _correction(request, found)
-    is_stale = form.is_bound and form.data.get("version") != str(found.version)
     return dialog(
         request,
         "Correct this memory",
         _save(request, found, form, warnings),
         form=form,
-        lead=f"It now reads “{found.content}”. Close this and start again to change that."
-        if is_stale
-        else "",
         button="Save correction",
         done="Corrected. The next reply uses the new text.",
         then=link(request, "memory", ref),

@@ -107,7 +107,8 @@ def revise(
     **values: Any,
 ) -> list[str]:
     """Makes a new version if anything differs, and returns the names of what did."""
-    if values.get("status", Status.SUPERSEDED) != Status.SUPERSEDED:
+    # A muted memory keeps its successor, for when it is unmuted.
+    if values.get("status") in (Status.ACTIVE, Status.PENDING):
         values |= {"superseded_by": None, "superseded_at": None}
     changed = [name for name, value in values.items() if getattr(memory, name) != value]
     if not changed:
