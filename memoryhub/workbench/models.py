@@ -31,6 +31,8 @@ class Scenario(models.Model):
     memories = models.JSONField(default=list)
     # Each a `script.Step`, as a dict.
     steps = models.JSONField(default=list)
+    # Rises with each edit, so that a save over a colleague's is a conflict.
+    version = models.PositiveIntegerField(default=1)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -41,6 +43,8 @@ class ScenarioRun(models.Model):
     scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="runs")
     agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+")
     passed = models.BooleanField()
+    # The scenario was edited after this run, so `passed` says nothing about it now.
+    outdated = models.BooleanField(default=False)
     # For each step: {"say", "reply", "recalled", "failures"}.
     results = models.JSONField(default=list)
     seconds = models.FloatField()
