@@ -40,6 +40,8 @@ class Membership(models.Model):
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships"
     )
     roles = models.JSONField(default=list)
+    # Rises with each change of roles, so that two admins can't undo each other.
+    version = models.PositiveIntegerField(default=1)
 
     class Meta:
         constraints = [
@@ -51,7 +53,7 @@ class Membership(models.Model):
 
 
 class AccessLink(models.Model):
-    """A one-time link that creates the first admin, signs someone in, or invites them."""
+    """A one-time link that creates the first admin, or signs in or invites someone."""
 
     class Purpose(models.TextChoices):
         SET_UP = "set_up"
@@ -67,6 +69,10 @@ class AccessLink(models.Model):
         Project, models.CASCADE, null=True, related_name="invitations"
     )
     roles = models.JSONField(default=list)
+    # Who made an invitation. It works only while they administer its project.
+    made_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+"
+    )
     expires_at = models.DateTimeField()
 
     def __str__(self) -> str:
@@ -96,20 +102,22 @@ class ApiKey(models.Model):
 
 
 class EndUser(models.Model):
-    """The person who talks to an agent. Their row is locked before any of their data changes."""
+    """The person who talks to an agent. Their row is locked to change their data."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="users")
     external_id = models.CharField("user id", max_length=200)
     name = models.CharField(max_length=200, blank=True)
     email = models.CharField("e-mail address", max_length=254, blank=True)
     metadata = models.JSONField(default=dict, blank=True)
+    # Rises with each change to the three fields above, which are the profile.
+    version = models.PositiveIntegerField(default=1)
     is_test = models.BooleanField("test user", default=False)
-    # Set on a sandbox copy, which is erased and redacted with the user it was made from.
+    # Set on a sandbox copy, which is erased and redacted with its original.
     copy_of = models.ForeignKey(
         "self", models.CASCADE, null=True, blank=True, related_name="copies"
     )
     erasing = models.BooleanField(default=False)
-    # Tell each process's cached search index what to reload: newer passages, or everything.
+    # Tell each process's cached search index what to reload: newer passages, or all.
     index_stamp = models.BigIntegerField(default=0)
     index_epoch = models.BigIntegerField(default=new_epoch)
     created_at = models.DateTimeField(default=timezone.now)

@@ -8,13 +8,14 @@ from django.db.models.functions import Lower
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser, Project
+from memoryhub.accounts.reserved_ids import is_reserved, reserved_id
 from memoryhub.audit import log as audit
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Gone
 from memoryhub.core.prepared import Prepared
 
 BEING_ERASED = "This user is being erased, so nothing can be stored for them."
-
+PROFILE_FIELDS = ("name", "email", "metadata")
 
 _user_called = Prepared(
     lambda project, user_id: EndUser.objects.filter(
@@ -59,15 +60,24 @@ def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
 
 
 def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser:
-    """Users are created on first use. The caller's transaction undoes that if the use is refused."""
+    """Finds or creates a user. The caller's transaction undoes a refused creation.
+
+    With `is_test`, `user_id` is the name of a test user, whose id is made from it.
+    """
     user_id = limits.check_id(user_id, field="user_id")
-    if (user := _user_called.first(actor.project.pk, user_id)) is None:
+    name = ""
+    if is_test and not is_reserved(user_id):
+        name = user_id
+        user_id = reserved_id(name)
+    user = _user_called.first(actor.project.pk, user_id)
+    if user is None:
         user, _ = actor.project.users.get_or_create(
-            external_id=user_id, defaults={"is_test": is_test}
+            external_id=user_id,
+            defaults={"name": name, "is_test": is_reserved(user_id)},
         )
     if is_test and not user.is_test:
         raise Conflict(
-            "That id is a real user's. Choose another for your test user.",
+            "That id is a real user's. Choose another name for your test user.",
             field="user_id",
         )
     actor.require(Permission.WRITE, user)
@@ -91,20 +101,33 @@ def lock_owner(project_pk: int, user_pk: int | None) -> None:
 
 
 @transaction.atomic
-def save_user(actor: Actor, user_id: str, **profile: Any) -> tuple[EndUser, bool]:
-    """Creates or updates; `profile` may hold `name`, `email` and `metadata`. Also says if it created."""
+def save_user(
+    actor: Actor, user_id: str, *, expected_version: int | None = None, **profile: Any
+) -> tuple[EndUser, bool]:
+    """Creates or updates a user, and says whether it created them.
+
+    `profile` may hold `name`, `email` and `metadata`. With `expected_version`, a
+    profile that has changed since that version is a conflict.
+    """
     existed = find_user(actor, user_id) is not None
     user = lock_user(ensure_user(actor, user_id).pk)
     if "metadata" in profile:
         limits.check_metadata(profile["metadata"])
     changed = [
         name
-        for name in ("name", "email", "metadata")
-        if profile.get(name, getattr(user, name)) != getattr(user, name)
+        for name in PROFILE_FIELDS
+        if name in profile and profile[name] != getattr(user, name)
     ]
+    if not changed:
+        return user, not existed
+    if expected_version not in (None, user.version):
+        raise Conflict(
+            "Someone changed this profile while you were editing.", field="version"
+        )
     for name in changed:
         setattr(user, name, profile[name])
-    user.save(update_fields=changed)
-    if existed and changed:
+    if existed:
+        user.version += 1
         audit.record(actor, "user.edit", f"user:{user.pk}", user=user, fields=changed)
+    user.save(update_fields=[*changed, "version"])
     return user, not existed

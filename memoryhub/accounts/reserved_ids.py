@@ -1,0 +1,23 @@
+"""The ids of test users, which are kept apart from those that real clients send."""
+
+import hashlib
+import re
+
+from django.utils.text import slugify
+
+RESERVED = re.compile(r"mh_test_[a-z0-9_-]*_[0-9a-f]{12}")
+
+
+def is_reserved(user_id: str) -> bool:
+    return RESERVED.fullmatch(user_id) is not None
+
+
+def reserved_id(name: str) -> str:
+    """The id of the test user with this name. A reserved id is its own.
+
+    It doesn't depend on the secret, so it holds wherever an export is restored.
+    """
+    if is_reserved(name):
+        return name
+    digest = hashlib.sha256(name.encode()).hexdigest()
+    return f"mh_test_{slugify(name)[:40]}_{digest[:12]}"
