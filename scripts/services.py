@@ -15,6 +15,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Self
 
+import psycopg
+
 ROOT = Path(__file__).resolve().parent.parent
 # Under the temporary folder, because PostgreSQL won't run as root and another user must be able to read it.
 DOWNLOADS = Path(tempfile.gettempdir(), f"memoryhub-services-{os.getuid()}")
@@ -213,13 +215,21 @@ class Postgres(Service):
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def new_database(server_url: str) -> str:
-    import psycopg
+def database_name(url: str) -> str:
+    return url.rpartition("/")[2]
 
+
+def new_database(server_url: str, template: str = "template1") -> str:
+    """Creates a database on a PostgreSQL server, and returns its address."""
     name = f"memoryhub_{os.urandom(4).hex()}"
-    with psycopg.connect(server_url, autocommit=True) as connection:
-        connection.execute(f"CREATE DATABASE {name}")
+    with psycopg.connect(server_url, autocommit=True) as server:
+        server.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
     return f"{server_url.rpartition('/')[0]}/{name}"
+
+
+def drop_database(server_url: str, url: str) -> None:
+    with psycopg.connect(server_url, autocommit=True) as server:
+        server.execute(f"DROP DATABASE IF EXISTS {database_name(url)} WITH (FORCE)")
 
 
 class Hub(Service):
@@ -250,6 +260,11 @@ class Hub(Service):
             "MEMORYHUB_HOME": str(self.home),
             **settings,
         }
+
+    @property
+    def database_url(self) -> str:
+        default = f"sqlite:///{self.home / 'memoryhub.sqlite3'}"
+        return self.environment.get("DATABASE_URL") or default
 
     def spawn(self, *arguments: str) -> None:
         with self.log.open("ab") as log:

@@ -1,6 +1,5 @@
 import os
 import shutil
-from contextlib import ExitStack
 
 import pytest
 from django.apps import apps
@@ -19,10 +18,13 @@ from memoryhub.providers.embeddings import embedder
 from memoryhub.server.startup import prepare
 from memoryhub.stores import plugins
 from scripts import services
+from tests import suites
 from tests.clients import Api
 from tests.model_server import ModelServer
+from tests.servers import POSTGRES_URL, Hubs
 
-POSTGRES_URL = os.environ.get("TEST_POSTGRES_URL")
+# Filled by migrations and by start-up, and the same for every test.
+KEPT_TABLES = ("django_content_type", "auth_permission", "accounts_installation")
 
 hypothesis.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=150, database=None
@@ -30,25 +32,32 @@ hypothesis.register_profile(
 hypothesis.load_profile("quick")
 
 
+# First, so that `-m` sees the markers.
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    items[:] = [
-        item
-        for item in items
-        if not item.get_closest_marker("sqlite" if POSTGRES_URL else "postgres")
-    ]
+    other_database = "sqlite" if POSTGRES_URL else "postgres"
+    wanted = [item for item in items if not item.get_closest_marker(other_database)]
+    for item in wanted:
+        suites.mark(item)
+    items[:] = suites.slow_files_first(wanted)
 
 
 def need(found, name):
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            f"{name} is not installed."
-        )
-    return found
+    """Skips the test if a program is missing. In CI, fails it."""
+    if found:
+        return found
+    if os.environ.get("CI"):
+        pytest.fail(f"{name} is not installed.")
+    pytest.skip(f"{name} is not installed.")
 
 
 @pytest.fixture(scope="session")
-def _migrated(django_db_blocker):
+def _database_access(django_db_blocker):
     django_db_blocker.unblock()
+
+
+@pytest.fixture(scope="session")
+def _migrated(_database_access):
     prepare()
     embedder().load()
     assert embedder().state == "ready", (
@@ -58,14 +67,10 @@ def _migrated(django_db_blocker):
 
 @pytest.fixture
 def project(_migrated, settings):
-    """Tests commit for real, since much happens on commit. Each starts from empty tables."""
+    """Empties the tables. Tests commit for real, since much happens on commit."""
     with transaction.atomic(), connection.cursor() as cursor:
         for model in apps.get_models(include_auto_created=True):
-            if model._meta.db_table not in (
-                "django_content_type",
-                "auth_permission",
-                "accounts_installation",
-            ):
+            if model._meta.db_table not in KEPT_TABLES:
                 cursor.execute(f"DELETE FROM {model._meta.db_table}")
     for state in (health._failures, plugins._instances, caches["default"]):
         state.clear()
@@ -81,14 +86,8 @@ def actor(project):
 @pytest.fixture
 def api_for(project):
     def make(scope="admin", project="default", **options):
-        return Api(
-            create_key(
-                system_actor(ensure_project(project), "test"),
-                name=f"{scope} key",
-                scope=scope,
-                **options,
-            )
-        )
+        maker = system_actor(ensure_project(project), "test")
+        return Api(create_key(maker, name=f"{scope} key", scope=scope, **options))
 
     return make
 
@@ -141,20 +140,17 @@ def redis(settings):
 
 
 @pytest.fixture
-def new_hub(tmp_path):
-    """Real server processes, on the database that this pass is for."""
-    with ExitStack() as stack:
+def new_hub(request, tmp_path, _database_access):
+    """Makes real servers. With "first_start" in the test's name, they migrate."""
+    with Hubs(tmp_path, first_start="first_start" in request.node.name) as hubs:
+        yield hubs.make
 
-        def make(*arguments, name="hub", start=True, kind=services.Hub, **settings):
-            if POSTGRES_URL and "DATABASE_URL" not in settings:
-                settings["DATABASE_URL"] = services.new_database(POSTGRES_URL)
-            hub = kind(tmp_path / name, *arguments, **settings)
-            stack.callback(hub.close)
-            if start:
-                hub.start()
-            return hub
 
-        yield make
+@pytest.fixture(scope="module")
+def new_module_hub(tmp_path_factory, _database_access):
+    """Makes real servers that the tests of one file share."""
+    with Hubs(tmp_path_factory.mktemp("hubs")) as hubs:
+        yield hubs.make
 
 
 @pytest.fixture

@@ -1,31 +1,46 @@
-"""MemoryHub's own settings, in a throwaway home, whatever the developer's environment holds."""
+"""MemoryHub's own settings, in a throwaway home, whatever the environment holds."""
 
 import atexit
 import os
 import shutil
+import sys
 import tempfile
+from pathlib import Path
+from unittest import mock
 
-from memoryhub.core import environment
 from scripts import services
+from tests import databases
 
-for name in [
-    name for name in os.environ if name.startswith(services.OUR_SETTINGS[:-1])
-]:
-    del os.environ[name]
-environment.load_file, load_env_file = (lambda path: None), environment.load_file
+for name in list(os.environ):
+    if name.startswith(services.OUR_SETTINGS) and not name.startswith("DJANGO_"):
+        del os.environ[name]
 
-os.environ["MEMORYHUB_HOME"] = tempfile.mkdtemp(prefix="memoryhub-tests-")
-atexit.register(shutil.rmtree, os.environ["MEMORYHUB_HOME"], ignore_errors=True)
+# The tests start many processes, which shouldn't each compile the same modules.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+# Those processes share the cores already, so thread pools would only spin.
+os.environ["OMP_NUM_THREADS"] = "1"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ["TOKENIZERS_PARALLELISM"] = "false"
+
+home = Path(tempfile.mkdtemp(prefix="memoryhub-tests-"))
+atexit.register(shutil.rmtree, home, ignore_errors=True)
+os.environ["MEMORYHUB_HOME"] = str(home)
 os.environ["AGENT_MEMORY_BACKENDS"] = (
     "mine=tests.plugins.DictHistory,mine-async=tests.plugins.AsyncHistory"
 )
 os.environ["MEMORYHUB_STORES"] = (
     "mine=tests.plugins.WordStore,mine-async=tests.plugins.AsyncWordStore"
 )
-if os.environ.get("TEST_POSTGRES_URL"):
-    os.environ["DATABASE_URL"] = services.new_database(os.environ["TEST_POSTGRES_URL"])
 
-from memoryhub.settings import *  # noqa: E402, F403
+if server_url := os.environ.get("TEST_POSTGRES_URL"):
+    os.environ["DATABASE_URL"] = databases.copy_postgres_template(server_url)
+    atexit.register(services.drop_database, server_url, os.environ["DATABASE_URL"])
+else:
+    databases.copy_sqlite_template(home)
 
-environment.load_file = load_env_file
+# A developer's .env file doesn't apply.
+with mock.patch("memoryhub.core.environment.load_file"):
+    from memoryhub.settings import *  # noqa: F403
+
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

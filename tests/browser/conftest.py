@@ -7,41 +7,48 @@ from tests.conftest import need
 expect.set_options(timeout=20_000)
 
 
+# Not for the whole session: Playwright keeps an event loop running in this thread,
+# and neither Django's ORM nor `asyncio.run` works beside one.
+@pytest.fixture(scope="package")
+def browser():
+    program = need(chromium_program(), "Chromium")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
 @pytest.fixture
-def new_page(hub):
-    """Each page is another person's browser. A script error, or a request to anywhere else, fails the test."""
+def new_page(hub, browser):
+    """Makes pages, each as another person's browser.
+
+    A script error, or a request to anywhere else, fails the test.
+    """
     problems = []
 
     def watch_console(message):
-        if (
-            message.type == "error"
-            and "Failed to load resource" not in message.text
-            and "htmx" not in message.text.lower() + str(message.location)
-        ):
+        is_from_htmx = "htmx" in message.text.lower() + str(message.location)
+        is_failed_request = "Failed to load resource" in message.text
+        if message.type == "error" and not is_from_htmx and not is_failed_request:
             problems.append(message.text)
 
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=need(chromium_program(), "Chromium")
+    def watch_request(request):
+        if not request.url.startswith(("http://127.0.0.1:", "data:")):
+            problems.append(request.url)
+
+    def make(**options):
+        context = browser.new_context(
+            base_url=hub.url, viewport={"width": 1440, "height": 900}, **options
         )
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", watch_console)
+        page.on("request", watch_request)
+        return page
 
-        def make(**options):
-            page = browser.new_context(
-                base_url=hub.url, viewport={"width": 1440, "height": 900}, **options
-            ).new_page()
-            page.on("pageerror", lambda error: problems.append(str(error)))
-            page.on("console", watch_console)
-            page.on(
-                "request",
-                lambda request: (
-                    request.url.startswith(("http://127.0.0.1:", "data:"))
-                    or problems.append(request.url)
-                ),
-            )
-            return page
-
-        yield make
-        browser.close()
+    yield make
+    for context in browser.contexts:
+        context.close()
     assert problems == []
 
 
