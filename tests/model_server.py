@@ -134,6 +134,8 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.extractions, self.requests, self.keys = [], [], [], []
+        # Every chat request, those for extraction too.
+        self.received = []
         self.otherwise = Answer()
         self.hang_ups = 0
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
@@ -144,6 +146,7 @@ class ModelServer(ThreadingHTTPServer):
         ]
 
     def next_answer(self, body, headers):
+        self.received.append(body)
         if str(body["messages"][0]["content"]).startswith("Extract the lasting facts"):
             return (
                 self.extractions.pop(0) if self.extractions else Answer('{"facts": []}')

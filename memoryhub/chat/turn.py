@@ -21,6 +21,7 @@ from memoryhub.chat.own_model import digest, learned_refs
 from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.conversations import history, sessions, transcript
 from memoryhub.conversations.incoming import draft
+from memoryhub.conversations.model_choice import choice_of
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Context, Message, Session
 from memoryhub.conversations.window import Turn, trim
 from memoryhub.core.database import release_connection
@@ -153,6 +154,9 @@ def _begin(actor: Actor, request: ChatRequest) -> "Exchange":
             request, session_id, None, version, model, prompts.build(situation), []
         )
 
+    if request.model or request.provider or version != version.agent.published:
+        for message in request.drafts:
+            message.chosen_model = choice_of(model)
     session, asked = _store(actor, request, session_id, known, version)
     started = time.perf_counter()
     if session.user is None:

@@ -18,7 +18,7 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.summary import running_summary
 from memoryhub.conversations.window import Turn, exchanges, trim
 from memoryhub.core.errors import Gone, NotFound
-from memoryhub.core.health import tolerate
+from memoryhub.core.health import tolerate, warn
 from memoryhub.core.ids import new_epoch
 from memoryhub.core.prepared import Prepared
 from memoryhub.stores import removals
@@ -28,6 +28,8 @@ from memoryhub.text.tokens import total_tokens
 
 MARK = "memoryhub"
 FROM_TRANSCRIPT = "History comes from the transcript, so nothing is lost."
+# Reported in place of a backend that failed.
+TRANSCRIPT = "transcript"
 LONGEST_TAIL = 20_000
 STATE = (
     *("backend", "chosen_backend", "history_start", "history_version"),
@@ -218,15 +220,22 @@ def _decode(entry: Any, stamp: str) -> list[Turn] | None:
 
 def _stored_window(
     session: Session, version: AgentVersion, warnings: list[str] | None
-) -> list[Turn]:
+) -> tuple[list[Turn], str]:
+    """The window, and the name of the backend that holds it."""
     backend = _backend(session, version)
     with tolerate(
         removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings
     ) as attempt:
         entry = backend.get(key_of(session))
     if attempt.failed:
-        return from_transcript(session, version.window, version.max_tokens)
-    return _decode(entry, _stamp(session, version)) or store(session, version, warnings)
+        return from_transcript(session, version.window, version.max_tokens), TRANSCRIPT
+    if turns := _decode(entry, _stamp(session, version)):
+        return turns, backend.name
+    failures: list[str] = []
+    turns = store(session, version, failures)
+    for failure in failures:
+        warn(warnings, failure)
+    return turns, TRANSCRIPT if failures else backend.name
 
 
 def read(
@@ -248,8 +257,9 @@ def read(
         with transaction.atomic():
             settle(sessions.lock(session), version, warnings)
             session.save(update_fields=STATE)
+    source = backend.name
     if max_messages is None and max_tokens is None:
-        turns = _stored_window(session, version, warnings)
+        turns, source = _stored_window(session, version, warnings)
     else:
         turns = from_transcript(
             session, max_messages or version.window, max_tokens or version.max_tokens
@@ -259,7 +269,7 @@ def read(
     elif max_tokens is not None:
         turns = _make_room_for_instructions(turns, max_tokens)
     summary = running_summary(session, version, turns) if version.summarize else ""
-    return History(turns, summary, backend.name)
+    return History(turns, summary, source)
 
 
 def _make_room_for_instructions(turns: list[Turn], max_tokens: int) -> list[Turn]:

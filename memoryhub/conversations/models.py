@@ -31,6 +31,9 @@ class Session(models.Model):
     history_expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
     summary = models.TextField(blank=True)
     summary_seq = models.PositiveIntegerField(default=0)
+    # The playground reply that is being written, and its last sign of life.
+    reply_attempt = models.BigIntegerField(null=True, blank=True)
+    reply_seen_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     # The date of the newest message, which a client may set in the past.
     last_message_at = models.DateTimeField(default=timezone.now)
@@ -166,6 +169,8 @@ class Message(models.Model):
     withheld = models.CharField(max_length=10, blank=True)
     learning = models.CharField(max_length=10, choices=Learning, blank=True)
     lessons = models.JSONField(default=list, blank=True)
+    # Empty unless a model was chosen for its turn. See model_choice.py.
+    chosen_model = models.JSONField(default=dict, blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     version = models.PositiveIntegerField(default=1)
     edited_at = models.DateTimeField(null=True, blank=True)

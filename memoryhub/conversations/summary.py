@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from django.db.models import QuerySet
 
-from memoryhub.agents.connections import model_for
 from memoryhub.agents.models import AgentVersion
+from memoryhub.conversations.model_choice import background_model
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.window import Turn
 from memoryhub.core.health import tolerate
@@ -102,13 +102,20 @@ def _save(session: Session, summary: str, through: int) -> bool:
     return saved
 
 
+def summary_model(session: Session, version: AgentVersion) -> ChatModel | None:
+    """The model that the session's newest turn was given to, if it may summarize."""
+    questions = session.messages.filter(role="user").only("session", "chosen_model")
+    newest = questions.order_by("-seq").first()
+    return background_model(newest or Message(), version)
+
+
 def running_summary(session: Session, version: AgentVersion, window: list[Turn]) -> str:
     """Never waits for a model: what the model hasn't covered yet is added as extracts."""
     through = _last_outside(session, window)
     if through <= max(session.summary_seq, session.history_start - 1):
         return session.summary
     fresh = _unsummarized(session, through).iterator()
-    if model_for(version):
+    if summary_model(session, version):
         enqueue(Job.SUMMARIZE, session.pk)
         return "\n".join(filter(None, [session.summary, extract(fresh)]))
     summary = extract(fresh, session.summary)

@@ -10,10 +10,10 @@ from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.users import lock_user
-from memoryhub.agents.connections import model_for
 from memoryhub.agents.models import AgentVersion
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions
+from memoryhub.conversations.model_choice import background_model
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core.errors import Gone
 from memoryhub.core.health import tolerate, warn
@@ -51,10 +51,11 @@ def storage_scope(session: Session, version: AgentVersion) -> Scope:
     )
 
 
-def _extraction_model(version: AgentVersion) -> ChatModel | None:
-    return (
-        model_for(version) if version.extractor == AgentVersion.Extractor.AUTO else None
-    )
+def _extraction_model(message: Message) -> ChatModel | None:
+    version = message.agent_version
+    if version.extractor != AgentVersion.Extractor.AUTO:
+        return None
+    return background_model(message, version)
 
 
 def _unchanged(message: Message) -> QuerySet[Message]:
@@ -107,7 +108,7 @@ def _learn_at_once(
     session: Session, message: Message, warnings: list[str] | None
 ) -> None:
     candidates = builtin.extract(message.text)
-    has_model = _extraction_model(message.agent_version) is not None
+    has_model = _extraction_model(message) is not None
     if not has_model and all(candidate.reason for candidate in candidates):
         # Nothing to merge, so the user need not be locked, and their next message doesn't wait.
         lessons = [
@@ -142,7 +143,7 @@ def _learn_with_model(
     handled = {candidate.sentence for candidate in by_rule if candidate.explicit}
     candidates = by_rule
     if not all(one.explicit for one in by_rule) and (
-        model := _extraction_model(message.agent_version)
+        model := _extraction_model(message)
     ):
         with tolerate(MODEL_PART, BY_RULES_INSTEAD, warnings) as attempt:
             candidates = modelled.extract(model, message.text)

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 from memoryhub.accounts.tokens import drop_expired_tokens
-from memoryhub.agents.connections import model_for
 from memoryhub.agents.versions import current_version
 from memoryhub.api.idempotency import drop_old_records
 from memoryhub.chat.own_model import digest
 from memoryhub.conversations import history
 from memoryhub.conversations.models import Message, Session
-from memoryhub.conversations.summary import summarize_with_model
+from memoryhub.conversations.summary import summarize_with_model, summary_model
 from memoryhub.core.queue import Job
 from memoryhub.learning.learner import learn
 from memoryhub.privacy import eraser, retention, storage
@@ -34,7 +33,7 @@ def _on_session(work: Callable[[Session], None]) -> Callable[[int], None]:
 
 def _summarize(session: Session) -> None:
     version = current_version(session.agent)
-    if model := model_for(version):
+    if model := summary_model(session, version):
         summarize_with_model(
             session,
             model,
