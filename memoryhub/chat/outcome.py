@@ -1,4 +1,4 @@
-"""A finished turn, as every door reports it. It can be rebuilt from the stored reply."""
+"""A finished turn, as every door reports it. It can be rebuilt from its reply."""
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
@@ -27,15 +27,13 @@ class Outcome:
 
     @property
     def learning(self) -> str:
-        return (
-            "pending"
-            if any(message.learning in UNFINISHED for message in self.asked)
-            else "done"
-        )
+        if any(message.learning in UNFINISHED for message in self.asked):
+            return "pending"
+        return "done"
 
 
 class Relay:
-    """Passes on the pieces of a reply, and then holds its outcome. Closing it early is a hang-up."""
+    """Passes on a reply's pieces, then holds its outcome. Closing early hangs up."""
 
     outcome: Outcome
 
@@ -68,7 +66,9 @@ def dropped(items: list[ContextItem]) -> list[ContextItem]:
 
 
 def outcome_of(reply: Message) -> Outcome | None:
-    if (context := reply.context) is None:
+    """Rebuilds a stored reply's outcome. None if its context has been deleted."""
+    context = reply.context
+    if context is None:
         return None
     asked = list(reply.session.messages.filter(seq=context.question_seq or 0))
     return Outcome(
@@ -77,4 +77,5 @@ def outcome_of(reply: Message) -> Outcome | None:
         Prompt.stored(context),
         asked,
         context.warnings,
+        finish_reason="tool_calls" if reply.tool_calls else "stop",
     )

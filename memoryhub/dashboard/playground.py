@@ -143,7 +143,7 @@ def _lines(exchange: turn.Exchange) -> Iterator[str]:
         with closing(Relay(exchange.answer(stream=True))) as relay:
             for piece in relay:
                 yield json.dumps({"text": piece}) + "\n"
-        yield json.dumps({"done": True, "stored": exchange.session is not None}) + "\n"
+        yield json.dumps({"done": True, "stored": exchange.recorder is not None}) + "\n"
     except Refusal as refusal:
         yield json.dumps({"error": refusal.message}) + "\n"
 

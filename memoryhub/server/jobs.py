@@ -23,9 +23,9 @@ Chore = Callable[[], object]
 
 def _on_session(work: Callable[[Session], None]) -> Callable[[int], None]:
     def run(pk: int) -> None:
-        for session in Session.objects.filter(pk=pk).select_related(
-            "project", "user", "agent__published"
-        ):
+        sessions = Session.objects.select_related("project", "user", "agent__published")
+        session = sessions.filter(pk=pk).first()
+        if session is not None:
             work(session)
 
     return run
@@ -33,12 +33,10 @@ def _on_session(work: Callable[[Session], None]) -> Callable[[int], None]:
 
 def _summarize(session: Session) -> None:
     version = current_version(session.agent)
-    if model := summary_model(session, version):
-        summarize_with_model(
-            session,
-            model,
-            history.from_transcript(session, version.window, version.max_tokens),
-        )
+    model = summary_model(session, version)
+    if model is not None:
+        window = history.from_transcript(session, version.window, version.max_tokens)
+        summarize_with_model(session, model, window)
 
 
 HANDLERS: dict[Job, Callable[[int], object]] = {
@@ -63,7 +61,7 @@ def _resume(job: Job, state: str) -> Chore:
 
 
 class _CatchUpVectors:
-    """Takes only what was already waiting at its last run."""
+    """Embeds what was already waiting at its last run."""
 
     def __init__(self) -> None:
         self._seen = 0
@@ -74,7 +72,7 @@ class _CatchUpVectors:
         self._seen = newest_passage()
 
 
-# Each runs in its job's own thread, between jobs, so that the two never do the same work at once.
+# Each runs in its job's thread, between jobs, so the two never do the same work at once.
 RECOVERY: dict[Job, list[Chore]] = {
     Job.EMBED: [_resume(Job.EMBED, Message.Learning.WAITING)],
     Job.LEARN: [_resume(Job.LEARN, Message.Learning.WAITING_FOR_MODEL)],

@@ -1,0 +1,95 @@
+"""The first step of a turn: checks what was said, and stores what is new in it."""
+
+from django.db import transaction
+
+from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.agents.models import AgentVersion
+from memoryhub.chat import resend
+from memoryhub.chat.request import ChatRequest
+from memoryhub.conversations import history, sessions, transcript
+from memoryhub.conversations.model_choice import choice_of
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
+from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.providers.chat import ChatModel
+from memoryhub.stores.backends import check_backend_name
+
+NO_QUESTION = "There is no user's message to answer: it may have been deleted."
+
+
+def check(actor: Actor, request: ChatRequest) -> None:
+    if not actor.may_for_someone(Permission.WRITE):
+        raise actor.refusal(Permission.WRITE)
+    if request.is_retry:
+        return
+    spoken = [draft for draft in request.drafts if draft.role not in INSTRUCTION_ROLES]
+    if not spoken or spoken[-1].role == "assistant":
+        raise Invalid(
+            "The last message must be the user's, or a tool's result.", field="messages"
+        )
+    content = spoken[-1].body.get("content") or ""
+    if spoken[-1].role == "user" and not str(content).strip():
+        raise Invalid("The message is empty.", field="message")
+
+
+def awaits_reply(session: Session) -> bool:
+    """Says whether the session ends with a question, or with a tool's result."""
+    last = session.messages.filter(replaced=False).order_by("-seq").first()
+    return last is not None and last.role in ("user", "tool")
+
+
+@transaction.atomic
+def store(
+    actor: Actor,
+    request: ChatRequest,
+    session_id: str,
+    known: Session | None,
+    version: AgentVersion,
+    model: ChatModel | None,
+) -> tuple[Session, list[Message]]:
+    """Returns the session, and the user's messages that the turn answers."""
+    session = sessions.open_session(
+        actor, session_id, known=known, user_id=request.user_id, agent=version.agent
+    )
+    request.checkpoint(session, None)
+    if request.is_retry and not awaits_reply(session):
+        raise Conflict("That message has been answered or deleted in the meantime.")
+    if request.backend is not None:
+        session.chosen_backend = check_backend_name(request.backend)
+    history.settle(session, version, request.warnings)
+
+    choice = _model_choice(request, version, model)
+    new, last_known = resend.reconcile(session, request.drafts, request.warnings)
+    asked = [message for message in new if message.role == "user"]
+    for message in asked:
+        message.chosen_model = choice
+    if not asked:
+        asked = [_take_up_again(session, last_known, choice)]
+    transcript.add_messages(session, version, new, warnings=request.warnings)
+    return session, asked
+
+
+def _model_choice(
+    request: ChatRequest, version: AgentVersion, model: ChatModel | None
+) -> dict[str, str]:
+    is_published = version.pk == version.agent.published_id
+    if request.model or request.provider or not is_published:
+        return choice_of(model)
+    return {}
+
+
+def _take_up_again(
+    session: Session, last_known: int | None, choice: dict[str, str]
+) -> Message:
+    """Finds the stored question that a retry, or a tool's result, goes on with."""
+    questions = session.messages.filter(role="user", replaced=False)
+    question = questions.order_by("-seq").first()
+    if question is None:
+        raise Conflict(NO_QUESTION, field="messages")
+    if last_known and not session.messages.filter(seq=last_known).exists():
+        raise Conflict(NO_QUESTION, field="messages")
+    # A retry may come after the history was cleared, or lost with its process.
+    session.history_start = min(session.history_start, question.seq)
+    if question.chosen_model != choice:
+        question.chosen_model = choice
+        question.save(update_fields=["chosen_model"])
+    return question

@@ -1,0 +1,91 @@
+"""Stores what a model adds to a turn: its rounds of memory tools, and its reply."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+
+from memoryhub.agents.models import AgentVersion
+from memoryhub.chat import tools
+from memoryhub.chat.prompt import CHANGED, Prompt
+from memoryhub.chat.request import ChatRequest
+from memoryhub.conversations import sessions, transcript
+from memoryhub.conversations.incoming import draft
+from memoryhub.conversations.models import Context, Message, Session
+from memoryhub.core.errors import Conflict
+
+
+@dataclass
+class Recorder:
+    request: ChatRequest
+    session: Session
+    version: AgentVersion
+    prompt: Prompt
+    question: Message
+
+    @transaction.atomic
+    def store_reply(self, reply: Message) -> None:
+        self._lock_unless_scrubbed()
+        reply.context = self.prompt.context
+        self._add([reply])
+        self.prompt.context.save(update_fields=["model", "timings", "warnings"])
+        self.request.checkpoint(self.session, reply)
+
+    def store_failure(self, code: str) -> None:
+        Context.objects.filter(pk=self.prompt.context.pk).update(error=code)
+
+    def run_tools(self, calls: list[dict[str, Any]]) -> None:
+        """Runs the calls, and adds them and their results to transcript and prompt."""
+        box = tools.Toolbox(
+            self.session, self.version, self.question, self.request.warnings
+        )
+        # Searching may wait for a remote embedding model, which no lock should.
+        results = {
+            position: box.run(call)
+            for position, call in enumerate(calls)
+            if call["function"]["name"] not in tools.WRITING
+        }
+        with transaction.atomic():
+            self._lock_unless_scrubbed()
+            self.request.checkpoint(self.session, None)
+            drafts = [self._draft("assistant", content=None, tool_calls=calls)]
+            for position, call in enumerate(calls):
+                result = results.get(position) or box.run(call)
+                drafts.append(
+                    self._draft("tool", tool_call_id=call["id"], content=result)
+                )
+            self._add(drafts)
+            self._store_lessons(box)
+            self._extend_prompt(box, drafts)
+
+    def _lock_unless_scrubbed(self) -> None:
+        """Locks the session. A reply to a redacted prompt could bring the text back."""
+        sessions.lock(self.session)
+        stored = Context.objects.filter(pk=self.prompt.context.pk).first()
+        if stored is None or Prompt.stored(stored).messages != self.prompt.messages:
+            raise Conflict(CHANGED)
+
+    def _draft(self, role: str, **body: Any) -> Message:
+        project = self.prompt.context.project
+        return draft(project, role, body, origin=Message.Origin.MEMORY_TOOL)
+
+    def _add(self, drafts: list[Message]) -> None:
+        transcript.add_messages(
+            self.session, self.version, drafts, warnings=self.request.warnings
+        )
+
+    def _store_lessons(self, box: tools.Toolbox) -> None:
+        self.question.refresh_from_db(fields=["lessons"])
+        self.question.lessons += [lesson.as_json() for lesson in box.lessons]
+        self.question.save(update_fields=["lessons"])
+
+    def _extend_prompt(self, box: tools.Toolbox, messages: list[Message]) -> None:
+        context = self.prompt.context
+        # "Forget" has just scrubbed the stored items.
+        self.prompt.items = list(context.items.all())
+        for item in box.read:
+            item.context = context
+            item.rendered = ""
+            self.prompt.add(item).save()
+        context.window += [[message.seq, message.as_sent()] for message in messages]
+        context.save(update_fields=["window"])

@@ -1,0 +1,39 @@
+"""What a door asks of one turn."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from memoryhub.conversations.models import Message, Session
+from memoryhub.providers.chat import ChatModel
+
+Checkpoint = Callable[[Session, Message | None], None]
+
+
+def _no_checkpoint(session: Session, reply: Message | None) -> None:
+    pass
+
+
+@dataclass
+class ChatRequest:
+    drafts: list[Message]
+    session_id: str | None = None
+    user_id: str | None = None
+    agent_name: str | None = None
+    version_number: int | None = None
+    backend: str | None = None
+    # In place of the agent's model: another by name, or a ready-made one.
+    model: str | None = None
+    provider: ChatModel | None = None
+    # Settings of the agent's that differ for this turn alone.
+    overrides: dict[str, Any] = field(default_factory=dict)
+    wait: bool = False
+    # Passed to the model as they are: the caller's sampling settings and tools.
+    options: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    # Brings no drafts, and answers the question that the session left unanswered.
+    is_retry: bool = False
+    # Called with the locked session in each transaction that stores a part of the turn,
+    # and in the last one with the reply. What it writes commits with that part, and a
+    # refusal from it undoes that part and ends the turn.
+    checkpoint: Checkpoint = _no_checkpoint
