@@ -1,5 +1,7 @@
 """Model connections, and the choice of model for an agent."""
 
+from dataclasses import dataclass
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -7,52 +9,82 @@ from django.db import transaction
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import Project
+from memoryhub.agents import model_names
 from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import decrypt, encrypt
-from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.errors import Conflict, Invalid, ModelFailure, NotFound
 from memoryhub.providers.chat import ChatModel
 
-BUILTIN = "builtin"
+BUILTIN = model_names.BUILTIN
 BUILTIN_LABEL = "Built-in responder, no language model"
 
 
-def choose_model(project_pk: int, name: str = "") -> ChatModel | None:
-    """None is the built-in responder. A name that no connection has goes to OPENAI_BASE_URL."""
-    if name == BUILTIN:
-        return None
-    saved = ModelConnection.objects.filter(project_id=project_pk)
-    if connection := (
-        saved.filter(name=name) if name else saved.filter(is_default=True)
-    ).first():
-        return chat_model(connection)
-    name = name or settings.MEMORYHUB_MODEL
-    if name in ("", BUILTIN):
-        return None
+class NotConnected(ModelFailure):
+    status = 409
+    code = model_names.NOT_CONNECTED
+
+
+@dataclass(frozen=True)
+class UnconnectedModel(ChatModel):
+    """Stands in for a model that has no address. Every call is refused."""
+
+    reason: str = ""
+
+    @classmethod
+    def named(cls, name: str, reason: str) -> "UnconnectedModel":
+        return cls(name, base_url="", api_key="", is_capable=False, reason=reason)
+
+    def complete(self, messages: Any, /, **options: Any) -> NoReturn:
+        raise NotConnected(self.reason, field="model")
+
+    def stream(self, messages: Any, /, **options: Any) -> NoReturn:
+        raise NotConnected(self.reason, field="model")
+
+
+def chat_model(connection: ModelConnection) -> ChatModel:
+    return ChatModel(
+        connection.model, connection.base_url, decrypt(connection.encrypted_key)
+    )
+
+
+def _at_the_servers_address(name: str) -> ChatModel:
     return ChatModel(
         name,
         settings.OPENAI_BASE_URL,
         settings.OPENAI_API_KEY,
-        not settings.MEMORYHUB_MODEL_IS_LOCAL,
+        is_capable=not settings.MEMORYHUB_MODEL_IS_LOCAL,
     )
 
 
-def model_choices(project: Project, current: str = "") -> list[tuple[str, str]]:
-    default = choose_model(project.pk)
-    choices = {
-        "": f"Default ({default.name if default else 'no language model'})",
-        BUILTIN: BUILTIN_LABEL,
-    }
-    for name in filter(
-        None,
-        [
-            *project.connections.values_list("name", flat=True),
-            settings.MEMORYHUB_MODEL,
-            current,
-        ],
-    ):
-        choices.setdefault(name, name)
-    return list(choices.items())
+def installation_model() -> ChatModel | None:
+    """MEMORYHUB_MODEL, which serves projects that have no default connection."""
+    name = settings.MEMORYHUB_MODEL
+    if name in ("", BUILTIN):
+        return None
+    if not model_names.server_has_address():
+        return UnconnectedModel.named(name, model_names.NO_ADDRESS.format(name=name))
+    return _at_the_servers_address(name)
+
+
+def choose_model(project_pk: int, name: str = "") -> ChatModel | None:
+    """The model of that name, or the project's default. None is the built-in responder.
+
+    A name that is no connection's goes to OPENAI_BASE_URL, if `model_names` allows it.
+    """
+    if name == BUILTIN:
+        return None
+    saved = ModelConnection.objects.filter(project_id=project_pk)
+    if not name:
+        default = saved.filter(is_default=True).first()
+        return chat_model(default) if default else installation_model()
+    connection = saved.filter(name=name).first()
+    if connection:
+        return chat_model(connection)
+    reason = model_names.why_unusable(project_pk, name)
+    if reason:
+        return UnconnectedModel.named(name, reason)
+    return _at_the_servers_address(name)
 
 
 def model_for(version: AgentVersion) -> ChatModel | None:
@@ -61,10 +93,21 @@ def model_for(version: AgentVersion) -> ChatModel | None:
     return model if model and model.is_capable else None
 
 
-def chat_model(connection: ModelConnection) -> ChatModel:
-    return ChatModel(
-        connection.model, connection.base_url, decrypt(connection.encrypted_key)
-    )
+def model_choices(project: Project, current: str = "") -> list[tuple[str, str]]:
+    """The models that an agent can be given, and the `current` one in any case."""
+    default = choose_model(project.pk)
+    default_name = default.name if default else "no language model"
+    choices = {"": f"Default ({default_name})", BUILTIN: BUILTIN_LABEL}
+    for name in project.connections.values_list("name", flat=True):
+        choices[name] = name
+    for name in (settings.MEMORYHUB_MODEL, current):
+        if name in choices:
+            continue
+        if not model_names.why_unusable(project.pk, name):
+            choices[name] = name
+        elif name == current:
+            choices[name] = f"{name} (not connected)"
+    return list(choices.items())
 
 
 def _check_address(base_url: str) -> str:
@@ -87,6 +130,26 @@ def _check_address(base_url: str) -> str:
     return base_url.rstrip("/").removesuffix("/chat/completions")
 
 
+def _locked(actor: Actor, connection: ModelConnection) -> ModelConnection:
+    """Publishing takes this lock too, so no version goes live as its model goes."""
+    rows = actor.project.connections.select_for_update()
+    current = rows.filter(pk=connection.pk).first()
+    if current is None:
+        raise NotFound("This model has been removed in the meantime.")
+    return current
+
+
+def _give_up_name(connection: ModelConnection) -> None:
+    agents = connection.project.agents.filter(published__model=connection.name)
+    agent = agents.first()
+    if agent:
+        raise Conflict(
+            f"The agent {agent.name} uses this model. Give it another one first.",
+            field="name",
+        )
+    model_names.retire(connection.project_id, connection.name)
+
+
 @transaction.atomic
 def save_connection(
     actor: Actor,
@@ -98,7 +161,7 @@ def save_connection(
     api_key: str = "",
     is_default: bool = False,
 ) -> ModelConnection:
-    """An empty `api_key` keeps the saved key, but never for a new address."""
+    """Adds or changes a connection. An empty `api_key` keeps the saved key."""
     actor.require(Permission.ADMINISTER)
     base_url = _check_address(base_url)
     if not api_key.isascii() or not api_key.isprintable():
@@ -106,9 +169,13 @@ def save_connection(
             "The API key holds characters that no key has. Copy it again.",
             field="api_key",
         )
-    if connection and connection.name != name:
-        _refuse_if_used(connection)
-    connection = connection or ModelConnection(project=actor.project)
+    model_names.settle_unrecorded(actor.project.pk)
+    if connection is None:
+        connection = ModelConnection(project=actor.project)
+    else:
+        connection = _locked(actor, connection)
+        if connection.name != name:
+            _give_up_name(connection)
     others = actor.project.connections.exclude(pk=connection.pk)
     if name == BUILTIN or others.filter(name=name).exists():
         raise Conflict("That name is taken. Choose another.", field="name")
@@ -121,36 +188,35 @@ def save_connection(
         )
     if is_default:
         others.update(is_default=False)
-    connection.name, connection.base_url, connection.model = name, base_url, model
+    connection.name = name
+    connection.base_url = base_url
+    connection.model = model
     connection.is_default = is_default
     connection.save()
+    model_names.versions_naming(actor.project.pk, name).update(names_connection=True)
     audit.record(actor, "model.save", f"model:{connection.pk}")
     return connection
-
-
-def _refuse_if_used(connection: ModelConnection) -> None:
-    # Without the connection, the agent's prompts would go to OPENAI_BASE_URL under this name.
-    if agent := connection.project.agents.filter(
-        published__model=connection.name
-    ).first():
-        raise Conflict(
-            f"The agent {agent.name} uses this model. Give it another one first.",
-            field="name",
-        )
 
 
 @transaction.atomic
 def delete_connection(actor: Actor, connection: ModelConnection) -> None:
     actor.require(Permission.ADMINISTER)
-    _refuse_if_used(connection)
+    model_names.settle_unrecorded(actor.project.pk)
+    connection = _locked(actor, connection)
+    _give_up_name(connection)
     audit.record(actor, "model.delete", f"model:{connection.pk}")
-    actor.project.connections.filter(pk=connection.pk).delete()
+    connection.delete()
 
 
 def try_connection(actor: Actor, connection: ModelConnection) -> str:
+    """Asks the model for one word, and returns its answer."""
     actor.require(Permission.ADMINISTER)
-    return (
-        chat_model(connection)
-        .complete([{"role": "user", "content": "Reply with the word OK."}])
-        .text
-    )
+    question = {"role": "user", "content": "Reply with the word OK."}
+    answer = chat_model(connection).complete([question]).text
+    if not answer.strip():
+        raise ModelFailure(
+            "The server answered, but the model's reply was empty. Check the model's "
+            "name, and that it is a chat model.",
+            code="model_empty",
+        )
+    return answer

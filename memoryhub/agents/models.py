@@ -5,8 +5,9 @@ from django.utils import timezone
 from memoryhub.accounts.models import Project
 
 DEFAULT_INSTRUCTIONS = (
-    "You are a helpful assistant with a long-term memory. Use what you remember about the user when it is "
-    "relevant. If you remember nothing that answers a question about them, say so rather than guess."
+    "You are a helpful assistant with a long-term memory. Use what you remember about "
+    "the user when it is relevant. If you remember nothing that answers a question "
+    "about them, say so rather than guess."
 )
 
 
@@ -32,13 +33,33 @@ class ModelConnection(models.Model):
         return self.name
 
 
+class RemovedConnection(models.Model):
+    """The name that a connection had, kept so that it never means another address."""
+
+    project = models.ForeignKey(
+        Project, models.CASCADE, related_name="removed_connections"
+    )
+    name = models.CharField(max_length=100)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "name"], name="one_removed_connection_per_name"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+
 class Agent(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="agents")
     name = models.CharField(max_length=100)
     published = models.ForeignKey(
         "AgentVersion", models.SET_NULL, null=True, related_name="+"
     )
-    # Retention is a policy, not behaviour, so it isn't versioned. Empty means the project's.
+    # Retention is a policy, not behaviour, so it isn't versioned. Empty means the
+    # project's.
     transcript_days = models.PositiveIntegerField(null=True, blank=True)
     memory_days = models.PositiveIntegerField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -55,7 +76,7 @@ class Agent(models.Model):
 
 
 class AgentVersion(models.Model):
-    """Never changed once written. Empty settings fall back to the installation's."""
+    """An agent's settings, which never change. Empty ones are the installation's."""
 
     class Extractor(models.TextChoices):
         AUTO = "auto", "The agent's model, if it has one"
@@ -83,6 +104,11 @@ class AgentVersion(models.Model):
     history_ttl = models.PositiveBigIntegerField(null=True, blank=True)
     author = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    # When it was last published. It stays after a rollback.
+    published_at = models.DateTimeField(null=True, blank=True)
+    # Whether `model` is a connection's name. It goes with the version into an export,
+    # which may lack the connection. Null in data from before this was recorded.
+    names_connection = models.BooleanField(null=True, blank=True)
 
     class Meta:
         constraints = [

@@ -16,7 +16,8 @@ PRESETS = {
     "azure": Preset(
         "Azure OpenAI",
         "https://YOUR-RESOURCE.openai.azure.com/openai/v1",
-        "Put your resource's name in the address. The model is the name of your deployment.",
+        "Put your resource's name in the address. The model is the name of your "
+        "deployment.",
     ),
     "anthropic": Preset(
         "Anthropic",
@@ -36,14 +37,15 @@ PRESETS = {
     "ollama": Preset(
         "Ollama",
         "http://localhost:11434/v1",
-        "A model that you have pulled. No key is needed. Ollama may cut a long prompt without saying so: "
-        "set OLLAMA_CONTEXT_LENGTH above the agent's token budget.",
+        "A model that you have pulled. No key is needed. Ollama may cut a long prompt "
+        "without saying so: set OLLAMA_CONTEXT_LENGTH above the agent's token budget.",
     ),
     "vllm": Preset(
         "vLLM",
         "http://localhost:8001/v1",
-        "The model that it serves. Start vLLM with --port 8001, since both default to 8000. "
-        "Memory tools also need its --enable-auto-tool-choice and --tool-call-parser.",
+        "The model that it serves. Start vLLM with --port 8001, since both default "
+        "to 8000. Memory tools also need its --enable-auto-tool-choice and "
+        "--tool-call-parser.",
     ),
     "other": Preset(
         "Another compatible address",

@@ -2,37 +2,45 @@
 
 import re
 from copy import copy
+from enum import StrEnum
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
+from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import Project
+from memoryhub.agents import checks, model_names
+from memoryhub.agents.differences import changed_settings
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.audit import log as audit
-from memoryhub.core import limits
-from memoryhub.core.errors import Conflict, Invalid, NotFound
+from memoryhub.core.errors import Conflict, NotFound
 from memoryhub.core.prepared import Prepared
-from memoryhub.stores.backends import check_backend_name
 
 DEFAULT_AGENT = "assistant"
-VARIABLE_NAME = r"[^\W\d][\w.-]{0,99}"
+VARIABLE_NAME = checks.VARIABLE_NAME
 PLACEHOLDER = re.compile(rf"\{{\{{\s*({VARIABLE_NAME})\s*\}}\}}")
-SETTINGS = tuple(
-    field.name
-    for field in AgentVersion._meta.fields
-    if field.name not in ("id", "agent", "number", "author", "created_at")
+NOT_SETTINGS = (
+    "id",
+    "agent",
+    "number",
+    "author",
+    "created_at",
+    "published_at",
+    "names_connection",
 )
-RANGES = {
-    "temperature": (0, 2),
-    "recall_limit": (0, 100),
-    "context_tokens": (1, 10_000_000),
-    "max_messages": (1, 10_000),
-    "max_tokens": (1, 10_000_000),
-    "history_ttl": (1, 10**10),
-}
-DAY = 86_400
+SETTINGS = tuple(
+    field.name for field in AgentVersion._meta.fields if field.name not in NOT_SETTINGS
+)
+
+
+class State(StrEnum):
+    PUBLISHED = "published"
+    # Newer than every version that has ever been published.
+    DRAFT = "draft"
+    ROLLED_BACK = "rolled back"
+    EARLIER = "earlier"
 
 
 def ensure_default_agent(project: Project) -> None:
@@ -60,18 +68,20 @@ _agent_named = Prepared(
 
 def find_agent(project: Project, name: str | None = None) -> Agent:
     name = name or DEFAULT_AGENT
-    if (
-        agent := _agent_named.first(project.pk, name)
-        or agents_in(project).filter(name=name).first()
-    ):
-        agent.project = project
-        return agent
-    raise NotFound(
-        "There is no agent of that name. GET /api/v1/agents lists them.", field="agent"
-    )
+    agent = _agent_named.first(project.pk, name)
+    if agent is None:
+        agent = agents_in(project).filter(name=name).first()
+    if agent is None:
+        raise NotFound(
+            "There is no agent of that name. GET /api/v1/agents lists them.",
+            field="agent",
+        )
+    agent.project = project
+    return agent
 
 
 def latest_version(agent: Agent) -> AgentVersion:
+    """The version with the highest number, which may have been rolled back."""
     return agent.versions.latest("number")
 
 
@@ -80,6 +90,44 @@ def current_version(agent: Agent) -> AgentVersion:
     version = agent.published or latest_version(agent)
     version.agent = agent
     return version
+
+
+def _highest_ever_published(agent: Agent) -> int:
+    once_published = agent.versions.exclude(published_at=None)
+    highest = once_published.aggregate(number=Max("number"))["number"] or 0
+    if agent.published is None:
+        return highest
+    return max(highest, agent.published.number)
+
+
+def state_of(version: AgentVersion) -> State:
+    live = version.agent.published
+    if version == live:
+        return State.PUBLISHED
+    if live is not None and version.number < live.number:
+        return State.EARLIER
+    if version.published_at is not None:
+        return State.ROLLED_BACK
+    if version.number > _highest_ever_published(version.agent):
+        return State.DRAFT
+    return State.EARLIER
+
+
+def draft_or_published(agent: Agent) -> AgentVersion:
+    """The newest draft, or the published version of an agent that has no draft."""
+    latest = latest_version(agent)
+    if state_of(latest) == State.DRAFT:
+        return latest
+    return current_version(agent)
+
+
+def working_version(agent: Agent) -> AgentVersion:
+    """The version that a screen opens on: the one last saved or published."""
+    newest = draft_or_published(agent)
+    live = current_version(agent)
+    if live.published_at is not None and live.published_at > newest.created_at:
+        return live
+    return newest
 
 
 def running_version(agent: Agent, number: int | None = None) -> AgentVersion:
@@ -91,9 +139,10 @@ def running_version(agent: Agent, number: int | None = None) -> AgentVersion:
                 field="agent",
             )
         return current_version(agent)
-    if version := agent.versions.filter(number=number).first():
-        return version
-    raise NotFound(f"This agent has no version {number}.", field="version")
+    version = agent.versions.filter(number=number).first()
+    if version is None:
+        raise NotFound(f"This agent has no version {number}.", field="version")
+    return version
 
 
 def adjusted(version: AgentVersion, overrides: dict[str, Any]) -> AgentVersion:
@@ -109,33 +158,22 @@ def settings_of(version: AgentVersion) -> dict[str, Any]:
 
 
 def version_warnings(version: AgentVersion) -> list[str]:
-    ttl = version.history_ttl or 0
-    # An hour in milliseconds is already 41 days in seconds. Whole days up to a year are taken as meant.
-    if ttl >= 60_000 and ttl % 1000 == 0 and (ttl % DAY or ttl > 366 * DAY):
-        return [
-            f"history_ttl is in seconds, so {ttl} is {ttl / DAY:.1f} days. "
-            f"If you meant milliseconds, set it to {ttl // 1000}."
-        ]
-    return []
+    warnings = [
+        checks.ttl_warning(version.history_ttl),
+        model_names.why_unusable(version.agent.project_id, version.model),
+    ]
+    return [warning for warning in warnings if warning]
 
 
-def _check_settings(values: dict[str, Any]) -> None:
-    for name, (least, most) in RANGES.items():
-        if values.get(name) is not None and not least <= values[name] <= most:
-            raise Invalid(f"{name} must be between {least:,} and {most:,}.", field=name)
-    check_backend_name(values.get("backend", ""))
-    limits.check_size(
-        values.get("instructions", ""), limits.MESSAGE_BYTES, field="instructions"
+def _add_version(
+    actor: Actor, agent: Agent, number: int, values: dict[str, Any]
+) -> AgentVersion:
+    is_connection = model_names.is_or_was_connection(
+        agent.project_id, values.get("model", "")
     )
-    for name, default in limits.check_metadata(
-        values.get("variables", {}), field="variables"
-    ).items():
-        if not re.fullmatch(VARIABLE_NAME, name) or not isinstance(default, str):
-            raise Invalid(
-                "variables maps names such as first_name to their default text.",
-                field="variables",
-            )
-        limits.check_size(default, limits.MEMORY_BYTES, field="variables")
+    return agent.versions.create(
+        number=number, author=actor.name, names_connection=is_connection, **values
+    )
 
 
 @transaction.atomic
@@ -143,12 +181,9 @@ def create_agent(
     actor: Actor, *, name: str, publish: bool = True, **values: Any
 ) -> AgentVersion:
     actor.require(Permission.EDIT_AGENTS)
-    if not re.fullmatch(r"\w([\w .-]{0,98}[\w.-])?", name):
-        raise Invalid(
-            "An agent's name is 1 to 100 letters, digits, spaces, dots or hyphens.",
-            field="name",
-        )
-    _check_settings(values)
+    checks.check_agent_name(name)
+    checks.check_settings(values)
+    checks.check_model(actor.project.pk, values.get("model", ""))
     ensure_default_agent(actor.project)
     agent, created = Agent.objects.get_or_create(project=actor.project, name=name)
     if not created:
@@ -156,11 +191,55 @@ def create_agent(
             "An agent of that name exists already. Change it, or choose another name.",
             field="name",
         )
-    version = AgentVersion.objects.create(
-        agent=agent, number=1, author=actor.name, **values
-    )
+    version = _add_version(actor, agent, 1, values)
     audit.record(actor, "agent.create", f"agent:{agent.pk}")
     if publish:
+        publish_version(actor, version)
+    return version
+
+
+def _expected(agent: Agent, number: int) -> AgentVersion:
+    """The version of that number, if it is still the latest or the published one."""
+    latest = latest_version(agent)
+    for version in (latest, current_version(agent)):
+        if version.number == number:
+            return version
+    raise Conflict(
+        f"This agent has changed: it is now at version {latest.number}.",
+        field="version",
+    )
+
+
+def _locked(actor: Actor, agent: Agent) -> Agent:
+    actor.require(Permission.EDIT_AGENTS)
+    return actor.project.agents.select_for_update(no_key=True).get(pk=agent.pk)
+
+
+@transaction.atomic
+def change_version(
+    actor: Actor,
+    base: AgentVersion,
+    changes: dict[str, Any],
+    *,
+    publish: bool,
+    expected_version: int | None = None,
+) -> AgentVersion:
+    """Makes a version from `base` and the changes. If nothing changes, it is `base`."""
+    agent = _locked(actor, base.agent)
+    if expected_version is not None:
+        _expected(agent, expected_version)
+    settings = settings_of(base)
+    changed = changed_settings(settings, changes)
+    checks.check_settings(changed)
+    checks.check_model(actor.project.pk, changed.get("model", ""))
+    version = base
+    if changed:
+        number = latest_version(agent).number + 1
+        version = _add_version(actor, agent, number, settings | changed)
+        audit.record(
+            actor, "agent.edit", f"agent:{agent.pk}", version=number, fields=[*changed]
+        )
+    if publish and agent.published_id != version.pk:
         publish_version(actor, version)
     return version
 
@@ -174,49 +253,38 @@ def change_agent(
     expected_version: int | None = None,
     **changes: Any,
 ) -> AgentVersion:
-    """Builds on `expected_version` if given, else on the published one, so no draft goes live unasked."""
-    actor.require(Permission.EDIT_AGENTS)
-    _check_settings(changes)
-    agent = actor.project.agents.select_for_update(no_key=True).get(pk=agent.pk)
-    latest, base = latest_version(agent), current_version(agent)
-    # With nothing to change, publishing means the newest draft; a further draft continues it.
-    if expected_version == latest.number or (
-        expected_version is None and not (changes and publish)
-    ):
-        base = latest
-    elif expected_version not in (None, base.number):
-        raise Conflict(
-            f"This agent has changed: it is now at version {latest.number}.",
-            field="version",
-        )
-    version = base
-    if changed := [
-        name for name, value in changes.items() if value != getattr(base, name)
-    ]:
-        version = AgentVersion.objects.create(
-            agent=agent,
-            number=latest.number + 1,
-            author=actor.name,
-            **{**settings_of(base), **changes},
-        )
-        audit.record(
-            actor,
-            "agent.edit",
-            f"agent:{agent.pk}",
-            version=version.number,
-            fields=changed,
-        )
-    if publish and agent.published_id != version.pk:
-        publish_version(actor, version)
-    return version
+    """Changes the expected version, or else the one that the caller must mean.
+
+    A change that is published builds on the published version, so that no draft goes
+    live unasked. Any other call continues, or publishes, the newest draft.
+    """
+    agent = _locked(actor, agent)
+    if expected_version is not None:
+        base = _expected(agent, expected_version)
+    elif changes and publish:
+        base = current_version(agent)
+    else:
+        base = draft_or_published(agent)
+    return change_version(actor, base, changes, publish=publish)
 
 
 @transaction.atomic
 def publish_version(actor: Actor, version: AgentVersion) -> None:
-    """Publishing an earlier version is how an agent is rolled back."""
+    """Makes it the version that answers. Publishing an earlier one is a rollback."""
     actor.require(Permission.EDIT_AGENTS)
+    # Locked, so that the connection can't be removed before this commits.
+    actor.project.connections.select_for_update().filter(name=version.model).first()
+    reason = model_names.why_unusable(actor.project.pk, version.model)
+    if reason:
+        raise Conflict(
+            f"This version can't be published. {reason}",
+            field="model",
+            code=model_names.NOT_CONNECTED,
+        )
     actor.project.agents.filter(pk=version.agent_id).update(published=version)
     version.agent.published = version
+    version.published_at = timezone.now()
+    version.save(update_fields=["published_at"])
     audit.record(
         actor, "agent.publish", f"agent:{version.agent_id}", version=version.number
     )

@@ -1,16 +1,18 @@
 """Chat models, under Settings."""
 
+from typing import Any
+
 from django import forms
-from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.agents import connections
+from memoryhub.agents import connections, model_names
+from memoryhub.agents.destinations import destinations, without_a_default
 from memoryhub.agents.models import ModelConnection
 from memoryhub.agents.presets import PRESETS
 from memoryhub.core.errors import ModelFailure
-from memoryhub.dashboard.dialogs import bound, dialog
+from memoryhub.dashboard.dialogs import bound, dialog, version_field
 from memoryhub.dashboard.screen import (
     PageRequest,
     action,
@@ -35,6 +37,7 @@ class ConnectionForm(forms.Form):
     is_default = forms.BooleanField(
         label="Use it for every agent that names no model", required=False
     )
+    version = version_field(required=False)
 
 
 def _find(request: PageRequest, pk: int) -> ModelConnection:
@@ -43,12 +46,13 @@ def _find(request: PageRequest, pk: int) -> ModelConnection:
 
 @screen(Permission.ADMINISTER)
 def models(request: PageRequest) -> HttpResponse:
-    saved = request.actor.project.connections.all()
+    project = request.actor.project
+    ways_out = destinations(project)
     shown = {
-        "page": page_of(request, saved, ["id"]),
+        "page": page_of(request, project.connections.all(), ["id"]),
         "presets": PRESETS,
-        "has_default": saved.filter(is_default=True).exists(),
-        "fallback": settings.MEMORYHUB_MODEL,
+        "destinations": ways_out,
+        "text_leaves": any(destination.leaves for destination in ways_out),
     }
     return render(request, "settings/models.html", shown)
 
@@ -56,22 +60,31 @@ def models(request: PageRequest) -> HttpResponse:
 @form_screen(Permission.ADMINISTER)
 def edit(request: PageRequest, pk: int | None = None) -> HttpResponse:
     found = _find(request, pk) if pk else None
-    name = request.GET.get("preset", "")
-    preset = PRESETS.get(name, PRESETS["other"])
-    initial = {"name": name.replace("other", ""), "base_url": preset.base_url}
     if found:
-        initial = {
-            field: getattr(found, field)
-            for field in ("name", "base_url", "model", "is_default")
-        }
+        title = f"Edit {found.name}"
+        lead = "Leave the key empty to keep the saved one."
+        stored = ("name", "base_url", "model", "is_default")
+        initial = {field: getattr(found, field) for field in stored}
+    else:
+        name = request.GET.get("preset", "")
+        preset = PRESETS.get(name, PRESETS["other"])
+        title = f"Connect: {preset.label}"
+        lead = f"{preset.hint} Agents that use it send their prompts there."
+        initial = {"name": name.replace("other", ""), "base_url": preset.base_url}
+    form = bound(request, ConnectionForm, initial=initial)
+    if found is None:
+        del form.fields["version"]
+
+    def save(data: dict[str, Any]) -> ModelConnection:
+        values = {name: value for name, value in data.items() if name != "version"}
+        return connections.save_connection(request.actor, found, **values)
+
     return dialog(
         request,
-        f"Edit {found.name}" if found else f"Connect: {preset.label}",
-        lambda data: connections.save_connection(request.actor, found, **data),
-        form=bound(request, ConnectionForm, initial=initial),
-        lead="Leave the key empty to keep the saved one."
-        if found
-        else f"{preset.hint} Agents that use it send their prompts there.",
+        title,
+        save,
+        form=form,
+        lead=lead,
         button="Save",
         done="The model is saved. Press Test to try it.",
         then=link(request, "models"),
@@ -80,13 +93,26 @@ def edit(request: PageRequest, pk: int | None = None) -> HttpResponse:
 
 @action(Permission.ADMINISTER)
 def test(request: PageRequest, pk: int) -> HttpResponse:
+    found = _find(request, pk)
     try:
-        shown = {
-            "answer": connections.try_connection(request.actor, _find(request, pk))
-        }
+        shown = {"answer": connections.try_connection(request.actor, found)}
     except ModelFailure as failure:
         shown = {"failure": failure.message}
     return render(request, "settings/models.html#result", shown)
+
+
+def _consequences_of_removing(connection: ModelConnection) -> str:
+    sentences = ["Its key is deleted too."]
+    naming_it = model_names.versions_naming(connection.project_id, connection.name)
+    count = naming_it.count()
+    if count:
+        sentences.append(
+            f"Agent versions that name it ({count}) can then neither run nor be "
+            "published."
+        )
+    if connection.is_default:
+        sentences.append(f"Agents that name no model will use: {without_a_default()}")
+    return " ".join(sentences)
 
 
 @form_screen(Permission.ADMINISTER)
@@ -96,7 +122,7 @@ def delete(request: PageRequest, pk: int) -> HttpResponse:
         request,
         f"Remove {found.name}?",
         lambda _: connections.delete_connection(request.actor, found),
-        lead="Its key is deleted too.",
+        lead=_consequences_of_removing(found),
         button="Remove",
         done="The model is removed.",
         then=link(request, "models"),

@@ -60,3 +60,9 @@ def test_an_agent_without_memory_stores_nothing(api):
     )
     assert api.all("sessions") == []
     assert api.facts() == ["My name is Alice"]
+
+
+def test_other_line_endings_and_empty_defaults_are_no_change(api):
+    api.patch("agents/assistant", instructions="One\nTwo")
+    same = api.patch("agents/assistant", instructions="One\r\nTwo", variables={"a": ""})
+    assert same["version"] == 2

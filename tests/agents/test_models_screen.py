@@ -1,0 +1,56 @@
+import pytest
+
+from memoryhub.agents.connections import save_connection
+from tests.dashboard.pages import form_in
+
+MODELS = "/p/default/settings/models"
+NOTHING_LEAVES = "sends no text to any model server"
+
+
+def test_a_new_installation_says_that_nothing_leaves(admin):
+    assert NOTHING_LEAVES in admin.get(MODELS).text
+
+
+def test_an_agents_own_connection_is_listed(api, admin, private, model_server):
+    api.post("agents", name="helper", model="private")
+    page = admin.get(MODELS).text
+    assert "The agent helper" in page
+    assert f"m at 127.0.0.1:{model_server.server_port}" in page
+    assert NOTHING_LEAVES not in page
+
+
+@pytest.mark.parametrize("setting", ["OPENAI_BASE_URL", "MEMORYHUB_EMBEDDING_URL"])
+def test_a_servers_address_is_listed_without_its_password(
+    admin, settings, model_server, setting
+):
+    host = f"127.0.0.1:{model_server.server_port}"
+    setattr(settings, setting, f"http://me:quokka@{host}/v1")
+    page = admin.get(MODELS).text
+    assert host in page
+    assert "quokka" not in page
+    assert NOTHING_LEAVES not in page
+
+
+def test_removing_the_default_says_what_takes_its_place(admin, actor, model):
+    default = save_connection(
+        actor, name="own", base_url=model.url, model="m", is_default=True
+    )
+    assert "scripted at 127.0.0.1" in admin.get(f"{MODELS}/{default.pk}/delete").text
+
+
+@pytest.mark.parametrize("answer", ["", " \n"])
+def test_an_empty_answer_fails_the_test(admin, private, model_server, answer):
+    model_server.will(answer)
+    result = admin.post(f"{MODELS}/{private.pk}/test").text
+    assert "empty" in result
+    assert "It works" not in result
+
+
+def test_two_edits_of_one_connection_are_merged(admin, private):
+    mine, theirs = (
+        form_in(admin.get(f"{MODELS}/{private.pk}"), "model") for _ in range(2)
+    )
+    theirs.send(model="bigger")
+    form_in(mine.send(name="ours"), "model").send()
+    private.refresh_from_db()
+    assert (private.name, private.model) == ("ours", "bigger")
