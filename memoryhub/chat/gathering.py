@@ -1,4 +1,4 @@
-"""Collects what could go into a prompt, each with the reason if it won't. The budget comes later."""
+"""Collects what could go into a prompt, and why any of it won't, before the budget."""
 
 from collections.abc import Collection
 from typing import Any
@@ -27,7 +27,9 @@ NEAR_MISSES = 5
 
 def memory_item(memory: Memory, kind: str = Kind.MEMORY, **fields: Any) -> ContextItem:
     shown = {"content": memory.statement, "rendered": fact_line(memory), **fields}
-    return ContextItem(kind=kind, ref=memory.public_id, version=memory.version, **shown)
+    # An item with a version counts as recalled, and a default was never remembered.
+    version = None if variables.is_default(memory) else memory.version
+    return ContextItem(kind=kind, ref=memory.public_id, version=version, **shown)
 
 
 def hit_item(hit: Hit, dropped: str = "") -> ContextItem:
@@ -45,18 +47,24 @@ def hit_item(hit: Hit, dropped: str = "") -> ContextItem:
     )
 
 
+def _unreadable_item(memory: Memory, kind: str) -> ContextItem:
+    return memory_item(memory, kind, content=memory.name, dropped=Dropped.NO_ACCESS)
+
+
 def instructions(scope: Scope, version: AgentVersion) -> list[str | ContextItem]:
-    """The template in pieces. It is split once, so a value that looks like a placeholder stays as it is."""
+    """The template in pieces: its own text, and an item for each variable.
+
+    It is split once, so a value that looks like a placeholder stays as it is.
+    """
     pieces = PLACEHOLDER.split(version.instructions)
     found = variables.for_template(scope, version, set(pieces[1::2]))
 
     def fill(name: str) -> str | ContextItem:
-        if (memory := found.get(name)) is None:
+        memory = found.get(name)
+        if memory is None:
             return version.variables.get(name, "")
         if memory.access == Memory.Access.WRITE:
-            return memory_item(
-                memory, Kind.VARIABLE, content=memory.name, dropped=Dropped.NO_ACCESS
-            )
+            return _unreadable_item(memory, Kind.VARIABLE)
         return memory_item(memory, Kind.VARIABLE, rendered=memory.content)
 
     return [
@@ -65,21 +73,41 @@ def instructions(scope: Scope, version: AgentVersion) -> list[str | ContextItem]
 
 
 def always_on(scope: Scope, present: Collection[str]) -> list[ContextItem]:
+    """The memories that belong in every prompt, but for those `present` already."""
     wanted = list(
         scope.active().filter(read_mode=Memory.ReadMode.SYSTEM_PROMPT).order_by("pk")
     )
-    winning = variables.look_up(
-        scope, {memory.name for memory in wanted if memory.name}
-    )
+    names = {memory.name for memory in wanted if memory.name}
+    winning = variables.look_up(scope, names)
     # Whichever row wins a name stands in for the one that asked to be shown.
     memories = dict.fromkeys(winning.get(memory.name, memory) for memory in wanted)
-    return [
-        memory_item(memory, content=memory.name, dropped=Dropped.NO_ACCESS)
-        if memory.access == Memory.Access.WRITE
-        else memory_item(memory)
-        for memory in memories
-        if memory.content and memory.public_id not in present
-    ]
+    items = []
+    for memory in memories:
+        is_unset = not memory.content or variables.is_default(memory)
+        if is_unset or memory.public_id in present:
+            continue
+        if memory.access == Memory.Access.WRITE:
+            items.append(_unreadable_item(memory, Kind.MEMORY))
+        else:
+            items.append(memory_item(memory))
+    return items
+
+
+def _what_holds_now(scope: Scope, memory_pks: set[int]) -> list[ContextItem]:
+    if not memory_pks:
+        return []
+    readable = scope.active().exclude(access=Memory.Access.WRITE)
+    items = []
+    for memory in readable.filter(pk__in=memory_pks):
+        line = f"- What holds now: {quote(memory.statement)}\n"
+        items.append(memory_item(memory, Kind.CORRECTION, rendered=line))
+    return items
+
+
+def _withdrawn_item(ref: str, text: str) -> ContextItem:
+    advice = "Something here was withdrawn, so don't rely on or repeat it"
+    line = f"- {advice}: {quote(text)}\n"
+    return ContextItem(kind=Kind.CORRECTION, ref=ref, content=text, rendered=line)
 
 
 def corrections(
@@ -87,76 +115,47 @@ def corrections(
 ) -> list[ContextItem]:
     """What the agent must know about claims that it can still read in its history."""
     seqs = [turn.seq for turn in window]
-    in_view = (
-        Q(message__seq__gte=session.history_start)
-        if version.summarize
-        else Q(message__seq__in=seqs)
-    )
-    found = Retraction.objects.filter(in_view, message__session=session).select_related(
-        "message", "memory"
-    )
+    if version.summarize:
+        in_view = Q(message__seq__gte=session.history_start)
+    else:
+        in_view = Q(message__seq__in=seqs)
+    found = Retraction.objects.filter(in_view, message__session=session)
+    found = found.select_related("message", "memory").defer("memory__vector")
+    replacing = (Retraction.Kind.CORRECTED, Retraction.Kind.SUPERSEDED)
     holding, withdrawn = set(), {}
-    for retraction in found.defer("memory__vector").order_by("pk"):
+    for retraction in found.order_by("pk"):
         memory, message = retraction.memory, retraction.message
-        if memory and retraction.kind in (
-            Retraction.Kind.CORRECTED,
-            Retraction.Kind.SUPERSEDED,
-        ):
+        if memory and retraction.kind in replacing:
             holding.add(memory.superseded_by_id or memory.pk)
         elif (
             message and message.seq in seqs and message.role != "tool" and message.text
         ):
             withdrawn[message.public_id] = shorten(message.text, 200)
-    current = (
-        scope.active().filter(pk__in=holding).exclude(access=Memory.Access.WRITE)
-        if holding
-        else []
-    )
-    return [
-        *(
-            memory_item(
-                m, Kind.CORRECTION, rendered=f"- What holds now: {quote(m.statement)}\n"
-            )
-            for m in current
-        ),
-        *(
-            ContextItem(
-                kind=Kind.CORRECTION,
-                ref=ref,
-                content=text,
-                rendered=f"- Something here was withdrawn, so don't rely on or repeat it: {quote(text)}\n",
-            )
-            for ref, text in withdrawn.items()
-        ),
-    ]
+    withdrawals = [_withdrawn_item(ref, text) for ref, text in withdrawn.items()]
+    return _what_holds_now(scope, holding) + withdrawals
 
 
 def facts(
     scope: Scope, query: Query, limit: int, present: Collection[str]
 ) -> list[ContextItem]:
-    """`present` are the memories that the prompt holds already."""
+    """The facts for a query. `present` are the memories that the prompt has already."""
     statuses = (Memory.Status.ACTIVE, Memory.Status.SUPERSEDED)
-    items, taken = [], 0
-    for hit in search_memories(
-        scope, query, 2 * limit + NEAR_MISSES, statuses=statuses
-    ):
+    hits = search_memories(scope, query, 2 * limit + NEAR_MISSES, statuses=statuses)
+    items, near_misses, taken = [], [], 0
+    for hit in hits:
+        assert isinstance(hit.record, Memory)
         if not hit.relevant:
-            dropped: str = Dropped.IRRELEVANT
-        elif (
-            isinstance(hit.record, Memory)
-            and hit.record.status == Memory.Status.SUPERSEDED
-        ):
-            dropped = Dropped.SUPERSEDED
+            near_misses.append(hit_item(hit, Dropped.IRRELEVANT))
+        elif hit.record.status == Memory.Status.SUPERSEDED:
+            items.append(hit_item(hit, Dropped.SUPERSEDED))
         elif hit.record.public_id in present:
-            dropped = Dropped.REPEATED
-        else:
-            dropped = "" if taken < limit else Dropped.RANKED_LOW
+            items.append(hit_item(hit, Dropped.REPEATED))
+        elif taken < limit:
+            items.append(hit_item(hit))
             taken += 1
-        items.append(hit_item(hit, dropped))
-    near_misses = [item for item in items if item.dropped == Dropped.IRRELEVANT]
-    return [item for item in items if item.dropped != Dropped.IRRELEVANT] + near_misses[
-        :NEAR_MISSES
-    ]
+        else:
+            items.append(hit_item(hit, Dropped.RANKED_LOW))
+    return items + near_misses[:NEAR_MISSES]
 
 
 def only_asks(text: str) -> bool:
@@ -170,7 +169,7 @@ def past_messages(
     skip: tuple[int, Collection[int]],
     known: Collection[str],
 ) -> list[ContextItem]:
-    """`known` are the texts in the prompt. A message that adds no word to one of them is left out."""
+    """The past messages for a query, without those that add no word to a known text."""
     said = [set(content_terms(f"remember {text}")) for text in known]
     items, taken = [], 0
     for hit in search_messages(

@@ -1,6 +1,11 @@
-"""Named memories, as an agent sees and sets them."""
+"""Named memories, as an agent sees and sets them.
+
+A variable that nobody has set has a row too, holding the default of the version that
+last ran for its user. That text belongs to the agent's prompt: it is no fact.
+"""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 from django.db import transaction
 
@@ -12,43 +17,69 @@ from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
 
 
+def is_default(memory: Memory) -> bool:
+    return memory.origin == Memory.Origin.DEFAULT
+
+
 def winners(memories: Iterable[Memory]) -> dict[str, Memory]:
+    """For each name, the memory that takes precedence."""
     ordered = sorted(memories, key=lambda memory: memory.precedence)
     return {memory.name: memory for memory in ordered if memory.name}
 
 
-def look_up(scope: Scope, names: Collection[str]) -> dict[str, Memory]:
-    return winners(scope.active().filter(name__in=names)) if names else {}
+def _is_another_versions_default(
+    memory: Memory, scope: Scope, version: AgentVersion | None
+) -> bool:
+    if not is_default(memory):
+        return False
+    if version is None and scope.agent is not None:
+        version = scope.agent.published
+    return version is None or memory.content != version.variables.get(memory.name, "")
+
+
+def look_up(
+    scope: Scope, names: Collection[str], version: AgentVersion | None = None
+) -> dict[str, Memory]:
+    """The variables' values for a version, which is the published one unless given."""
+    if not names:
+        return {}
+    return winners(
+        memory
+        for memory in scope.active().filter(name__in=names)
+        if not _is_another_versions_default(memory, scope, version)
+    )
+
+
+@transaction.atomic
+def _store_default(scope: Scope, version: AgentVersion, name: str) -> Memory:
+    """Returns the user's own row, which may turn out to hold a value already."""
+    assert scope.user is not None
+    lock_user(scope.user.pk)
+    author = version.agent.name
+    default = version.variables.get(name, "")
+    memory = records.find_same(scope, name=name, content="")
+    if memory is None:
+        origin = Memory.Origin.DEFAULT
+        return records.create(
+            scope, author=author, name=name, content=default, origin=origin
+        )
+    if is_default(memory):
+        reason = "The default changed"
+        records.revise(memory, author=author, reason=reason, content=default)
+    return memory
 
 
 def for_template(
     scope: Scope, version: AgentVersion, names: Collection[str]
 ) -> dict[str, Memory]:
-    """Looks the names up, creating missing ones for this agent and user with the agent's default."""
-    found = look_up(scope, names)
+    """Looks the names up, and gives the user's missing ones the version's default."""
+    found = look_up(scope, names, version)
+    if scope.user is None:
+        return found
     for name in names:
-        known, default = found.get(name), version.variables.get(name, "")
-        is_current = known and (
-            known.origin != Memory.Origin.DEFAULT or known.content == default
-        )
-        if is_current or scope.user is None:
+        if name in found:
             continue
-        with transaction.atomic():
-            lock_user(scope.user.pk)
-            memory = records.find_same(scope, name=name, content="") or records.create(
-                scope,
-                author=version.agent.name,
-                name=name,
-                content=default,
-                origin=Memory.Origin.DEFAULT,
-            )
-            if memory.origin == Memory.Origin.DEFAULT:
-                records.revise(
-                    memory,
-                    author=version.agent.name,
-                    reason="The default changed",
-                    content=default,
-                )
+        memory = _store_default(scope, version, name)
         if memory.status == Memory.Status.ACTIVE:
             found[name] = memory
     return found
@@ -57,29 +88,22 @@ def for_template(
 def set_by_agent(
     scope: Scope, name: str, value: str, warnings: list[str] | None = None
 ) -> Memory:
-    """Writes the locked user's own row. A shared variable is overridden for them, never changed."""
+    """Writes the locked user's own row. A shared variable is overridden, not edited."""
     assert scope.agent is not None
-    visible = list(scope.within_reach().filter(name=name))
-    on_purpose = [
-        memory for memory in visible if memory.origin != Memory.Origin.DEFAULT
-    ]
-    current = winners(on_purpose or visible).get(name)
+    author = scope.agent.name
+    current = winners(scope.within_reach().filter(name=name)).get(name)
     if current and current.access == Memory.Access.READ:
         raise Forbidden("This variable is read-only.")
-    inherited = (
-        {key: getattr(current, key) for key in ("description", "read_mode", "access")}
-        if current
-        else {}
-    )
-    own = (
-        current
-        if current and current.user_id
-        else records.find_same(scope, name=name, content="")
-    )
-    fields = {"content": value, "origin": Memory.Origin.TOOL, **inherited}
+    fields: dict[str, Any] = {"content": value, "origin": Memory.Origin.TOOL}
+    if current:
+        for inherited in ("description", "read_mode", "access"):
+            fields[inherited] = getattr(current, inherited)
+    own = current
+    if own is None or own.user_id is None:
+        own = records.find_same(scope, name=name, content="")
     if own is None:
         return records.create(
-            scope, author=scope.agent.name, warnings=warnings, name=name, **fields
+            scope, author=author, warnings=warnings, name=name, **fields
         )
-    records.revise(own, author=scope.agent.name, reason="", warnings=warnings, **fields)
+    records.revise(own, author=author, reason="", warnings=warnings, **fields)
     return own

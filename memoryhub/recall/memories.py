@@ -1,8 +1,13 @@
-"""Ranks the memories within an agent's reach. There are often few, so scores are absolute."""
+"""Ranks the memories within an agent's reach.
+
+There are often only a few, so scores are absolute, not relative to the best.
+"""
 
 from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
+from django.db.models import QuerySet
 
 from memoryhub.memories.models import Memory
 from memoryhub.memories.retractions import statement_digest
@@ -16,12 +21,45 @@ from memoryhub.text.terms import stem
 
 # Enough to order facts that match alike, and too little to lift one that doesn't.
 RECENCY = 0.02
+# Loaded beyond the limit, since one of them may take a conflicting fact's place.
+SPARE = 5
+
+
+class Row(NamedTuple):
+    public_id: str
+    name: str
+    digest: str
+    terms: str
+
+
+def _recallable(
+    scope: Scope, tags: Sequence[str], statuses: Collection[str]
+) -> QuerySet[Memory]:
+    memories = (
+        scope.within_reach()
+        .filter(status__in=statuses)
+        .exclude(access=Memory.Access.WRITE)
+        .exclude(origin=Memory.Origin.DEFAULT)
+        .exclude(content="")
+    )
+    for tag in tags:
+        memories = memories.filter(tags__has_item=tag)
+    return memories
+
+
+def _unshadowed(scope: Scope, memories: QuerySet[Memory]) -> list[Row]:
+    """Oldest first, without the variables that lose to another of their name."""
+    oldest_first = memories.order_by("stated_at", "pk")
+    rows = [Row(*values) for values in oldest_first.values_list(*Row._fields)]
+    variables = look_up(scope, {row.name for row in rows if row.name})
+    winning = {memory.public_id for memory in variables.values()}
+    return [row for row in rows if not row.name or row.public_id in winning]
 
 
 def _keyword_scores(
     corpus: bm25.Corpus, query: Query
 ) -> tuple[bm25.Scores, bm25.Scores]:
-    """BM25 as a share of the best, and the share of the query's telling words that each memory holds."""
+    """For each memory, BM25 as a share of the best, and its share of telling words."""
     counts = corpus.counts(query.terms)
     total = bm25.weigh(counts, corpus.relative_lengths).sum(axis=0)
     shares = [
@@ -31,26 +69,32 @@ def _keyword_scores(
     return total / max(total.max(), 1e-9), coverage
 
 
+def _signals_at(signals: dict[str, Any], index: int) -> dict[str, float]:
+    values = {name: float(column[index]) for name, column in signals.items()}
+    return {
+        name: round(value, 3)
+        for name, value in values.items()
+        if value != 0 and not np.isnan(value)
+    }
+
+
 def _newer_first(hits: list[Hit]) -> list[Hit]:
     """Of two facts that may conflict, the newer takes the better place."""
-    by_pk = {hit.record.pk: hit for hit in hits}
-    for hit in sorted(hits, key=lambda hit: hit.record.pk):
-        other = by_pk.get(getattr(hit.record, "conflicts_with_id", None) or 0)
-        if (
-            other
-            and isinstance(hit.record, Memory)
-            and isinstance(other.record, Memory)
-        ):
-            newer, older = (
-                (hit, other)
-                if hit.record.stated_at >= other.record.stated_at
-                else (other, hit)
-            )
-            if newer.score <= older.score < 1:
-                newer.score, newer.relevant = (
-                    min(older.score + 0.0001, 0.9999),
-                    newer.relevant or older.relevant,
-                )
+    memories = {
+        hit.record.pk: (hit, hit.record)
+        for hit in hits
+        if isinstance(hit.record, Memory)
+    }
+    for pk in sorted(memories):
+        newer, memory = memories[pk]
+        if memory.conflicts_with_id not in memories:
+            continue
+        older, rival = memories[memory.conflicts_with_id]
+        if memory.stated_at < rival.stated_at:
+            newer, older = older, newer
+        if newer.score <= older.score < 1:
+            newer.score = min(older.score + 0.0001, 0.9999)
+            newer.relevant = newer.relevant or older.relevant
     return sorted(hits, key=lambda hit: (not hit.relevant, -hit.score))
 
 
@@ -63,45 +107,26 @@ def search_memories(
     statuses: Collection[str] = (Memory.Status.ACTIVE,),
 ) -> list[Hit]:
     """The relevant ones first, then the near misses."""
-    readable = (
-        scope.within_reach()
-        .filter(status__in=statuses)
-        .exclude(access=Memory.Access.WRITE)
-        .exclude(content="")
-    )
-    for tag in tags:
-        readable = readable.filter(tags__has_item=tag)
-    rows = list(
-        readable.order_by("stated_at", "pk").values_list(
-            "public_id", "name", "digest", "terms"
-        )
-    )
-    winning = {
-        memory.public_id
-        for memory in look_up(scope, {name for _, name, *_ in rows if name}).values()
-    }
-    rows = [row for row in rows if not row[1] or row[0] in winning]
+    recallable = _recallable(scope, tags, statuses)
+    rows = _unshadowed(scope, recallable)
     if not rows:
         return []
     refs, _, digests, terms = zip(*rows, strict=True)
     corpus = bm25.Corpus.of(terms)
     keyword, coverage = _keyword_scores(corpus, query)
-    close = similarities(scope, readable, query, refs, limit)
+    close = similarities(scope, recallable, query, refs, limit)
     similarity = np.array([close.get(ref, np.nan) for ref in refs])
     # Tags are indexed as terms, so a memory is on a topic if it holds the topic's name.
     on_topic = corpus.holds_any(stem(query.topics))
     exact = np.array(digests) == statement_digest(query.text)
     recency = RECENCY * np.arange(1, len(refs) + 1) / len(refs)
-    scores = np.where(
-        exact,
-        1,
-        0.9 * evidence(similarity, coverage, on_topic) + 0.1 * keyword + recency,
-    ).round(4)
+    blended = 0.9 * evidence(similarity, coverage, on_topic) + 0.1 * keyword + recency
+    scores = np.where(exact, 1, blended).round(4)
     relevant = (
         is_relevant(similarity, coverage, on_topic) | exact | query.asks_for_everything
     )
-    best = np.lexsort((-np.arange(len(refs)), -scores, ~relevant))[: limit + 5]
-    found = readable.select_related("user", "agent").in_bulk(
+    best = np.lexsort((-np.arange(len(refs)), -scores, ~relevant))[: limit + SPARE]
+    found = recallable.select_related("user", "agent").in_bulk(
         [refs[index] for index in best], field_name="public_id"
     )
     signals = {
@@ -111,19 +136,12 @@ def search_memories(
         "topic": on_topic,
         "exact": exact,
     }
-    hits = [
-        Hit(
-            memory,
-            memory.content,
-            float(scores[index]),
-            {
-                name: round(float(part[index]), 3)
-                for name, part in signals.items()
-                if part[index] and part[index] == part[index]
-            },
-            bool(relevant[index]),
-        )
-        for index in best
-        if (memory := found.get(refs[index]))
-    ]
+    hits = []
+    for index in best:
+        memory = found.get(refs[index])
+        # It may have been deleted since it was scored.
+        if memory is None:
+            continue
+        score, parts = float(scores[index]), _signals_at(signals, index)
+        hits.append(Hit(memory, memory.content, score, parts, bool(relevant[index])))
     return _newer_first(hits)[:limit]
