@@ -24,10 +24,8 @@ class Trial(forms.Form):
 
 @screen(Permission.PLAY)
 def tester(request: PageRequest) -> HttpResponse:
-    bench, form = (
-        Bench.of(request),
-        Trial(request.GET if request.GET.get("query") else None),
-    )
+    bench = Bench.of(request)
+    form = Trial(request.GET if request.GET.get("query") else None)
     form.fields["max_tokens"].widget.attrs["placeholder"] = bench.version.context_tokens
     shown: dict[str, Any] = {
         "bench": bench,
@@ -36,15 +34,12 @@ def tester(request: PageRequest) -> HttpResponse:
         **bench.choices(),
     }
     if form.is_valid():
-        data = form.cleaned_data
-        audit.record(request.actor, "search", user=bench.user.copy_of or bench.user)
+        actor, data = request.actor, form.cleaned_data
+        audit.record(actor, "search", user=bench.user.copy_of or bench.user)
         prompt = trial_prompt(
-            request.actor, bench.user, bench.version, data["query"], data["max_tokens"]
+            actor, bench.user, bench.version, data["query"], data["max_tokens"]
         )
-        shown |= explanation(request.actor, prompt)
-        shown["findings"] = (
-            diagnose(request.actor, bench.user, prompt, data["expected"])
-            if data["expected"]
-            else []
-        )
+        shown |= explanation(actor, prompt)
+        if data["expected"]:
+            shown["findings"] = diagnose(actor, bench.user, prompt, data["expected"])
     return render(request, "playground/recall.html", shown)

@@ -1,6 +1,11 @@
 """Says why a fact did or didn't reach a prompt."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q
+from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
@@ -9,45 +14,21 @@ from memoryhub.chat.prompt import Prompt, Situation, build
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.core import limits
+from memoryhub.core.health import tolerate
 from memoryhub.learning.candidates import EXPLANATIONS
+from memoryhub.memories import variables
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
+from memoryhub.recall.memories import search_memories
+from memoryhub.recall.query import Query
 from memoryhub.text.terms import encode_terms, index_terms, query_terms
+from memoryhub.workbench import verdicts
+from memoryhub.workbench.verdicts import Verdict
 
 Dropped = ContextItem.Dropped
-BY_STATUS = {
-    "superseded": (
-        "Superseded",
-        "A newer statement replaced it, and only active facts are recalled.",
-    ),
-    "pending": (
-        "Awaiting review",
-        "It was doubtful, so it is held until someone accepts it.",
-    ),
-    "muted": ("Muted", "Staff have muted it."),
-}
-BY_REASON: dict[str, tuple[str, str]] = {
-    "": ("Used", "It is in the prompt."),
-    Dropped.REPEATED: ("Used", "It is in the prompt already, by another route."),
-    Dropped.BUDGET: (
-        "Cut by the budget",
-        "It was relevant, but didn't fit. Raise the agent's token budget.",
-    ),
-    Dropped.RANKED_LOW: (
-        "Ranked low",
-        "It was relevant, but others ranked higher. Raise the agent's recall limit.",
-    ),
-    Dropped.IRRELEVANT: (
-        "Ranked low",
-        "It shares too little with the query to pass the relevance cut.",
-    ),
-    Dropped.NO_ACCESS: ("Not readable", "Agents may only write this memory."),
-}
-NOT_READ: dict[str, str] = {
-    Message.Learning.SKIPPED: "Learning was off for this message",
-    Message.Learning.WAITING: "The message is still waiting to be read",
-    Message.Learning.WAITING_FOR_MODEL: "The message is still waiting for the model",
-}
+MOST_MEMORIES = 10
+MOST_MESSAGES = 3
+MOST_TERMS = 20
 
 
 @dataclass(frozen=True)
@@ -56,6 +37,10 @@ class Finding:
     explanation: str
     text: str = ""
     memory: Memory | None = None
+
+    @property
+    def is_used(self) -> bool:
+        return self.verdict == verdicts.USED.label
 
 
 def trial_prompt(
@@ -69,81 +54,164 @@ def trial_prompt(
     actor.require(Permission.PLAY)
     actor.require(Permission.READ, user)
     limits.check_size(query, limits.QUERY_BYTES, field="query")
-    return build(
-        Situation(
-            Scope(actor.project, user, version.agent),
-            version,
-            query=query,
-            max_tokens=max_tokens,
-        )
-    )
+    # As in chat, a version without memory doesn't even fill in the user's variables.
+    scope = Scope(actor.project, user if version.memory else None, version.agent)
+    return build(Situation(scope, version, query=query, max_tokens=max_tokens))
 
 
-def _about_memory(memory: Memory, prompt: Prompt) -> Finding:
-    reasons = {item.dropped for item in prompt.items if item.ref == memory.public_id}
-    fallback = (
-        Dropped.NO_ACCESS
-        if memory.access == Memory.Access.WRITE
-        else Dropped.IRRELEVANT
-    )
-    verdict = BY_STATUS.get(memory.status) or BY_REASON[min(reasons, default=fallback)]
-    if memory.agent_id not in (None, prompt.context.agent_version.agent_id):
-        verdict = ("Another agent's", "It is private to another agent.")
-    return Finding(*verdict, memory.statement, memory)
+@dataclass
+class Examiner:
+    """Follows a memory along the steps of recall, to the first that left it out."""
+
+    scope: Scope
+    prompt: Prompt
+
+    @property
+    def version(self) -> AgentVersion:
+        return self.prompt.context.agent_version
+
+    def about(self, memory: Memory) -> Finding:
+        verdict = self._used(memory) or self._barred(memory) or self._outranked(memory)
+        return Finding(*verdict, memory.statement, memory)
+
+    def _reasons_dropped(self, ref: str) -> set[str]:
+        return {item.dropped for item in self.prompt.items if item.ref == ref}
+
+    def is_in_prompt(self, ref: str) -> bool:
+        return "" in self._reasons_dropped(ref)
+
+    def _used(self, memory: Memory) -> Verdict | None:
+        if not self.is_in_prompt(memory.public_id):
+            return None
+        if variables.is_default(memory):
+            return verdicts.DEFAULT_IN_USE
+        return verdicts.USED
+
+    def _barred(self, memory: Memory) -> Verdict | None:
+        """What would keep it out whatever the query."""
+        if memory.expires_at and memory.expires_at <= timezone.now():
+            return verdicts.EXPIRED
+        if memory.status in verdicts.BY_STATUS:
+            return verdicts.BY_STATUS[memory.status]
+        if not self.version.memory:
+            return verdicts.MEMORY_OFF
+        if memory.agent_id not in (None, self.version.agent_id):
+            return verdicts.ANOTHER_AGENTS
+        if memory.access == Memory.Access.WRITE:
+            return verdicts.NOT_READABLE
+        if memory.name:
+            winners = variables.look_up(self.scope, [memory.name], self.version)
+            winner = winners.get(memory.name, memory)
+            if winner != memory:
+                return verdicts.SHADOWED
+        if variables.is_default(memory):
+            return verdicts.ONLY_A_DEFAULT
+        if not memory.content:
+            return verdicts.EMPTY
+        return None
+
+    def _outranked(self, memory: Memory) -> Verdict:
+        reasons = self._reasons_dropped(memory.public_id)
+        if Dropped.BUDGET in reasons:
+            return verdicts.OVER_BUDGET
+        if self.version.recall_limit == 0:
+            return verdicts.RECALL_OFF
+        if Dropped.RANKED_LOW in reasons:
+            return verdicts.OVER_LIMIT
+        if Dropped.IRRELEVANT in reasons:
+            return verdicts.IRRELEVANT
+        if self._relevant_refs is None:
+            return verdicts.SEARCH_FAILED
+        if memory.public_id in self._relevant_refs:
+            return verdicts.OVER_LIMIT
+        return verdicts.IRRELEVANT
+
+    @cached_property
+    def _relevant_refs(self) -> set[str] | None:
+        """Every relevant memory, since a prompt lists only the nearest that it left."""
+        query = Query(self.prompt.context.query)
+        everything = self.scope.active().count()
+        with tolerate("search index", "The recall tester can't rank facts."):
+            hits = search_memories(self.scope, query, everything)
+            return {hit.record.public_id for hit in hits if hit.relevant}
+        return None
 
 
-def _about_message(message: Message, wanted: set[str], prompt: Prompt) -> Finding:
-    passed = [lesson for lesson in message.lessons if lesson.get("reason")]
-    closest = max(
-        passed,
-        key=lambda lesson: len(
-            wanted.intersection(index_terms(lesson.get("text", "")))
-        ),
+def _shared_terms(text: str, wanted: set[str]) -> int:
+    return len(wanted.intersection(index_terms(text)))
+
+
+def _closest_passed_over(message: Message, wanted: set[str]) -> dict[str, Any] | None:
+    """The lesson that passed over these words, or else the whole message."""
+    fitting = []
+    for lesson in message.lessons:
+        text = lesson.get("text", "")
+        if lesson.get("reason") and (not text or _shared_terms(text, wanted)):
+            fitting.append(lesson)
+    return max(
+        fitting,
+        key=lambda lesson: _shared_terms(lesson.get("text", ""), wanted),
         default=None,
     )
+
+
+def _why_not_learned(message: Message, lesson: dict[str, Any] | None) -> str:
     if message.role != "user":
-        why = "Only the user's own statements are learned"
-    elif message.withheld in ("deleted", "corrected"):
-        return Finding(
-            message.withheld.title(),
-            f"It was learned from this message, and then {message.withheld}.",
-            message.text,
-        )
-    else:
-        why = (
-            EXPLANATIONS[closest["reason"]]
-            if closest
-            else NOT_READ.get(message.learning, "It wasn't taken for a fact")
-        )
-    is_recalled = any(
-        item.ref == message.public_id and not item.dropped for item in prompt.items
-    )
-    return Finding(
-        "Never learned",
-        f"{why}." + " The message itself is in the prompt." * is_recalled,
-        message.text,
-    )
+        return "Only the user's own statements are learned"
+    if message.replaced:
+        return "The message was replaced by another"
+    if lesson:
+        return EXPLANATIONS[lesson["reason"]]
+    return verdicts.NOT_READ.get(message.learning, "It wasn't taken for a fact")
+
+
+def _about_message(message: Message, wanted: set[str], examiner: Examiner) -> Finding:
+    lesson = _closest_passed_over(message, wanted)
+    was_learned = message.role == "user" and not (lesson and lesson.get("text"))
+    if was_learned and message.withheld in verdicts.BY_WITHHOLDING:
+        return Finding(*verdicts.BY_WITHHOLDING[message.withheld], message.text)
+    # A fact may have been learned from these words, and worded otherwise.
+    for source in message.sourced.select_related("memory"):
+        if _shared_terms(source.sentence, wanted) == len(wanted):
+            return examiner.about(source.memory)
+    explanation = f"{_why_not_learned(message, lesson)}."
+    if examiner.is_in_prompt(message.public_id):
+        explanation += " The message itself is in the prompt."
+    return Finding("Never learned", explanation, message.text)
+
+
+def _memories_holding(scope: Scope, wanted: list[str], prompt: Prompt) -> list[Memory]:
+    """The user's and the shared ones: those in the prompt, then the newest others."""
+    memories = scope.project.memories.filter(Q(user=scope.user) | Q(user=None))
+    for code in encode_terms(wanted).split():
+        memories = memories.filter(terms__contains=code)
+    memories = memories.select_related("superseded_by").order_by("-pk")
+    used_refs = [item.ref for item in prompt.items if not item.dropped]
+    used = memories.filter(public_id__in=used_refs)[:MOST_MEMORIES]
+    unused = memories.exclude(public_id__in=used_refs)[:MOST_MEMORIES]
+    return [*used, *unused]
 
 
 def diagnose(
     actor: Actor, user: EndUser, prompt: Prompt, expected: str
 ) -> list[Finding]:
-    wanted = query_terms(expected)[:20]
-    memories = Memory.objects.filter(
-        project=actor.project, user=user
-    ) | actor.project.memories.filter(user=None)
-    for code in encode_terms(wanted).split():
-        memories = memories.filter(terms__contains=code)
-    if wanted and (
-        found := memories.select_related("superseded_by").order_by("-pk")[:5]
-    ):
-        return [_about_memory(memory, prompt) for memory in found]
-    said = (
-        search_messages(actor, expected, as_phrase=False)
-        .filter(session__user=user, origin="")
-        .order_by("-role", "-pk")
-    )
-    findings = [_about_message(message, set(wanted), prompt) for message in said[:3]]
-    return findings or [
-        Finding("Never said", "No memory or message of this user holds these words.")
+    """What became of the memories, or else the messages, that hold these words."""
+    wanted = query_terms(expected)[:MOST_TERMS]
+    if not wanted:
+        return [Finding(*verdicts.NO_WORDS)]
+    version = prompt.context.agent_version
+    examiner = Examiner(Scope(actor.project, user, version.agent), prompt)
+    memories = _memories_holding(examiner.scope, wanted, prompt)
+    if memories:
+        return [examiner.about(memory) for memory in memories]
+    said = search_messages(actor, expected, as_phrase=False)
+    said = said.filter(session__user=user, origin="").order_by("-role", "-pk")
+    findings = [
+        _about_message(message, set(wanted), examiner)
+        for message in said[:MOST_MESSAGES]
     ]
+    if findings:
+        return list(dict.fromkeys(findings))
+    if not version.memory:
+        return [Finding(*verdicts.MEMORY_OFF)]
+    return [Finding(*verdicts.NEVER_SAID)]

@@ -1,0 +1,73 @@
+"""What the recall tester can say about a fact."""
+
+from typing import NamedTuple
+
+from memoryhub.conversations.models import Message
+from memoryhub.memories.models import Memory
+
+
+class Verdict(NamedTuple):
+    label: str
+    explanation: str
+
+
+USED = Verdict("Used", "It is in the prompt.")
+DEFAULT_IN_USE = Verdict(
+    "Used", "Nobody has set this variable, so the agent's default fills the prompt."
+)
+ONLY_A_DEFAULT = Verdict(
+    "Only a default",
+    "Nobody has set this variable, and an agent's default is never recalled as a fact.",
+)
+EXPIRED = Verdict("Expired", "Its expiry date has passed.")
+MEMORY_OFF = Verdict(
+    "Memory is off", "This version has memory off, so it stores and recalls nothing."
+)
+ANOTHER_AGENTS = Verdict("Another agent's", "It is private to another agent.")
+NOT_READABLE = Verdict("Not readable", "Agents may only write this memory.")
+SHADOWED = Verdict(
+    "Overridden",
+    "Another variable of the same name takes precedence for this user and agent.",
+)
+EMPTY = Verdict("Empty", "This variable has no value.")
+OVER_BUDGET = Verdict(
+    "Cut by the budget", "It was chosen, but didn't fit. Raise the token budget."
+)
+RECALL_OFF = Verdict(
+    "Recall is off", "This version's recall limit is 0, so nothing is searched for."
+)
+OVER_LIMIT = Verdict(
+    "Ranked low",
+    "It was relevant, but others ranked higher. Raise the agent's recall limit.",
+)
+IRRELEVANT = Verdict(
+    "Ranked low", "It shares too little with the query to pass the relevance cut."
+)
+SEARCH_FAILED = Verdict("Search failed", "Search is failing, so nothing was recalled.")
+NEVER_SAID = Verdict(
+    "Never said", "No memory or message of this user holds these words."
+)
+NO_WORDS = Verdict("No words", "Give a word or a number from the fact.")
+BY_STATUS: dict[str, Verdict] = {
+    Memory.Status.SUPERSEDED: Verdict(
+        "Superseded",
+        "A newer statement replaced it, and only active facts are recalled.",
+    ),
+    Memory.Status.PENDING: Verdict(
+        "Awaiting review", "It was doubtful, so it is held until someone accepts it."
+    ),
+    Memory.Status.MUTED: Verdict("Muted", "Staff have muted it."),
+}
+BY_WITHHOLDING = {
+    "deleted": Verdict(
+        "Deleted", "It was learned from this message, and then deleted or it expired."
+    ),
+    "corrected": Verdict(
+        "Corrected", "It was learned from this message, and then corrected."
+    ),
+}
+NOT_READ: dict[str, str] = {
+    Message.Learning.SKIPPED: "Learning was off for this message",
+    Message.Learning.WAITING: "The message is still waiting to be read",
+    Message.Learning.WAITING_FOR_MODEL: "The message is still waiting for the model",
+}
