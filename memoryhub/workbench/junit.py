@@ -29,9 +29,7 @@ def junit_xml(runs: Sequence[ScenarioRun]) -> str:
             time=f"{run.seconds:.3f}",
         )
         if not run.passed:
-            ElementTree.SubElement(
-                case, "failure", message=run.failures[0]
-            ).text = "\n".join(run.failures)
-    return NOT_IN_XML.sub(
-        "\ufffd", ElementTree.tostring(root, "unicode", xml_declaration=True)
-    )
+            failure = ElementTree.SubElement(case, "failure", message=run.failures[0])
+            failure.text = "\n".join(run.failures)
+    document = ElementTree.tostring(root, "unicode", xml_declaration=True)
+    return NOT_IN_XML.sub("\ufffd", document)

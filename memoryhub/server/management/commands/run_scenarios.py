@@ -4,10 +4,10 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from memoryhub.agents.versions import current_version, find_agent, latest_version
+from memoryhub.agents.versions import find_agent
 from memoryhub.server import commands
 from memoryhub.workbench.junit import junit_xml
-from memoryhub.workbench.scenarios import run_scenario, scenarios_for
+from memoryhub.workbench.scenarios import run_all, scenarios_for
 
 
 class Command(commands.Command):
@@ -21,7 +21,8 @@ class Command(commands.Command):
         parser.add_argument(
             "--draft",
             action="store_true",
-            help="run each agent's newest version, published or not",
+            help="run each agent's newest draft, or its published version if it has "
+            "none",
         )
         parser.add_argument(
             "--junit",
@@ -41,22 +42,14 @@ class Command(commands.Command):
     ) -> None:
         actor = commands.command_actor(project, "run_scenarios")
         scenarios = scenarios_for(actor).order_by("pk")
+        if agent:
+            scenarios = scenarios.filter(agent=find_agent(actor.project, agent))
         runs = []
-        for scenario in (
-            scenarios.filter(agent=find_agent(actor.project, agent))
-            if agent
-            else scenarios
-        ):
-            version = (
-                latest_version(scenario.agent)
-                if draft
-                else current_version(scenario.agent)
-            )
-            runs.append(run := run_scenario(actor, scenario, version))
+        for run in run_all(actor, scenarios, on_drafts=draft):
+            runs.append(run)
             verdict = "PASS" if run.passed else "FAIL"
-            heading = (
-                f"{verdict}  {scenario.name} ({scenario.agent.name} v{version.number})"
-            )
+            version = f"{run.scenario.agent.name} v{run.agent_version.number}"
+            heading = f"{verdict}  {run.scenario.name} ({version})"
             self.stdout.write("\n      ".join([heading, *run.failures]))
         if junit:
             junit.parent.mkdir(parents=True, exist_ok=True)
@@ -65,6 +58,7 @@ class Command(commands.Command):
             raise CommandError(
                 "There are no scenarios to run. Save one from the playground."
             )
-        if failed := sum(not run.passed for run in runs):
+        failed = sum(not run.passed for run in runs)
+        if failed:
             raise CommandError(f"{failed} of {len(runs)} scenarios failed.")
         self.stdout.write(f"{len(runs)} of {len(runs)} passed.")
