@@ -52,6 +52,10 @@ class Actor:
     # Set for a browser token, whose permissions reach this user alone.
     only_user: EndUser | None = None
 
+    @property
+    def staff_pk(self) -> int | None:
+        return self.pk if self.kind == "staff" else None
+
     def may(self, permission: Permission, user: EndUser | None = None) -> bool:
         if self.only_user and user != self.only_user:
             return False
@@ -83,13 +87,18 @@ class Actor:
                 f"This key may not {permission}. Use a key with the {scope} scope."
             )
         return Forbidden(
-            f"Your role in {self.project.name} may not {permission}. Ask one of its admins."
+            f"Your role in {self.project.name} may not {permission}. "
+            "Ask one of its admins."
         )
 
     def visible(self, *, via: str = "", user: str = "user__", of: Users = None) -> Q:
-        """The rows that this actor may read. `via` leads to a row with a project and a user."""
+        """The rows that this actor may read.
+
+        `via` leads to a row with a project and a user, and `user` from there to that
+        user. `of` narrows the rows to those of some users.
+        """
         if of is not None:
-            # The project is checked on the users. Given it on the rows, SQLite would walk all of them.
+            # The project is checked on the users: on the rows, SQLite would walk all.
             named = (
                 EndUser.objects.filter(external_id=of) if isinstance(of, str) else of
             )
@@ -114,28 +123,20 @@ def system_actor(project: Project, name: str) -> Actor:
 
 
 def staff_actors(staff: User) -> list[Actor]:
-    """One for each project that this person belongs to. A superuser administers them all."""
+    """One for each of this person's projects. A superuser administers them all."""
     if staff.is_superuser:
-        held = [(project, [Role.ADMIN]) for project in Project.objects.order_by("pk")]
-    else:
-        memberships = (
-            Membership.objects.filter(staff=staff)
-            .select_related("project")
-            .order_by("project_id")
-        )
-        held = [(membership.project, membership.roles) for membership in memberships]
+        projects = Project.objects.order_by("pk")
+        return [_staff_actor(staff, project, [Role.ADMIN]) for project in projects]
+    memberships = Membership.objects.filter(staff=staff).select_related("project")
     return [
-        Actor(
-            project,
-            "staff",
-            staff.pk,
-            staff.username,
-            frozenset().union(*map(_granted, roles)),
-        )
-        for project, roles in held
-        if roles
+        _staff_actor(staff, membership.project, membership.roles)
+        for membership in memberships.order_by("project_id")
+        if membership.roles
     ]
 
 
-def _granted(role: str) -> frozenset[Permission]:
-    return ROLE_PERMISSIONS.get(role, frozenset())
+def _staff_actor(staff: User, project: Project, roles: list[str]) -> Actor:
+    permissions: set[Permission] = set()
+    for role in roles:
+        permissions.update(ROLE_PERMISSIONS.get(role, ()))
+    return Actor(project, "staff", staff.pk, staff.username, frozenset(permissions))

@@ -3,21 +3,48 @@
 import re
 
 from django.core.exceptions import ImproperlyConfigured
+from django.db import transaction
 
 from memoryhub.accounts.models import Installation, Project
 from memoryhub.core.crypto import keyed_digest
-from memoryhub.core.errors import Invalid
+from memoryhub.core.errors import Conflict, Invalid
 
 DEFAULT_PROJECT = "default"
 
 
-def ensure_project(name: str = DEFAULT_PROJECT) -> Project:
+@transaction.atomic
+def create_project(name: str) -> Project:
+    """Refuses a name that is taken, in any case."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
         raise Invalid(
             "A project's name is 1 to 60 letters, digits, hyphens or underscores.",
             field="project",
         )
-    return Project.objects.get_or_create(name=name)[0]
+    _lock_names()
+    namesake = Project.objects.filter(name__iexact=name).first()
+    if namesake:
+        raise Conflict(
+            f"A project called {namesake.name} exists already. Names must differ by "
+            "more than their case.",
+            field="project",
+        )
+    return Project.objects.create(name=name)
+
+
+def ensure_project(name: str = DEFAULT_PROJECT) -> Project:
+    """The project with exactly this name, which is created if it is new."""
+    existing = Project.objects.filter(name=name)
+    project = existing.first()
+    if project:
+        return project
+    with transaction.atomic():
+        _lock_names()
+        return existing.first() or create_project(name)
+
+
+def _lock_names() -> None:
+    # No constraint can keep names apart, because a database may hold older clashes.
+    Installation.objects.select_for_update().first()
 
 
 def check_secret() -> None:
@@ -27,6 +54,7 @@ def check_secret() -> None:
     )
     if installation.secret_fingerprint != fingerprint:
         raise ImproperlyConfigured(
-            "MEMORYHUB_SECRET_KEY doesn't match this database. Set it to the secret that the database was "
-            "created with; a generated one is in the file `secret` in that machine's MEMORYHUB_HOME."
+            "MEMORYHUB_SECRET_KEY doesn't match this database. Set it to the secret "
+            "that the database was created with; a generated one is in the file "
+            "`secret` in that machine's MEMORYHUB_HOME."
         )

@@ -1,4 +1,4 @@
-"""Staff: one-time links, invitations and roles."""
+"""How staff come and go: one-time links, invitations and changes of role."""
 
 import secrets
 from collections.abc import Iterable
@@ -7,14 +7,22 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.actors import Actor
 from memoryhub.accounts.models import AccessLink, Membership, Project, Role
 from memoryhub.accounts.projects import ensure_project
+from memoryhub.accounts.roles import (
+    add_roles,
+    admins_of,
+    check_roles,
+    lock_as_admin,
+    lock_staff,
+)
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import token_digest
-from memoryhub.core.errors import Invalid, NotFound
+from memoryhub.core.errors import Conflict, Invalid, NotFound
 
 Purpose = AccessLink.Purpose
 LIFETIMES = {
@@ -22,7 +30,10 @@ LIFETIMES = {
     Purpose.SIGN_IN: timedelta(hours=1),
     Purpose.INVITE: timedelta(days=7),
 }
-SPENT = "This link was already used or has expired. Ask an admin for a new one, or run the login_link command."
+SPENT = (
+    "This link was already used, was withdrawn or has expired. Ask an admin for a new "
+    "one, or run the login_link command."
+)
 
 
 def _issue(purpose: Purpose, **fields: Any) -> str:
@@ -42,92 +53,143 @@ def has_owner() -> bool:
 
 
 def login_token(username: str | None = None) -> str:
-    """For the named person, else the first admin, else to create that admin."""
+    """A link for the named person, else the first admin, else to create that admin."""
     people = User.objects.filter(is_active=True).order_by("pk")
     if username is None:
-        owner = people.filter(is_superuser=True).first()
-        return _issue(Purpose.SIGN_IN, staff=owner) if owner else _issue(Purpose.SET_UP)
-    if person := people.filter(username=username).first():
-        return _issue(Purpose.SIGN_IN, staff=person)
-    raise NotFound(
-        f"Nobody on the staff is called {username!r}. Leave the name out for the first admin."
-    )
-
-
-def _check_roles(roles: Iterable[str]) -> list[str]:
-    chosen = set(roles)
-    if not chosen <= set(Role.values):
-        raise Invalid(f"Roles are: {', '.join(Role.values)}.", field="roles")
-    return [role for role in Role.values if role in chosen]
+        person = people.filter(is_superuser=True).first()
+        if person is None:
+            return _issue(Purpose.SET_UP)
+    else:
+        person = people.filter(username=username).first()
+        if person is None:
+            raise NotFound(
+                f"Nobody on the staff is called {username!r}. Leave the name out for "
+                "the first admin."
+            )
+    return _issue(Purpose.SIGN_IN, staff=person)
 
 
 @transaction.atomic
 def invite(actor: Actor, *, roles: Iterable[str]) -> str:
-    actor.require(Permission.ADMINISTER)
-    if not (checked := _check_roles(roles)):
+    lock_as_admin(actor)
+    checked = check_roles(roles)
+    if not checked:
         raise Invalid("Choose at least one role.", field="roles")
     audit.record(actor, "staff.invite", roles=checked)
-    return _issue(Purpose.INVITE, project=actor.project, roles=checked)
+    return _issue(
+        Purpose.INVITE, project=actor.project, roles=checked, made_by_id=actor.staff_pk
+    )
+
+
+def open_invitations(project: Project) -> QuerySet[AccessLink]:
+    """Those that would work now: unexpired, and from someone who may still invite."""
+    return project.invitations.filter(
+        Q(made_by=None) | Q(made_by__in=admins_of(project)),
+        expires_at__gt=timezone.now(),
+    )
 
 
 @transaction.atomic
 def withdraw_invitation(actor: Actor, link: AccessLink) -> None:
-    actor.require(Permission.ADMINISTER)
-    actor.project.invitations.filter(pk=link.pk).delete()
-    audit.record(actor, "staff.uninvite")
+    lock_as_admin(actor)
+    withdrawn, _ = actor.project.invitations.filter(pk=link.pk).delete()
+    if not withdrawn:
+        raise NotFound("This invitation was used or withdrawn in the meantime.")
+    audit.record(actor, "staff.uninvite", roles=link.roles)
+
+
+def _works(link: AccessLink) -> bool:
+    if link.project:
+        return open_invitations(link.project).filter(pk=link.pk).exists()
+    if link.purpose == Purpose.SET_UP and has_owner():
+        return False
+    return link.expires_at > timezone.now()
 
 
 def find_link(token: str) -> AccessLink:
-    link = AccessLink.objects.filter(
-        digest=token_digest(token), expires_at__gt=timezone.now()
-    ).first()
-    if link is None or (link.purpose == Purpose.SET_UP and has_owner()):
+    link = AccessLink.objects.filter(digest=token_digest(token)).first()
+    if link is None or not _works(link):
         raise NotFound(SPENT)
     return link
 
 
+def _spend(link: AccessLink) -> None:
+    if link.project:
+        lock_staff(link.project)
+    if not _works(link):
+        raise NotFound(SPENT)
+    deleted, _ = AccessLink.objects.filter(pk=link.pk).delete()
+    if not deleted:
+        raise NotFound(SPENT)
+
+
 @transaction.atomic
 def redeem(link: AccessLink, staff: User) -> Project | None:
-    """Spends the link on this person, who may be unsaved. Returns the project that they joined."""
-    if not AccessLink.objects.filter(pk=link.pk).delete()[0]:
-        raise NotFound(SPENT)
+    """Spends the link on a person, who may be unsaved. Returns the project joined."""
+    _spend(link)
     staff.is_staff = True
-    staff.is_superuser |= link.purpose == Purpose.SET_UP
+    if link.purpose == Purpose.SET_UP:
+        staff.is_superuser = True
     staff.save()
     if link.purpose == Purpose.SIGN_IN:
         return None
-    project, roles = (
-        (link.project, link.roles)
-        if link.project
-        else (ensure_project(), [Role.ADMIN.value])
-    )
-    membership, _ = Membership.objects.get_or_create(project=project, staff=staff)
-    membership.roles = _check_roles([*membership.roles, *roles])
-    membership.save()
-    audit.record(
-        Actor(project, "staff", staff.pk, staff.username, frozenset()),
-        "staff.join",
-        roles=roles,
-    )
+    if link.project:
+        project, roles = link.project, link.roles
+    else:
+        project, roles = ensure_project(), [Role.ADMIN.value]
+    add_roles(project, staff, roles)
+    newcomer = Actor(project, "staff", staff.pk, staff.username, frozenset())
+    inviter = link.made_by.username if link.made_by else ""
+    audit.record(newcomer, "staff.join", roles=roles, invited_by=inviter)
     return project
 
 
-@transaction.atomic
-def set_roles(actor: Actor, membership: Membership, roles: Iterable[str]) -> None:
-    """No roles removes the person from the project."""
-    actor.require(Permission.ADMINISTER)
-    checked = _check_roles(roles)
-    if (
-        actor.kind == "staff"
-        and membership.staff_id == actor.pk
-        and Role.ADMIN not in checked
-    ):
+def _check_may_lose_admin(actor: Actor, person: User) -> None:
+    if person.pk == actor.staff_pk:
         raise Invalid(
             "You can't take away your own admin role. Ask another admin.", field="roles"
         )
-    row = actor.project.memberships.filter(pk=membership.pk)
+    if person.is_superuser and person.is_active:
+        raise Invalid(
+            f"{person.username} is an admin of the whole installation, and so of every "
+            "project. That can't be taken away here.",
+            field="roles",
+        )
+
+
+@transaction.atomic
+def set_roles(
+    actor: Actor,
+    membership: Membership,
+    roles: Iterable[str],
+    *,
+    expected_version: int | None = None,
+) -> None:
+    """Replaces a member's roles. With none, they leave the project."""
+    lock_as_admin(actor)
+    checked = check_roles(roles)
+    current = actor.project.memberships.filter(pk=membership.pk).first()
+    if current is None:
+        raise NotFound("This person has been removed from the project meanwhile.")
+    if expected_version not in (None, current.version):
+        raise Conflict(
+            "Someone changed these roles while you were editing.", field="version"
+        )
+    if Role.ADMIN not in checked:
+        _check_may_lose_admin(actor, current.staff)
+        actor.project.invitations.filter(made_by=current.staff).delete()
+    if checked and checked == current.roles:
+        return
+    audit.record(
+        actor,
+        "staff.roles",
+        f"staff:{current.staff_id}",
+        roles=checked,
+        previous_roles=current.roles,
+    )
     if checked:
-        row.update(roles=checked)
+        current.roles = checked
+        current.version += 1
+        current.save()
     else:
-        row.delete()
-    audit.record(actor, "staff.roles", f"staff:{membership.staff_id}", roles=checked)
+        current.delete()

@@ -4,8 +4,9 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import Q, QuerySet, Value
-from django.db.models.functions import Lower
+from django.db.models.functions import Concat, Lower
 
+from memoryhub.accounts import pasted
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.accounts.reserved_ids import is_reserved, reserved_id
@@ -13,10 +14,12 @@ from memoryhub.audit import log as audit
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Gone
 from memoryhub.core.prepared import Prepared
+from memoryhub.text.spellings import any_spelling
 
 BEING_ERASED = "This user is being erased, so nothing can be stored for them."
 PROFILE_FIELDS = ("name", "email", "metadata")
-
+# Longer than an id, a name and an address together.
+LONGEST_SEARCH = 700
 _user_called = Prepared(
     lambda project, user_id: EndUser.objects.filter(
         project=project, external_id=user_id
@@ -35,11 +38,12 @@ def find_user(actor: Actor, user_id: str) -> EndUser | None:
     if not actor.may_for_someone(Permission.READ):
         raise actor.refusal(Permission.READ)
     user = _user_called.first(actor.project.pk, user_id)
-    return user if user and actor.may(Permission.READ, user) else None
+    if user and actor.may(Permission.READ, user):
+        return user
+    return None
 
 
-def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
-    """By id or e-mail address, as staff know them."""
+def _with_id_or_address(actor: Actor, text: str) -> QuerySet[EndUser]:
     in_project = EndUser.objects.filter(project=actor.project).values("pk")
     by_address = in_project.alias(address=Lower("email")).filter(
         address=Lower(Value(text))
@@ -50,13 +54,50 @@ def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
     )
 
 
+def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
+    """Users with this id or e-mail address, or else with an address pasted in it."""
+    exact = _with_id_or_address(actor, text)
+    addresses = pasted.addresses_in(text)
+    if not addresses or len(text) > LONGEST_SEARCH or exact.exists():
+        return exact
+    has_address = Q()
+    for address in addresses:
+        has_address |= Q(email__iexact=address) | Q(external_id__iexact=address)
+    return users_for(actor).filter(has_address)
+
+
+def users_meant(
+    actor: Actor, text: str, *, with_tests: bool = False
+) -> QuerySet[EndUser]:
+    """Whom a filter means: the users called so, or else those with this whole name.
+
+    A test user's name may be a real user's id, so it counts only `with_tests`.
+    """
+    called = users_called(actor, text)
+    name = any_spelling(" ".join(pasted.words_in(text)))
+    if not name or len(text) > LONGEST_SEARCH or called.exists():
+        return called
+    named = users_for(actor).filter(name__regex=f"^{name}$")
+    if with_tests:
+        return named
+    return named.filter(is_test=False)
+
+
 def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
-    """By any part of their id, name or e-mail address."""
-    return users_for(actor).filter(
-        Q(external_id__icontains=text)
-        | Q(name__icontains=text)
-        | Q(email__icontains=text)
-    )
+    """Users with every word somewhere in their id, name or e-mail address.
+
+    Case, accents and order don't matter. A pasted address finds its owner, whatever
+    name stands beside it.
+    """
+    users = users_for(actor)
+    if len(text) > LONGEST_SEARCH:
+        return users.none()
+    has_every_word = Q()
+    for word in set(pasted.words_in(text) or [text]):
+        has_every_word &= Q(profile__regex=any_spelling(word))
+    called = Q(pk__in=users_called(actor, text).values("pk"))
+    profile = Concat("external_id", Value("\n"), "name", Value("\n"), "email")
+    return users.alias(profile=profile).filter(has_every_word | called)
 
 
 def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser:

@@ -1,1 +1,1 @@
-"""Who read, changed, exported or erased what. Entries hold ids and counts, never content."""
+"""Who read, changed, exported or erased what: ids and counts, never content."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import partial
 from typing import Any, Protocol
 
 from django.db.models import Q, QuerySet
@@ -42,22 +43,49 @@ def record(
     counts: Mapping[str, int] | None = None,
     **details: Any,
 ) -> None:
-    """`details` takes counts and the names of fields, never their values."""
+    """Writes what an actor did to `target`, which belongs to `user`.
+
+    `shown` are the users whose rows a list displayed. Beside a target, that list gets
+    an entry of its own. `details` takes counts and names of fields, never users' text.
+    """
     project_pk = actor.project.pk
-    AuditEntry.objects.create(
+    if user:
+        subject = subject_digest(project_pk, user.external_id)
+    listed = {subject_digest(project_pk, one.external_id) for one in shown if one}
+    write = partial(
+        AuditEntry.objects.create,
         project_pk=project_pk,
         actor_kind=actor.kind,
         actor_pk=actor.pk,
         actor_name=actor.name,
-        action=action,
-        target=target,
-        subject=subject_digest(project_pk, user.external_id) if user else subject,
-        also_shown=sorted(
-            {subject_digest(project_pk, other.external_id) for other in shown if other}
-        ),
-        details={**(counts or {}), **details},
         request_id=request_id.get(),
     )
+    if target:
+        others = listed - {subject}
+        if others:
+            thing = action.partition(".")[0]
+            write(action=f"{thing}.list", also_shown=sorted(others))
+        listed = set()
+    write(
+        action=action,
+        target=target,
+        subject=subject,
+        also_shown=sorted(listed),
+        details={**(counts or {}), **details},
+    )
+
+
+def about(project_pk: int, user_ids: Iterable[str]) -> Q:
+    """Matches these users' trail: entries on their records, and lists that had them."""
+    trail = Q(pk__in=[])
+    for user_id in user_ids:
+        trail |= _about_subject(subject_digest(project_pk, user_id))
+    return trail
+
+
+def _about_subject(digest: str) -> Q:
+    # Older entries name a record, and also the other users in the list beside it.
+    return Q(subject=digest) | Q(target="", also_shown__has_item=digest)
 
 
 def entries(
@@ -70,17 +98,22 @@ def entries(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> QuerySet[AuditEntry]:
-    """`action` is a whole name such as memory.edit, or either half of one."""
-    given = {"actor_name": actor, "created_at__gte": since, "created_at__lt": until}
-    found = AuditEntry.objects.filter(
-        project_pk=project_pk, **{key: value for key, value in given.items() if value}
-    )
+    """A project's entries. `action` is a name such as memory.edit, or half of one."""
+    found = AuditEntry.objects.filter(project_pk=project_pk)
+    if user_id:
+        found = found.filter(about(project_pk, [user_id]))
+    elif subject:
+        found = found.filter(_about_subject(subject))
     if action:
         found = found.filter(
             Q(action=action)
             | Q(action__startswith=f"{action}.")
             | Q(action__endswith=f".{action}")
         )
-    if digest := subject_digest(project_pk, user_id) if user_id else subject:
-        found = found.filter(Q(subject=digest) | Q(also_shown__has_item=digest))
+    if actor:
+        found = found.filter(actor_name=actor)
+    if since:
+        found = found.filter(created_at__gte=since)
+    if until:
+        found = found.filter(created_at__lt=until)
     return found

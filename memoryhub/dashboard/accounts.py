@@ -35,34 +35,30 @@ def home(request: PageRequest, screen_name: str = "") -> HttpResponse:
         raise Forbidden(
             "You are not on the staff of any project. Ask an admin for an invitation."
         )
-    actor = next(
-        (
-            actor
-            for actor in actors
-            if actor.project.pk == request.session.get("project")
-        ),
-        actors[0],
-    )
-    return redirect(screen_name or "overview", actor.project.name)
+    project = actors[0].project
+    for actor in actors:
+        if actor.project.pk == request.session.get("project"):
+            project = actor.project
+    return redirect(screen_name or "overview", project.name)
 
 
 def _plain(form: Any) -> Any:
+    """Replaces Django's long help texts."""
     for name, field in form.fields.items():
         field.help_text = "At least 8 characters." if name.endswith("password1") else ""
     return form
 
 
 def welcome(request: PageRequest, token: str) -> HttpResponse:
-    """Only a POST spends the link, because chat apps and mail scanners open links to preview them."""
+    """Spends a link on a POST only, because chat and mail programs open links too."""
     access = staff.find_link(token)
     person: Any = access.staff
     if access.purpose == Purpose.INVITE and request.user.is_authenticated:
         person = request.user
-    form = (
-        bound(request)
-        if person
-        else _plain(bound(request, auth_forms.UserCreationForm))
-    )
+    if person:
+        form = bound(request)
+    else:
+        form = _plain(bound(request, auth_forms.UserCreationForm))
     if form.is_valid():
         person = person or form.save(commit=False)
         project = staff.redeem(access, person)
@@ -72,7 +68,8 @@ def welcome(request: PageRequest, token: str) -> HttpResponse:
             return redirect("overview", project.name)
         notify(
             request,
-            "You are signed in. If you have lost your password, choose Password under your name.",
+            "You are signed in. If you have lost your password, choose Password under "
+            "your name.",
         )
         return redirect("home")
     return render(
@@ -84,7 +81,7 @@ def welcome(request: PageRequest, token: str) -> HttpResponse:
 
 @login_required
 def password(request: PageRequest) -> HttpResponse:
-    """Someone who came by a sign-in link has lost the old password, so it isn't asked for."""
+    """Changes a password. After a sign-in link, the lost old one isn't asked for."""
     may_reset = request.session.get("may_reset_password")
     form_class = (
         auth_forms.SetPasswordForm if may_reset else auth_forms.PasswordChangeForm

@@ -1,146 +1,114 @@
+"""The audit log, as a page and as CSV."""
+
 from collections.abc import Iterator
-from typing import Any
+from datetime import tzinfo
 
 from django import forms
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.utils import timezone
 
+from memoryhub.accounts import pasted
 from memoryhub.accounts.actors import Permission
-from memoryhub.accounts.users import users_called
-from memoryhub.audit import log
+from memoryhub.accounts.users import users_meant
+from memoryhub.audit import log, wording
 from memoryhub.audit.models import AuditEntry
+from memoryhub.core.database import batches, in_order
+from memoryhub.core.errors import Invalid
 from memoryhub.dashboard import filters
-from memoryhub.dashboard.screen import PageRequest, link, page_of, screen
+from memoryhub.dashboard.audit_targets import name_targets
+from memoryhub.dashboard.screen import PageRequest, page_of, screen
+from memoryhub.text.spellings import any_spelling
 from memoryhub.transfer.downloads import download
 from memoryhub.transfer.tables import csv_lines
 
-VERBS = {
-    "view": "Viewed",
-    "list": "Listed",
-    "search": "Searched",
-    "add": "Added",
-    "edit": "Edited",
-    "redact": "Redacted",
-    "delete": "Deleted",
-    "export": "Exported",
-}
-TOPICS = {
-    "erasure": "Erasures",
-    "flag": "Flags",
-    "agent": "Agents",
-    "key": "Keys",
-    "staff": "Staff",
-}
-NOUNS = {"session": "conversation", "review": "review item", "audit": "audit log"}
-PLURALS = {"memory": "memories"}
-SCREENS = {
-    "session": "conversation",
-    "user": "user",
-    "mem": "memory",
-    "msg": "message",
-    "era": "erasure",
-}
+MOST_USERS = 50
+COLUMNS = [
+    "time",
+    "actor",
+    "actor_kind",
+    "action",
+    "target",
+    "subject",
+    "details",
+    "request_id",
+]
 
 
 class AuditFilter(filters.Filter):
     user = forms.CharField(label="About user (id or e-mail)", required=False)
-    actor_name = forms.CharField(label="Person or key", required=False)
-    action = filters.options("Action", (VERBS | TOPICS).items())
+    actor_name = forms.CharField(label="Person or key", required=False, max_length=200)
+    action = filters.options("Action", (wording.VERBS | wording.TOPICS).items())
     since = filters.day_field("From")
     until = filters.day_field("To")
 
     def rows(self) -> QuerySet[AuditEntry]:
         given = self.given
-        known = (
-            users_called(self.actor, given["user"]).first() if "user" in given else None
-        )
-        return log.entries(
+        found = log.entries(
             self.actor.project.pk,
-            user_id=known.external_id if known else given.get("user", ""),
-            actor=given.get("actor_name", ""),
             action=given.get("action", ""),
             since=filters.start_of(given.get("since")),
             until=filters.start_of(given.get("until"), days_later=1),
         )
+        if "user" in given:
+            found = found.filter(self._about(given["user"]))
+        if "actor_name" in given:
+            found = found.filter(actor_name__regex=any_spelling(given["actor_name"]))
+        return found
 
-
-def _sentence(action: str) -> str:
-    thing, _, verb = action.rpartition(".")
-    noun = NOUNS.get(thing, thing)
-    if verb == "list":
-        noun = PLURALS.get(noun, f"{noun}s")
-    return (
-        f"{VERBS[verb]} {noun}".strip()
-        if verb in VERBS
-        else f"{noun.capitalize()}: {verb}"
-    )
-
-
-def _target_link(request: PageRequest, target: str) -> str:
-    kind, _, pk = target.replace("_", ":").partition(":")
-    if (
-        kind not in SCREENS
-        or not pk.isalnum()
-        or (":" in target and not pk.isdecimal())
-    ):
-        return ""
-    return link(request, SCREENS[kind], pk if ":" in target else target)
-
-
-def _details(entry: AuditEntry) -> str:
-    shown = {
-        name: " ".join(value) if isinstance(value, list) else value
-        for name, value in entry.details.items()
-        if value
-    }
-    return ", ".join(
-        f"{name.replace('_', ' ')}: {value}" for name, value in shown.items()
-    )
+    def _about(self, text: str) -> Q:
+        """Tries the text as an id first, since an erased user has nothing else."""
+        project_pk = self.actor.project.pk
+        if log.entries(project_pk, user_id=text).exists():
+            return log.about(project_pk, [text])
+        users = users_meant(self.actor, text)[: MOST_USERS + 1]
+        user_ids = [user.external_id for user in users] or pasted.addresses_in(text)
+        if len(user_ids) > MOST_USERS:
+            raise Invalid(f"That fits more than {MOST_USERS} users. Give one's id.")
+        return log.about(project_pk, user_ids)
 
 
 @screen(Permission.ADMINISTER)
 def audit_log(request: PageRequest) -> HttpResponse:
     form = AuditFilter(request)
     page = page_of(request, form.rows())
+    targets = name_targets(request, page.rows)
     rows = [
-        (
-            entry,
-            _sentence(entry.action),
-            _target_link(request, entry.target),
-            _details(entry),
-        )
+        (entry, wording.action_of(entry), targets[entry.pk], wording.details_of(entry))
         for entry in page.rows
     ]
     return render(request, "audit.html", {"filter": form, "page": page, "rows": rows})
 
 
-def _cells(entries: QuerySet[AuditEntry]) -> Iterator[list[Any]]:
-    yield [
-        "time",
-        "actor",
-        "actor_kind",
-        "action",
-        "target",
-        "subject",
-        "details",
-        "request_id",
-    ]
-    for entry in entries.order_by("pk").iterator():
-        who = [entry.actor_name, entry.actor_kind]
-        yield [
-            entry.created_at.isoformat(),
-            *who,
-            entry.action,
-            entry.target,
-            entry.subject,
-            _details(entry),
-            entry.request_id,
-        ]
+def _cells(
+    request: PageRequest, entries: QuerySet[AuditEntry], zone: tzinfo
+) -> Iterator[list[str]]:
+    """Names staff, but never users: an erasure can't reach a downloaded file."""
+    yield COLUMNS
+    for batch in batches(in_order(entries)):
+        on_staff = [entry for entry in batch if entry.target.startswith("staff:")]
+        members = name_targets(request, on_staff)
+        for entry in batch:
+            details = wording.details_of(entry)
+            if entry.pk in members:
+                details = f"person: {members[entry.pk].label}, {details}"
+            yield [
+                entry.created_at.astimezone(zone).isoformat(),
+                entry.actor_name,
+                entry.actor_kind,
+                entry.action,
+                entry.target,
+                entry.subject,
+                details,
+                entry.request_id,
+            ]
 
 
 @screen(Permission.ADMINISTER)
 def export(request: PageRequest) -> HttpResponseBase:
     rows = AuditFilter(request).strictly().rows()
     log.record(request.actor, "audit.export", entries=rows.count())
-    return download(csv_lines(_cells(rows)), "audit.csv")
+    # Read here, because the file is written after the viewer's zone has been unset.
+    zone = timezone.get_current_timezone()
+    return download(csv_lines(_cells(request, rows, zone)), "audit.csv")

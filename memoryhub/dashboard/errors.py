@@ -1,4 +1,4 @@
-"""Error pages. A request made by a script gets the sentence alone, to show in a notice."""
+"""Error pages. A script's request gets the sentence alone, to show in a notice."""
 
 from http import HTTPStatus
 from typing import Any
@@ -11,28 +11,29 @@ from django.template.loader import render_to_string
 from memoryhub.core.logs import request_id
 
 
+def _page_values(status: int, message: str, frame: str) -> dict[str, Any]:
+    return {"title": HTTPStatus(status).phrase, "message": message, "frame": frame}
+
+
 def bare(request: HttpRequest, status: int, message: str) -> HttpResponse:
-    """Without the navigation, which needs the database."""
+    """An error page that needs no database, and so can't tell who is signed in."""
     if request.headers.get("HX-Request"):
         return HttpResponse(
             message, status=status, content_type="text/plain; charset=utf-8"
         )
-    shown = {
-        "title": HTTPStatus(status).phrase,
-        "message": message,
-        "frame": "accounts/frame.html",
-    }
+    shown = _page_values(status, message, "accounts/frame.html")
     return HttpResponse(render_to_string("error.html", shown), status=status)
 
 
 def explain(request: HttpRequest, status: int, message: str) -> HttpResponse:
-    if request.headers.get("HX-Request") or not hasattr(request, "actor"):
+    """An error page with a project's navigation, or else with a way to sign out."""
+    if request.headers.get("HX-Request") or not hasattr(request, "user"):
         return bare(request, status, message)
-    shown = {
-        "title": HTTPStatus(status).phrase,
-        "message": message,
-        "frame": "base.html",
-    }
+    if hasattr(request, "actor"):
+        shown = _page_values(status, message, "base.html")
+    else:
+        shown = _page_values(status, message, "accounts/frame.html")
+        shown["offers_sign_out"] = request.user.is_authenticated
     return render(request, "error.html", shown, status=status)
 
 
@@ -43,7 +44,7 @@ def bad_request(request: HttpRequest, exception: Any = None) -> HttpResponse:
 
 
 def forbidden(request: HttpRequest, exception: Any = None) -> HttpResponse:
-    return bare(request, 403, "Your role doesn't allow this. Ask an admin.")
+    return explain(request, 403, "Your role doesn't allow this. Ask an admin.")
 
 
 def not_found(request: HttpRequest, exception: Any = None) -> HttpResponse:
@@ -59,12 +60,10 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    advice = (
-        " Behind a proxy, set MEMORYHUB_URL to the address in the browser."
-        * reason.startswith("Origin")
+    message = (
+        "This form is out of date, or cookies are blocked. Reload the page and try "
+        "again."
     )
-    return bare(
-        request,
-        403,
-        f"This form is out of date, or cookies are blocked. Reload the page and try again.{advice}",
-    )
+    if reason.startswith("Origin"):
+        message += " Behind a proxy, set MEMORYHUB_URL to the address in the browser."
+    return bare(request, 403, message)

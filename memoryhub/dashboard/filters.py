@@ -1,13 +1,13 @@
-"""Filters that live in the URL. A bulk action reads the same ones, so it covers what the list shows."""
+"""Filters that live in the URL, so that a bulk action covers what its list shows."""
 
 from datetime import date, datetime, time, timedelta
-from typing import Any
+from typing import Any, Self
 
 from django import forms
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Users
-from memoryhub.accounts.users import users_called
+from memoryhub.accounts.users import users_meant
 from memoryhub.agents.versions import agents_in
 from memoryhub.core.errors import Invalid
 from memoryhub.dashboard.screen import PageRequest
@@ -35,19 +35,18 @@ def options(label: str, choices: Any, anything: str = "Any") -> forms.ChoiceFiel
 
 
 def start_of(day: date | None, *, days_later: int = 0) -> datetime | None:
-    """In the viewer's zone."""
-    return (
-        timezone.make_aware(datetime.combine(day + timedelta(days_later), time.min))
-        if day
-        else None
-    )
+    """The first moment of a day in the viewer's zone."""
+    if day is None:
+        return None
+    return timezone.make_aware(datetime.combine(day + timedelta(days_later), time.min))
 
 
 class Filter(forms.Form):
     def __init__(self, request: PageRequest) -> None:
         super().__init__(request.GET, auto_id="filter_%s")
         self.actor: Actor = request.actor
-        if isinstance(agent := self.fields.get("agent"), forms.ChoiceField):
+        agent = self.fields.get("agent")
+        if isinstance(agent, forms.ChoiceField):
             names = (
                 agents_in(self.actor.project)
                 .order_by("name")
@@ -60,15 +59,16 @@ class Filter(forms.Form):
         self.given = {name: value for name, value in self.cleaned_data.items() if value}
 
     def users(self) -> Users:
-        return (
-            users_called(self.actor, self.given["user"])
-            if "user" in self.given
-            else None
-        )
+        """Whom the `user` field means, or None if it is empty."""
+        if "user" not in self.given:
+            return None
+        with_tests = "tests" in self.given
+        return users_meant(self.actor, self.given["user"], with_tests=with_tests)
 
-    def strictly(self) -> Any:
-        """Before a bulk action: a misspelt filter must not widen it to everything."""
-        if unknown := set(self.data) - set(self.fields) - NOT_FILTERS:
+    def strictly(self) -> Self:
+        """Refuses an unknown filter, which would widen a bulk action to everything."""
+        unknown = set(self.data) - set(self.fields) - NOT_FILTERS
+        if unknown:
             raise Invalid(
                 f"There is no filter called {min(unknown)}. Nothing was done."
             )

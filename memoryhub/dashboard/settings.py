@@ -8,16 +8,15 @@ from django.db import connection
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils import timezone
 
-from memoryhub.accounts import keys, staff
+from memoryhub.accounts import keys, roles, staff
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import ApiKey, Project, Role
-from memoryhub.accounts.projects import ensure_project
+from memoryhub.accounts.projects import create_project
 from memoryhub.core import health
-from memoryhub.core.errors import Conflict, Forbidden
+from memoryhub.core.errors import Forbidden
 from memoryhub.dashboard import snippets
-from memoryhub.dashboard.dialogs import bound, dialog, submit
+from memoryhub.dashboard.dialogs import bound, dialog, submit, version_field
 from memoryhub.dashboard.screen import (
     PageRequest,
     form_screen,
@@ -39,7 +38,9 @@ SCOPES = {
 }
 ROLES = {
     Role.VIEWER: "Viewer: reads conversations and memories",
-    Role.SUPPORT: "Support: also flags, corrects, redacts, purges, exports and requests erasures",
+    Role.SUPPORT: (
+        "Support: also flags, corrects, redacts, purges, exports and requests erasures"
+    ),
     Role.DEVELOPER: "Developer: playground, agents and scenarios, on test users only",
     Role.ADMIN: "Admin: everything",
 }
@@ -60,17 +61,13 @@ class KeyForm(forms.Form):
 def key_list(request: PageRequest) -> HttpResponse:
     form = bound(request, KeyForm)
     token = submit(form, lambda data: keys.create_key(request.actor, **data))
-    may_chat = not token or form.cleaned_data["scope"] != ApiKey.Scope.READ
-    body = (
-        {"user_id": "alice", "message": "My name is Alice"}
-        if may_chat
-        else {"user_id": "alice", "query": "name"}
-    )
+    if token and form.cleaned_data["scope"] == ApiKey.Scope.READ:
+        route, body = "search", {"user_id": "alice", "query": "name"}
+    else:
+        route, body = "chat", {"user_id": "alice", "message": "My name is Alice"}
     shown = {
         "token": token,
-        "curl": snippets.curl(request, "chat" if may_chat else "search", body, token),
-    }
-    shown |= {
+        "curl": snippets.curl(request, route, body, token),
         "form": KeyForm() if token else form,
         "page": page_of(request, request.actor.project.keys.all()),
     }
@@ -84,7 +81,10 @@ def revoke_key(request: PageRequest, pk: int) -> HttpResponse:
         request,
         f"Revoke {key.name}?",
         lambda _: keys.revoke_key(request.actor, key),
-        lead="Requests with this key, and with the browser tokens that it issued, are refused from now on.",
+        lead=(
+            "Requests with this key, and with the browser tokens that it issued, are "
+            "refused from now on."
+        ),
         button="Revoke",
         done="The key is revoked.",
         then=link(request, "keys"),
@@ -98,19 +98,24 @@ class RolesForm(forms.Form):
     )
 
 
+class MemberForm(RolesForm):
+    version = version_field(required=False)
+
+
 @form_screen(Permission.ADMINISTER)
 def staff_list(request: PageRequest) -> HttpResponse:
-    project, form = request.actor.project, bound(request, RolesForm)
+    project = request.actor.project
+    form = bound(request, RolesForm)
     token = submit(form, lambda data: staff.invite(request.actor, **data))
+    invitations = staff.open_invitations(project).select_related("made_by")
     shown = {
         "form": form,
-        "invitation": token
-        and snippets.origin(request) + reverse("welcome", args=[token]),
-        "page": page_of(request, project.memberships.select_related("staff"), ["id"]),
-        "invitations": project.invitations.filter(
-            expires_at__gt=timezone.now()
-        ).order_by("-pk")[:50],
+        "page": page_of(request, roles.staff_of(project), ["id"]),
+        "invitations": invitations.order_by("-pk"),
     }
+    if token:
+        address = reverse("welcome", args=[token])
+        shown["invitation"] = snippets.origin(request) + address
     return render(request, "settings/staff.html", shown)
 
 
@@ -119,14 +124,22 @@ def edit_roles(request: PageRequest, pk: int) -> HttpResponse:
     membership = one(
         request.actor.project.memberships.select_related("staff"), "member", pk=pk
     )
+
+    def save(data: dict[str, Any]) -> None:
+        staff.set_roles(
+            request.actor, membership, data["roles"], expected_version=data["version"]
+        )
+
+    current = {"roles": membership.roles, "version": membership.version}
     return dialog(
         request,
         f"Roles of {membership.staff.username}",
-        lambda data: staff.set_roles(request.actor, membership, data["roles"]),
-        form=bound(
-            request, RolesForm, initial={"roles": membership.roles}, auto_id="member_%s"
+        save,
+        form=bound(request, MemberForm, initial=current, auto_id="member_%s"),
+        lead=(
+            "With no role, they leave this project. Without the admin role, the "
+            "invitations that they made stop working."
         ),
-        lead="With no role, they leave this project.",
         button="Save",
         done="The roles are saved.",
         then=link(request, "staff"),
@@ -158,9 +171,7 @@ def new_project(request: PageRequest) -> HttpResponse:
     def create(data: dict[str, Any]) -> Project:
         if not request.user.is_superuser:
             raise Forbidden("Only the installation's first admin may create projects.")
-        if Project.objects.filter(name=data["project"]).exists():
-            raise Conflict("A project of that name exists already.", field="project")
-        return ensure_project(data["project"])
+        return create_project(data["project"])
 
     return dialog(
         request,
@@ -190,9 +201,6 @@ def status(request: PageRequest) -> HttpResponse:
         "failures": health.failures(),
         "backlog": backlog(),
         "embedding": progress(),
+        "processes": LiveProcess.objects.order_by("pk")[:100],
     }
-    return render(
-        request,
-        "settings/status.html",
-        shown | {"processes": LiveProcess.objects.order_by("pk")[:100]},
-    )
+    return render(request, "settings/status.html", shown)

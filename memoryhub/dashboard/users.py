@@ -1,3 +1,7 @@
+"""The list of users, one user's page, and their profile."""
+
+from typing import Any
+
 from django import forms
 from django.db.models import Prefetch
 from django.http import HttpResponse
@@ -9,7 +13,7 @@ from memoryhub.accounts.users import save_user, users_for, users_like
 from memoryhub.audit import log as audit
 from memoryhub.dashboard import filters
 from memoryhub.dashboard.conversations import with_previews
-from memoryhub.dashboard.dialogs import bound, dialog
+from memoryhub.dashboard.dialogs import bound, dialog, version_field
 from memoryhub.dashboard.screen import (
     PageRequest,
     form_screen,
@@ -38,9 +42,9 @@ def users(request: PageRequest) -> HttpResponse:
     form = UserFilter(request)
     text = form.given.get("text")
     rows = users_like(request.actor, text) if text else users_for(request.actor)
-    page = page_of(
-        request, rows if form.given.get("tests") else rows.filter(is_test=False)
-    )
+    if "tests" not in form.given:
+        rows = rows.filter(is_test=False)
+    page = page_of(request, rows)
     audit.record(request.actor, "user.list", shown=page.rows)
     return render(request, "users/list.html", {"filter": form, "page": page})
 
@@ -75,18 +79,28 @@ def user(request: PageRequest, pk: int) -> HttpResponse:
 class Profile(forms.Form):
     name = forms.CharField(max_length=200, required=False)
     email = forms.CharField(label="E-mail address", max_length=254, required=False)
+    version = version_field(required=False)
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def edit(request: PageRequest, pk: int) -> HttpResponse:
     person = find(request, pk)
+
+    def save(data: dict[str, Any]) -> None:
+        save_user(
+            request.actor,
+            person.external_id,
+            name=data["name"],
+            email=data["email"],
+            expected_version=data["version"],
+        )
+
+    current = {"name": person.name, "email": person.email, "version": person.version}
     return dialog(
         request,
         "Edit profile",
-        lambda data: save_user(request.actor, person.external_id, **data),
-        form=bound(
-            request, Profile, initial={"name": person.name, "email": person.email}
-        ),
+        save,
+        form=bound(request, Profile, initial=current),
         button="Save",
         done="The profile is saved.",
         then=link(request, "user", pk),

@@ -1,0 +1,70 @@
+"""Puts an audit entry's action and details into words."""
+
+from typing import Any
+
+from memoryhub.audit.models import AuditEntry
+
+VERBS = {
+    "view": "Viewed",
+    "list": "Listed",
+    "search": "Searched",
+    "add": "Added",
+    "edit": "Edited",
+    "redact": "Redacted",
+    "delete": "Deleted",
+    "export": "Exported",
+}
+TOPICS = {
+    "erasure": "Erasures",
+    "flag": "Flags",
+    "agent": "Agents",
+    "key": "Keys",
+    "staff": "Staff",
+}
+ACTIONS = {
+    "staff.roles": "Changed roles",
+    "staff.invite": "Made an invitation",
+    "staff.uninvite": "Withdrew an invitation",
+    "staff.join": "Joined the staff",
+}
+NOUNS = {"session": "conversation", "review": "review item", "audit": "audit log"}
+PLURALS = {"memory": "memories"}
+
+
+def action_of(entry: AuditEntry) -> str:
+    if entry.action in ACTIONS:
+        return ACTIONS[entry.action]
+    thing, _, verb = entry.action.rpartition(".")
+    noun = NOUNS.get(thing, thing)
+    if not noun:
+        return VERBS.get(verb, verb.capitalize())
+    if verb not in VERBS:
+        return f"{noun.capitalize()}: {verb}"
+    if verb == "list":
+        noun = PLURALS.get(noun, f"{noun}s")
+    return f"{VERBS[verb]} {noun}"
+
+
+def _words(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(str, value)) or "none"
+    return str(value)
+
+
+def details_of(entry: AuditEntry) -> str:
+    """Such as "status: active → muted, version: 2". Counts of zero are left out."""
+    details = dict(entry.details)
+    parts = []
+    status = details.get("status")
+    if isinstance(status, list) and len(status) == 2:
+        old, new = details.pop("status")
+        parts.append(f"status: {old} → {new}")
+    if "roles" in details:
+        roles = _words(details.pop("roles"))
+        if "previous_roles" in details:
+            roles = f"{_words(details.pop('previous_roles'))} → {roles}"
+        parts.append(f"roles: {roles}")
+    for name, value in details.items():
+        if value:
+            parts.append(f"{name.replace('_', ' ')}: {_words(value)}")
+    return ", ".join(parts)
