@@ -14,8 +14,8 @@ from memoryhub.audit import log as audit
 from memoryhub.conversations.models import ContextItem
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Invalid, NotFound
-from memoryhub.memories import indexing, records, retractions
-from memoryhub.memories.models import Memory, Retraction
+from memoryhub.memories import indexing, records, retractions, statuses
+from memoryhub.memories.models import Memory, Retraction, Revision
 from memoryhub.memories.scopes import Scope
 from memoryhub.text import masking
 from memoryhub.text.dates import event_date
@@ -29,7 +29,23 @@ CHOICES = {
 }
 
 
+class Duplicate(Conflict):
+    """Another memory of the same user and agent has this name or text."""
+
+    code = "duplicate"
+
+    def __init__(self, existing: Memory) -> None:
+        shared = "name" if existing.name else "text"
+        super().__init__(
+            f"Memory {existing.public_id} already has this {shared}. "
+            "Edit or delete that one.",
+            field="name" if existing.name else "content",
+        )
+        self.existing = existing
+
+
 def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
+    """Refuses values that a memory can't have, and masks the rest."""
     for name in ("content", "description", "reason"):
         limits.check_size(fields.get(name, ""), limits.MEMORY_BYTES, field=name)
     limits.check_metadata(fields.get("metadata", {}))
@@ -46,7 +62,8 @@ def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
         0 < len(tag) <= limits.TAG_LENGTH for tag in tags
     ):
         raise Invalid(
-            f"The limit is {limits.TAGS_PER_MEMORY} tags of 1 to {limits.TAG_LENGTH} characters.",
+            f"The limit is {limits.TAGS_PER_MEMORY} tags "
+            f"of 1 to {limits.TAG_LENGTH} characters.",
             field="tags",
         )
     rewrite = masking.by_rules(project.masking_rules)
@@ -79,6 +96,45 @@ def _locked(actor: Actor, memory: Memory) -> Memory:
     raise NotFound("This memory was deleted in the meantime.")
 
 
+def _locked_scope(actor: Actor, user_id: str | None, agent_name: str | None) -> Scope:
+    user = None
+    if user_id is not None:
+        user = lock_user(ensure_user(actor, user_id).pk)
+    actor.require(Permission.WRITE, user)
+    lock_owner(actor.project.pk, user.pk if user else None)
+    agent = find_agent(actor.project, agent_name) if agent_name else None
+    return Scope(actor.project, user, agent)
+
+
+def _create(
+    actor: Actor, scope: Scope, fields: dict[str, Any], warnings: list[str] | None
+) -> Memory:
+    memory = records.create(scope, author=actor.name, warnings=warnings, **fields)
+    audit.record(actor, "memory.add", memory.public_id, user=scope.user)
+    return memory
+
+
+@transaction.atomic
+def add_new_memory(
+    actor: Actor,
+    *,
+    content: str,
+    user_id: str | None = None,
+    agent_name: str | None = None,
+    name: str = "",
+    warnings: list[str] | None = None,
+    **fields: Any,
+) -> Memory:
+    """Adds a memory. If its name or statement exists, raises `Duplicate` instead."""
+    fields = checked_fields(actor.project, {"content": content, "name": name, **fields})
+    _require_content(name, content)
+    scope = _locked_scope(actor, user_id, agent_name)
+    existing = records.find_same(scope, name=name, content=fields["content"])
+    if existing is not None:
+        raise Duplicate(existing)
+    return _create(actor, scope, fields, warnings)
+
+
 @transaction.atomic
 def add_memory(
     actor: Actor,
@@ -90,22 +146,16 @@ def add_memory(
     warnings: list[str] | None = None,
     **fields: Any,
 ) -> tuple[Memory, bool]:
-    """The same name or the same statement again is the same memory. Also says whether it is new."""
+    """Adds a memory, or sets the given fields of the one with this name or statement.
+
+    Also says whether it is new.
+    """
     fields = checked_fields(actor.project, {"content": content, "name": name, **fields})
     _require_content(name, content)
-    user = lock_user(ensure_user(actor, user_id).pk) if user_id is not None else None
-    actor.require(Permission.WRITE, user)
-    lock_owner(actor.project.pk, user.pk if user else None)
-    scope = Scope(
-        actor.project,
-        user,
-        find_agent(actor.project, agent_name) if agent_name else None,
-    )
+    scope = _locked_scope(actor, user_id, agent_name)
     memory = records.find_same(scope, name=name, content=fields["content"])
     if memory is None:
-        memory = records.create(scope, author=actor.name, warnings=warnings, **fields)
-        audit.record(actor, "memory.add", memory.public_id, user=user)
-        return memory, True
+        return _create(actor, scope, fields, warnings), True
     if not name:
         del fields["content"]
         fields["tags"] = list(dict.fromkeys(memory.tags + fields.get("tags", [])))
@@ -121,12 +171,7 @@ def _refuse_duplicate(memory: Memory, name: str, content: str) -> None:
     if twin is None or twin.pk == memory.pk:
         return
     if name or twin.status != Status.SUPERSEDED:
-        raise Conflict(
-            f"Memory {twin.public_id} already has this {'name' if name else 'text'}. "
-            "Edit or delete that one.",
-            field="name" if name else "content",
-            code="duplicate",
-        )
+        raise Duplicate(twin)
     # Correcting a wrong update back to what held before: the old row gives way.
     twin.sources.exclude(message__in=memory.sources.values("message")).update(
         memory=memory
@@ -148,61 +193,88 @@ def edit_memory(
     warnings: list[str] | None = None,
     **changes: Any,
 ) -> Memory:
-    """Changes only the fields given. `reason` goes into the revision."""
+    """Changes only the fields given. `reason` goes into the revision, even alone.
+
+    Setting a muted memory active unmutes it: it takes the status that it would have
+    had unmuted, which may be superseded or pending.
+    """
     changes = checked_fields(actor.project, changes)
     reason = changes.pop("reason", "")
     memory = _locked(actor, memory)
     if expected_version not in (None, memory.version):
         raise Conflict(
-            f"Someone changed this memory while you were editing: it is now at version {memory.version}.",
+            "Someone changed this memory while you were editing: "
+            f"it is now at version {memory.version}.",
             field="version",
         )
-    name, content = (
-        changes.get("name", memory.name),
-        changes.get("content", memory.content),
-    )
+    name = changes.get("name", memory.name)
+    content = changes.get("content", memory.content)
     _require_content(name, content)
     if canonical(content) != canonical(memory.content):
         retractions.retract(memory, Retraction.Kind.CORRECTED)
         changes |= {
             "stated_at": timezone.now(),
             "event_date": event_date(content, memory.stated_at.date()),
+            "conflicts_with": None,
         }
-        changes["conflicts_with"] = None
     _refuse_duplicate(memory, name, content)
     if "content" in changes and memory.origin == Memory.Origin.DEFAULT:
         changes["origin"] = Memory.Origin.GIVEN
-    if changes.get("status", memory.status) != memory.status:
-        _apply_status(actor, memory, changes)
-    if changed := records.revise(
+    old_status = memory.status
+    if changes.get("status", old_status) != old_status:
+        move = statuses.plan(memory, changes)
+        changes |= move.changes
+        for rival in move.replaced:
+            _supersede(actor, rival, by=memory)
+    changed = records.revise(
         memory, author=actor.name, reason=reason, warnings=warnings, **changes
-    ):
-        audit.record(
-            actor,
-            "memory.edit",
-            memory.public_id,
-            user=memory.user,
-            fields=changed,
-            version=memory.version,
-        )
+    )
+    if reason and not changed:
+        changed = _keep_reason(actor, memory, reason)
+    if changed:
+        _audit_edit(actor, memory, changed, old_status)
     return memory
 
 
-def _apply_status(actor: Actor, memory: Memory, changes: dict[str, Any]) -> None:
-    now = timezone.now()
-    if changes["status"] == Status.SUPERSEDED:
-        changes["superseded_at"] = now
-    elif changes["status"] == Status.ACTIVE and memory.status != Status.MUTED:
-        changes["stated_at"] = now
-        for rival in records.contradicted_by(
-            memory, changes.get("content", memory.content)
-        ):
-            records.supersede(rival, by=memory, at=now, author=actor.name)
+def _keep_reason(actor: Actor, memory: Memory, reason: str) -> list[str]:
+    """Adds a revision that holds only a reason, unless the latest already gives it."""
+    if memory.revisions.filter(version=memory.version, reason=reason).exists():
+        return []
+    memory.version += 1
+    memory.updated_at = timezone.now()
+    memory.save(update_fields=["version", "updated_at"])
+    revision = Revision.objects.create(
+        memory=memory,
+        version=memory.version,
+        content=memory.content,
+        status=memory.status,
+        changed=["reason"],
+        reason=reason,
+        author=actor.name,
+    )
+    return revision.changed
+
+
+def _audit_edit(
+    actor: Actor, memory: Memory, changed: list[str], old_status: str
+) -> None:
+    details: dict[str, Any] = {"fields": changed, "version": memory.version}
+    if memory.status != old_status:
+        details["status"] = [old_status, memory.status]
+    audit.record(actor, "memory.edit", memory.public_id, user=memory.user, **details)
+
+
+def _supersede(actor: Actor, memory: Memory, *, by: Memory, reason: str = "") -> None:
+    old_status = memory.status
+    records.supersede(
+        memory, by=by, at=timezone.now(), author=actor.name, reason=reason
+    )
+    _audit_edit(actor, memory, ["status"], old_status)
 
 
 @transaction.atomic
 def settle_conflict(actor: Actor, memory: Memory, *, keep: str) -> None:
-    """`keep` is `newer`, `older` or `both`. The one that isn't kept is superseded, not deleted."""
+    """Keeps the `newer` fact, the `older` or `both`. The other is superseded."""
     newer = _locked(actor, memory)
     older = newer.conflicts_with
     if older is None:
@@ -210,11 +282,10 @@ def settle_conflict(actor: Actor, memory: Memory, *, keep: str) -> None:
     if keep not in ("newer", "older", "both"):
         raise Invalid("keep must be newer, older or both.", field="keep")
     records.revise(newer, author=actor.name, reason="Reviewed", conflicts_with=None)
-    if keep != "both":
-        kept, dropped = (newer, older) if keep == "newer" else (older, newer)
-        records.supersede(
-            dropped, by=kept, at=timezone.now(), author=actor.name, reason="Reviewed"
-        )
+    if keep == "newer":
+        _supersede(actor, older, by=newer, reason="Reviewed")
+    elif keep == "older":
+        _supersede(actor, newer, by=older, reason="Reviewed")
     audit.record(actor, "memory.review", newer.public_id, user=newer.user, keep=[keep])
 
 

@@ -1,0 +1,111 @@
+"""Works out what follows when someone sets a memory's status. Changes nothing."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Max, Q
+from django.utils import timezone
+
+from memoryhub.memories import records
+from memoryhub.memories.models import Memory, Revision
+from memoryhub.memories.scopes import unexpired
+from memoryhub.text.claims import claim_of
+
+Status = Memory.Status
+
+
+@dataclass
+class Move:
+    """The values that the memory takes, and the facts that it then supersedes."""
+
+    changes: dict[str, Any]
+    replaced: list[Memory] = field(default_factory=list)
+
+
+def plan(memory: Memory, changes: dict[str, Any]) -> Move:
+    """`changes` holds the new status, and whatever else is being changed with it."""
+    content = changes.get("content", memory.content)
+    if changes["status"] == Status.SUPERSEDED:
+        return Move({"superseded_at": memory.superseded_at or timezone.now()})
+    if changes["status"] != Status.ACTIVE:
+        return Move({})
+    if memory.status == Status.MUTED:
+        return _unmute(memory, content, changes.get("stated_at", memory.stated_at))
+    return Move({"stated_at": timezone.now()}, records.contradicted_by(memory, content))
+
+
+def _unmute(memory: Memory, content: str, stated_at: datetime) -> Move:
+    """Gives the memory the status that it would have now, had it never been muted."""
+    before = _last_unmuted(memory)
+    if before and before.status == Status.PENDING:
+        return Move({"status": Status.PENDING})
+    if memory.superseded_at:
+        return Move({"status": Status.SUPERSEDED})
+    if before and before.status == Status.SUPERSEDED:
+        # Earlier releases dropped the successor and the date on muting.
+        return Move({"status": Status.SUPERSEDED, "superseded_at": before.created_at})
+
+    claim = claim_of(content)
+    last_said = _last_said(memory, stated_at)
+    replaced = []
+    for fact in _arrived_while_muted(memory, claim.slot, before):
+        theirs = claim_of(fact.content)
+        if fact.stated_at > last_said:
+            if theirs.replaces(claim):
+                return _superseded_by(fact)
+        elif _is_active_peer(fact, memory) and claim.replaces(theirs):
+            replaced.append(fact)
+    return Move({"stated_at": last_said}, replaced)
+
+
+def _superseded_by(successor: Memory) -> Move:
+    changes = {
+        "status": Status.SUPERSEDED,
+        "superseded_by": successor,
+        "superseded_at": successor.stated_at,
+        "conflicts_with": None,
+    }
+    return Move(changes)
+
+
+def _is_active_peer(fact: Memory, memory: Memory) -> bool:
+    return fact.status == Status.ACTIVE and fact.agent_id == memory.agent_id
+
+
+def _last_unmuted(memory: Memory) -> Revision | None:
+    return memory.revisions.exclude(status=Status.MUTED).order_by("version").last()
+
+
+def _last_said(memory: Memory, stated_at: datetime) -> datetime:
+    """Saying a muted fact again adds a source, but leaves `stated_at` alone."""
+    latest = memory.sources.aggregate(latest=Max("message__created_at"))["latest"]
+    return max(stated_at, latest or stated_at)
+
+
+def _is_doubtful(fact: Memory) -> bool:
+    if fact.status != Status.MUTED:
+        return fact.status == Status.PENDING
+    before = _last_unmuted(fact)
+    return before is not None and before.status == Status.PENDING
+
+
+def _arrived_while_muted(
+    memory: Memory, slot: str, before: Revision | None
+) -> list[Memory]:
+    """The user's facts on the same subject that came since the muting, oldest first."""
+    if memory.name or memory.user_id is None:
+        return []
+    later = memory.revisions.filter(version__gt=before.version if before else 0)
+    muting = later.order_by("version").first()
+    muted_at = muting.created_at if muting else memory.created_at
+    facts = Memory.objects.filter(
+        Q(stated_at__gte=muted_at) | Q(created_at__gte=muted_at),
+        # A private agent's news must not retire what the other agents know.
+        Q(agent=None) | Q(agent=memory.agent_id),
+        unexpired(),
+        user=memory.user_id,
+        slot=slot,
+    )
+    facts = facts.exclude(pk=memory.pk).order_by("stated_at").defer("vector")
+    return [fact for fact in facts if not _is_doubtful(fact)]
