@@ -24,12 +24,13 @@ class BoundVersion(forms.BoundField):
         seen = self.form.data.get(SEEN, "")
         if not self.form.is_bound:
             seen = _current_digests(self.form).urlencode()
-        digests = forms.HiddenInput().render(SEEN, seen)
+        digests = VersionField.widget.render(SEEN, seen)
         return super().as_widget(*args, **kwargs) + digests
 
 
 class VersionField(forms.IntegerField):
-    widget = forms.HiddenInput
+    # Marked for the script that carries unsaved text across a reload.
+    widget = forms.HiddenInput({"data-version": True})
 
     def get_bound_field(self, form: forms.BaseForm, name: str) -> forms.BoundField:
         return BoundVersion(form, self, name)

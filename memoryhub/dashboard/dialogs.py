@@ -7,7 +7,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import render
-from django_htmx.http import HttpResponseClientRefresh
+from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
 from memoryhub.core.errors import Conflict, Refusal
 from memoryhub.dashboard import conflicts
@@ -61,6 +61,14 @@ def notify(request: PageRequest, done: str, warnings: list[str] | None = None) -
         messages.warning(request, warning)
 
 
+def announce(
+    response: HttpResponse, done: str, warnings: list[str] | None = None
+) -> HttpResponse:
+    """Like `notify`, for an answer that replaces only a part of the page."""
+    notices = {"done": done, "warnings": warnings or []}
+    return trigger_client_event(response, "announce", notices)
+
+
 def dialog(
     request: PageRequest,
     title: str,
@@ -102,9 +110,8 @@ def dialog(
         "counts": counts,
         "danger": danger,
     }
-    return render(
-        request, "dialog.html#dialog" if request.htmx else "dialog.html", shown
-    )
+    template = "dialog.html#dialog" if request.htmx else "dialog.html"
+    return render(request, template, shown)
 
 
 def text_area(

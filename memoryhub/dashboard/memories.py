@@ -3,24 +3,22 @@
 from typing import Any
 
 from django import forms
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
-from memoryhub.agents.versions import agents_in
 from memoryhub.audit import log as audit
 from memoryhub.conversations.contexts import replies_that_used
 from memoryhub.conversations.models import ContextItem
-from memoryhub.dashboard import conflicts, filters
-from memoryhub.dashboard.dialogs import (
-    bound,
-    dialog,
-    notify,
-    submit,
-    text_area,
-    version_field,
+from memoryhub.dashboard import conflicts, memory_notices
+from memoryhub.dashboard.dialogs import announce, bound, dialog, notify, submit
+from memoryhub.dashboard.memory_forms import (
+    Correction,
+    DetailsChange,
+    MemoryFilter,
+    NewMemory,
 )
 from memoryhub.dashboard.screen import (
     PageRequest,
@@ -35,45 +33,6 @@ from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import find_memory, memories_for
 
 Status = Memory.Status
-
-
-class MemoryFilter(filters.Filter):
-    text = forms.CharField(label="Contains", required=False)
-    user = forms.CharField(label="User id or e-mail", required=False)
-    agent = filters.options("Agent", [])
-    tag = forms.CharField(required=False)
-    status = filters.options("Status", Status.choices)
-    kind = filters.options(
-        "Kind",
-        [
-            ("fact", "Facts"),
-            ("variable", "Variables"),
-            ("shared", "Shared by all users"),
-        ],
-    )
-    tests = forms.BooleanField(label="Include test users", required=False)
-
-    def rows(self) -> QuerySet[Memory]:
-        given = self.given
-        conditions = {
-            "text": lambda text: Q(content__icontains=text) | Q(name__icontains=text),
-            "agent": lambda name: Q(agent__name=name) | Q(learned_by__name=name),
-            "tag": lambda tag: Q(tags__has_item=tag),
-            "status": lambda status: Q(status=status),
-            "kind": lambda kind: {
-                "fact": Q(name=""),
-                "variable": ~Q(name=""),
-                "shared": Q(user=None),
-            }[kind],
-        }
-        found = memories_for(self.actor, self.users()).filter(
-            *(make(given[name]) for name, make in conditions.items() if name in given)
-        )
-        return (
-            found
-            if given.get("tests") or "user" in given
-            else found.exclude(user__is_test=True)
-        )
 
 
 @screen(Permission.READ)
@@ -94,22 +53,23 @@ def memories(request: PageRequest) -> HttpResponse:
     )
 
 
+def _replies_using(actor: Actor, ref: str) -> QuerySet[Any]:
+    """The replies that had a memory in their prompt, each with the text that it had."""
+    as_read = ContextItem.objects.filter(
+        context=OuterRef("context"), ref=ref, dropped=""
+    ).exclude(kind="correction")
+    replies = replies_that_used(ref).filter(actor.visible(via="session__"))
+    return replies.select_related("session__user").annotate(
+        used_version=Subquery(as_read.values("version")[:1]),
+        used_text=Subquery(as_read.values("content")[:1]),
+    )
+
+
 @screen(Permission.READ, or_on_test_users=True)
 def memory(request: PageRequest, ref: str) -> HttpResponse:
     found = find_memory(request.actor, ref)
     revisions = list(found.revisions.order_by("-version")[:51])
-    as_read = ContextItem.objects.filter(
-        context=OuterRef("context"), ref=ref, dropped=""
-    ).exclude(kind="correction")
-    replies = (
-        replies_that_used(ref)
-        .filter(request.actor.visible(via="session__"))
-        .select_related("session__user")
-    )
-    replies = replies.annotate(
-        used_version=Subquery(as_read.values("version")[:1]),
-        used_text=Subquery(as_read.values("content")[:1]),
-    )
+    replies = _replies_using(request.actor, ref)
     if request.GET.get("outdated"):
         replies = replies.exclude(used_text=None).exclude(used_text=found.statement)
     page = page_of(request, replies, size=25)
@@ -130,72 +90,29 @@ def memory(request: PageRequest, ref: str) -> HttpResponse:
     return render(request, "memories/memory.html", shown)
 
 
-class Correction(forms.Form):
-    content = text_area("Memory", required=False)
-    reason = forms.CharField(
-        required=False, help_text="Kept with the revision, for colleagues."
-    )
-    version = version_field()
-
-
-class Details(forms.Form):
-    name = forms.CharField(
-        required=False,
-        help_text="With a name it is a variable, for {{name}} in a prompt.",
-    )
-    description = forms.CharField(required=False)
-    tags = forms.CharField(required=False, help_text="Separated by commas.")
-    read_mode = forms.ChoiceField(
-        label="In the prompt", choices=Memory.ReadMode.choices
-    )
-    access = forms.ChoiceField(choices=Memory.Access.choices)
-    expires_at = forms.DateTimeField(
-        label="Expires",
-        required=False,
-        widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M"),
-    )
-
-    def clean_tags(self) -> list[str]:
-        return [
-            tag.strip() for tag in self.cleaned_data["tags"].split(",") if tag.strip()
-        ]
-
-
-class DetailsChange(Details):
-    version = version_field()
-
-
-class NewMemory(Details):
-    content = text_area("Memory", required=False)
-    user_id = forms.CharField(
-        label="User id",
-        required=False,
-        empty_value=None,
-        help_text="Empty shares it with every user.",
-    )
-    agent_name = forms.ChoiceField(label="Agent", required=False)
-    field_order = ["content", "user_id", "agent_name"]
-
-
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def add(request: PageRequest) -> HttpResponse:
-    form, warnings = (
-        bound(request, NewMemory, initial={"user_id": request.GET.get("user")}),
-        list[str](),
-    )
-    names = agents_in(request.actor.project).values_list("name", flat=True)
-    form.fields["agent_name"].choices = [
-        ("", "Every agent"),
-        *((name, name) for name in names),
-    ]
+    initial = {"user_id": request.GET.get("user")}
+    form = bound(request, NewMemory, actor=request.actor, initial=initial)
+    warnings: list[str] = []
+
+    def save(_: Any) -> Memory:
+        with memory_notices.showing_duplicates(request):
+            added = editing.add_new_memory(
+                request.actor, warnings=warnings, **form.memory_fields()
+            )
+        if form.makes_user:
+            warnings.append("Nobody had that user id, so a new user was made.")
+        return added
+
     return dialog(
         request,
         "Add a memory",
-        lambda data: editing.add_memory(request.actor, warnings=warnings, **data),
+        save,
         form=form,
         button="Add",
         done="The memory is saved.",
-        then=lambda made: link(request, "memory", made[0].public_id),
+        then=lambda added: link(request, "memory", added.public_id),
         stay="user" in request.GET,
         warnings=warnings,
     )
@@ -203,90 +120,101 @@ def add(request: PageRequest) -> HttpResponse:
 
 def _save(
     request: PageRequest, found: Memory, form: forms.Form, warnings: list[str]
-) -> Any:
-    def save(data: dict[str, Any]) -> Memory:
-        changes = conflicts.edited(form)
+) -> Memory:
+    with memory_notices.showing_duplicates(request):
         return editing.edit_memory(
             request.actor,
             found,
-            expected_version=data["version"],
+            expected_version=form.cleaned_data["version"],
             warnings=warnings,
-            **changes,
+            **conflicts.edited(form),
         )
 
-    return save
 
-
-def _correction(request: PageRequest, found: Memory) -> forms.Form:
+def _correction_form(request: PageRequest, found: Memory) -> forms.Form:
     if request.method != "POST":
         audit.record(request.actor, "memory.view", found.public_id, user=found.user)
-    return bound(
-        request,
-        Correction,
-        initial={"content": found.content, "version": found.version},
-    )
+    initial = {"content": found.content, "version": found.version}
+    return bound(request, Correction, initial=initial)
 
 
-@form_screen(Permission.WRITE, or_on_test_users=True)
-def correct(request: PageRequest, ref: str) -> HttpResponse:
-    found, warnings = find_memory(request.actor, ref), list[str]()
-    form = _correction(request, found)
+def _correction_dialog(request: PageRequest, found: Memory) -> HttpResponse:
+    form = _correction_form(request, found)
+    warnings: list[str] = []
     return dialog(
         request,
         "Correct this memory",
-        _save(request, found, form, warnings),
+        lambda _: _save(request, found, form, warnings),
         form=form,
+        lead=memory_notices.why_unused(found),
         button="Save correction",
-        done="Corrected. The next reply uses the new text.",
-        then=link(request, "memory", ref),
+        done=lambda saved: memory_notices.after_correction(found, saved),
+        then=link(request, "memory", found.public_id),
         stay="stay" in request.GET,
         warnings=warnings,
     )
 
 
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def correct(request: PageRequest, ref: str) -> HttpResponse:
+    return _correction_dialog(request, find_memory(request.actor, ref))
+
+
+def _row(request: PageRequest, shown: Memory) -> HttpResponse:
+    return render(request, "memories/list.html#row", {"memory": shown})
+
+
 @form_screen(Permission.WRITE)
 def edit_in_place(request: PageRequest, ref: str) -> HttpResponse:
+    """A row of the list as an editor. Opened by itself, it is a whole page."""
     found = find_memory(request.actor, ref)
-    form = _correction(request, found)
-    if "cancel" in request.GET or submit(form, _save(request, found, form, [])):
-        return render(
-            request,
-            "memories/list.html#row",
-            {"memory": find_memory(request.actor, ref)},
-        )
-    return render(request, "memories/editor.html", {"memory": found, "form": form})
+    if not request.htmx:
+        return _correction_dialog(request, found)
+    form = _correction_form(request, found)
+    if "cancel" in request.GET:
+        return _row(request, found)
+    warnings: list[str] = []
+    saved = submit(form, lambda _: _save(request, found, form, warnings))
+    if saved is None:
+        return render(request, "memories/editor.html", {"memory": found, "form": form})
+    done = memory_notices.after_correction(found, saved)
+    return announce(_row(request, saved), done, warnings)
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def details(request: PageRequest, ref: str) -> HttpResponse:
-    found, warnings = find_memory(request.actor, ref), list[str]()
-    initial = {name: getattr(found, name) for name in DetailsChange.base_fields} | {
-        "tags": ", ".join(found.tags)
-    }
+    found = find_memory(request.actor, ref)
+    initial = {name: getattr(found, name) for name in DetailsChange.base_fields}
+    initial["tags"] = ", ".join(found.tags)
     form = bound(request, DetailsChange, initial=initial)
-    save, then = _save(request, found, form, warnings), link(request, "memory", ref)
+    warnings: list[str] = []
     return dialog(
         request,
         "Memory settings",
-        save,
+        lambda _: _save(request, found, form, warnings),
         form=form,
         button="Save",
         done="Saved.",
-        then=then,
+        then=link(request, "memory", ref),
         warnings=warnings,
     )
 
 
 @action(Permission.WRITE, or_on_test_users=True)
 def set_status(request: PageRequest, ref: str) -> HttpResponse:
-    found = editing.edit_memory(
-        request.actor,
-        find_memory(request.actor, ref),
-        status=request.POST.get("status"),
-    )
+    found = find_memory(request.actor, ref)
+    status = request.POST.get("status")
+    if "unmute" not in request.GET:
+        found = editing.edit_memory(request.actor, found, status=status)
+    # Unmuting what is no longer muted must not make a superseded fact active.
+    elif found.status == Status.MUTED:
+        found = editing.edit_memory(
+            request.actor, found, status=status, expected_version=found.version
+        )
+    done = memory_notices.after_status_change(found, asked_for=status)
     if request.htmx:
-        return render(request, "memories/list.html#row", {"memory": found})
-    notify(request, f"The memory is now {found.status}.")
+        return announce(_row(request, found), done)
+    notify(request, done)
     return redirect(link(request, "memory", ref))
 
 
@@ -297,7 +225,8 @@ def delete(request: PageRequest, ref: str) -> HttpResponse:
         request,
         "Delete this memory?",
         lambda _: editing.delete_memory(request.actor, found, warnings),
-        lead="It won't be learned again from the same messages. This can't be undone. It removes:",
+        lead="It won't be learned again from the same messages. "
+        "This can't be undone. It removes:",
         counts={
             "revisions": found.version,
             "copies in recorded prompts": ContextItem.objects.filter(ref=ref).count(),

@@ -10,20 +10,31 @@ from memoryhub.conversations.models import Message
 from memoryhub.conversations.sessions import find_message
 from memoryhub.core.errors import Invalid
 from memoryhub.dashboard.dialogs import bound, dialog, text_area, version_field
-from memoryhub.dashboard.notes import flag_dialog
-from memoryhub.dashboard.screen import PageRequest, form_screen, link, screen
+from memoryhub.dashboard.notes import flag_dialog, place_in
+from memoryhub.dashboard.screen import PageRequest, form_screen, screen
 from memoryhub.privacy.amending import edit_message
 from memoryhub.privacy.deletion import delete_message, facts_only_from
 from memoryhub.privacy.redaction import redact as redact_message
 
 
 def place_of(request: PageRequest, message: Message) -> str:
-    return link(request, "conversation", message.session_id, at=message.seq)
+    return place_in(request, message.session_id, at=message.seq)
 
 
 @screen(Permission.READ, or_on_test_users=True)
 def locate(request: PageRequest, ref: str) -> HttpResponse:
     return redirect(place_of(request, find_message(request.actor, ref)))
+
+
+def _with_text(message: Message, text: str) -> str | list[dict]:
+    """The message's content with this text, keeping its attachments."""
+    parts = message.body.get("content")
+    if not isinstance(parts, list):
+        return text
+    attachments = [part for part in parts if "text" not in part]
+    if not attachments:
+        return text
+    return [{"type": "text", "text": text}, *attachments]
 
 
 class Edit(forms.Form):
@@ -33,24 +44,14 @@ class Edit(forms.Form):
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def edit(request: PageRequest, ref: str) -> HttpResponse:
-    message, warnings = find_message(request.actor, ref), list[str]()
-    parts = message.body.get("content")
-    attachments = (
-        [part for part in parts if "text" not in part]
-        if isinstance(parts, list)
-        else []
-    )
+    message = find_message(request.actor, ref)
+    warnings: list[str] = []
 
     def save(data: dict) -> None:
-        content = (
-            [{"type": "text", "text": data["content"]}, *attachments]
-            if attachments
-            else data["content"]
-        )
         edit_message(
             request.actor,
             message,
-            content=content,
+            content=_with_text(message, data["content"]),
             expected_version=data["version"],
             warnings=warnings,
         )
@@ -64,7 +65,8 @@ def edit(request: PageRequest, ref: str) -> HttpResponse:
         form=bound(
             request, Edit, initial={"content": message.text, "version": message.version}
         ),
-        lead="Prompts that were already sent keep the old text. To remove it from those too, redact it.",
+        lead="Prompts that were already sent keep the old text. To remove it from "
+        "those too, redact it.",
         button="Save",
         done="The message is saved.",
         then=place_of(request, message),
@@ -77,6 +79,8 @@ class Redaction(forms.Form):
         label="Text to remove",
         required=False,
         help_text="Case and spacing don't matter.",
+        # Keeps it out of the browser's suggestions, and out of drafts.
+        widget=forms.TextInput({"autocomplete": "off"}),
     )
     whole = forms.BooleanField(label="Remove the whole message instead", required=False)
 
@@ -97,7 +101,8 @@ def redact(request: PageRequest, ref: str) -> HttpResponse:
         "Redact",
         remove,
         form=bound(request, Redaction),
-        lead="The text is removed for good from all of this user's messages, memories, prompts and notes.",
+        lead="The text is removed for good from all of this user's messages, "
+        "memories, prompts and notes.",
         button="Redact",
         done="The text is redacted.",
         then=place_of(request, message),

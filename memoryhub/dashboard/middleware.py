@@ -1,4 +1,4 @@
-"""Security headers, the viewer's time zone and readable failures, for pages."""
+"""What every page gets: safe forms, security headers, a time zone, readable errors."""
 
 from collections.abc import Callable
 from urllib.parse import unquote
@@ -9,18 +9,22 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.utils import timezone
 
 from memoryhub.core.errors import Refusal
-from memoryhub.dashboard import errors
+from memoryhub.dashboard import errors, form_tokens, repeats, unsent
+from memoryhub.dashboard.screen import PageRequest, to_sign_in
 from memoryhub.text.repair import repair
 
 POLICY = (
-    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; form-action 'self'; "
-    "frame-ancestors 'none'"
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'"
 )
 NOT_PAGES = ("/api/", "/v1/")
+# These change who is signed in, so their forms can't belong to one sign-in.
+ACCOUNT_PAGES = ("/sign-in", "/sign-out", "/welcome/", "/password", "/admin/logout/")
+NO_DATABASE = "The database is not available. Try again shortly."
 
 
 def _tidied(values: QueryDict) -> QueryDict:
-    """Browsers send a line break as CRLF, which would make untouched text look edited."""
+    """Repairs text, and undoes browsers' CRLF, which would make it look edited."""
     tidy = QueryDict(mutable=True)
     for name, given in values.lists():
         tidy.setlist(
@@ -36,24 +40,55 @@ def _zone(request: HttpRequest) -> ZoneInfo | None:
         return None
 
 
+def _failed_csrf_check(request: HttpRequest, response: HttpResponseBase) -> bool:
+    has_passed = getattr(request, "csrf_processing_done", False)
+    return response.status_code == 403 and not has_passed
+
+
 class PageMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
 
-    def __call__(self, request: HttpRequest) -> HttpResponseBase:
+    def __call__(self, request: PageRequest) -> HttpResponseBase:
         if request.path.startswith(NOT_PAGES):
             return self.get_response(request)
         request.GET = _tidied(request.GET)  # type: ignore[assignment]
-        if (
-            request.method == "POST"
-            and request.content_type == "application/x-www-form-urlencoded"
-        ):
-            request.POST = _tidied(request.POST)  # type: ignore[assignment]
         with timezone.override(_zone(request)):
-            response = self.get_response(request)
+            try:
+                response = self._answer(request)
+            except (OperationalError, InterfaceError):
+                response = errors.bare(request, 503, NO_DATABASE)
         response.setdefault("Content-Security-Policy", POLICY)
-        # After an erasure, the back button and the browser's cache must not show the user again.
+        # After an erasure, the back button must not show the user again.
         response.setdefault("Cache-Control", "no-store")
+        return response
+
+    def _answer(self, request: PageRequest) -> HttpResponseBase:
+        if request.method != "POST":
+            return self.get_response(request)
+        if request.content_type == "application/x-www-form-urlencoded":
+            request.POST = _tidied(request.POST)  # type: ignore[assignment]
+        if request.path.startswith(ACCOUNT_PAGES):
+            return unsent.after_sign_in(request, self.get_response(request))
+        staff_pk = form_tokens.shown_to(request.POST)
+        if staff_pk is None:
+            return self._answer_without_token(request)
+        if staff_pk != request.user.pk:
+            return unsent.hand_back(request)
+        try:
+            response = repeats.once(request, lambda: self.get_response(request))
+        except repeats.Unfinished:
+            return unsent.hand_back_unfinished(request)
+        # Signing in again replaces the CSRF token that open pages hold.
+        if _failed_csrf_check(request, response) and not request.htmx:
+            return unsent.hand_back(request)
+        return response
+
+    def _answer_without_token(self, request: PageRequest) -> HttpResponseBase:
+        response = self.get_response(request)
+        is_refused_script = request.htmx and _failed_csrf_check(request, response)
+        if is_refused_script and not request.user.is_authenticated:
+            return to_sign_in(request)
         return response
 
     def process_exception(
@@ -62,7 +97,5 @@ class PageMiddleware:
         if isinstance(error, Refusal):
             return errors.explain(request, error.status, error.message)
         if isinstance(error, OperationalError | InterfaceError):
-            return errors.bare(
-                request, 503, "The database is not available. Try again shortly."
-            )
+            return errors.bare(request, 503, NO_DATABASE)
         return None

@@ -1,4 +1,4 @@
-"""The queue: flagged replies, then doubtful facts, then possible conflicts. One key decides and advances."""
+"""The queue: flagged replies, then doubtful facts, then possible conflicts."""
 
 from typing import Any
 
@@ -46,70 +46,74 @@ def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
 
 def _flag_evidence(actor: Actor, flag: Flag) -> dict[str, Any]:
     end = flag.message.seq + 2 if flag.message else flag.session.last_seq
-    nearby = list(flag.session.messages.filter(seq__lte=end).order_by("-seq")[:7])[::-1]
+    newest_first = flag.session.messages.filter(seq__lte=end).order_by("-seq")[:7]
     shown = {
         "session": flag.session,
-        "entries": lay_out(nearby),
+        "entries": lay_out(list(newest_first)[::-1]),
         "notes": flag.session.notes.order_by("-pk")[:5],
     }
-    return shown | explanation_of(actor, flag.message.context if flag.message else None)
+    context = flag.message.context if flag.message else None
+    return shown | explanation_of(actor, context)
+
+
+def _present(actor: Actor, queue: str, item: Any) -> dict[str, Any]:
+    """What the page shows of one item. Records that it was seen."""
+    shown = {"queue": queue, "item": item, "verdicts": VERDICTS[queue]}
+    if queue == "flags":
+        person, target = item.session.user, f"session:{item.session_id}"
+        shown |= _flag_evidence(actor, item)
+    else:
+        person, target = item.user, item.public_id
+    audit.record(actor, "review.view", target, user=person)
+    return shown | {"person": person}
 
 
 @screen(Permission.REVIEW)
 def review(request: PageRequest) -> HttpResponse:
     waiting = queues(request.actor)
     counts = {name: rows.count() for name, rows in waiting.items()}
+    total = sum(counts.values())
     skip = whole_number(request.GET, "skip") or 0
-    skip = skip if skip < sum(counts.values()) else 0
-    shown: dict[str, Any] = {
-        "counts": counts,
-        "total": sum(counts.values()),
-        "skip": skip,
-    }
+    if skip >= total:
+        skip = 0
+    shown: dict[str, Any] = {"counts": counts, "total": total, "skip": skip}
     position = skip
     for name, rows in waiting.items():
-        if position < counts[name] and (item := rows.order_by("pk")[position:].first()):
-            user = item.session.user if name == "flags" else item.user
-            audit.record(
-                request.actor,
-                "review.view",
-                str(item) if name != "flags" else f"session:{item.session_id}",
-                user=user,
-            )
-            shown |= {
-                "queue": name,
-                "item": item,
-                "person": user,
-                "verdicts": VERDICTS[name],
-            }
-            shown |= _flag_evidence(request.actor, item) if name == "flags" else {}
-            break
-        position -= counts[name]
+        if position < counts[name]:
+            item = rows.order_by("pk")[position:].first()
+            if item is not None:
+                shown |= _present(request.actor, name, item)
+                break
+        position = max(position - counts[name], 0)
     return render(request, "review.html", shown)
+
+
+def _apply_verdict(actor: Actor, queue: str, pk: int, verdict: str) -> None:
+    item = queues(actor)[queue].filter(pk=pk).first()
+    if item is None:
+        raise Conflict("A colleague has already decided that one.")
+    if queue == "flags":
+        reviews.decide_flag(actor, item, verdict)
+    elif queue == "doubts":
+        editing.edit_memory(
+            actor,
+            item,
+            status=verdict,
+            reason="Reviewed",
+            expected_version=item.version,
+        )
+    else:
+        editing.settle_conflict(actor, item, keep=verdict)
 
 
 @action(Permission.REVIEW)
 def decide(request: PageRequest, queue: str, pk: int) -> HttpResponse:
-    actor, verdict = request.actor, request.POST.get("verdict", "")
+    verdict = request.POST.get("verdict", "")
     if verdict not in VERDICTS.get(queue, {}):
         raise Invalid("That is not a verdict for this kind of item.")
     try:
-        if (item := queues(actor)[queue].filter(pk=pk).first()) is None:
-            raise Conflict("A colleague has already decided that one.")
-        if queue == "flags":
-            reviews.decide_flag(actor, item, verdict)
-        elif queue == "doubts":
-            editing.edit_memory(
-                actor,
-                item,
-                status=verdict,
-                reason="Reviewed",
-                expected_version=item.version,
-            )
-        else:
-            editing.settle_conflict(actor, item, keep=verdict)
+        _apply_verdict(request.actor, queue, pk, verdict)
     except (Conflict, NotFound) as refusal:
         messages.warning(request, refusal.message)
-    return redirect(
-        link(request, "review", skip=request.POST.get("skip", "").lstrip("0"))
-    )
+    skip = whole_number(request.POST, "skip")
+    return redirect(link(request, "review", skip=skip or None))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, TypeVar
+from urllib.parse import SplitResult, urlsplit
 
 from django.contrib.auth.models import User
 from django.contrib.auth.views import redirect_to_login
@@ -16,6 +17,7 @@ from django.http import (
 )
 from django.shortcuts import redirect
 from django.urls import reverse
+from django.utils.http import url_has_allowed_host_and_scheme
 from django_htmx.http import HttpResponseClientRedirect
 from django_htmx.middleware import HtmxDetails
 
@@ -41,7 +43,11 @@ def screen(
     or_on_test_users: bool = False,
     methods: Sequence[str] = ("GET", "HEAD"),
 ) -> Callable[[Callable[..., HttpResponseBase]], Callable[..., HttpResponseBase]]:
-    """With `or_on_test_users` a developer gets in too, and the functions behind the screen confine them."""
+    """Admits staff who have the permission in the project that the address names.
+
+    With `or_on_test_users` a developer gets in too, and the functions behind the
+    screen confine them to test users.
+    """
 
     def decorate(
         view: Callable[..., HttpResponseBase],
@@ -51,20 +57,11 @@ def screen(
             request: PageRequest, project: str, **path: Any
         ) -> HttpResponseBase:
             if not request.user.is_authenticated:
-                return go(
-                    request, redirect_to_login(request.get_full_path())["Location"]
-                )
+                return to_sign_in(request, is_page="GET" in methods)
             request.actors = staff_actors(request.user)
-            actor = next(
-                (actor for actor in request.actors if actor.project.name == project),
-                None,
-            )
-            if actor is None:
-                raise NotFound("There is no such project, or you are not on its staff.")
-            request.actor = actor
-            if not (
-                actor.may_for_someone(needs) if or_on_test_users else actor.may(needs)
-            ):
+            actor = request.actor = _actor_in(project, request.actors)
+            may = actor.may_for_someone if or_on_test_users else actor.may
+            if not may(needs):
                 raise actor.refusal(needs)
             if request.method not in methods:
                 return HttpResponseNotAllowed(methods)
@@ -75,6 +72,30 @@ def screen(
         return guarded
 
     return decorate
+
+
+def _actor_in(project: str, actors: list[Actor]) -> Actor:
+    for actor in actors:
+        if actor.project.name == project:
+            return actor
+    raise NotFound("There is no such project, or you are not on its staff.")
+
+
+def sending_page(request: HttpRequest) -> SplitResult:
+    """The path and query of the page that made the request. Empty if unknown."""
+    address = request.headers.get("HX-Current-URL") or request.headers.get("Referer")
+    if not url_has_allowed_host_and_scheme(address, request.get_host()):
+        address = ""
+    return urlsplit(address or "")._replace(scheme="", netloc="", fragment="")
+
+
+def to_sign_in(request: PageRequest, *, is_page: bool = False) -> HttpResponse:
+    """Leads to signing in, and from there to a whole page, never to a part of one."""
+    if is_page and not request.htmx:
+        way_back = request.get_full_path()
+    else:
+        way_back = sending_page(request).geturl() or reverse("home")
+    return go(request, redirect_to_login(way_back)["Location"])
 
 
 def form_screen(needs: Permission, *, or_on_test_users: bool = False) -> Any:

@@ -7,12 +7,14 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from django import template
+from django.template.defaulttags import CsrfTokenNode
 from django.templatetags.static import static
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from memoryhub.accounts.actors import Permission
+from memoryhub.dashboard import form_tokens
 from memoryhub.dashboard.screen import link
 from memoryhub.text.sentences import shorten
 
@@ -53,6 +55,24 @@ def markdown(text: str) -> SafeString:
     return mark_safe(_markdown.render(text))
 
 
+@register.simple_tag(takes_context=True)
+def csrf_token(context: Any) -> SafeString:
+    """Django's tag, followed by the token that guards against repeats and sign-outs.
+
+    It takes the place of Django's own, so every form has both, the admin's too.
+    """
+    csrf_input = CsrfTokenNode().render(context)
+    request = context.get("request")
+    if request is None or not request.user.is_authenticated:
+        return SafeString(csrf_input)
+    return format_html(
+        '{}<input type="hidden" name="{}" value="{}">',
+        csrf_input,
+        form_tokens.FIELD,
+        form_tokens.new_token(request.user.pk),
+    )
+
+
 @register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html(
@@ -68,6 +88,11 @@ def at(context: Any, screen_name: str, /, *args: Any, **query: Any) -> str:
     return link(context["request"], screen_name, *args, **query)
 
 
+def _section(path: str) -> str:
+    """The part of a path that follows /p/PROJECT/."""
+    return path.split("/")[3]
+
+
 def _current(is_current: bool) -> SafeString:
     return SafeString(' aria-current="page"' if is_current else "")
 
@@ -78,7 +103,7 @@ def nav(
 ) -> SafeString:
     """Current on every page under its address, and under the sections in `also`."""
     address = link(context["request"], screen_name)
-    is_current = context["request"].path.split("/")[3] in (address.split("/")[3], *also)
+    is_current = _section(context["request"].path) in (_section(address), *also)
     return format_html(
         '<a href="{}"{}>{} {}</a>',
         address,
@@ -97,6 +122,17 @@ def tab(context: Any, screen_name: str, label: str) -> SafeString:
         _current(context["request"].path == address),
         label,
     )
+
+
+@register.simple_tag
+def message_classes(message: Any, target_seq: int | None, inspected: Any) -> str:
+    states = {
+        "target": message.seq == target_seq,
+        "replaced": message.replaced,
+        "inspected": message == inspected,
+    }
+    held = [name for name, holds in states.items() if holds]
+    return " ".join(["message", message.role, *held])
 
 
 @register.filter
@@ -125,11 +161,8 @@ def when(moment: datetime | None, style: str = "") -> SafeString:
 @register.filter
 def pretty(value: Any) -> str:
     try:
-        return json.dumps(
-            json.loads(value) if isinstance(value, str) else value,
-            indent=2,
-            ensure_ascii=False,
-        )
+        parsed = json.loads(value) if isinstance(value, str) else value
+        return json.dumps(parsed, indent=2, ensure_ascii=False)
     except (ValueError, RecursionError):
         return value
 
@@ -153,11 +186,10 @@ def diff(before: str, after: str) -> SafeString:
     pieces = []
     for change, start, end, new_start, new_end in changes:
         removed, added = "".join(old[start:end]), "".join(new[new_start:new_end])
-        pieces += (
-            [("span", added)]
-            if change == "equal"
-            else [("del", removed), ("ins", added)]
-        )
+        if change == "equal":
+            pieces.append(("span", added))
+        else:
+            pieces += [("del", removed), ("ins", added)]
     return format_html_join(
         "", "<{0}>{1}</{0}>", (piece for piece in pieces if piece[1])
     )
@@ -165,9 +197,10 @@ def diff(before: str, after: str) -> SafeString:
 
 @register.inclusion_tag("parts/token_bar.html")
 def token_bar(tokens: dict[str, int]) -> dict[str, Any]:
-    total, parts, start = sum(tokens.values()), [], 0
+    parts = []
+    start = 0
     for name, label in TOKEN_LABELS.items():
         if count := tokens.get(name):
             parts.append({"name": name, "label": label, "count": count, "start": start})
             start += count
-    return {"parts": parts, "total": total}
+    return {"parts": parts, "total": sum(tokens.values())}

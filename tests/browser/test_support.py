@@ -30,7 +30,8 @@ def test_from_a_complaint_to_the_cause_the_fix_and_the_record(remote, admin, inv
     page = invite("Support", "sam")
 
     def search(text):
-        page.wait_for_load_state()  # A page shows before the script that reads its keys has run.
+        # A page shows before the script that reads its keys has run.
+        page.wait_for_load_state()
         page.keyboard.press("/")
         page.keyboard.type(text)
         page.keyboard.press("Enter")

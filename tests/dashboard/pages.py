@@ -1,14 +1,22 @@
 """Forms as a browser without scripts reads and sends them."""
 
 from html.parser import HTMLParser
+from urllib.parse import urlencode
+
+HTMX = {"HX-Request": "true"}
 
 
 class Form:
     def __init__(self, client, action):
         self.client, self.action, self.values = client, action, {}
 
-    def send(self, **typed):
-        return self.client.post(self.action, self.values | typed)
+    def send(self, headers=None, **typed):
+        return self.client.post(
+            self.action,
+            urlencode(self.values | typed, doseq=True),
+            content_type="application/x-www-form-urlencoded",
+            headers=headers,
+        )
 
 
 class _Reader(HTMLParser):

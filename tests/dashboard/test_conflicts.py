@@ -5,7 +5,7 @@ from django.urls import reverse
 
 from memoryhub.dashboard.dialogs import submit, version_field
 from tests.clients import user
-from tests.dashboard.pages import form_in
+from tests.dashboard.pages import HTMX, form_in
 
 
 @pytest.fixture
@@ -23,16 +23,20 @@ def open_form(signed_in):
     return get
 
 
-@pytest.mark.parametrize("screen", ["correct-memory", "memory-row"])
-def test_a_conflict_shows_both_texts_and_can_be_saved(api, memory, open_form, screen):
+@pytest.mark.parametrize(
+    ("screen", "headers"), [("correct-memory", None), ("memory-row", HTMX)]
+)
+def test_a_conflict_shows_both_texts_and_can_be_saved(
+    api, memory, open_form, screen, headers
+):
     form = open_form(screen, memory)
     api.patch(f"memories/{memory}", content="Ann lives in Bergen")
 
-    page = form.send(content="Ann lives in Tromsø")
+    page = form.send(headers, content="Ann lives in Tromsø")
 
     assert "Ann lives in Bergen" in page.text
     assert api.facts() == ["Ann lives in Bergen"]
-    form_in(page, "version").send()
+    form_in(page, "version").send(headers)
     assert api.facts() == ["Ann lives in Tromsø"]
 
 

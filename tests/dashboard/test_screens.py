@@ -14,7 +14,10 @@ from memoryhub.memories.models import Memory
 from memoryhub.privacy.erasure import request_erasure
 from tests.clients import assistant, content_of, tool_call, tool_result, user
 
-HOSTILE = "<script>alert(1)</script><img src=x onerror=alert(1)> ![i](http://e.example/i.png) [l](javascript:alert(1))"
+HOSTILE = (
+    "<script>alert(1)</script><img src=x onerror=alert(1)> "
+    "![i](http://e.example/i.png) [l](javascript:alert(1))"
+)
 P = "/p/default"
 
 
