@@ -44,6 +44,11 @@ class Kind:
     screen: str = ""
 
 
+def _name_of(user: EndUser) -> str:
+    # A test user may have a real user's name.
+    return f"{user.label} (test)" if user.is_test else user.label
+
+
 def _in_session(noun: str, model: type[Model], screen: str = "") -> Kind:
     return Kind(
         noun,
@@ -63,7 +68,7 @@ NUMBERED_KINDS = {
         label=lambda session: session.external_id,
         screen="conversation",
     ),
-    "user": Kind("User", EndUser, label=lambda user: user.label, screen="user"),
+    "user": Kind("User", EndUser, label=_name_of, screen="user"),
     "staff": Kind("Staff member", User, project="", label=lambda one: one.username),
     "key": Kind("Key", ApiKey, label=lambda key: key.name),
     "agent": Kind("Agent", Agent, label=lambda agent: agent.name, screen="agent"),
@@ -126,15 +131,13 @@ def _owner(kind: Kind, record: Any) -> EndUser | None:
     return record
 
 
-def _target(request: PageRequest, reference: Reference, record: Model | None) -> Target:
+def _target(request: PageRequest, reference: Reference, record: Model) -> Target:
     kind = reference.kind
-    if record is None:
-        return Target(f"{kind.noun} {reference.key} (deleted)")
     owner = _owner(kind, record)
     label = kind.label(record) if kind.label else ""
     return Target(
         label=label or kind.noun,
-        owner=owner.label if owner else "",
+        owner=_name_of(owner) if owner else "",
         address=link(request, kind.screen, reference.key) if kind.screen else "",
     )
 
@@ -148,8 +151,11 @@ def name_targets(
     targets = {}
     for entry in entries:
         reference = references[entry.pk]
-        if reference:
-            targets[entry.pk] = _target(request, reference, records.get(reference))
+        if reference and reference in records:
+            target = _target(request, reference, records[reference])
+        elif reference and "imported" not in entry.details:
+            target = Target(f"{reference.kind.noun} {reference.key} (deleted)")
         else:
-            targets[entry.pk] = Target(entry.target)
+            target = Target(entry.target)
+        targets[entry.pk] = target
     return targets

@@ -6,6 +6,7 @@ import pytest
 
 from memoryhub.accounts import staff
 from memoryhub.accounts.models import EndUser, Membership
+from memoryhub.accounts.users import ensure_user
 from memoryhub.audit import log
 from memoryhub.audit.models import AuditEntry
 from memoryhub.conversations.models import Message, Session
@@ -90,6 +91,13 @@ def test_each_kind_of_record_is_named(actor, admin, bobs):
         log.record(actor, "thing.view", target)
 
     assert targets(admin)[: len(expected)] == list(expected.values())
+
+
+def test_a_test_user_is_named_as_one(actor, admin):
+    alice = ensure_user(actor, "alice", is_test=True)
+    log.record(actor, "user.view", f"user:{alice.pk}")
+
+    assert targets(admin) == ["alice (test)"]
 
 
 def test_names_go_with_an_erased_user(actor, admin, bobs):

@@ -22,23 +22,31 @@ from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Scenario
 from tests.clients import content_of
 
-READERS, SUPPORT, DEVELOPERS, ADMINS = (
-    "viewer support admin",
-    "support admin",
-    "developer admin",
-    "admin",
-)
+READERS = "viewer support admin"
+SUPPORT = "support admin"
+DEVELOPERS = "developer admin"
+ADMINS = "admin"
 SCREENS = {
-    READERS: "search conversations conversation message why users user memories memory status",
-    SUPPORT: """export-conversations purge-conversations export-conversation add-note flag-conversation reprocess
-        clear-history delete-conversation delete-note hand-over edit-message redact-message delete-message
-        flag-message edit-user export-user erase-user mute-memories delete-memories correct-memory memory-row
-        memory-settings memory-status delete-memory review decide privacy erasure""",
-    DEVELOPERS: """playground send save-draft new-test-user discard-test-user fork compare recall scenarios
-        new-scenario run-scenarios scenario edit-scenario run-scenario delete-scenario agents new-agent agent publish""",
-    ADMINS: """retention masking decline-erasure check-erasure audit export-audit keys revoke-key models new-model
-        edit-model test-model delete-model staff edit-roles withdraw-invitation data export-project samples import
-        new-project""",
+    READERS: """
+        search conversations conversation message why users user memories memory status
+    """,
+    SUPPORT: """
+        export-conversations purge-conversations export-conversation add-note
+        flag-conversation reprocess clear-history delete-conversation delete-note
+        hand-over edit-message redact-message delete-message flag-message edit-user
+        export-user erase-user mute-memories delete-memories correct-memory memory-row
+        memory-settings memory-status delete-memory review decide privacy erasure
+    """,
+    DEVELOPERS: """
+        playground send save-draft new-test-user discard-test-user fork compare recall
+        scenarios new-scenario run-scenarios scenario edit-scenario run-scenario
+        delete-scenario agents new-agent agent publish
+    """,
+    ADMINS: """
+        retention masking decline-erasure check-erasure audit export-audit keys
+        revoke-key models new-model edit-model test-model delete-model staff edit-roles
+        withdraw-invitation data export-project samples import new-project
+    """,
     # A developer is sent on to the playground, and may add memories to test users.
     "viewer support developer admin": "overview",
     "support developer admin": "add-memory",
@@ -71,6 +79,11 @@ ADMIN_READERS = {
     "agent agentversion scenario": DEVELOPERS,
     "modelconnection apikey membership auditentry": ADMINS,
     "erasure": SUPPORT,
+}
+WHO_MAY_READ_IN_ADMIN = {
+    name: set(roles.split())
+    for names, roles in ADMIN_READERS.items()
+    for name in names.split()
 }
 ROLES = ("viewer", "developer", "support", "admin")
 
@@ -138,9 +151,7 @@ def test_every_route_is_classified():
             assert name in WITHOUT_A_PROJECT or route.rstrip("/") in NEEDS_NO_ROLE, (
                 route
             )
-    assert {model._meta.model_name for model in RULES} == set(
-        " ".join(ADMIN_READERS).split()
-    )
+    assert {model._meta.model_name for model in RULES} == set(WHO_MAY_READ_IN_ADMIN)
 
 
 @pytest.mark.parametrize("role", ROLES)
@@ -185,32 +196,25 @@ def test_outsiders_reach_nothing(addresses, signed_in):
 @pytest.mark.usefixtures("addresses")
 @pytest.mark.parametrize("role", [*ROLES, "outsider", "nobody"])
 def test_roles_hold_in_the_django_admin(signed_in, role):
-    client = (
-        Client()
-        if role == "nobody"
-        else signed_in("admin", project="other")
-        if role == "outsider"
-        else signed_in(role)
-    )
+    if role == "nobody":
+        client = Client()
+    elif role == "outsider":
+        client = signed_in("admin", project="other")
+    else:
+        client = signed_in(role)
     for model in RULES:
         name, row = model._meta.model_name, model.objects.order_by("pk").first()
-        may_read = (
-            role
-            in next(
-                roles for names, roles in ADMIN_READERS.items() if name in names.split()
-            ).split()
-        )
+        may_read = role in WHO_MAY_READ_IN_ADMIN[name]
         base = f"/admin/{model._meta.app_label}/{name}/"
         for suffix in (f"{row.pk}/change/", f"{row.pk}/history/"):
             assert (client.get(base + suffix).status_code == 200) == may_read, (
                 base + suffix
             )
         listing = client.get(base)
-        assert (
-            listing.status_code == 200
-            if may_read
-            else "quokka" not in content_of(listing).lower()
-        )
+        if may_read:
+            assert listing.status_code == 200
+        else:
+            assert "quokka" not in content_of(listing).lower()
         assert client.get(f"{base}add/").status_code in (302, 403)
         if role not in ("admin", "support") and name != "scenario":
             client.post(f"{base}{row.pk}/delete/", {"post": "yes"})
