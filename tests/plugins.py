@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import json
 
 
 class DictHistory:
@@ -55,6 +56,45 @@ class WordStore:
 
     def delete(self, memory_id):
         self.entries.pop(memory_id, None)
+
+
+class _InFile:
+    """Keeps `entries` in a file, so that a later object finds them there."""
+
+    def __init__(self, path):
+        self.path = path
+
+    @property
+    def entries(self):
+        return json.loads(self.path.read_text()) if self.path.exists() else {}
+
+    def _put(self, key, value):
+        self.path.write_text(json.dumps({**self.entries, key: value}))
+
+    def delete(self, key):
+        kept = {name: value for name, value in self.entries.items() if name != key}
+        self.path.write_text(json.dumps(kept))
+
+
+class FileHistory(_InFile, DictHistory):
+    def set(self, key, messages):
+        self._put(key, messages)
+
+
+class FileStore(_InFile, WordStore):
+    def save(self, content, metadata):
+        self._put(metadata["id"], {"content": content, "metadata": metadata})
+
+
+class ClientStore(FileStore):
+    """Built on a client, so its attributes don't show where it keeps things."""
+
+    def __init__(self, client):
+        self.client = client
+
+    @property
+    def path(self):
+        return self.client()
 
 
 class AsyncWordStore(WordStore):

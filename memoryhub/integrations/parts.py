@@ -1,4 +1,4 @@
-"""Makes the backends, stores and embedding models that a program hands over known to this process."""
+"""Takes in the backends, stores and embedding models that a program hands over."""
 
 from typing import Any
 from urllib.parse import urlsplit
@@ -9,8 +9,9 @@ from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Conflict
 from memoryhub.core.health import warn
 from memoryhub.server import workers
-from memoryhub.stores import plugins
-from memoryhub.stores.backends import NamedBackend, check_backend_name
+from memoryhub.stores import objects, plugins, removals
+from memoryhub.stores.backends import BACKEND_METHODS, NamedBackend, check_backend_name
+from memoryhub.stores.models import PendingRemoval
 from memoryhub.stores.redis import RedisHistory
 
 _chosen_model: list[str] = []
@@ -25,32 +26,46 @@ def _where(url: str) -> tuple[Any, ...]:
     )
 
 
+def _redis_name(url: str) -> str:
+    if _where(url) == _where(settings.REDIS_URL):
+        return "redis"
+    name = f"redis-{keyed_digest('redis', str(_where(url)))[:6]}"
+    if name not in settings.AGENT_MEMORY_BACKENDS:
+        settings.AGENT_MEMORY_BACKENDS[name] = plugins.adopt(name, RedisHistory(url))
+    return name
+
+
+def _object_name(
+    wrapper: type[objects.Handed], given: Any, configured: dict[str, str]
+) -> str:
+    handed, is_new = objects.hand_over(wrapper, given)
+    configured[handed.name] = handed.path
+    if is_new:
+        # No server can reach the object, so deletions have been waiting for it.
+        removals.drain(PendingRemoval.objects.filter(store__startswith=handed.family))
+    return handed.name
+
+
 def backend_name(backend: Any) -> str:
     """From a configured name, a Redis URL or an object with the four methods."""
-    name = backend or ""
-    if isinstance(backend, str) and "://" in backend:
-        name = (
-            "redis"
-            if _where(backend) == _where(settings.REDIS_URL)
-            else f"redis-{keyed_digest('redis', str(_where(backend)))[:6]}"
-        )
-        if name not in settings.AGENT_MEMORY_BACKENDS:
-            settings.AGENT_MEMORY_BACKENDS[name] = plugins.adopt(
-                name, RedisHistory(backend)
-            )
-    elif not isinstance(name, str):
-        name = f"python-{type(backend).__name__}"[:40]
-        settings.AGENT_MEMORY_BACKENDS[name] = plugins.adopt(name, backend)
-    if NamedBackend(check_backend_name(name) or settings.AGENT_MEMORY_BACKEND).volatile:
+    if backend in (None, False):
+        name = ""
+    elif not isinstance(backend, str):
+        plugins.check_methods(backend, "backend is an object", BACKEND_METHODS)
+        configured = settings.AGENT_MEMORY_BACKENDS
+        name = _object_name(objects.HandedBackend, backend, configured)
+    elif "://" in backend:
+        name = _redis_name(backend)
+    else:
+        name = check_backend_name(backend)
+    if NamedBackend(name or settings.AGENT_MEMORY_BACKEND).volatile:
         # An erasure must be able to find this process, and have it drop what it holds.
         workers.stay_present("script")
     return name
 
 
 def store_name(store: Any) -> str:
-    name = f"python-{type(store).__name__}"[:40]
-    settings.MEMORYHUB_STORES[name] = plugins.adopt(name, store)
-    return name
+    return _object_name(objects.HandedStore, store, settings.MEMORYHUB_STORES)
 
 
 def choose_embedding_model(name: str | None, warnings: list[str]) -> None:
@@ -60,16 +75,17 @@ def choose_embedding_model(name: str | None, warnings: list[str]) -> None:
         name = settings.DEFAULT_EMBEDDING_MODEL
     elif name.startswith("text-embedding-") and not settings.MEMORYHUB_EMBEDDING_URL:
         if not settings.OPENAI_API_KEY:
+            instead = settings.MEMORYHUB_EMBEDDING_MODEL
             warn(
-                warnings,
-                f"{name} needs OPENAI_API_KEY, so {settings.MEMORYHUB_EMBEDDING_MODEL} is used instead.",
+                warnings, f"{name} needs OPENAI_API_KEY, so {instead} is used instead."
             )
             return
         settings.MEMORYHUB_EMBEDDING_URL = settings.OPENAI_BASE_URL
         settings.MEMORYHUB_EMBEDDING_API_KEY = settings.OPENAI_API_KEY
     if _chosen_model not in ([], [name]):
         raise Conflict(
-            f"A process has one embedding model, and this one already uses {_chosen_model[0]}."
+            "A process has one embedding model, and this one already uses "
+            f"{_chosen_model[0]}."
         )
     _chosen_model[:] = [name]
     settings.MEMORYHUB_EMBEDDING_MODEL = name

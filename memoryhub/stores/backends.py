@@ -8,6 +8,8 @@ from memoryhub.core.errors import Invalid
 from memoryhub.stores import plugins
 from memoryhub.stores.contracts import HistoryBackend
 
+BACKEND_METHODS = ("get", "set", "delete", "list")
+
 
 class NamedBackend(HistoryBackend):
     """One face for built-in and users' classes, synchronous or not."""
@@ -18,7 +20,7 @@ class NamedBackend(HistoryBackend):
         found = plugins.load_class(
             self.path,
             setting="AGENT_MEMORY_BACKEND",
-            methods=("get", "set", "delete", "list"),
+            methods=BACKEND_METHODS,
         )
         self.volatile = bool(getattr(found, "volatile", False))
 

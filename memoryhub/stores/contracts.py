@@ -1,4 +1,4 @@
-"""The public base classes. A class with the same methods works without inheriting from them."""
+"""The public base classes. A class with the same methods needn't inherit from them."""
 
 from __future__ import annotations
 
@@ -9,12 +9,13 @@ from typing import Any
 
 
 class HistoryBackend(ABC):
-    """Keeps each session's window. It is built once per process, with no arguments, and shared by threads.
+    """Keeps each session's window.
 
-    Methods may be `async`. Whatever is lost or raised, history is rebuilt from the transcript.
+    It is built once per process, with no arguments, and shared by threads. Methods may
+    be `async`. Whatever is lost or raised, history is rebuilt from the transcript.
     """
 
-    #: True if entries live in one process and history is meant to start afresh after a restart.
+    #: True if entries live in one process, and history starts afresh after a restart.
     volatile = False
 
     @abstractmethod
@@ -33,27 +34,33 @@ class HistoryBackend(ABC):
     def list(self, prefix: str) -> builtins.list[str]:
         """The keys that start with exactly this text, which is not a pattern."""
 
-    def expire(self, key: str, seconds: int) -> None:  # noqa: B027 - optional on purpose
-        """Lets a store with expiry of its own drop the entry before MemoryHub's sweep does."""
+    def expire(self, key: str, seconds: int) -> None:  # noqa: B027 - optional
+        """Lets a store drop the entry by itself, before MemoryHub's sweep does."""
 
 
 class LongTermStore(ABC):
-    """Finds memories by meaning. The database stays the record, and checks each result's owner and status.
+    """Finds memories by meaning.
 
-    It is built once per process, with no arguments, and shared by threads. Methods may be `async`.
+    The database stays the record, and checks each result's owner and status. A store is
+    built once per process, with no arguments, and shared by threads. Methods may be
+    `async`.
     """
 
     @abstractmethod
     def save(self, content: str, metadata: dict[str, Any]) -> Any:
-        """Adds an entry. `metadata` holds `id` and `scope`; an earlier one with that id is deleted first."""
+        """Adds an entry, whose `metadata` holds `id` and `scope`.
+
+        An earlier entry with that id is deleted first.
+        """
 
     @abstractmethod
     def search(self, query: str, limit: int) -> Sequence[Any]:
-        """The nearest entries, best first: dicts or objects with `metadata` and maybe `score` (0 to 1).
+        """The nearest entries, best first.
 
-        A method that also takes `scopes` is given the `scope` values that the caller may see.
+        Each is a dict or an object with `metadata`, and maybe a `score` from 0 to 1. A
+        method that also takes `scopes` is given those that the caller may see.
         """
 
     @abstractmethod
     def delete(self, memory_id: str) -> None:
-        """Removes the entry whose metadata has this `id`. A missing one is no error."""
+        """Removes the entry with this `id` in its metadata, if there is one."""

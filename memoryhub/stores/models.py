@@ -12,7 +12,7 @@ class StoredHistory(models.Model):
 
 
 class PendingRemoval(models.Model):
-    """An entry that must still be deleted from a history backend or a long-term store."""
+    """An entry that must still be deleted from a history backend or a store."""
 
     class Kind(models.TextChoices):
         HISTORY = "history"
@@ -21,13 +21,27 @@ class PendingRemoval(models.Model):
     kind = models.CharField(max_length=10, choices=Kind)
     store = models.CharField(max_length=40)
     key = models.CharField(max_length=500)
-    # Not a foreign key: the row must outlive its user, so that an erasure can wait for it.
+    # Not a foreign key: the row outlives its user, so that an erasure can wait for it.
     user_pk = models.BigIntegerField(null=True, db_index=True)
     # For a volatile backend: the only process that can do it.
     holder = models.CharField(max_length=40, blank=True)
 
     def __str__(self) -> str:
         return f"Pending removal {self.pk}"
+
+
+class HeldCopy(models.Model):
+    """An entry that was given to a program's own backend or store object."""
+
+    kind = models.CharField(max_length=10, choices=PendingRemoval.Kind)
+    family = models.CharField(max_length=40)
+    key = models.CharField(max_length=500, db_index=True)
+    # Which object has it, and a digest of that object's setup. Blank where unknown.
+    holder = models.CharField(max_length=40, blank=True)
+    place = models.CharField(max_length=64, blank=True)
+
+    def __str__(self) -> str:
+        return f"Held copy {self.pk}"
 
 
 class LiveProcess(models.Model):

@@ -22,6 +22,10 @@ def adopt(name: str, ready_made: Any) -> str:
     return f"<{name}>"
 
 
+def loaded() -> list[Any]:
+    return list(_instances.copy().values())
+
+
 def load_class(path: str, *, setting: str, methods: Iterable[str]) -> Any:
     try:
         found = _instances[path] if path in _instances else import_string(path)
@@ -29,13 +33,16 @@ def load_class(path: str, *, setting: str, methods: Iterable[str]) -> Any:
         raise ImproperlyConfigured(
             f"{setting} names {path}, which can't be imported: {error}"
         ) from error
-    if missing := [
-        name for name in methods if not callable(getattr(found, name, None))
-    ]:
-        raise ImproperlyConfigured(
-            f"{setting} names {path}, which lacks the methods {', '.join(missing)}."
-        )
+    check_methods(found, f"{setting} names {path}", methods)
     return found
+
+
+def check_methods(found: Any, origin: str, methods: Iterable[str]) -> None:
+    missing = [name for name in methods if not callable(getattr(found, name, None))]
+    if missing:
+        raise ImproperlyConfigured(
+            f"{origin}, which lacks the methods {', '.join(missing)}."
+        )
 
 
 def instance(path: str) -> Any:
@@ -46,7 +53,7 @@ def instance(path: str) -> Any:
 
 
 def _event_loop() -> asyncio.AbstractEventLoop:
-    # One lasting loop, because an async client's connections belong to the loop that opened them.
+    # One lasting loop: an async client's connections belong to the loop that made them.
     global _loop
     with _lock:
         if _loop is None:

@@ -1,4 +1,4 @@
-"""Deletions from stores outside the database, remembered until each one has succeeded."""
+"""Deletions from stores outside the database, remembered until each has succeeded."""
 
 from functools import partial
 
@@ -7,19 +7,18 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.core.health import tolerate
-from memoryhub.stores import plugins, presence
+from memoryhub.stores import objects, plugins, presence
 from memoryhub.stores.backends import NamedBackend
 from memoryhub.stores.models import PendingRemoval
 
 Kind = PendingRemoval.Kind
+LATER = "What was deleted will be removed from it when it returns."
 
 
 def part_name(kind: str, store: str) -> str:
-    return (
-        f"{store} history backend"
-        if kind == Kind.HISTORY
-        else f"{store} long-term store"
-    )
+    if kind == Kind.HISTORY:
+        return f"{store} history backend"
+    return f"{store} long-term store"
 
 
 def schedule(
@@ -31,23 +30,33 @@ def schedule(
     holder: str = "",
     warnings: list[str] | None = None,
 ) -> None:
-    """Call inside the transaction that deletes the record, so that a crash can't lose the removal."""
-    removal = PendingRemoval.objects.create(
-        kind=kind, store=store, key=key, user_pk=user_pk, holder=holder
-    )
-    transaction.on_commit(
-        partial(drain, PendingRemoval.objects.filter(pk=removal.pk), warnings)
-    )
+    """Records a removal, and tries it on commit.
+
+    Call it in the transaction that deletes the record, so that a crash can't lose it.
+    """
+    stores = {objects.family_of(store) if objects.is_object(store) else store}
+    if kind == Kind.MEMORY:
+        # A memory names only the last store that it was copied to.
+        stores |= objects.families_holding(kind, key)
+    for name in sorted(stores):
+        removal = PendingRemoval.objects.create(
+            kind=kind, store=name, key=key, user_pk=user_pk, holder=holder
+        )
+        transaction.on_commit(
+            partial(drain, PendingRemoval.objects.filter(pk=removal.pk), warnings)
+        )
 
 
-def _remove(removal: PendingRemoval) -> None:
+def _remove(removal: PendingRemoval) -> bool:
+    """False if a copy is left in an object that this process doesn't have."""
+    if objects.is_object(removal.store):
+        return objects.remove(removal.kind, removal.store, removal.key)
     if removal.kind == Kind.HISTORY:
         NamedBackend(removal.store).delete(removal.key)
     else:
-        plugins.call(
-            plugins.instance(settings.MEMORYHUB_STORES[removal.store]).delete,
-            removal.key,
-        )
+        store = plugins.instance(settings.MEMORYHUB_STORES[removal.store])
+        plugins.call(store.delete, removal.key)
+    return True
 
 
 def drain(
@@ -56,15 +65,12 @@ def drain(
     unreachable: set[str] = set()
     for removal in removals.order_by("pk"):
         part = part_name(removal.kind, removal.store)
-        if part in unreachable or (
-            removal.holder and removal.holder in presence.other_processes()
-        ):
+        if part in unreachable:
             continue
-        with tolerate(
-            part, "What was deleted will be removed from it when it returns.", warnings
-        ) as attempt:
-            _remove(removal)
+        if removal.holder and removal.holder in presence.other_processes():
+            continue
+        with tolerate(part, LATER, warnings) as attempt:
+            if _remove(removal):
+                PendingRemoval.objects.filter(pk=removal.pk).delete()
         if attempt.failed:
             unreachable.add(part)
-        else:
-            PendingRemoval.objects.filter(pk=removal.pk).delete()

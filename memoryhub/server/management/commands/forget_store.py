@@ -3,6 +3,8 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError
+from django.db.models import OuterRef, Q, Subquery, Value
+from django.db.models.functions import Coalesce
 
 from memoryhub.accounts.actors import system_actor
 from memoryhub.accounts.models import Project
@@ -10,11 +12,21 @@ from memoryhub.audit import log as audit
 from memoryhub.conversations.models import Session
 from memoryhub.memories.models import Memory
 from memoryhub.server import commands
-from memoryhub.stores.models import PendingRemoval
+from memoryhub.stores.models import HeldCopy, PendingRemoval
+from memoryhub.stores.objects import family_of
+
+
+def _forget_memories_in(name: str) -> None:
+    stored = Memory.objects.filter(
+        Q(stored_in__startswith=f"{name} ") | Q(stored_in__startswith=f"{name}~")
+    )
+    # One that another object holds too goes on naming a store, or no removal would run.
+    elsewhere = HeldCopy.objects.filter(key=OuterRef("public_id")).values("family")
+    stored.update(stored_in=Coalesce(Subquery(elsewhere[:1]), Value("")))
 
 
 class Command(commands.Command):
-    help = "Declares that a history backend or long-term store was destroyed, so erasures stop waiting for it."
+    help = "Declares a backend or store destroyed, so erasures stop waiting for it."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("name", help="as a waiting erasure names it")
@@ -27,8 +39,11 @@ class Command(commands.Command):
         ):
             raise CommandError(f"{name} is in use by this installation.")
         dropped = PendingRemoval.objects.filter(store=name).delete()[0]
-        Session.objects.filter(backend=name).update(backend="", chosen_backend="")
-        Memory.objects.filter(stored_in__startswith=f"{name} ").update(stored_in="")
+        HeldCopy.objects.filter(family=family_of(name)).delete()
+        Session.objects.filter(
+            Q(backend=name) | Q(backend__startswith=f"{name}~")
+        ).update(backend="", chosen_backend="")
+        _forget_memories_in(name)
         for project in Project.objects.all():
             for erasure in project.erasures.filter(status="running"):
                 erasure.backends = [
