@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""MemoryHub's command line, for a clone. Installed as a package, the same program is `memoryhub`."""
+"""MemoryHub's command line, for a clone. Installed, the program is `memoryhub`."""
 
 import os
 import sys
@@ -12,7 +12,8 @@ def switch_to_project_environment() -> None:
     python = environment / "bin" / "python"
     if not python.exists() or Path(sys.prefix) == environment:
         sys.exit(
-            "MemoryHub's dependencies are not installed. Run scripts/run once to install them."
+            "MemoryHub's dependencies are not installed. "
+            "Run scripts/run once to install them."
         )
     os.execv(python, [str(python), *sys.argv])
 

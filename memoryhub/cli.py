@@ -7,8 +7,13 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line
 
+from memoryhub import __version__
+
 
 def main() -> None:
+    if sys.argv[1:] in (["--version"], ["version"]):
+        print(f"MemoryHub {__version__}")
+        return
     os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
     try:
         # Django's own runner hides a settings error behind "Unknown command".

@@ -1,4 +1,4 @@
-"""Django settings, driven by the environment. docs/configuration.md lists every variable."""
+"""Django settings, from the variables that docs/configuration.md lists."""
 
 from datetime import timedelta
 from pathlib import Path
@@ -13,7 +13,7 @@ from memoryhub.core import limits
 
 MEMORYHUB_VERSION = __version__
 PACKAGE_DIR = Path(__file__).resolve().parent
-# A wheel carries templates/ and static/ inside the package; a clone has them beside it.
+# A wheel has templates/ and static/ inside the package; a clone has them beside it.
 INSTALLED = (PACKAGE_DIR / "templates").is_dir()
 ASSETS_DIR = PACKAGE_DIR if INSTALLED else PACKAGE_DIR.parent
 
@@ -42,6 +42,9 @@ if MEMORYHUB_URL.startswith("https:"):
     SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metrics)/?$"]
     SECURE_HSTS_SECONDS = 365 * 86_400
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+MEMORYHUB_TRUSTED_PROXIES = env.number("MEMORYHUB_TRUSTED_PROXIES", 0, minimum=0)
+MEMORYHUB_CLIENT_TIMEOUT = env.number("MEMORYHUB_CLIENT_TIMEOUT", 20)
 
 CORS_ALLOWED_ORIGINS = env.origins("MEMORYHUB_CORS_ORIGINS")
 CORS_URLS_REGEX = r"^/(api|v1)/"
@@ -138,6 +141,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "memoryhub.dashboard.middleware.PageMiddleware",
+    "memoryhub.server.middleware.OutageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -185,19 +189,23 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-# Cookies are shared by every port of a host, so Django's default names would clash with other apps.
+# Every port of a host shares cookies, so Django's names would clash with other apps'.
 SESSION_COOKIE_NAME = "memoryhub-staff"
 CSRF_COOKIE_NAME = "memoryhub-csrf"
 CSRF_FAILURE_VIEW = "memoryhub.dashboard.errors.stale_form"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_CLIENT_IP_CALLABLE = "memoryhub.server.proxies.client_address"
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 
 DATA_UPLOAD_MAX_MEMORY_SIZE = limits.REQUEST_BYTES
+
+# There are more threads than connections, so a thread waits for one to come free.
+REDIS_POOL = {"max_connections": 100, "timeout": 20}
 
 CACHES: dict[str, dict[str, Any]] = {
     "default": {
@@ -207,13 +215,15 @@ CACHES: dict[str, dict[str, Any]] = {
     "history": {
         "BACKEND": "django_redis.cache.RedisCache",
         "LOCATION": REDIS_URL,
-        # django-redis would otherwise pickle, expire after 300 seconds, and add a prefix of its own.
+        # By default django-redis pickles, expires after 300 seconds and adds a prefix.
         "TIMEOUT": None,
         "KEY_FUNCTION": "memoryhub.stores.redis.plain_key",
         "OPTIONS": {
             "SERIALIZER": "django_redis.serializers.json.JSONSerializer",
             "SOCKET_CONNECT_TIMEOUT": 1,
             "SOCKET_TIMEOUT": 1,
+            "CONNECTION_POOL_CLASS": "redis.BlockingConnectionPool",
+            "CONNECTION_POOL_KWARGS": REDIS_POOL,
         },
     },
 }
@@ -233,7 +243,10 @@ REST_FRAMEWORK = {
 
 SPECTACULAR_SETTINGS = {
     "TITLE": "MemoryHub API",
-    "DESCRIPTION": "Send `Authorization: Bearer KEY`. Ignore fields, events and statuses you don't know.",
+    "DESCRIPTION": (
+        "Send `Authorization: Bearer KEY`. "
+        "Ignore fields, events and statuses you don't know."
+    ),
     "VERSION": __version__,
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_AUTHENTICATION": [],
@@ -257,7 +270,7 @@ LOGGING = {
     "root": {"handlers": ["console"], "level": "ERROR"},
     "loggers": {
         "memoryhub": {"level": "INFO"},
-        # These quote request paths, which hold clients' ids. RequestMiddleware logs route patterns.
+        # These quote paths, which hold ids. RequestMiddleware logs route patterns.
         "django": {"handlers": [], "level": "CRITICAL"},
         "psycopg": {"level": "ERROR"},
         "huggingface_hub": {"level": "CRITICAL"},

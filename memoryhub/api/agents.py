@@ -6,7 +6,7 @@ from memoryhub.agents import versions
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
-from memoryhub.api.idempotency import once
+from memoryhub.api.idempotency import Refs, once
 from memoryhub.api.shapes import Json
 from memoryhub.core.errors import Invalid
 
@@ -38,10 +38,14 @@ class AgentSettings(fields.Shape):
 
 
 class NewAgent(AgentSettings):
+    example = {"name": "travel-desk", "instructions": "Help people plan trips."}
+
     name = fields.Text(required=True)
 
 
 class AgentChange(AgentSettings):
+    example = {"instructions": "Be brief.", "publish": False}
+
     version = fields.Count(
         help_text="The version that the change builds on; a stale one is a 409"
     )
@@ -107,12 +111,10 @@ class Agents(Endpoint):
         statuses=[201],
     )
     def post(self, call: Call) -> Json:
-        refs = once(
-            call,
-            lambda: {
-                "version": versions.create_agent(call.actor, **_settings(call)).pk
-            },
-        )
+        def create() -> Refs:
+            return {"version": versions.create_agent(call.actor, **_settings(call)).pk}
+
+        refs = once(call, create)
         return _made(call, refs["version"])
 
 
@@ -122,11 +124,9 @@ class OneAgent(Endpoint):
     )
     def get(self, call: Call, name: str) -> Json:
         agent = versions.find_agent(call.actor.project, name)
-        return (
-            agent_out(versions.running_version(agent, call.query["version"]))
-            if call.query
-            else _current(agent)
-        )
+        if "version" in call.query:
+            return agent_out(versions.running_version(agent, call.query["version"]))
+        return _current(agent)
 
     @operation(
         "Change an agent",
@@ -142,9 +142,7 @@ class OneAgent(Endpoint):
                 field="name",
             )
         expected = changes.pop("version", None)
-        return _made(
-            call,
-            versions.change_agent(
-                call.actor, agent, expected_version=expected, **changes
-            ).pk,
+        version = versions.change_agent(
+            call.actor, agent, expected_version=expected, **changes
         )
+        return _made(call, version.pk)

@@ -29,10 +29,8 @@ class Credential:
 
 def _count_request(actor: Actor, limit: int) -> None:
     minute, second = divmod(int(time.time()), 60)
-    counter, cache = (
-        f"memoryhub:rate:{actor.kind}:{actor.pk}:{minute}",
-        caches["limits"],
-    )
+    counter = f"memoryhub:rate:{actor.kind}:{actor.pk}:{minute}"
+    cache = caches["limits"]
     count = 0
     with tolerate("rate limiter", "Requests are not being limited."):
         try:
@@ -49,24 +47,23 @@ def _count_request(actor: Actor, limit: int) -> None:
 
 def identify(authorization: str) -> Credential:
     scheme, _, secret = authorization.strip().partition(" ")
-    if scheme.lower() != "bearer" or not (secret := secret.strip()):
+    secret = secret.strip()
+    if scheme.lower() != "bearer" or not secret:
         raise Unauthenticated(
             f"Send an API key as `Authorization: Bearer KEY`. {HOW_TO}"
         )
     if secret.startswith(tokens.PREFIX):
-        if (token := tokens.find_token(secret)) is None:
+        token = tokens.find_token(secret)
+        if token is None:
             raise Unauthenticated(
-                "This token is unknown or has expired. Get another from POST /api/v1/tokens."
+                "This token is unknown or has expired. "
+                "Get another from POST /api/v1/tokens."
             )
-        credential, limit = (
-            Credential(tokens.token_actor(token), token.agent_name),
-            TOKEN_RATE_LIMIT,
-        )
+        credential = Credential(tokens.token_actor(token), token.agent_name)
+        limit = TOKEN_RATE_LIMIT
     elif key := find_key(secret):
-        credential, limit = (
-            Credential(key_actor(key)),
-            key.rate_limit or settings.MEMORYHUB_RATE_LIMIT,
-        )
+        credential = Credential(key_actor(key))
+        limit = key.rate_limit or settings.MEMORYHUB_RATE_LIMIT
     else:
         raise Unauthenticated(f"This API key is unknown or was revoked. {HOW_TO}")
     _count_request(credential.actor, limit)

@@ -1,4 +1,4 @@
-"""Reads a JSON body however it was sent: chunked, with no content type, or with a byte-order mark."""
+"""Reads a JSON body, also one that is chunked, untyped or has a byte-order mark."""
 
 import json
 import math
@@ -7,18 +7,25 @@ from typing import Any, NoReturn
 from django.http import HttpRequest
 
 from memoryhub.core import limits
-from memoryhub.core.errors import Invalid, TooLarge
+from memoryhub.core.database import release_connection
+from memoryhub.core.errors import Invalid, TooLarge, TooSlow
 from memoryhub.core.health import warn
 from memoryhub.text.repair import REPAIR_WARNING, repair
 
-TOO_DEEP = f"The body is nested too deeply. The limit for metadata is {limits.METADATA_DEPTH} levels."
+# Set in the WSGI environment by a server that has the whole body in hand.
+BODY_HAS_ARRIVED = "memoryhub.body_has_arrived"
+TOO_DEEP = (
+    "The body is nested too deeply. "
+    f"The limit for metadata is {limits.METADATA_DEPTH} levels."
+)
 
 
 def _read(request: HttpRequest) -> bytes:
     too_large = TooLarge(
         f"The request is over the limit of {limits.describe(limits.REQUEST_BYTES)}."
     )
-    if (length := request.META.get("CONTENT_LENGTH") or "").isdecimal():
+    length = request.META.get("CONTENT_LENGTH") or ""
+    if length.isdecimal():
         if int(length) > limits.REQUEST_BYTES:
             _discard(request, int(length))
             raise too_large
@@ -34,7 +41,7 @@ def _read(request: HttpRequest) -> bytes:
 
 
 def _discard(request: HttpRequest, length: int) -> None:
-    """Most clients read no answer until they have sent it all, and would see a broken pipe instead of 413."""
+    """Reads a refused body, or most clients would see a broken pipe and no 413."""
     if length <= 4 * limits.REQUEST_BYTES and "HTTP_EXPECT" not in request.META:
         while request.read(limits.MB):
             pass
@@ -47,17 +54,15 @@ def _not_a_number(text: str) -> NoReturn:
 
 
 def _finite(text: str) -> float:
-    return value if math.isfinite(value := float(text)) else _not_a_number(text)
+    value = float(text)
+    if not math.isfinite(value):
+        _not_a_number(text)
+    return value
 
 
-def read_json(request: HttpRequest, warnings: list[str]) -> dict[str, Any]:
-    body = _read(request)
+def parse_object(encoded: bytes) -> dict[str, Any]:
     try:
-        data = (
-            json.loads(body, parse_constant=_not_a_number, parse_float=_finite)
-            if body.strip()
-            else {}
-        )
+        data = json.loads(encoded, parse_constant=_not_a_number, parse_float=_finite)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         raise Invalid(
@@ -73,6 +78,21 @@ def read_json(request: HttpRequest, warnings: list[str]) -> dict[str, Any]:
         raise Invalid("The body must be a JSON object.", code="invalid_json")
     if limits.is_deeper_than(data, limits.JSON_DEPTH):
         raise Invalid(TOO_DEEP)
-    if (repaired := repair(data)) != data:
+    return data
+
+
+def read_json(request: HttpRequest, warnings: list[str]) -> dict[str, Any]:
+    if not request.META.get(BODY_HAS_ARRIVED):
+        # Checking the key took a connection, and the client may be slow.
+        release_connection()
+    try:
+        body = _read(request)
+    except OSError as error:
+        raise TooSlow from error
+    if not body.strip():
+        return {}
+    data = parse_object(body)
+    repaired = repair(data)
+    if repaired != data:
         warn(warnings, REPAIR_WARNING)
     return repaired

@@ -1,3 +1,5 @@
+"""The chat route: one turn, as JSON or as server-sent events."""
+
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from typing import NotRequired, TypedDict
@@ -8,7 +10,7 @@ from rest_framework.response import Response
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents.connections import BUILTIN, BUILTIN_LABEL
-from memoryhub.api import errors, fields
+from memoryhub.api import errors, fields, token_access
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.memories import with_relations
 from memoryhub.api.shapes import ItemOut, Json, MemoryOut, item_out, memory_out
@@ -24,8 +26,10 @@ from memoryhub.chat.outcome import Outcome, Relay, dropped, recalled
 from memoryhub.chat.turn import ChatRequest
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import parse_messages
+from memoryhub.conversations.models import Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Forbidden, Invalid, NotFound, Refusal
+from memoryhub.core.streams import report_stream_failure
 from memoryhub.memories.scopes import memories_for
 
 COOKIES = ("memoryhub-session", "personakit-session")
@@ -33,6 +37,8 @@ COOKIE_SECONDS = 30 * 86_400
 
 
 class ChatMessage(fields.Shape):
+    example = {"user_id": "alice", "message": "My name is Alice"}
+
     message = fields.Text(help_text="One message from the user; or give `messages`")
     messages = fields.Messages()
     user_id = fields.UserId()
@@ -60,37 +66,41 @@ class Reply(TypedDict):
     debug: NotRequired[Json]
 
 
+def _may_continue(call: Call, session: Session | None) -> bool:
+    if session is None:
+        return True
+    if not call.actor.may(Permission.WRITE, session.user):
+        return False
+    return token_access.may_continue(call.credential, session)
+
+
 def _from_cookie(call: Call, user_id: str | None) -> str | None:
-    """A cookie outlives its session and its user, so one that doesn't fit is ignored, not refused."""
-    for value in filter(None, map(call.request.COOKIES.get, COOKIES)):
+    """The session that a cookie names.
+
+    A cookie outlives its session and its user, so one that doesn't fit is ignored.
+    """
+    for name in COOKIES:
+        session_id = unquote(call.request.COOKIES.get(name, ""))
+        if not session_id:
+            continue
         with suppress(Refusal):
-            session = sessions.look_up(call.actor, unquote(value))
+            session = sessions.look_up(call.actor, session_id)
             sessions.check_owner(session, user_id)
-            if session is None or call.actor.may(Permission.WRITE, session.user):
-                return unquote(value)
+            if _may_continue(call, session):
+                return session_id
     return None
 
 
 def _session_id(call: Call, user_id: str | None) -> str | None:
-    if (
-        len(
-            {
-                call.data[name]
-                for name in ("session_id", "sessionId")
-                if name in call.data
-            }
-        )
-        > 1
-    ):
+    in_body = call.data.get("session_id") or call.data.get("sessionId")
+    if call.data.get("sessionId", in_body) != in_body:
         raise Invalid(
             "session_id and sessionId differ. Give one of them.", field="session_id"
         )
-    named = (
-        call.data.get("session_id")
-        or call.data.get("sessionId")
-        or header_id(call, "x-session-id")
-    )
-    return limits.check_session_id(named) if named else _from_cookie(call, user_id)
+    named = in_body or header_id(call, "x-session-id")
+    if named:
+        return limits.check_session_id(named)
+    return _from_cookie(call, user_id)
 
 
 def _confine_to_token(call: Call, request: ChatRequest) -> None:
@@ -108,11 +118,10 @@ def _confine_to_token(call: Call, request: ChatRequest) -> None:
             "A browser token may send only user and assistant messages.",
             field="messages",
         )
-    known = (
-        sessions.look_up(call.actor, request.session_id) if request.session_id else None
-    )
-    if known and known.user != user:
-        raise NotFound(sessions.NO_SESSION, field="session_id")
+    if request.session_id:
+        known = sessions.look_up(call.actor, request.session_id)
+        if not _may_continue(call, known):
+            raise NotFound(sessions.NO_SESSION, field="session_id")
     request.agent_name = agent
 
 
@@ -175,6 +184,7 @@ def _reply(call: Call, outcome: Outcome) -> Reply:
         if lesson["outcome"] in ("learned", "pending")
     ]
     visible = memories_for(call.actor)
+    learned = with_relations(visible.filter(public_id__in=new)).order_by("pk")
     if call.actor.only_user:
         own = set(
             visible.filter(public_id__in=[item.ref for item in used]).values_list(
@@ -189,12 +199,7 @@ def _reply(call: Call, outcome: Outcome) -> Reply:
         "context_id": context.public_id if context.pk else None,
         "model": BUILTIN_LABEL if context.model == BUILTIN else context.model,
         "recalled": [item_out(item) for item in used],
-        "learned": [
-            memory_out(m)
-            for m in with_relations(visible.filter(public_id__in=new)).order_by("pk")
-        ]
-        if new
-        else [],
+        "learned": [memory_out(memory) for memory in learned],
         "learning": outcome.learning,
         "warnings": outcome.warnings,
     }
@@ -209,14 +214,11 @@ def _events(call: Call, turn: Turn) -> Iterator[str]:
             for piece in relay:
                 yield event({"text": piece}, "delta")
         yield event(_reply(call, relay.outcome), "done")
-    except Exception as error:  # noqa: BLE001 - the status line has gone, so the error must be an event
-        yield event(
-            {
-                **errors.describe(errors.as_refusal(error)),
-                "session_id": turn.session_id,
-            },
-            "error",
-        )
+    except Exception as error:  # noqa: BLE001 - the status has gone; send an event
+        refusal = errors.as_refusal(error)
+        report_stream_failure(refusal)
+        shown = {**errors.describe(refusal), "session_id": turn.session_id}
+        yield event(shown, "error")
 
 
 def _plain(call: Call, turn: Turn) -> Response:
@@ -240,11 +242,11 @@ class Chat(Endpoint):
     )
     def post(self, call: Call) -> HttpResponseBase:
         turn = start_turn(call, _read_request(call))
-        response = (
-            event_stream(_events(call, turn), turn.session_id)
-            if call.data.get("stream")
-            else _plain(call, turn)
-        )
+        response: HttpResponseBase
+        if call.data.get("stream"):
+            response = event_stream(_events(call, turn), turn.session_id)
+        else:
+            response = _plain(call, turn)
         if call.actor.only_user:
             response.set_cookie(
                 COOKIES[0],

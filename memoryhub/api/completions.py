@@ -1,4 +1,4 @@
-"""OpenAI's chat protocol, so that an existing app gains memory by changing its base URL and key."""
+"""OpenAI's chat protocol: an app gains memory by changing its base URL and key."""
 
 import time
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents.connections import choose_model
+from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import agents_in, find_agent, running_version
 from memoryhub.api import errors
 from memoryhub.api.authentication import Credential
@@ -32,6 +33,7 @@ from memoryhub.conversations.incoming import parse_messages
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, NotFound, Refusal
 from memoryhub.core.ids import new_id
+from memoryhub.core.streams import report_stream_failure
 from memoryhub.text.tokens import message_tokens
 
 # Everything else in a request is the model's business, and is passed on.
@@ -73,13 +75,11 @@ def _error(refusal: Refusal) -> tuple[Json, int]:
 class OpenAiEndpoint(Endpoint):
     def handle_exception(self, exc: Exception) -> Response:
         refusal = errors.as_refusal(exc)
-        # The client retries a 409 by itself, which helps only while the first request is running.
-        retry = (
-            {"X-Should-Retry": "false"}
-            if refusal.status == 409 and refusal.code != "in_progress"
-            else {}
-        )
-        return Response(*_error(refusal), headers=refusal.headers | retry)
+        headers = dict(refusal.headers)
+        # The client retries a 409, which helps only while the first request is running.
+        if refusal.status == 409 and refusal.code != "in_progress":
+            headers["X-Should-Retry"] = "false"
+        return Response(*_error(refusal), headers=headers)
 
 
 def _route(call: Call, request: ChatRequest, name: Any) -> None:
@@ -98,11 +98,12 @@ def _route(call: Call, request: ChatRequest, name: Any) -> None:
     if project.connections.filter(name=name).exists():
         request.model = name
     elif provider:
-        request.provider = provider.serving(name)
+        request.provider = provider.chosen_by_caller(name)
     else:
         raise NotFound(
-            f"{name} is not an agent, and this project has no model provider to pass it to. Use the model "
-            "`assistant`, or connect a provider under Settings, Models (or set MEMORYHUB_MODEL).",
+            f"{name} is not an agent, and this project has no model provider to pass "
+            "it to. Use the model `assistant`, or connect a provider under Settings, "
+            "Models (or set MEMORYHUB_MODEL).",
             field="model",
             code="model_not_found",
         )
@@ -153,18 +154,10 @@ def _usage(outcome: Outcome) -> Json:
 
 def _extras(outcome: Outcome) -> Json:
     context, reply = outcome.prompt.context, outcome.reply
-    ids = (
-        {"message_id": reply.public_id, "context_id": context.public_id}
-        if reply.pk
-        else {}
-    )
-    return {
-        "memoryhub": {
-            "session_id": outcome.session_id,
-            "warnings": outcome.warnings,
-            **ids,
-        }
-    }
+    extras: Json = {"session_id": outcome.session_id, "warnings": outcome.warnings}
+    if reply.pk:
+        extras |= {"message_id": reply.public_id, "context_id": context.public_id}
+    return {"memoryhub": extras}
 
 
 def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
@@ -184,13 +177,15 @@ def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
     with closing(Relay(turn.pieces(stream=True))) as relay:
         pieces = iter(relay)
         first = next(pieces, "")
-        # The caller takes this one before the response begins, so that an early failure has a status.
+        # Taken before the response begins, so that an early failure has a status.
         yield ""
         try:
             yield chunk({"role": "assistant", "content": first})
             yield from (chunk({"content": piece}) for piece in pieces)
-        except Exception as error:  # noqa: BLE001 - the status line has gone, so the error must be an event
-            yield event(_error(errors.as_refusal(error))[0])
+        except Exception as error:  # noqa: BLE001 - the status has gone; send an event
+            refusal = errors.as_refusal(error)
+            report_stream_failure(refusal)
+            yield event(_error(refusal)[0])
             return
     outcome = relay.outcome
     if calls := outcome.reply.tool_calls:
@@ -254,22 +249,21 @@ class Completions(OpenAiEndpoint):
         )
 
 
+def _as_model(agent: Agent, owner: str) -> Json:
+    return {
+        "id": agent.name,
+        "object": "model",
+        "created": int(agent.created_at.timestamp()),
+        "owned_by": owner,
+    }
+
+
 class Models(OpenAiEndpoint):
     @operation("List agents as models", needs=Permission.READ)
     def get(self, call: Call, name: str | None = None) -> Json:
         project = call.actor.project
-        agents = (
-            [find_agent(project, name)]
-            if name
-            else agents_in(project).exclude(published=None).order_by("pk")
-        )
-        models = [
-            {
-                "id": agent.name,
-                "object": "model",
-                "created": int(agent.created_at.timestamp()),
-                "owned_by": project.name,
-            }
-            for agent in agents
-        ]
-        return models[0] if name else {"object": "list", "data": models}
+        if name:
+            return _as_model(find_agent(project, name), project.name)
+        agents = agents_in(project).exclude(published=None).order_by("pk")
+        models = [_as_model(agent, project.name) for agent in agents]
+        return {"object": "list", "data": models}

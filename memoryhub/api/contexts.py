@@ -13,6 +13,8 @@ from memoryhub.conversations.contexts import find_context
 
 
 class ContextRequest(fields.Shape):
+    example = {"user_id": "alice", "query": "Where do I live?"}
+
     session_id = fields.SessionId()
     user_id = fields.UserId()
     agent = fields.agent_name()

@@ -1,4 +1,4 @@
-"""What every route shares: the caller, checked input, paging and its place in the OpenAPI schema."""
+"""What every route shares: the caller, checked input, paging and its OpenAPI entry."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from django.conf import settings
 from django.db.models import QuerySet
 from django.http import HttpResponseBase
 from drf_spectacular.plumbing import resolve_type_hint
-from drf_spectacular.utils import OpenApiResponse, extend_schema
+from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -70,9 +70,8 @@ class Call:
                 doseq=True,
             )
             link = f"{self.request.build_absolute_uri().partition('?')[0]}?{query}"
-            link = link.replace(
-                "http://", "https://", settings.MEMORYHUB_URL.startswith("https:")
-            )
+            if settings.MEMORYHUB_URL.startswith("https:"):
+                link = link.replace("http://", "https://", 1)
         return {"results": [show(row) for row in page.rows], "next": link}
 
 
@@ -90,7 +89,8 @@ def _query_values(request: Request, shape: type[Shape]) -> dict[str, Any]:
 
 def list_of(item: Any, *, paged: bool = True) -> dict[str, Any]:
     properties = {"results": {"type": "array", "items": resolve_type_hint(item)}}
-    properties |= {"next": {"type": "string", "nullable": True}} if paged else {}
+    if paged:
+        properties["next"] = {"type": "string", "nullable": True}
     return {"type": "object", "properties": properties, "required": list(properties)}
 
 
@@ -105,12 +105,16 @@ def operation(
     media_types: Iterable[str] = ("application/json",),
     for_tokens: bool = False,
 ) -> Callable[[Callable[..., Any]], Any]:
-    """The handler takes a `Call`, and returns JSON, a response of its own, or None for 204."""
-    shown = (
-        returns
-        if returns is None or isinstance(returns, dict)
-        else resolve_type_hint(returns)
-    )
+    """Makes a view of a handler.
+
+    The handler takes a `Call`, and returns JSON, a response, or None for 204.
+    """
+    shown = returns
+    if returns is not None and not isinstance(returns, dict):
+        shown = resolve_type_hint(returns)
+    examples = []
+    if body is not None:
+        examples.append(OpenApiExample("Example", body.example, request_only=True))
     responses: dict[Any, Any] = {
         status if shown is None else (status, media_type): OpenApiResponse(
             shown, "Done"
@@ -128,11 +132,9 @@ def operation(
             actor, warnings = credential.actor, list[str]()
             actor.require(needs, actor.only_user if for_tokens else None)
             filters = query.read(_query_values(request, query), what="filter")
-            raw = (
-                {}
-                if request.method in ("GET", "HEAD")
-                else read_json(request._request, warnings)
-            )
+            raw = {}
+            if request.method not in ("GET", "HEAD"):
+                raw = read_json(request._request, warnings)
             data = (body or Shape).read(
                 raw, what="field", null_is_absent=request.method != "PATCH"
             )
@@ -146,7 +148,11 @@ def operation(
 
         parameters = [] if query is Shape else [query]
         return extend_schema(
-            summary=summary, request=body, parameters=parameters, responses=responses
+            summary=summary,
+            examples=examples,
+            request=body,
+            parameters=parameters,
+            responses=responses,
         )(view)
 
     return decorate

@@ -10,7 +10,9 @@ from memoryhub.privacy import eraser, erasure
 
 
 class ErasureRequest(fields.Shape):
-    user_id = fields.UserId(required=True)
+    example = {"user_id": "alice", "dry_run": True}
+
+    user_id = fields.UserId(required=True, help_text="A user that exists")
     dry_run = fields.Flag(help_text="Only count")
     wait = fields.Flag(
         help_text="Return once it is complete, or is waiting for a store"
@@ -59,10 +61,8 @@ class Erasures(Endpoint):
     )
     def post(self, call: Call) -> Json:
         if call.data.get("dry_run"):
-            user, call.status = (
-                erasure.user_to_erase(call.actor, call.data["user_id"]),
-                200,
-            )
+            user = erasure.user_to_erase(call.actor, call.data["user_id"])
+            call.status = 200
             elsewhere = erasure.mentions_elsewhere(call.actor, user)
             return erasure.receipt(erasure.preview(call.actor, user)) | {
                 "mentions_elsewhere": elsewhere

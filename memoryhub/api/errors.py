@@ -3,13 +3,13 @@
 import logging
 from typing import Any, TypedDict
 
-from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from rest_framework.exceptions import APIException
 from rest_framework.response import Response
 
-from memoryhub.core.errors import NotFound, Refusal, Unavailable
+from memoryhub.core import outages
+from memoryhub.core.errors import NotFound, Refusal
 
 logger = logging.getLogger(__name__)
 
@@ -27,10 +27,7 @@ class Error(TypedDict):
 def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
-    if isinstance(error, OperationalError | InterfaceError):
-        logger.error("The database is not available (%s).", type(error).__name__)
-        unavailable = Unavailable("The database is not available. Try again shortly.")
-        unavailable.headers["Retry-After"] = "2"
+    if unavailable := outages.refusal_for(error):
         return unavailable
     if isinstance(error, APIException):
         refusal = Refusal(str(error.detail), code=error.default_code)
@@ -65,5 +62,8 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
 
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> JsonResponse:
-    message = "There is no such route; /api/docs lists them. An id in a path may not contain '/'."
+    message = (
+        "There is no such route; /api/docs lists them. "
+        "An id in a path may not contain '/'."
+    )
     return JsonResponse(describe(NotFound(message)), status=404)

@@ -1,5 +1,6 @@
-"""Request fields that take text as it is, and a serializer that refuses what it doesn't know."""
+"""Request fields that take text as it is, and a shape that refuses unknown ones."""
 
+import math
 from collections.abc import Mapping
 from datetime import datetime
 from difflib import get_close_matches
@@ -25,7 +26,7 @@ class Text(Optional, serializers.CharField):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**{"trim_whitespace": False, "allow_blank": True, **options})
-        # Text was repaired as it was read, and these two validators cost a pass per character.
+        # Text was repaired as it was read, and these two check every character.
         self.validators = self.validators[:-2]
 
     def to_internal_value(self, data: Any) -> str:
@@ -44,7 +45,9 @@ class Count(Optional, serializers.IntegerField):
 class Number(Optional, serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
         value = super().to_internal_value(data)
-        return value if value == value else self.fail("invalid")
+        if math.isnan(value):
+            self.fail("invalid")
+        return value
 
 
 class Choice(Optional, serializers.ChoiceField):
@@ -121,6 +124,9 @@ def agent_name() -> Text:
 
 class Shape(serializers.Serializer):
     """Describes a body or a query string."""
+
+    # The body that /api/docs fills in. It must work on a fresh install.
+    example: dict[str, Any] | None = None
 
     @classmethod
     def read(

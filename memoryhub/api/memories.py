@@ -1,12 +1,11 @@
-import json
 from datetime import datetime
 from typing import TypedDict
 
 from django.db.models import Prefetch, QuerySet
-from django.db.models.fields.json import KeyTransform
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
+from memoryhub.api.bodies import parse_object
 from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
 from memoryhub.api.idempotency import Refs, once
 from memoryhub.api.sessions import Deleted
@@ -16,7 +15,9 @@ from memoryhub.memories import editing
 from memoryhub.memories.models import Memory, Revision, Source
 from memoryhub.memories.scopes import find_memory, memories_for
 from memoryhub.privacy.deletion import delete_all
+from memoryhub.text.repair import repair
 
+MOST_METADATA_KEYS = 20
 LOOKUPS = {
     "agent": "agent__name",
     "content": "content__icontains",
@@ -39,7 +40,8 @@ class MemoryFilter(fields.Shape):
         child=fields.Text(allow_blank=False), max_length=50, help_text="All of these"
     )
     metadata = fields.Text(
-        allow_blank=False, help_text="A JSON object whose keys and values must match"
+        allow_blank=False,
+        help_text="A JSON object. Each of its keys must have exactly that value",
     )
     read_mode = fields.Choice(Memory.ReadMode.values)
     access = fields.Choice(Memory.Access.values)
@@ -65,37 +67,36 @@ class MemoryFields(fields.Shape):
 
 
 class NewMemory(MemoryFields):
+    example = {"user_id": "alice", "content": "Prefers window seats"}
+
     content = fields.Text(required=True)
     user_id = fields.UserId()
     agent = fields.agent_name()
 
 
 class MemoryChange(MemoryFields):
+    example = {"content": "Prefers aisle seats", "reason": "She said so"}
+
     status = fields.Choice(Memory.Status.values)
     reason = fields.Text(help_text="Kept with the revision")
     version = fields.Count()
 
 
 def _with_metadata(found: QuerySet[Memory], encoded: str) -> QuerySet[Memory]:
+    refusal = Invalid(
+        f"metadata must be a JSON object with 1 to {MOST_METADATA_KEYS} keys, "
+        'as in {"plan":"pro"}.',
+        field="metadata",
+    )
     try:
-        wanted = json.loads(encoded, parse_constant=int)
-    except (ValueError, RecursionError):
-        wanted = None
-    if (
-        not isinstance(wanted, dict)
-        or not 0 < len(wanted) <= 20
-        or "\\u0000" in encoded
-        or "\\ud" in encoded.lower()
-    ):
-        raise Invalid(
-            'metadata must be a JSON object with 1 to 20 keys, as in {"plan":"pro"}.',
-            field="metadata",
-        )
-    for position, (key, value) in enumerate(wanted.items()):
-        alias = f"metadata_{position}"
-        found = found.alias(**{alias: KeyTransform(key, "metadata")}).filter(
-            **{alias: value}
-        )
+        wanted = parse_object(encoded.encode())
+    except Invalid as error:
+        raise refusal from error
+    # Repairing a NUL or half an emoji would make the filter match other text.
+    if not 0 < len(wanted) <= MOST_METADATA_KEYS or repair(wanted) != wanted:
+        raise refusal
+    for entry in wanted.items():
+        found = found.filter(metadata__has_entry=entry)
     return found
 
 
@@ -128,7 +129,7 @@ def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
 
 
 def _show(call: Call, memory_id: str) -> MemoryOut:
-    # Not through memories_for: a memory that was just given a past expiry must still be answered with.
+    # Not through memories_for, which hides one that was just given a past expiry.
     found = with_relations(
         call.actor.project.memories.filter(public_id=memory_id).defer("vector")
     ).first()
@@ -189,10 +190,8 @@ class OneMemory(Endpoint):
         "Correct a memory", needs=Permission.WRITE, body=MemoryChange, returns=MemoryOut
     )
     def patch(self, call: Call, memory_id: str) -> MemoryOut:
-        memory, version = (
-            find_memory(call.actor, memory_id),
-            call.data.pop("version", None),
-        )
+        memory = find_memory(call.actor, memory_id)
+        version = call.data.pop("version", None)
         editing.edit_memory(
             call.actor,
             memory,

@@ -20,6 +20,8 @@ class Content(fields.Anything):
 
 
 class MessageChange(fields.Shape):
+    example = {"content": "I live in Porto"}
+
     content = Content(allow_null=True)
     metadata = fields.JsonObject()
     version = fields.Count(help_text="1 until the message is first changed")
@@ -34,10 +36,8 @@ class OneMessage(Endpoint):
         "Edit a message", needs=Permission.WRITE, body=MessageChange, returns=MessageOut
     )
     def patch(self, call: Call, message_id: str) -> Json:
-        message, version = (
-            find_message(call.actor, message_id),
-            call.data.pop("version", None),
-        )
+        message = find_message(call.actor, message_id)
+        version = call.data.pop("version", None)
         edited = edit_message(
             call.actor,
             message,
@@ -53,9 +53,11 @@ class OneMessage(Endpoint):
 
 
 class Phrase(fields.Shape):
+    example = {"wait": True}
+
     text = fields.Text(help_text="Left out, the whole message is redacted")
     wait = fields.Flag(
-        help_text="The text is always gone on return; this also waits for the new vectors"
+        help_text="The text is gone on return anyway; this waits for the new vectors"
     )
 
 

@@ -5,6 +5,13 @@ from typing import Any
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
 
+# For the paths whose id works on a fresh install, by method and path.
+PATH_EXAMPLES = {
+    "GET /api/v1/agents/{name}": "assistant",
+    "PATCH /api/v1/agents/{name}": "assistant",
+    "POST /api/v1/sessions/{session_id}/messages": "first-session",
+}
+
 
 class BearerScheme(OpenApiAuthenticationExtension):
     target_class = "memoryhub.api.authentication.KeyAuthentication"
@@ -16,13 +23,16 @@ class BearerScheme(OpenApiAuthenticationExtension):
 
 class Schema(AutoSchema):
     def get_operation_id(self) -> str:
-        return (
-            (self.get_summary() or "")
-            .lower()
-            .replace("'", "")
-            .replace(",", "")
-            .replace(" ", "_")
-        )
+        summary = (self.get_summary() or "").lower()
+        return summary.replace("'", "").replace(",", "").replace(" ", "_")
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation: Any = super().get_operation(*args, **kwargs)
+        if example := PATH_EXAMPLES.get(f"{self.method} {self.path}"):
+            for parameter in operation["parameters"]:
+                if parameter["in"] == "path":
+                    parameter["example"] = example
+        return operation
 
     def _is_list_view(self, serializer: Any = None) -> bool:
         return False

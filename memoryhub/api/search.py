@@ -5,6 +5,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
 from memoryhub.api.shapes import Json
+from memoryhub.conversations.models import Message
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.memories.models import Memory
 from memoryhub.recall.hits import Hit
@@ -12,6 +13,8 @@ from memoryhub.recall.search import KINDS, search
 
 
 class SearchRequest(fields.Shape):
+    example = {"user_id": "alice", "query": "Where does she live?"}
+
     query = fields.Text(required=True)
     user_id = fields.UserId(
         help_text="Without it, only memories that belong to no user"
@@ -41,14 +44,18 @@ class HitOut(TypedDict):
     excerpt: NotRequired[str]
 
 
+def _content_of(record: Memory | Message) -> str:
+    if isinstance(record, Memory):
+        return record.content
+    return record.text or searchable_text(record)
+
+
 def hit_out(hit: Hit) -> HitOut:
     record = hit.record
     shown: HitOut = {
         "kind": hit.kind,
         "id": record.public_id,
-        "content": record.content
-        if isinstance(record, Memory)
-        else record.text or searchable_text(record),
+        "content": _content_of(record),
         "score": hit.score,
         "metadata": record.metadata,
         "created_at": record.created_at,

@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents.versions import current_version
-from memoryhub.api import fields
+from memoryhub.api import fields, token_access
 from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
 from memoryhub.api.idempotency import Refs, once
 from memoryhub.api.shapes import Json, MessageOut, SessionOut, message_out, session_out
@@ -12,8 +12,8 @@ from memoryhub.chat.own_model import digest
 from memoryhub.conversations import history, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Message, Session
-from memoryhub.conversations.sessions import find_session, sessions_for
-from memoryhub.core.errors import Invalid
+from memoryhub.conversations.sessions import NO_SESSION, find_session, sessions_for
+from memoryhub.core.errors import Invalid, NotFound
 from memoryhub.privacy.deletion import delete_all, delete_session
 
 
@@ -65,7 +65,8 @@ class Sessions(Endpoint):
     def delete(self, call: Call) -> Deleted:
         if not call.query or not all(call.query.values()):
             raise Invalid(
-                "Give user_id, agent or prefix, none of them empty. Nothing was deleted."
+                "Give user_id, agent or prefix, none of them empty. "
+                "Nothing was deleted."
             )
         return {"deleted": delete_all(call.actor, _matching(call), call.warnings)}
 
@@ -85,6 +86,11 @@ class OneSession(Endpoint):
 
 
 class NewMessages(fields.Shape):
+    example = {
+        "user_id": "alice",
+        "messages": [{"role": "user", "content": "I live in Lisbon"}],
+    }
+
     messages = fields.Messages(required=True)
     user_id = fields.UserId()
     agent = fields.agent_name()
@@ -96,12 +102,18 @@ class TranscriptQuery(fields.Paged):
     after = fields.Count(min_value=0, help_text="Only messages with a greater seq")
 
 
+def _readable_session(call: Call, session_id: str) -> Session:
+    session = find_session(call.actor, session_id)
+    if not token_access.may_read(call.credential, session):
+        raise NotFound(NO_SESSION, field="session_id")
+    return session
+
+
 def _spoken_only(message: Message) -> Json:
     """A browser sees the conversation, not the application's notes on it."""
     shown = message_out(message)
-    return {
-        key: shown.get(key) for key in MessageOut.__required_keys__ | {"content"}
-    } | {"metadata": {}}
+    spoken = {key: shown.get(key) for key in MessageOut.__required_keys__}
+    return {**spoken, "content": shown.get("content"), "metadata": {}}
 
 
 class Transcript(Endpoint):
@@ -113,7 +125,7 @@ class Transcript(Endpoint):
         for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> Json:
-        messages = find_session(call.actor, session_id).messages.select_related(
+        messages = _readable_session(call, session_id).messages.select_related(
             "context"
         )
         messages = messages.filter(seq__gt=call.query.get("after", 0))
@@ -151,24 +163,20 @@ class Transcript(Endpoint):
             return {"session": session.pk, "seqs": [messages[0].seq, messages[-1].seq]}
 
         refs = once(call, append)
-        session = (
-            messages[0].session if messages else find_session(call.actor, session_id)
-        )
+        if messages:
+            session = messages[0].session
+        else:
+            # A repeated request: answer with what the first one stored.
+            session = find_session(call.actor, session_id)
+            earlier = session.messages.filter(
+                session=refs["session"], seq__range=refs["seqs"]
+            )
+            messages.extend(earlier.select_related("context").order_by("seq"))
         if call.data.get("wait"):
             digest(session, call.warnings)
-        earlier = (
-            session.messages.filter(session=refs["session"], seq__range=refs["seqs"])
-            if not messages
-            else None
-        )
-        stored = (
-            messages
-            if earlier is None
-            else earlier.select_related("context").order_by("seq")
-        )
         return {
             "session_id": session_id,
-            "results": [message_out(message) for message in stored],
+            "results": [message_out(message) for message in messages],
         }
 
 
@@ -196,7 +204,7 @@ class History(Endpoint):
         for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> HistoryOut:
-        session = find_session(call.actor, session_id)
+        session = _readable_session(call, session_id)
         past = history.read(
             session,
             current_version(session.agent),

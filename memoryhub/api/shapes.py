@@ -101,6 +101,10 @@ class MemoryOut(TypedDict):
     updated_at: datetime
 
 
+def _id_of(memory: Memory | None) -> str | None:
+    return memory.public_id if memory else None
+
+
 def memory_out(memory: Memory) -> MemoryOut:
     return {
         "id": memory.public_id,
@@ -124,13 +128,9 @@ def memory_out(memory: Memory) -> MemoryOut:
             }
             for source in memory.sources.all()
         ],
-        "superseded_by": memory.superseded_by.public_id
-        if memory.superseded_by
-        else None,
+        "superseded_by": _id_of(memory.superseded_by),
         "superseded_at": memory.superseded_at,
-        "conflicts_with": memory.conflicts_with.public_id
-        if memory.conflicts_with
-        else None,
+        "conflicts_with": _id_of(memory.conflicts_with),
         "stated_at": memory.stated_at,
         "event_date": memory.event_date,
         "expires_at": memory.expires_at,

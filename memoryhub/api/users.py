@@ -20,6 +20,8 @@ class UserQuery(fields.Paged):
 
 
 class Profile(fields.Shape):
+    example = {"user_id": "alice", "name": "Alice"}
+
     user_id = fields.UserId(required=True)
     name = fields.Text(max_length=200)
     email = fields.Text(max_length=254)
@@ -83,6 +85,8 @@ class Users(Endpoint):
 
 
 class TokenRequest(fields.Shape):
+    example = {"user_id": "alice"}
+
     user_id = fields.UserId(required=True)
     agent = fields.agent_name()
     expires_in = fields.Count(
@@ -106,10 +110,8 @@ class Tokens(Endpoint):
         statuses=[201],
     )
     def post(self, call: Call) -> TokenOut:
-        agent, user_id = (
-            find_agent(call.actor.project, call.data.get("agent")),
-            call.data["user_id"],
-        )
+        agent = find_agent(call.actor.project, call.data.get("agent"))
+        user_id = call.data["user_id"]
         seconds = call.data.get("expires_in", 3600)
         token, row = issue_token(
             call.actor, user_id=user_id, agent_name=agent.name, seconds=seconds

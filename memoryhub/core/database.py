@@ -1,5 +1,6 @@
 """What differs between SQLite and PostgreSQL, in one place."""
 
+import json
 import time
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -7,6 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 from django.db import connection, models
+from django.db.backends.signals import connection_created
+from django.dispatch import receiver
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float32]
@@ -14,7 +17,7 @@ T = TypeVar("T")
 
 
 class VectorField(models.Field):
-    """A pgvector `vector` of any width on PostgreSQL, and a blob of float32 on SQLite."""
+    """A pgvector `vector` of any width on PostgreSQL; float32 bytes on SQLite."""
 
     def db_type(self, connection: Any) -> str:
         return "vector" if connection.vendor == "postgresql" else "blob"
@@ -42,7 +45,8 @@ class VectorField(models.Field):
         vector = np.asarray(value, dtype="<f4")
         if connection.vendor != "postgresql":
             return vector.tobytes()
-        # Nine digits hold a float32 exactly, and one format call is several times faster than pgvector's own.
+        # Nine digits hold a float32 exactly. One format call is several times faster
+        # than pgvector's own.
         return "[" + ("%.9g," * len(vector) % tuple(vector.tolist()))[:-1] + "]"
 
 
@@ -63,6 +67,47 @@ class HasItem(models.Lookup):
         ]
 
 
+def _same_json(left: Any, right: Any) -> bool:
+    """Equality as PostgreSQL's jsonb has it: 1 is 1.0, but is not true."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        if left.keys() != right.keys():
+            return False
+        return all(_same_json(left[key], right[key]) for key in left)
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(map(_same_json, left, right))
+    return isinstance(left, bool) == isinstance(right, bool) and left == right
+
+
+def _has_entry(document: str, key: str, value: str) -> bool:
+    entries = json.loads(document)
+    return key in entries and _same_json(entries[key], json.loads(value))
+
+
+@receiver(connection_created)
+def _add_sqlite_functions(connection: Any, **_: Any) -> None:
+    if connection.vendor == "sqlite":
+        connection.connection.create_function("has_entry", 3, _has_entry)
+
+
+@models.JSONField.register_lookup
+class HasEntry(models.Lookup):
+    """`metadata__has_entry=(key, value)`: the object has exactly that value there.
+
+    Django's key lookups take "2024" for an index, and on SQLite "true" for true.
+    """
+
+    lookup_name = "has_entry"
+    prepare_rhs = False
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, params = self.process_lhs(compiler, connection)
+        key, value = self.rhs
+        params = (*params, key, json.dumps(value))
+        if connection.vendor == "postgresql":
+            return f"({column} -> %s::text) = %s::jsonb", params
+        return f"has_entry({column}, %s, %s)", params
+
+
 @models.CharField.register_lookup
 class HasPrefix(models.Lookup):
     """`startswith` ignores case on SQLite; ids and keys don't."""
@@ -81,7 +126,10 @@ def release_connection() -> None:
 
 
 def let_others_write(seconds: float) -> None:
-    """Between the transactions of a long job. SQLite has one writer and no queue, so chat could starve."""
+    """Pauses between the transactions of a long job.
+
+    SQLite has one writer and no queue for it, so chat could starve.
+    """
     if connection.vendor == "sqlite":
         time.sleep(seconds)
 
@@ -89,18 +137,17 @@ def let_others_write(seconds: float) -> None:
 def in_order(
     rows: models.QuerySet[Any, Any], key: str = "pk", size: int = 200
 ) -> Iterator[Any]:
-    """Holds no cursor open between batches, so a slow reader blocks no checkpoint. `key` must be unique."""
+    """Yields rows in batches, by a unique `key`.
+
+    No cursor stays open between batches, so a slow reader blocks no checkpoint.
+    """
     batch = list(rows.order_by(key)[:size])
-    while batch:
+    yield from batch
+    while len(batch) == size:
+        last = batch[-1]
+        reached = last[key] if isinstance(last, dict) else getattr(last, key)
+        batch = list(rows.filter(**{f"{key}__gt": reached}).order_by(key)[:size])
         yield from batch
-        last = (
-            batch[-1][key] if isinstance(batch[-1], dict) else getattr(batch[-1], key)
-        )
-        batch = (
-            list(rows.filter(**{f"{key}__gt": last}).order_by(key)[:size])
-            if len(batch) == size
-            else []
-        )
 
 
 def batches(items: Iterable[T], size: int = 500) -> Iterator[list[T]]:

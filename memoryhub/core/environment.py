@@ -1,4 +1,4 @@
-"""Reads settings from the environment. A bad value names itself and what is allowed."""
+"""Reads settings from the environment. A bad value is refused by its name."""
 
 import os
 import re
@@ -107,7 +107,10 @@ def url(name: str, default: str, schemes: Collection[str]) -> str:
 def classes(
     name: str, extra_name: str, built_in: dict[str, str]
 ) -> tuple[str, dict[str, str]]:
-    """The default's name, and every selectable class by name. A dotted default is named `custom`."""
+    """The default's name, and every selectable class by name.
+
+    A default that is given as a dotted path is named `custom`.
+    """
     available = dict(built_in)
     for pair in words(extra_name):
         label, _, path = (part.strip() for part in pair.partition("="))
@@ -132,7 +135,7 @@ def private_directory(name: str, default: Path) -> Path:
     path = Path(text(name) or default).expanduser().resolve()
     try:
         path.mkdir(parents=True, exist_ok=True)
-        # A folder that already holds other things is not ours to lock; our files are private anyway.
+        # A folder with other things in it is not ours to lock. Our files are private.
         if not any(path.iterdir()):
             path.chmod(0o700)
     except OSError as error:
@@ -150,7 +153,7 @@ def private_file(path: Path) -> Path:
 
 def stored_secret(path: Path) -> str:
     if not path.exists():
-        # Linking a finished file lets two first starts race and still agree on one secret.
+        # Linking a finished file lets two first starts race and agree on one secret.
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
             draft.write(secrets.token_urlsafe(48))
             draft.flush()
@@ -174,7 +177,13 @@ def database(name: str, home: Path) -> dict[str, Any]:
             "prepare_threshold": 1,
             **config.get("OPTIONS", {}),
         }
-        return {**config, "OPTIONS": options, "CONN_HEALTH_CHECKS": True}
+        return {
+            **config,
+            "OPTIONS": options,
+            "CONN_HEALTH_CHECKS": True,
+            # A streamed response gives its connection back between pieces.
+            "DISABLE_SERVER_SIDE_CURSORS": True,
+        }
     if config.get("NAME") == ":memory:":
         raise refuse(name, "a file's path, as in sqlite:////var/lib/memoryhub.sqlite3")
     try:
@@ -188,7 +197,7 @@ def database(name: str, home: Path) -> dict[str, Any]:
         "NAME": str(path),
         "CONN_MAX_AGE": None,
         "OPTIONS": {
-            # A deferred transaction that reads and then writes fails at once with "database is locked".
+            # A deferred one that reads, then writes, fails at once as "locked".
             "transaction_mode": "IMMEDIATE",
             "timeout": 60,
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA secure_delete=ON",

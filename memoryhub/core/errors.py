@@ -1,4 +1,4 @@
-"""Refusals that every door reports the same way. Their messages are shown to people, never logged."""
+"""Refusals that every door reports alike. Their messages are shown, never logged."""
 
 
 class Refusal(Exception):
@@ -34,6 +34,17 @@ class NotFound(Refusal):
     code = "not_found"
 
 
+class TooSlow(Refusal):
+    status = 408
+    code = "body_incomplete"
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The request's body did not arrive in time, so nothing was done. Send it "
+            "again, or raise MEMORYHUB_CLIENT_TIMEOUT."
+        )
+
+
 class Conflict(Refusal):
     status = 409
     code = "conflict"
@@ -62,6 +73,8 @@ class TooFrequent(Refusal):
 class ModelFailure(Refusal):
     status = 502
     code = "model_error"
+    # Identifies the model, so that its next success clears what failed with it.
+    model = ""
 
 
 class Unavailable(Refusal):

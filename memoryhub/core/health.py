@@ -1,17 +1,20 @@
-"""Memory trouble never breaks chat: a failing part becomes a warning, and is listed until it recovers."""
+"""Keeps the list of failing parts, and turns a part's failure into a warning."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.db import Error as DatabaseError
 from django.utils import timezone
 
-from memoryhub.core.errors import Refusal
+from memoryhub.core.errors import ModelFailure, Refusal
 
 logger = logging.getLogger(__name__)
+
+# A part that nothing has tried for this long may well have recovered.
+CURRENT_FOR = timedelta(minutes=5)
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,7 @@ class Failure:
     part: str
     message: str
     since: datetime
+    last_seen: datetime
 
 
 @dataclass
@@ -26,23 +30,56 @@ class Attempt:
     failed: bool = False
 
 
-_failures: dict[str, Failure] = {}
+# By part, and by the model whose failure it was, if any.
+_failures: dict[tuple[str, str], Failure] = {}
+
+
+def _drop_unconfirmed() -> None:
+    oldest = timezone.now() - CURRENT_FOR
+    for key, failure in _failures.copy().items():
+        if failure.last_seen < oldest:
+            _failures.pop(key, None)
 
 
 def failures() -> list[Failure]:
-    return list(_failures.values())
+    """What is failing now. Failures that read alike are listed once."""
+    _drop_unconfirmed()
+    by_message: dict[str, Failure] = {}
+    for failure in _failures.copy().values():
+        by_message.setdefault(failure.message, failure)
+    return list(by_message.values())
 
 
-def report_failure(part: str, message: str) -> None:
-    known = _failures.get(part)
-    if known is None:
+def is_failing(part: str) -> bool:
+    return any(failure.part == part for failure in failures())
+
+
+def report_failure(part: str, message: str, model: str = "") -> None:
+    _drop_unconfirmed()
+    now = timezone.now()
+    known = _failures.get((part, model))
+    if known is None or known.message != message:
         logger.warning(message)
-    _failures[part] = Failure(part, message, known.since if known else timezone.now())
+    since = known.since if known else now
+    _failures[part, model] = Failure(part, message, since, now)
+
+
+def _clear(part: str, model: str) -> None:
+    if _failures.pop((part, model), None):
+        logger.info("The %s works again.", part)
 
 
 def report_recovery(part: str) -> None:
-    if _failures.pop(part, None):
-        logger.info("The %s works again.", part)
+    for failed_part, model in _failures.copy():
+        if failed_part == part:
+            _clear(part, model)
+
+
+def report_model_recovery(model: str) -> None:
+    """Clears every part that failed because this model did."""
+    for part, failed_model in _failures.copy():
+        if failed_model == model:
+            _clear(part, model)
 
 
 def warn(warnings: list[str] | None, message: str) -> None:
@@ -54,18 +91,19 @@ def warn(warnings: list[str] | None, message: str) -> None:
 def tolerate(
     part: str, consequence: str, warnings: list[str] | None = None
 ) -> Iterator[Attempt]:
-    """Runs a step that the reply can do without. Only a failure of the database itself gets through."""
+    """Runs a step that the reply can do without. Only a database error gets through."""
     attempt = Attempt()
     try:
         yield attempt
     except DatabaseError:
         raise
-    except Exception as error:  # noqa: BLE001 - a part may be anyone's class, raising anything
+    except Exception as error:  # noqa: BLE001 - a part may be anyone's class
         attempt.failed = True
         # Never the error's own words, which may quote a user.
         cause = error.code if isinstance(error, Refusal) else type(error).__name__
         message = f"The {part} failed ({cause}). {consequence}"
-        report_failure(part, message)
+        model = error.model if isinstance(error, ModelFailure) else ""
+        report_failure(part, message, model)
         warn(warnings, message)
     else:
         report_recovery(part)

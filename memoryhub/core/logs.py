@@ -10,7 +10,7 @@ request_id: ContextVar[str] = ContextVar("request_id", default="")
 
 
 class PrivateFormatter(logging.Formatter):
-    """Prints where an exception arose but not its message, which may quote a row or a request."""
+    """Prints where an exception arose, but not its message, which may quote a user."""
 
     def __init__(self) -> None:
         super().__init__("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ")

@@ -1,4 +1,4 @@
-"""The job queue. Jobs carry row ids only, and may be lost: rows record what is unfinished."""
+"""The job queue. Jobs are row ids, and may be lost: rows record what is unfinished."""
 
 from enum import StrEnum
 from functools import cache, partial
@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 from huey import RedisHuey, SqliteHuey
-from redis import ConnectionPool
+from redis import BlockingConnectionPool
 
 from memoryhub.core.environment import private_file
 from memoryhub.core.health import tolerate
@@ -21,19 +21,22 @@ class Job(StrEnum):
     ERASE = "erase"
 
 
-# Wakes this process's worker for a job at once, without waiting for its next look at the queue.
+# Wakes this process's worker at once, before its next look at the queue.
 arrivals = {job: Event() for job in Job}
 
 
-# Kept only by a process that also takes jobs, so that a burst for one row is queued once.
+# Kept only by a process that takes jobs too, so a burst for one row is queued once.
 _pushed_since_take: dict[Job, set[int]] = {}
 
 
 @cache
 def _storage(job: Job) -> Any:
     if settings.MEMORYHUB_QUEUE == "redis":
-        pool = ConnectionPool.from_url(
-            settings.REDIS_URL, socket_connect_timeout=1, socket_timeout=1
+        pool = BlockingConnectionPool.from_url(
+            settings.REDIS_URL,
+            socket_connect_timeout=1,
+            socket_timeout=1,
+            **settings.REDIS_POOL,
         )
         return RedisHuey(
             f"memoryhub{job.value}", connection_pool=pool, results=False, blocking=False

@@ -1,3 +1,5 @@
+"""The first page: what needs a person, what is failing, and the last 30 days."""
+
 import time
 from datetime import timedelta
 from typing import Any
@@ -29,7 +31,8 @@ SLOW_SECONDS = 0.1
 def _chart(title: str, rows: QuerySet[Any], field: str) -> dict[str, Any]:
     first = timezone.localdate() - timedelta(days=DAYS - 1)
     days = [first + timedelta(days=number) for number in range(DAYS)]
-    # By comparison, since on SQLite TruncDate calls Python for every row. Number DAYS takes future dates.
+    # By comparison, since on SQLite TruncDate calls Python for every row.
+    # Number DAYS takes future dates.
     since = [
         When(**{f"{field}__gte": start_of(first, days_later=n)}, then=n)
         for n in range(DAYS, -1, -1)
@@ -64,21 +67,20 @@ def _chart(title: str, rows: QuerySet[Any], field: str) -> dict[str, Any]:
 
 
 def _charts(request: PageRequest, with_tests: bool) -> list[dict[str, Any]]:
-    key = f"charts:{request.actor.project.pk}:{with_tests}:{timezone.get_current_timezone_name()}"
+    zone = timezone.get_current_timezone_name()
+    key = f"charts:{request.actor.project.pk}:{with_tests}:{zone}"
     if charts := cache.get(key):
         return charts
     started = time.perf_counter()
     messages, facts = messages_for(request.actor), memories_for(request.actor)
     if not with_tests:
-        messages, facts = (
-            messages.exclude(session__user__is_test=True),
-            facts.exclude(user__is_test=True),
-        )
+        messages = messages.exclude(session__user__is_test=True)
+        facts = facts.exclude(user__is_test=True)
     charts = [
         _chart("Messages", messages, "created_at"),
         _chart("Facts", facts, "stated_at"),
     ]
-    # A small project's charts are always current; a large one's may be five minutes old.
+    # A small project's charts are current; a large one's may be five minutes old.
     if time.perf_counter() - started > SLOW_SECONDS:
         cache.set(key, charts, 300)
     return charts
@@ -109,6 +111,7 @@ def samples(request: PageRequest) -> HttpResponse:
     project = load_samples(request.actor)
     notify(
         request,
-        f"The sample data is in its own project, {project.name}. Switch back at the top left.",
+        f"The sample data is in its own project, {project.name}. "
+        "Switch back at the top left.",
     )
     return redirect("overview", project.name)

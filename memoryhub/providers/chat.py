@@ -1,25 +1,23 @@
 """A chat model behind any OpenAI-compatible address."""
 
-import re
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.conf import settings
 
-from memoryhub.core import limits
+from memoryhub.core import health, limits
 from memoryhub.core.database import release_connection
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.ids import new_id
 from memoryhub.providers.client import make_client
+from memoryhub.providers.failures import explain
 from memoryhub.text.repair import repair
 
-OVERLONG = re.compile(
-    r"context.{0,20}(length|window|size)|too (long|many tokens)|maximum.{0,30}tokens",
-    re.I,
-)
+PART = "chat model"
+# The model works, and refused what one request asked of it.
+REQUESTS_FAULT = ("model_context_too_long", "model_refused")
 
 
 @dataclass
@@ -35,15 +33,20 @@ class ChatModel:
     name: str
     base_url: str
     api_key: str = field(repr=False)
-    # False for a small local model, which is trusted to chat but not to call tools, extract or summarize.
+    # False for a small local model, which only chats: no tools, facts or summaries.
     is_capable: bool = True
+    # True if a request named it. That name may be a typo, and is never logged.
+    is_callers_choice: bool = False
 
     def serving(self, name: str) -> "ChatModel":
         """Another model at the same provider."""
         return replace(self, name=name)
 
+    def chosen_by_caller(self, name: str) -> "ChatModel":
+        return replace(self, name=name, is_callers_choice=name != self.name)
+
     def complete(self, messages: list[dict[str, Any]], /, **options: Any) -> Completion:
-        with self._explaining_failures():
+        with self._watched():
             answer = self._create(messages, options)
             choice = answer.choices[0]
             calls = [
@@ -60,33 +63,8 @@ class ChatModel:
         self, messages: list[dict[str, Any]], /, **options: Any
     ) -> Generator[str, None, Completion]:
         """Yields the text as it comes, and returns the whole."""
-        pieces: list[str] = []
-        calls: dict[int, dict[str, Any]] = {}
-        finish_reason, length = "", 0
-        with (
-            self._explaining_failures(),
-            self._create(messages, options, stream=True) as chunks,
-        ):
-            for choice in (
-                choice for chunk in chunks for choice in chunk.choices or []
-            ):
-                finish_reason = choice.finish_reason or finish_reason
-                for part in getattr(choice.delta, "tool_calls", None) or []:
-                    _extend_call(calls, part)
-                if piece := getattr(choice.delta, "content", None):
-                    pieces.append(piece)
-                    yield repair(piece)
-                    if (length := length + len(piece)) > limits.MESSAGE_BYTES:
-                        break
-        completion = _checked(
-            Completion("".join(pieces), list(calls.values()), finish_reason)
-        )
-        if not finish_reason:
-            raise ModelFailure(
-                "The model's reply was cut short. Send the message again.",
-                code="model_cut_short",
-            )
-        return completion
+        with self._watched(), self._create(messages, options, stream=True) as chunks:
+            return (yield from _read_stream(chunks))
 
     def _create(
         self,
@@ -99,87 +77,66 @@ class ChatModel:
         client = make_client(
             self.base_url, self.api_key, settings.MEMORYHUB_MODEL_TIMEOUT
         )
-        # As a body, not as arguments: a caller's options must not reach the SDK's own, such as headers.
+        # As a body, so that a caller's options can't set the SDK's, such as headers.
         return client.chat.completions.create(
             model=self.name, messages=messages, stream=stream, extra_body=options
         )
 
     @contextmanager
-    def _explaining_failures(self) -> Iterator[None]:
+    def _watched(self) -> Iterator[None]:
+        """Explains any failure of a call, and keeps the list of failing parts true."""
+        identity = f"{self.base_url} {self.name}"
         try:
             yield
+        except ModelFailure as failure:
+            self._report(failure, identity)
+            raise
         except Exception as error:
-            code, message = self._explain(error)
-            raise ModelFailure(message, code=code) from error
+            explained = explain(error, self.name, self.base_url, self.api_key)
+            self._report(explained, identity)
+            raise explained from error
+        health.report_model_recovery(identity)
 
-    def _explain(self, error: Exception) -> tuple[str, str]:
-        import openai
+    def _report(self, failure: ModelFailure, identity: str) -> None:
+        failure.model = identity
+        is_typo = self.is_callers_choice and failure.code == "model_not_found"
+        if is_typo or failure.code in REQUESTS_FAULT:
+            return
+        named = PART if self.is_callers_choice else f"{PART} {self.name}"
+        message = f"The {named} failed ({failure.code}). Chats with it get no reply."
+        health.report_failure(PART, message, identity)
 
-        server = (
-            f"The model server at {urlsplit(self.base_url).netloc.rpartition('@')[2]}"
+
+def _read_stream(chunks: Any) -> Generator[str, None, Completion]:
+    pieces: list[str] = []
+    calls: dict[int, dict[str, Any]] = {}
+    finish_reason, length = "", 0
+    choices = (choice for chunk in chunks for choice in chunk.choices or [])
+    for choice in choices:
+        finish_reason = choice.finish_reason or finish_reason
+        for part in getattr(choice.delta, "tool_calls", None) or []:
+            _extend_call(calls, part)
+        if piece := getattr(choice.delta, "content", None):
+            pieces.append(piece)
+            yield repair(piece)
+            length += len(piece)
+            if length > limits.MESSAGE_BYTES:
+                break
+    whole = _checked(Completion("".join(pieces), list(calls.values()), finish_reason))
+    if not finish_reason:
+        raise ModelFailure(
+            "The model's reply was cut short. Send the message again.",
+            code="model_cut_short",
         )
-        kind = type(error).__name__
-        if "Timeout" in kind:
-            return (
-                "model_timeout",
-                f"{server} timed out. Try again, or raise MEMORYHUB_MODEL_TIMEOUT.",
-            )
-        if "Protocol" in kind + type(error.__cause__).__name__ or kind == "ReadError":
-            return (
-                "model_cut_short",
-                f"{server} cut its reply short. Send the message again.",
-            )
-        if isinstance(error, openai.APIConnectionError):
-            return (
-                "model_unreachable",
-                f"{server} could not be reached. Check its address and that it runs.",
-            )
-        if not isinstance(error, openai.APIError):
-            return (
-                "model_error",
-                f"{server} sent something that is not a chat reply. Check its address.",
-            )
-        status = getattr(error, "status_code", None)
-        if status in (401, 403):
-            return (
-                "model_key_refused",
-                f"{server} refused the API key ({status}). Set a valid key for it.",
-            )
-        if status == 429:
-            return (
-                "model_rate_limited",
-                f"{server} is rate limited or out of quota (429). Wait and retry.",
-            )
-        body = error.body if isinstance(error.body, dict) else {}
-        said = repair(str(body.get("message") or body.get("detail") or error.message))
-        said = (said.replace(self.api_key, "[key]") if self.api_key else said)[:300]
-        if OVERLONG.search(said):
-            return (
-                "model_context_too_long",
-                f"The prompt is too long. Lower the agent's token limits. ({said})",
-            )
-        if status == 404:
-            return (
-                "model_not_found",
-                f"{server} has no model '{self.name}' at that address (404): {said}",
-            )
-        code = "model_refused" if status in (400, 422) else "model_error"
-        return (
-            code,
-            f"{server} answered with an error{f' ({status})' if status else ''}: {said}",
-        )
+    return whole
 
 
 def _usage(answer: Any) -> tuple[int, int] | None:
-    counts = [
-        getattr(answer.usage, name, None)
-        for name in ("prompt_tokens", "completion_tokens")
-    ]
-    return (
-        (counts[0], counts[1])
-        if isinstance(counts[0], int) and isinstance(counts[1], int)
-        else None
-    )
+    prompt = getattr(answer.usage, "prompt_tokens", None)
+    reply = getattr(answer.usage, "completion_tokens", None)
+    if isinstance(prompt, int) and isinstance(reply, int):
+        return prompt, reply
+    return None
 
 
 def _tool_call(
@@ -191,11 +148,8 @@ def _tool_call(
 
 def _signature(call: Any) -> dict[str, Any]:
     """Gemini refuses a tool's result unless this comes back with the call."""
-    return (
-        {"extra_content": extra}
-        if (extra := getattr(call, "extra_content", None))
-        else {}
-    )
+    extra = getattr(call, "extra_content", None)
+    return {"extra_content": extra} if extra else {}
 
 
 def _extend_call(calls: dict[int, dict[str, Any]], part: Any) -> None:
@@ -213,7 +167,7 @@ def _extend_call(calls: dict[int, dict[str, Any]], part: Any) -> None:
 
 
 def _checked(completion: Completion) -> Completion:
-    # An emoji that a stream split in two is joined before stray halves are replaced.
+    # Joins an emoji that a stream split in two, before stray halves are replaced.
     text = completion.text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     if len(text.encode()) > limits.MESSAGE_BYTES - limits.KB:
         raise ModelFailure("The model's reply is over the limit of 1 MB for a message.")

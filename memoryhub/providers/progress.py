@@ -1,4 +1,4 @@
-"""Download progress as log lines, which show in a terminal and in a service's log alike."""
+"""Download progress as log lines, for a terminal and a service's log alike."""
 
 import logging
 from io import StringIO

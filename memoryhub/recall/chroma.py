@@ -1,4 +1,4 @@
-"""Chroma as the long-term store, in the home folder, with MemoryHub's own embedding model."""
+"""Chroma as the long-term store, in the home folder, with our own embedding model."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from memoryhub.core.crypto import token_digest
 from memoryhub.core.database import Vector
 from memoryhub.providers.embeddings import embedder
+from memoryhub.recall.chroma_lock import claim_chroma
 from memoryhub.stores.contracts import LongTermStore
 
 try:
@@ -22,10 +23,16 @@ class NoVectors(Exception):
     """Chroma can't search without the embedding model."""
 
 
+class ChromaInUse(Exception):
+    """Another process has Chroma's folder. That one catches up with our changes."""
+
+
 class ChromaStore(LongTermStore):
-    """Stores vectors and ids only. Chroma keeps deleted records in its log, so it is given no text."""
+    """Stores vectors and ids, and no text: Chroma's log keeps deleted records."""
 
     def __init__(self) -> None:
+        if not claim_chroma():
+            raise ChromaInUse
         options = chromadb.config.Settings(anonymized_telemetry=False)
         self._client = chromadb.PersistentClient(
             str(settings.MEMORYHUB_HOME / "chroma"), options
@@ -52,7 +59,8 @@ class ChromaStore(LongTermStore):
     def search(
         self, query: str, limit: int, scopes: list[str] | None = None
     ) -> list[dict[str, Any]]:
-        collection, vector = self._locate(embedder().embed_query(query))
+        vectors = embedder().embed_queries([query])
+        collection, vector = self._locate(vectors[0] if vectors else None)
         where = {"scope": {"$in": scopes}} if scopes else None
         found = collection.query(
             [vector], n_results=limit, where=where, include=["metadatas", "distances"]

@@ -1,4 +1,4 @@
-"""Fills in vectors. Each row names the model of its vector, so the work resumes wherever it stopped."""
+"""Fills in vectors. Each row names its vector's model, so the work can resume."""
 
 import threading
 from collections import defaultdict
@@ -20,7 +20,10 @@ from memoryhub.memories.models import Memory
 from memoryhub.providers.embeddings import embedder
 
 BATCH = 64
-SAVE_VECTOR = "UPDATE conversations_passage SET vector = %s, embedding_model = %s, stamp = %s WHERE id = %s"
+SAVE_VECTOR = (
+    "UPDATE conversations_passage "
+    "SET vector = %s, embedding_model = %s, stamp = %s WHERE id = %s"
+)
 
 
 def _other_than(field: str, label: str) -> Q:
@@ -54,18 +57,21 @@ _new_memories = Prepared(
 )
 
 
+def _text_of(passage: Passage) -> str:
+    text = searchable_text(passage.message)[passage.start : passage.end]
+    speaker = passage.message.speaker
+    return f"{speaker}: {text}" if speaker else text
+
+
 def _embed_batch(passages: list[Passage], warnings: list[str] | None = None) -> int:
-    texts = [
-        searchable_text(passage.message)[passage.start : passage.end]
-        for passage in passages
-    ]
-    spoken = [
-        f"{p.message.speaker}: {text}" if p.message.speaker else text
-        for p, text in zip(passages, texts, strict=True)
-    ]
-    vectors = embedder().embed_passages(spoken, warnings) if passages else None
+    """Returns how many of the passages got their vectors."""
+    if not passages:
+        return 0
+    vectors = embedder().embed_passages(list(map(_text_of, passages)), warnings)
+    if vectors is None:
+        return 0
     by_user = defaultdict(list)
-    for passage, vector in zip(passages, vectors or [], strict=False):
+    for passage, vector in zip(passages, vectors, strict=True):
         by_user[passage.user_id].append(
             (passage.pk, VectorField().get_db_prep_value(vector, connection))
         )
@@ -77,14 +83,17 @@ def _embed_batch(passages: list[Passage], warnings: list[str] | None = None) -> 
                 SAVE_VECTOR,
                 [(stored, embedder().label, stamp, pk) for pk, stored in rows],
             )
-    return len(vectors or [])
+    return len(vectors)
 
 
 _sessions_in_hand: WeakValueDictionary[int, threading.Semaphore] = WeakValueDictionary()
 
 
 def embed_session(session: Session, warnings: list[str] | None = None) -> None:
-    """A request that waits and the background job take turns, so that neither repeats the other's work."""
+    """Embeds a session's new passages, and its user's new memories.
+
+    A request that waits and the background job take turns, so no work is repeated.
+    """
     if session.user_id is None or not embedder().is_ready(warnings):
         return
     release_connection()
@@ -102,9 +111,9 @@ def newest_passage() -> int:
 
 
 def catch_up_batch(through: int | None = None) -> int:
-    """One step of embedding, re-embedding or copying to the store. Returns how many rows it did.
+    """Embeds, or copies to the store, one batch. Returns how many rows it did.
 
-    Passages after `through`, and those of a session in hand, are left to the job that was queued for them.
+    Passages after `through`, and those of a session in hand, are left to their job.
     """
     done = 0
     if indexing.has_external_store():
@@ -113,24 +122,23 @@ def catch_up_batch(through: int | None = None) -> int:
                 _other_than("stored_in", indexing.store_label())
             ).defer("vector")[:BATCH]
         )
-        done += len(uncopied) * indexing.copy_to_store(uncopied)
+        if indexing.copy_to_store(uncopied):
+            done += len(uncopied)
     if embedder().is_ready():
         memories = list(_due_memories()[:BATCH])
         in_hand = Message.objects.filter(
             session__in=list(_sessions_in_hand.copy())
         ).values("pk")
-        done += len(memories) * indexing.embed(memories)
+        if indexing.embed(memories):
+            done += len(memories)
         # One range at a time: given both and a limit, SQLite reads the whole table.
         for side in ("embedding_model__lt", "embedding_model__gt"):
             due = Passage.objects.filter(**{side: embedder().label}).exclude(
                 message__in=in_hand
             )
-            # "+ 0" keeps the planner on the index of due rows, and off the primary key.
-            due = (
-                due
-                if through is None
-                else due.alias(number=F("pk") + 0).filter(number__lte=through)
-            )
+            if through is not None:
+                # "+ 0" keeps the planner on the index of due rows, off the primary key.
+                due = due.alias(number=F("pk") + 0).filter(number__lte=through)
             # The keys first, so that the join to messages can't change that plan.
             chosen = list(due.values_list("pk", flat=True)[:BATCH])
             done += _embed_batch(list(_batch_of(Passage.objects.filter(pk__in=chosen))))
@@ -148,18 +156,14 @@ class Progress:
 
 
 def waiting_count() -> int:
-    return (
-        0
-        if embedder().state == "off"
-        else _due_passages().count() + _due_memories().count()
-    )
+    if embedder().state == "off":
+        return 0
+    return _due_passages().count() + _due_memories().count()
 
 
 def progress() -> Progress:
     waiting = waiting_count()
-    total = (
-        Passage.objects.exclude(embedding_model=None).count() + Memory.objects.count()
-        if waiting
-        else 0
-    )
-    return Progress(waiting, total)
+    if not waiting:
+        return Progress(0, 0)
+    passages = Passage.objects.exclude(embedding_model=None).count()
+    return Progress(waiting, passages + Memory.objects.count())

@@ -1,7 +1,8 @@
-"""How close in meaning each memory is to a query: by the long-term store, pgvector or NumPy."""
+"""How close in meaning each memory is to a query: by the store, pgvector or NumPy."""
 
 import inspect
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection
 from typing import Any
 
 from django.db import connection
@@ -15,6 +16,7 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.providers.embeddings import embedder
 from memoryhub.recall.query import Query
 from memoryhub.stores import plugins
+from memoryhub.stores.objects import result_field
 
 WIDEST_STORE_SEARCH = 5000
 # For a store that ranks without scoring, when we have no vector to judge by either.
@@ -30,18 +32,14 @@ def _from_database(memories: QuerySet[Memory], query: Query) -> dict[str, float]
         return {
             ref: 1 - distance
             for ref, distance in distances.values_list("public_id", "distance")
+            # A text that the model refused has a vector of zeros, and no distance.
+            if not math.isnan(distance)
         }
     return {
         ref: float(vector @ stored)
         for ref, stored in comparable.values_list("public_id", "vector")
-        if stored is not None
+        if stored is not None and stored.any()
     }
-
-
-def _field(result: Any, name: str) -> Any:
-    return (
-        result.get(name) if isinstance(result, Mapping) else getattr(result, name, None)
-    )
 
 
 def _ask_store(text: str, limit: int, scopes: list[str]) -> list[Any]:
@@ -55,7 +53,7 @@ def _ask_store(text: str, limit: int, scopes: list[str]) -> list[Any]:
 def entries_in_store(scopes: list[str]) -> list[str]:
     """The ids that the store still returns for these scopes."""
     found = [
-        _field(result, "metadata") or {}
+        result_field(result, "metadata") or {}
         for result in _ask_store("memory", WIDEST_STORE_SEARCH, scopes)
     ]
     return [metadata["id"] for metadata in found if metadata.get("scope") in scopes]
@@ -64,15 +62,15 @@ def entries_in_store(scopes: list[str]) -> list[str]:
 def _from_store(
     scope: Scope, query: Query, wanted: Collection[str], enough: int
 ) -> dict[str, Any] | None:
-    """Scores by id, or None if the store can't tell. Anything that isn't in `wanted` is ignored."""
+    """Scores by id for those in `wanted`, or None if the store can't tell."""
     limit = 4 * enough
     while True:
         results = _ask_store(query.subject, limit, scope.keys())
         refs: list[Any] = [
-            (_field(result, "metadata") or {}).get("id") for result in results
+            (result_field(result, "metadata") or {}).get("id") for result in results
         ]
         found = {
-            ref: _field(result, "score")
+            ref: result_field(result, "score")
             for ref, result in zip(refs, results, strict=True)
             if ref in wanted
         }

@@ -1,4 +1,4 @@
-"""A backup is a tar file of the database and the secret. Everything else can be rebuilt from those."""
+"""A backup is a tar file of the database and the secret. The rest can be rebuilt."""
 
 import os
 import shutil
@@ -19,7 +19,8 @@ from memoryhub.core.errors import Conflict, Invalid
 def _run_postgres_tool(name: str, *arguments: str) -> None:
     if shutil.which(name) is None:
         raise Invalid(
-            f"{name} is not on PATH. Install PostgreSQL's client tools, of the server's version."
+            f"{name} is not on PATH. Install PostgreSQL's client tools, "
+            "of the server's version."
         )
     given = connection.get_connection_params()
     names = {
@@ -68,26 +69,29 @@ def back_up(path: Path) -> None:
 def restore(path: Path) -> None:
     if connection.introspection.table_names():
         raise Conflict(
-            "The database is not empty. Restore into a new MEMORYHUB_HOME or a new database."
+            "The database is not empty. Restore into a new MEMORYHUB_HOME "
+            "or a new database."
         )
     with tempfile.TemporaryDirectory(dir=settings.MEMORYHUB_HOME) as folder:
         dump, secret = Path(folder, connection.vendor), Path(folder, "secret")
         try:
             with tarfile.open(path) as archive:
                 for member in (secret, dump):
-                    with (
-                        archive.extractfile(member.name) as source,  # type: ignore[union-attr]
-                        member.open("wb") as target,
-                    ):
+                    source = archive.extractfile(member.name)
+                    if source is None:
+                        raise KeyError(member.name)
+                    with source, member.open("wb") as target:
                         shutil.copyfileobj(source, target)
         except (tarfile.TarError, KeyError) as error:
             raise Invalid(
-                f"This is not a whole backup of MemoryHub on {connection.display_name}. To move between "
-                "databases, use export_data and import_data."
+                "This is not a whole backup of MemoryHub on "
+                f"{connection.display_name}. To move between databases, "
+                "use export_data and import_data."
             ) from error
         if text("MEMORYHUB_SECRET_KEY") not in ("", secret.read_text()):
             raise Conflict(
-                "MEMORYHUB_SECRET_KEY is not the secret that this backup was made with. Unset it."
+                "MEMORYHUB_SECRET_KEY is not the secret that this backup was made "
+                "with. Unset it."
             )
         connection.close()
         if connection.vendor == "sqlite":

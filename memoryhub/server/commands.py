@@ -1,6 +1,7 @@
 """What MemoryHub's own commands share."""
 
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -15,15 +16,17 @@ from memoryhub.server.startup import prepare
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
 
 
-def address_file() -> Any:
-    """Where `serve` notes its address, so that other commands can print working links."""
+def address_file() -> Path:
+    """Where `serve` notes its address, for the links that other commands print."""
     return settings.MEMORYHUB_HOME / "address"
 
 
 def public_address() -> str:
-    return settings.MEMORYHUB_URL or (
-        address_file().read_text() if address_file().exists() else DEFAULT_ADDRESS
-    )
+    if settings.MEMORYHUB_URL:
+        return settings.MEMORYHUB_URL
+    if address_file().exists():
+        return address_file().read_text()
+    return DEFAULT_ADDRESS
 
 
 class Command(BaseCommand):
@@ -32,16 +35,17 @@ class Command(BaseCommand):
     prepares_database = True
     requires_system_checks = []
     suppressed_base_arguments = {
-        *(
-            "--version",
-            "--verbosity",
-            "--settings",
-            "--pythonpath",
-            "--traceback",
-            "--no-color",
-            "--force-color",
-        )
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
     }
+
+    def get_version(self) -> str:
+        return f"MemoryHub {settings.MEMORYHUB_VERSION}"
 
     def execute(self, *args: Any, **options: Any) -> Any:
         if self.prepares_database:
@@ -61,11 +65,9 @@ def add_project_option(parser: ArgumentParser) -> None:
 
 
 def command_actor(project_name: str, command: str, *, create: bool = False) -> Actor:
-    project = (
-        ensure_project(project_name)
-        if create
-        else Project.objects.filter(name=project_name).first()
-    )
+    if create:
+        return system_actor(ensure_project(project_name), f"{command} command")
+    project = Project.objects.filter(name=project_name).first()
     if project is None:
         known = ", ".join(Project.objects.values_list("name", flat=True))
         raise NotFound(

@@ -16,11 +16,14 @@ from django.core.exceptions import ImproperlyConfigured
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 START_SECONDS = 600
 REPLY_SECONDS = 900
-HAS_GPU = "import torch; print(torch.cuda.is_available() or torch.backends.mps.is_available())"
+HAS_GPU = (
+    "import torch; "
+    "print(torch.cuda.is_available() or torch.backends.mps.is_available())"
+)
 
 
 def _number_type() -> str:
-    """Many processors emulate the 16-bit numbers that models ship in, so slowly that replies time out."""
+    """Many processors emulate a model's 16-bit numbers, so slowly that it times out."""
     # In a process of its own, to keep PyTorch out of the server's memory.
     answer = subprocess.run(
         [sys.executable, "-c", HAS_GPU], capture_output=True, text=True
@@ -58,10 +61,11 @@ def running(name: str) -> Iterator[None]:
     """Makes it the installation's model while the block runs."""
     if not (find_spec("transformers") and find_spec("torch")):
         raise ImproperlyConfigured(
-            "--local-model needs an extra. Run scripts/run --local-model, or pip install '.[local-model]'."
+            "--local-model needs an extra. Run scripts/run --local-model, "
+            "or pip install '.[local-model]'."
         )
     print(
-        f"Starting {name}. The first start downloads it, which can take several minutes.",
+        f"Starting {name}. The first start downloads it, which can take minutes.",
         flush=True,
     )
     if not Path(name).is_dir():

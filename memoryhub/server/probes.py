@@ -1,6 +1,5 @@
 """What load balancers and monitoring ask."""
 
-from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from prometheus_client import (
     CONTENT_TYPE_LATEST,
@@ -10,11 +9,11 @@ from prometheus_client import (
 )
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.accounts.models import Installation
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.core import health
 from memoryhub.privacy.backlog import backlog
 from memoryhub.providers.embeddings import embedder
+from memoryhub.server.readiness import database_problem
 
 
 def alive(request: HttpRequest) -> JsonResponse:
@@ -22,27 +21,18 @@ def alive(request: HttpRequest) -> JsonResponse:
 
 
 def ready(request: HttpRequest) -> JsonResponse:
-    try:
-        database = "ready" if Installation.objects.exists() else "not set up"
-    except DatabaseError:
-        database = "failed"
-    model = "loading" if embedder().state == "waiting" else embedder().state
-    parts = {failure.part: "failed" for failure in health.failures()} | {
-        "database": database,
-        "embedding model": model,
-    }
-    is_ready = database == "ready" and model != "loading"
-    status = (
-        "not ready"
-        if not is_ready
-        else "degraded"
-        if "failed" in parts.values()
-        else "ready"
-    )
-    named = {part.replace(" ", "_"): state for part, state in parts.items()}
-    return JsonResponse(
-        {"status": status, "parts": named}, status=200 if is_ready else 503
-    )
+    cause = database_problem()
+    parts = {failure.part.replace(" ", "_"): "failed" for failure in health.failures()}
+    parts["database"] = "failed" if cause else "ready"
+    parts["embedding_model"] = embedder().state
+    if embedder().state == "waiting":
+        parts["embedding_model"] = "loading"
+        cause = cause or "The embedding model is loading."
+    if cause:
+        shown = {"status": "not ready", "cause": cause, "parts": parts}
+        return JsonResponse(shown, status=503)
+    status = "degraded" if "failed" in parts.values() else "ready"
+    return JsonResponse({"status": status, "parts": parts})
 
 
 class Metrics(Endpoint):

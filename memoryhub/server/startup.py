@@ -1,23 +1,29 @@
 """Brings the database up to date, and stops a start whose settings can't work."""
 
 import fcntl
+import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.loader import MigrationLoader
 
 from memoryhub.accounts.projects import check_secret, ensure_project
 from memoryhub.agents.versions import ensure_default_agent
 from memoryhub.core.environment import private_file
+from memoryhub.recall.chroma_lock import claim_chroma
 from memoryhub.stores import plugins, presence
 from memoryhub.stores.backends import NamedBackend, backend_names, choose_backend
 
 MIGRATION_LOCK = 0x6D656D6F
+# The first with INSERT … RETURNING.
+OLDEST_SQLITE = (3, 35)
 
 
 @contextmanager
@@ -51,6 +57,36 @@ def _check_reachable() -> None:
             ) from error
 
 
+def _check_sqlite_version() -> None:
+    if connection.vendor == "sqlite" and sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        found = ".".join(map(str, sqlite3.sqlite_version_info))
+        needed = ".".join(map(str, OLDEST_SQLITE))
+        raise ImproperlyConfigured(
+            f"This Python has SQLite {found}, and {needed} or later is needed. Use a "
+            "newer Python or SQLite, or name a PostgreSQL database in DATABASE_URL."
+        )
+
+
+def _check_not_newer(loader: MigrationLoader) -> None:
+    """Older code would miss what a newer release stores, in an erasure too."""
+    libraries = {
+        app.label
+        for app in apps.get_app_configs()
+        if not app.name.startswith("memoryhub.")
+    }
+    unknown = sorted(
+        f"{app}.{name}"
+        for app, name in loader.applied_migrations
+        if app not in libraries and (app, name) not in loader.disk_migrations
+    )
+    if unknown:
+        raise ImproperlyConfigured(
+            "The database is from a newer release of MemoryHub than this one "
+            f"({settings.MEMORYHUB_VERSION}): it has the migration {unknown[-1]}. "
+            "Upgrade MemoryHub, or restore a backup from before the upgrade."
+        )
+
+
 def _check_classes() -> None:
     for name in backend_names():
         NamedBackend(name)
@@ -61,11 +97,13 @@ def _check_classes() -> None:
 
 
 def prepare() -> None:
+    _check_sqlite_version()
     _check_classes()
     _check_reachable()
     try:
         with _one_at_a_time():
             executor = MigrationExecutor(connection)
+            _check_not_newer(executor.loader)
             if executor.migration_plan(executor.loader.graph.leaf_nodes()):
                 call_command(
                     "migrate", verbosity=0, interactive=False, skip_checks=True
@@ -78,15 +116,39 @@ def prepare() -> None:
         ) from error
 
 
+def _comes_true(condition: Callable[[], bool]) -> bool:
+    """Waits a little, since a process that was just stopped takes a moment to go."""
+    for _ in range(30):
+        if condition():
+            return True
+        time.sleep(0.1)
+    return False
+
+
 def check_single_web_process() -> None:
     if not choose_backend().volatile:
         return
-    # A server that was just stopped takes a moment to go.
-    for _ in range(30):
-        if not presence.other_processes("web"):
-            return
-        time.sleep(0.1)
-    raise ImproperlyConfigured(
-        "AGENT_MEMORY_BACKEND=memory keeps history inside one web process, and another is using this "
-        "database. Stop that one, or use the database or redis backend."
-    )
+    if not _comes_true(lambda: not presence.other_processes("web")):
+        raise ImproperlyConfigured(
+            "AGENT_MEMORY_BACKEND=memory keeps history inside one web process, and "
+            "another is using this database. Stop that one, or use the database or "
+            "redis backend."
+        )
+
+
+def _has_chroma_to_itself() -> bool:
+    # One with another home would keep a second Chroma, which erasures here would miss.
+    if presence.other_processes("web") or presence.other_processes("worker"):
+        return False
+    return claim_chroma()
+
+
+def check_single_chroma_process() -> None:
+    stores = settings.MEMORYHUB_STORES
+    if stores[settings.MEMORYHUB_STORE] != stores["chroma"]:
+        return
+    if not _comes_true(_has_chroma_to_itself):
+        raise ImproperlyConfigured(
+            "MEMORYHUB_STORE=chroma allows one process, and another is running. Stop "
+            "that one, or use the database store: Chroma's files can't be shared."
+        )

@@ -1,5 +1,6 @@
-"""Runs the web server. granian answers from a child process, so the job threads start there."""
+"""Runs the web server. granian answers from a child process, where jobs run too."""
 
+import multiprocessing
 import os
 import socket
 import threading
@@ -16,6 +17,7 @@ from granian.constants import Interfaces
 from granian.log import LogLevels
 
 from memoryhub.server import workers
+from memoryhub.server.gateway import Gateway
 
 # Each streamed reply holds one.
 THREADS = 320
@@ -23,7 +25,10 @@ STOP_SECONDS = 5
 
 
 def check_address(host: str, port: int) -> str:
-    """granian shares a port with another granian without complaint, and half the requests would go astray."""
+    """Returns the address to bind, if it is free.
+
+    granian would share a port with another granian, and half the requests go astray.
+    """
     try:
         family, kind, _, _, address = socket.getaddrinfo(
             host, port, type=socket.SOCK_STREAM
@@ -50,25 +55,22 @@ def _load(parent: int, run_jobs: bool) -> Any:
     threading.Thread(target=_follow_parent, args=[parent], daemon=True).start()
     application = get_wsgi_application()
     workers.start("web", run_jobs=run_jobs)
-    return application
+    return Gateway(application, THREADS)
 
 
 def serve(address: str, port: int, *, run_jobs: bool) -> None:
-    import multiprocessing
-
     _ = get_resolver().url_patterns
     # The child must not share the parent's connections.
     connection.close()
     if close_pool := getattr(connection, "close_pool", None):
         close_pool()
-    # Forking hands the child the settings as they are now, and saves a second start-up.
+    # Forking hands the child the settings as they are, and saves a second start-up.
     multiprocessing.set_start_method("fork", force=True)
     Granian(
         "memoryhub",
         address=address,
         port=port,
-        interface=Interfaces.WSGI,
-        blocking_threads=THREADS,
+        interface=Interfaces.ASGINL,
         backpressure=4 * THREADS,
         websockets=False,
         respawn_failed_workers=True,

@@ -1,4 +1,4 @@
-"""The threads that run jobs and chores. They may die at any point: rows record what is unfinished."""
+"""The threads that run jobs and chores. They may die: rows record unfinished work."""
 
 import logging
 import threading
@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
-from django.db import InterfaceError, OperationalError, connection
+from django.db import connection
 
-from memoryhub.core import health, queue
+from memoryhub.core import health, outages, queue
 from memoryhub.core.database import release_connection
 from memoryhub.core.queue import Job
-from memoryhub.server import jobs
+from memoryhub.server import jobs, readiness
 from memoryhub.stores import presence
 from memoryhub.transfer.uploads import work_on_uploads
 
@@ -28,14 +28,16 @@ GATHER_SECONDS = 0.2
 def attempt(work: Callable[[], object]) -> None:
     try:
         work()
-        health.report_recovery("database")
-    except (OperationalError, InterfaceError):
-        health.report_failure(
-            "database", "The database is not available. Background work waits for it."
-        )
+        health.report_recovery(outages.DATABASE)
+    except Exception as error:
+        outage = outages.outage_of(error)
+        if outage is None:
+            logger.exception("A background job failed. The next sweep tries it again.")
+            return
+        if outage.part is None:
+            logger.warning("%s Background work waits.", outage.cause)
+        outages.report(outage)
         connection.close()
-    except Exception:
-        logger.exception("A background job failed. The next sweep tries it again.")
     finally:
         release_connection()
 
@@ -79,6 +81,7 @@ def start(role: str, *, run_jobs: bool = True) -> None:
     stay_present(role)
     loops: list[Callable[[], None]] = [
         partial(_repeat, jobs.MODEL_CHORES, SWEEP_SECONDS),
+        partial(_repeat, [readiness.look_for_recovery], SWEEP_SECONDS),
         partial(_repeat, [work_on_uploads], POLL_SECONDS),
     ]
     if run_jobs:

@@ -1,4 +1,4 @@
-"""For `runserver` and other WSGI servers. Load it in the process that serves, not before a fork."""
+"""For `runserver` and other WSGI servers. Load it after any fork, not before."""
 
 import os
 
@@ -10,4 +10,5 @@ application = get_wsgi_application()
 from memoryhub.server import startup, workers  # noqa: E402 - these need Django set up
 
 startup.prepare()
+startup.check_single_chroma_process()
 workers.start("web")

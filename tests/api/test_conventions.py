@@ -30,13 +30,11 @@ CALLS = [
 def test_each_route_wants_a_key_of_the_right_scope(api_for, call):
     method, route = call.split()
     path = "/" + "/".join("x" if "<" in part else part for part in route.split("/"))
-    needed = (
-        2
-        if any(part in call for part in ADMIN_ONLY)
-        else 0
-        if method == "GET" or call in READS
-        else 1
-    )
+    needed = 1
+    if any(part in call for part in ADMIN_ONLY):
+        needed = 2
+    elif method == "GET" or call in READS:
+        needed = 0
     assert "create_key" in Api("").error(401, method, path)["message"]
     assert Api("mh_unknown").raw(method, path + "/").status_code == 401
     for level, scope in enumerate(("read", "write", "admin")):

@@ -1,4 +1,7 @@
-"""Real processes are killed under concurrent writes. Nothing acknowledged may be lost, doubled or reordered."""
+"""Real processes are killed under concurrent writes.
+
+Nothing that was acknowledged may be lost, doubled or reordered.
+"""
 
 import json
 import threading
@@ -18,7 +21,7 @@ from tests.model_server import Answer
 
 
 class Writer:
-    """Sends one numbered fact after another, retrying each under its idempotency key until it is acknowledged."""
+    """Sends numbered facts, retrying each under its key until it is acknowledged."""
 
     def __init__(self, number, key, hubs):
         self.name, self.apis = f"writer{number}", [Api(key, hub.url) for hub in hubs]

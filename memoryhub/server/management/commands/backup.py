@@ -15,4 +15,4 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> str:
         backups.back_up(file)
-        return f"Wrote {file}. It holds every user's data and the secret, so keep it private."
+        return f"Wrote {file}. Keep it private: it holds all data and the secret."

@@ -39,7 +39,8 @@ class Command(commands.Command):
         self.stdout.write(json.dumps(erasure.receipt(result), indent=2, default=str))
         if result.waiting_for:
             raise CommandError(
-                f"Not complete yet. {' '.join(result.waiting_for)} A running server will finish it."
+                f"Not complete yet. {' '.join(result.waiting_for)} "
+                "A running server will finish it."
             )
 
     def _confirm(self, user_id: str, counts: dict[str, int]) -> None:

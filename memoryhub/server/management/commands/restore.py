@@ -14,4 +14,4 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, file: Path, **options: Any) -> str:
         backups.restore(file)
-        return "Restored. Anyone who was erased after the backup was made must be erased again."
+        return "Restored. Anyone who was erased after the backup must be erased again."

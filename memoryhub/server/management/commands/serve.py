@@ -1,5 +1,5 @@
 from argparse import ArgumentParser
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import Any
 
 from django.conf import settings
@@ -13,8 +13,16 @@ from memoryhub.server import commands, local_model, startup, web
 EVERY_INTERFACE = ("0.0.0.0", "::")
 
 
+def _host_in_links(host: str) -> str:
+    if host in EVERY_INTERFACE:
+        return "127.0.0.1"
+    if ":" in host:
+        return f"[{host}]"
+    return host
+
+
 class Command(commands.Command):
-    help = "Migrates the database, then serves the dashboard and the API and runs background jobs."
+    help = "Migrates the database, serves the dashboard and the API, and runs jobs."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
@@ -39,34 +47,29 @@ class Command(commands.Command):
     ) -> None:
         address = web.check_address(host, port)
         startup.check_single_web_process()
-        shown = (
-            "127.0.0.1"
-            if host in EVERY_INTERFACE
-            else f"[{host}]"
-            if ":" in host
-            else host
-        )
+        startup.check_single_chroma_process()
+        shown = _host_in_links(host)
         private_file(commands.address_file()).write_text(f"http://{shown}:{port}")
         is_named = len(settings.ALLOWED_HOSTS) > len(settings.LOOPBACK_HOSTS)
         settings.ALLOWED_HOSTS.append(
             "*" if host in EVERY_INTERFACE and not is_named else shown
         )
-        with (
-            local_model.running(options["local_model"])
-            if options["local_model"]
-            else nullcontext()
-        ):
+        with ExitStack() as stack:
+            if options["local_model"]:
+                stack.enter_context(local_model.running(options["local_model"]))
             self._introduce()
             web.serve(address, port, run_jobs=not no_jobs)
 
     def _introduce(self) -> None:
         address = commands.public_address()
+        model = settings.MEMORYHUB_MODEL
+        model = model or f"{BUILTIN_LABEL} (connect one under Settings)"
         lines = [
             f"MemoryHub is at {address}",
             f"  Home:     {settings.MEMORYHUB_HOME}",
             f"  Database: {connection.display_name}",
             f"  History:  {settings.AGENT_MEMORY_BACKEND}",
-            f"  Model:    {settings.MEMORYHUB_MODEL or BUILTIN_LABEL + ' (connect one under Settings)'}",
+            f"  Model:    {model}",
         ]
         if not staff.has_owner():
             lines += [

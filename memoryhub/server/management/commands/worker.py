@@ -2,7 +2,7 @@ import signal
 import threading
 from typing import Any
 
-from memoryhub.server import commands, workers
+from memoryhub.server import commands, startup, workers
 from memoryhub.stores import presence
 
 
@@ -10,6 +10,7 @@ class Command(commands.Command):
     help = "Runs background jobs and no web server. Any number may run at once."
 
     def handle(self, *args: Any, **options: Any) -> None:
+        startup.check_single_chroma_process()
         stopped = threading.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stopped.set())

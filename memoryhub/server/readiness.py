@@ -1,0 +1,58 @@
+"""Finds out whether the database takes writes, by making one."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+
+from memoryhub.core import health, limits, outages
+from memoryhub.stores.models import StoredHistory
+
+SQLITE_PATIENCE_MS = 200
+
+
+@contextmanager
+def _without_queueing() -> Iterator[None]:
+    """A probe must answer soon, also while SQLite's one writer is at work."""
+    if connection.vendor != "sqlite":
+        yield
+        return
+    with connection.cursor() as cursor:
+        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
+        cursor.execute(f"PRAGMA busy_timeout={SQLITE_PATIENCE_MS}")
+        try:
+            yield
+        finally:
+            cursor.execute(f"PRAGMA busy_timeout={usual}")
+
+
+def _write_and_delete(size: int) -> None:
+    # Random, so that PostgreSQL can't compress it.
+    filler = secrets.token_hex(size // 2)
+    key = f"readiness-{secrets.token_hex(8)}"
+    with _without_queueing(), transaction.atomic():
+        StoredHistory.objects.create(key=key, messages=[filler]).delete()
+
+
+def database_problem() -> str | None:
+    """Why the database can't be written now, or None if it can."""
+    was_unwritable = health.is_failing(outages.STORAGE)
+    try:
+        # A full disk often has room for a few bytes, so recovery takes a large write.
+        _write_and_delete(limits.MESSAGE_BYTES if was_unwritable else limits.KB)
+    except DatabaseError as error:
+        outage = outages.outage_of(error) or outages.UNREACHABLE
+        if outage is outages.BUSY and not was_unwritable:
+            return None
+        outages.report(outage)
+        return outage.cause
+    health.report_recovery(outages.STORAGE)
+    health.report_recovery(outages.DATABASE)
+    return None
+
+
+def look_for_recovery() -> None:
+    if health.is_failing(outages.STORAGE):
+        database_problem()
