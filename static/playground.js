@@ -1,76 +1,194 @@
-// Streams a reply into the chat, then lets the server redraw the turn and the inspector.
-import { toast } from "./app.js";
+// Streams a reply into the chat, then lets the server redraw turns and inspector.
+import { refreshCsrfToken } from "./sending.js";
+import { signInAgain } from "./sign-in.js";
+import { toast } from "./toasts.js";
+
+const UNREACHABLE = "MemoryHub can't be reached. Try again.";
+const CUT_OFF = "The reply was cut off. Try again.";
+// Stop appears where Send was, so it waits out the second click of a double click.
+const DOUBLE_CLICK_MILLISECONDS = 500;
 
 const composer = document.querySelector("#composer");
 const box = composer.elements.message;
+const sendButton = composer.querySelector("[type=submit]");
+const stopButton = composer.querySelector("[data-stop]");
+const promptBox = document.querySelector("#instructions");
 const scroller = document.querySelector("#chat");
-let inFlight = null;
 
-const toEnd = () => (scroller.scrollTop = scroller.scrollHeight);
+// With memory off the server keeps nothing, so the page holds each [message, reply].
+const isMemoryOff = "memoryOff" in composer.dataset;
+const unstoredTurns = [];
+// The turn that this tab is sending, if any.
+let current = null;
 
-function bubble(role, text) {
-  const message = document.querySelector(`#${role}-bubble`).content.firstElementChild.cloneNode(true);
-  document.querySelector("#turns .empty")?.remove();
-  document.querySelector("#turns").append(message);
-  const said = message.querySelector(".said");
-  said.textContent = text;
-  toEnd();
-  return said;
+class SignedOut extends Error {}
+
+function scrollToEnd() {
+  scroller.scrollTop = scroller.scrollHeight;
 }
 
-async function* events(response) {
+function addBubble(role, text) {
+  const template = document.querySelector(`#${role}-bubble`);
+  const bubble = template.content.firstElementChild.cloneNode(true);
+  document.querySelector("#turns").append(bubble);
+  setText(bubble, text);
+  return bubble;
+}
+
+function setText(bubble, text) {
+  bubble.querySelector(".said").textContent = text;
+  scrollToEnd();
+}
+
+/** Puts a message that wasn't sent back in the box, before whatever was typed since. */
+function giveBack(text) {
+  box.value = box.value ? `${text}\n${box.value}` : text;
+  box.dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+function isPromptUnsaved() {
+  return promptBox.value !== promptBox.dataset.saved;
+}
+
+function showPromptState() {
+  document.querySelector("#unsaved").hidden = !isPromptUnsaved();
+}
+
+function setBusy(isBusy) {
+  scroller.classList.toggle("is-sending", isBusy);
+  sendButton.hidden = isBusy;
+  stopButton.hidden = !isBusy;
+  if (isBusy) {
+    stopButton.disabled = true;
+    setTimeout(() => (stopButton.disabled = false), DOUBLE_CLICK_MILLISECONDS);
+  }
+}
+
+function report(error) {
+  if (error instanceof SignedOut) signInAgain();
+  // This is how `fetch` reports a lost connection.
+  else if (error instanceof TypeError) toast(UNREACHABLE);
+  else if (error.name !== "AbortError") toast(error.message);
+}
+
+async function post(fields, signal) {
+  const response = await fetch(composer.action, {
+    method: "POST",
+    body: new URLSearchParams(fields),
+    headers: { "HX-Request": "true", "X-CSRFToken": refreshCsrfToken() },
+    signal,
+  });
+  if (response.headers.has("HX-Redirect")) throw new SignedOut();
+  if (response.ok) return response;
+  // Anything else is a proxy's own page.
+  const isSentence = response.headers.get("Content-Type")?.startsWith("text/plain");
+  throw new Error(isSentence ? await response.text() : UNREACHABLE);
+}
+
+async function* linesOf(response) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let pending = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = (pending + chunk.value).split("\n");
+  while (true) {
+    const { done, value } = await reader.read();
+    if (done) return;
+    const lines = (pending + value).split("\n");
     pending = lines.pop();
     yield* lines.map((line) => JSON.parse(line));
   }
 }
 
-function setBusy(controller) {
-  inFlight = controller;
-  composer.querySelector("[type=submit]").hidden = Boolean(controller);
-  composer.querySelector("[data-stop]").hidden = !controller;
+/** Shows the reply as it comes. Resolves to the whole of it, with its warnings. */
+async function readReply(response, bubble) {
+  let text = "";
+  for await (const line of linesOf(response)) {
+    if (line.error) throw new Error(line.error);
+    if (line.done) return { text, warnings: line.warnings };
+    text += line.text;
+    if (text) setText(bubble, text);
+  }
+  throw new Error(CUT_OFF);
 }
 
-async function send(text, { isRetry = false } = {}) {
-  if (inFlight || !text.trim()) return;
-  const body = new URLSearchParams(new FormData(composer));
-  body.set("message", text);
-  setBusy(new AbortController());
-  document.querySelector("#unanswered")?.remove();
+/** Replaces the turns with the stored ones, and says whether that worked. */
+async function redraw() {
+  const turns = document.querySelector("#turns");
+  const options = { source: "#redraw", target: "#turns" };
+  // htmx reports its own failures.
+  await htmx.ajax("GET", composer.dataset.page, options).catch(() => {});
+  return !turns.isConnected;
+}
+
+function fieldsFor(message) {
+  const fields = message === null ? { retry: "1" } : { message };
+  if (isMemoryOff) fields.earlier = JSON.stringify(unstoredTurns);
+  if (isPromptUnsaved()) fields.instructions = promptBox.value;
+  return fields;
+}
+
+/** Runs one turn. With null for a message, it retries the unanswered one. */
+async function send(message) {
+  if (current) return;
   document.querySelector(".toasts").replaceChildren();
-  if (!isRetry) bubble("user", text);
-  const reply = bubble("assistant", "…");
-  let [received, last, isAccepted] = ["", {}, false];
+  setBusy(true);
+  const question = message === null ? null : addBubble("user", message);
+  const answer = addBubble("assistant", "…");
+  const controller = new AbortController();
+  current = { controller, accepted: post(fieldsFor(message), controller.signal) };
+
+  let response = null;
+  let reply = null;
+  let failure = null;
   try {
-    const response = await fetch(composer.action, { method: "POST", body, signal: inFlight.signal, headers: { "HX-Request": "true" } });
-    if (response.headers.has("HX-Redirect")) return location.reload();
-    if (!response.ok) throw new Error(await response.text());
-    isAccepted = true;
-    for await (last of events(response)) {
-      if (last.text) reply.textContent = received += last.text;
-      toEnd();
-    }
-    if (!last.done) throw new Error(last.error ?? "The reply was cut off. Try again.");
+    response = await current.accepted;
+    reply = await readReply(response, answer);
   } catch (error) {
-    if (error.name !== "AbortError") toast(error instanceof TypeError ? "MemoryHub can't be reached. Try again." : error.message);
-    if (!isAccepted && !isRetry) box.value ||= text;
+    failure = error;
+    answer.remove();
   }
-  // An agent without memory stores nothing, so there would be nothing to redraw from.
-  if (last.stored !== false) await htmx.ajax("GET", composer.dataset.page, { source: "#redraw", target: "#turns" }).catch(() => {});
-  setBusy(null);
-  toEnd();
+
+  let isQuestionKept = Boolean(reply);
+  if (isMemoryOff && reply) {
+    unstoredTurns.push([message, reply.text]);
+    document.querySelector("#turns .empty")?.remove();
+    for (const warning of reply.warnings) toast(warning, "warning");
+  } else if (!isMemoryOff && !(failure instanceof SignedOut)) {
+    const isRedrawn = await redraw();
+    isQuestionKept ||= isRedrawn && Boolean(response);
+  }
+  if (question && !isQuestionKept) {
+    question.remove();
+    giveBack(message);
+  }
+  if (failure) {
+    // A redraw that failed too would say the same again.
+    document.querySelector(".toasts").replaceChildren();
+    report(failure);
+  }
+
+  current = null;
+  setBusy(false);
+  scrollToEnd();
   box.focus();
+}
+
+/** Stops the session's reply, whichever tab asked for it. */
+async function stop() {
+  const turn = current;
+  if (!isMemoryOff || !turn) {
+    // Until the server has accepted the turn, it has nothing to stop.
+    await turn?.accepted.catch(() => {});
+    await post({ stop: "1" }).catch(report);
+  }
+  if (turn) turn.controller.abort();
+  else await redraw();
 }
 
 composer.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (inFlight) return;
-  const text = box.value;
+  const message = box.value;
+  if (current || !message.trim()) return;
   box.value = "";
-  send(text);
+  send(message);
 });
 
 box.addEventListener("keydown", (event) => {
@@ -80,10 +198,25 @@ box.addEventListener("keydown", (event) => {
   }
 });
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", ({ target, detail: clicks }) => {
   const button = target.closest("[data-say], [data-retry], [data-stop]");
-  if (button?.matches("[data-stop]")) inFlight?.abort();
-  else if (button) send(button.dataset.say ?? button.dataset.retry, { isRetry: "retry" in button.dataset });
+  if (!button || clicks > 1) return;
+  if (button.matches("[data-stop]")) stop();
+  else if (button.matches("[data-retry]")) send(null);
+  else send(button.dataset.say);
 });
 
-toEnd();
+// Redrawing the turns would wipe those that only this page has.
+document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  if (detail.target.id === "turns" && unstoredTurns.length) {
+    detail.swapOverride = "none";
+  }
+});
+
+// A refused prompt comes back at the form's address, which is no page to reload.
+const page = new URL(composer.dataset.page, location.href);
+if (location.pathname !== page.pathname) history.replaceState(null, "", page);
+
+promptBox.addEventListener("input", showPromptState);
+addEventListener("pageshow", showPromptState);
+scrollToEnd();

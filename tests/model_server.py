@@ -14,7 +14,7 @@ class Answer:
     status: int = 200
     cut_short: bool = False
     delay: float = 0
-    # The answer waits for this, after its first piece if it is streamed.
+    # The answer waits for this, after its first piece of text if it is streamed.
     gate: threading.Event | None = None
 
 
@@ -100,6 +100,8 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         for start in range(0, len(answer.text), 4):
             send({"content": answer.text[start : start + 4]})
+            self.pause(answer)
+        if not answer.text:
             self.pause(answer)
         for index, call in enumerate(answer.calls):
             name, arguments = call["function"]["name"], call["function"]["arguments"]

@@ -1,4 +1,4 @@
-"""What the playground is set to. It all lives in the URL, so a refresh or a shared link keeps it."""
+"""What the playground is set to. It is all in the URL, so a link keeps it."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -26,15 +26,26 @@ def test_users(actor: Actor) -> QuerySet[EndUser]:
     return users_for(actor).filter(is_test=True, erasing=False)
 
 
-def _own_test_user(actor: Actor) -> EndUser:
-    name = f"test-{actor.name}"
-    if user := test_users(actor).filter(external_id=name).first():
-        return user
+def _chosen_user(request: PageRequest) -> EndUser:
+    """The test user that the address names, or else this person's own."""
+    actor = request.actor
+    user_pk = whole_number(request.GET, "user")
+    if user_pk:
+        return one(test_users(actor), "test user", pk=user_pk)
     with transaction.atomic():
-        is_taken = actor.project.users.filter(external_id=name).exists()
-        return ensure_user(
-            actor, f"{name}-{actor.pk}" if is_taken else name, is_test=True
-        )
+        return ensure_user(actor, f"test-{actor.name}", is_test=True)
+
+
+def _chosen_session(request: PageRequest, user: EndUser) -> Session | None:
+    """The session that the address names, or else the user's latest."""
+    session_id = request.GET.get("session")
+    if not session_id:
+        theirs = user.sessions.select_related("agent__published")
+        return theirs.order_by("-last_message_at").first()
+    session = sessions.look_up(request.actor, session_id)
+    if session and session.user_id != user.pk:
+        raise NotFound("That session is not this test user's.")
+    return session
 
 
 def version_choices(version: AgentVersion) -> list[tuple[int, str]]:
@@ -70,42 +81,38 @@ class Bench:
     backend: str
     session_id: str
     session: Session | None
+    # The address names a session of another agent's, so a new one stands in for it.
+    has_left_session: bool
 
     @classmethod
     def of(cls, request: PageRequest) -> "Bench":
         actor, given = request.actor, request.GET
-        user_pk = whole_number(given, "user")
-        user = (
-            one(test_users(actor), "test user", pk=user_pk)
-            if user_pk
-            else _own_test_user(actor)
-        )
-        if session_id := given.get("session"):
-            session = sessions.look_up(actor, session_id)
-        else:
-            session = (
-                user.sessions.select_related("agent__published")
-                .order_by("-last_message_at")
-                .first()
-            )
-        if session and session.user_id != user.pk:
-            raise NotFound("That session is not this test user's.")
+        user = _chosen_user(request)
+        session = _chosen_session(request, user)
         agent = sessions.agent_for(actor, session, given.get("agent") or None)
+
+        is_another_agents = session is not None and session.agent_id != agent.pk
+        if is_another_agents:
+            session, session_id = None, new_id("ses")
+        elif session:
+            session_id = session.external_id
+        else:
+            session_id = given.get("session") or new_id("ses")
+
         number = whole_number(given, "version")
-        version = (
-            versions.running_version(agent, number)
-            if number
-            else versions.current_version(agent)
-        )
-        backend = check_backend_name(given.get("backend", ""))
+        if number:
+            version = versions.running_version(agent, number)
+        else:
+            version = versions.current_version(agent)
         bench = cls(
             actor,
             user,
             version,
-            given.get("model", ""),
-            backend,
-            session.external_id if session else session_id or new_id("ses"),
-            session,
+            model=given.get("model", ""),
+            backend=check_backend_name(given.get("backend", "")),
+            session_id=session_id,
+            session=session,
+            has_left_session=is_another_agents and bool(given.get("session")),
         )
         bench.check_model(bench.model)
         return bench
@@ -120,37 +127,29 @@ class Bench:
 
     @property
     def has_model(self) -> bool:
-        return (
-            choose_model(self.actor.project.pk, self.model or self.version.model)
-            is not None
-        )
+        name = self.model or self.version.model
+        return choose_model(self.actor.project.pk, name) is not None
 
     def query(self, **changes: Any) -> dict[str, Any]:
+        """The query of an address that keeps these settings, but for the changes."""
         is_live = self.version == self.version.agent.published
         state = {
             "user": self.user.pk,
             "session": self.session_id,
             "agent": self.version.agent.name,
+            "version": None if is_live else self.version.number,
+            "model": self.model,
+            "backend": self.backend,
         }
-        return (
-            state
-            | {
-                "version": None if is_live else self.version.number,
-                "model": self.model,
-                "backend": self.backend,
-            }
-            | changes
-        )
+        return state | changes
 
     def choices(self) -> dict[str, Any]:
+        agents = versions.agents_in(self.actor.project).order_by("name")
+        users = test_users(self.actor).order_by("-pk")
         return {
-            "agents": versions.agents_in(self.actor.project).order_by("name")[
-                :MOST_CHOICES
-            ],
+            "agents": dict.fromkeys([*agents[:MOST_CHOICES], self.version.agent]),
             "versions": version_choices(self.version),
             "models": self.models(),
             "backends": [("", "The agent's own"), *backend_choices()[1:]],
-            "users": dict.fromkeys(
-                [self.user, *test_users(self.actor).order_by("-pk")[:MOST_CHOICES]]
-            ),
+            "users": dict.fromkeys([self.user, *users[:MOST_CHOICES]]),
         }

@@ -9,7 +9,9 @@ from django.shortcuts import render
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents import versions
 from memoryhub.agents.connections import choose_model
+from memoryhub.agents.models import AgentVersion
 from memoryhub.dashboard.bench import Bench
+from memoryhub.dashboard.dialogs import bound
 from memoryhub.dashboard.screen import PageRequest, form_screen
 from memoryhub.workbench.comparison import compare, steps_to_compare
 from memoryhub.workbench.script import Setup
@@ -19,31 +21,48 @@ class Column(forms.Form):
     version = forms.TypedChoiceField(coerce=int)
     model = forms.ChoiceField(required=False)
     backend = forms.ChoiceField(required=False)
-    memory = forms.BooleanField(label="Memory on", required=False, initial=True)
+    memory = forms.BooleanField(
+        label="Memory on",
+        required=False,
+        initial=True,
+        help_text="With memory off, each turn is sent alone.",
+    )
 
 
 def _column(
-    request: PageRequest, prefix: str, number: int, choices: dict[str, Any]
+    request: PageRequest, bench: Bench, side: str, version: AgentVersion
 ) -> Column:
-    form = Column(
-        request.POST if request.method == "POST" else None,
-        prefix=prefix,
-        initial={"version": number},
-    )
-    for name in ("version", "model", "backend"):
-        form.fields[name].choices = choices[f"{name}s"]  # type: ignore[attr-defined]
+    # Both sides begin on the playground's model, so no other gets the text unasked.
+    initial = {"version": version.number, "model": bench.model}
+    form = bound(request, Column, prefix=side, initial=initial)
+    choices = bench.choices()
+    form.fields["version"].choices = choices["versions"]
+    form.fields["model"].choices = choices["models"]
+    form.fields["backend"].choices = choices["backends"]
     return form
+
+
+def _setup(bench: Bench, column: Column) -> Setup:
+    data = column.cleaned_data
+    version = versions.running_version(bench.version.agent, data["version"])
+    return Setup(version, data["model"], data["backend"], data["memory"])
+
+
+def _has_model(setup: Setup) -> bool:
+    name = setup.model or setup.version.model
+    return choose_model(setup.version.agent.project_id, name) is not None
 
 
 @form_screen(Permission.PLAY)
 def comparison(request: PageRequest) -> HttpResponse:
     bench = Bench.of(request)
-    agent, choices = bench.version.agent, bench.choices()
-    live = versions.current_version(agent)
-    other = bench.version if bench.version != live else versions.latest_version(agent)
+    live = versions.current_version(bench.version.agent)
+    other = bench.version
+    if other == live:
+        other = versions.draft_or_published(bench.version.agent)
     columns = [
-        _column(request, "left", live.number, choices),
-        _column(request, "right", other.number, choices),
+        _column(request, bench, "left", live),
+        _column(request, bench, "right", other),
     ]
     steps = steps_to_compare(bench.session) if bench.session else []
     shown: dict[str, Any] = {
@@ -53,22 +72,12 @@ def comparison(request: PageRequest) -> HttpResponse:
         "lacks_model": not bench.has_model,
     }
     if bench.session and all(column.is_valid() for column in columns):
-        given = [column.cleaned_data for column in columns]
-        setups = [
-            Setup(
-                versions.running_version(agent, data["version"]),
-                data["model"],
-                data["backend"],
-                data["memory"],
-            )
-            for data in given
-        ]
-        left, right = compare(request.actor, bench.session, setups)
+        setups = [_setup(bench, column) for column in columns]
+        lefts, rights = compare(request.actor, bench.session, setups)
+        # Each side comes with its opposite, against which differences are marked.
         shown["turns"] = [
-            (step, [(a, b), (b, a)])
-            for step, a, b in zip(steps, left, right, strict=False)
+            (step, [(left, right), (right, left)])
+            for step, left, right in zip(steps, lefts, rights, strict=False)
         ]
-        shown["lacks_model"] = not any(
-            choose_model(agent.project_id, s.model or s.version.model) for s in setups
-        )
+        shown["lacks_model"] = not any(_has_model(setup) for setup in setups)
     return render(request, "playground/compare.html", shown)

@@ -1,205 +1,98 @@
 """Settings, chat and inspector, side by side."""
 
-import json
-from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
 from django import forms
 from django.db import transaction
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.users import ensure_user
 from memoryhub.agents import versions
+from memoryhub.agents.models import AgentVersion
 from memoryhub.audit import log as audit
-from memoryhub.chat import turn
-from memoryhub.chat.outcome import Relay
-from memoryhub.conversations.incoming import parse_messages
-from memoryhub.core.errors import Refusal
-from memoryhub.core.ids import new_id
-from memoryhub.dashboard import snippets
-from memoryhub.dashboard.bench import Bench, test_users
-from memoryhub.dashboard.conversations import with_previews
+from memoryhub.core.errors import Conflict, Refusal
+from memoryhub.dashboard import playground_panes as panes
+from memoryhub.dashboard.bench import Bench
 from memoryhub.dashboard.dialogs import bound, dialog, notify
-from memoryhub.dashboard.replies import explanation_of
 from memoryhub.dashboard.screen import (
     PageRequest,
-    action,
     form_screen,
     link,
     one,
     screen,
     whole_number,
 )
-from memoryhub.dashboard.transcripts import Entry, stretch
-from memoryhub.learning.learner import UNFINISHED
-from memoryhub.memories.scopes import memories_for
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Fork
 
-TO_TELL = [
-    "My name is Alice and I live in Lisbon",
-    "Remember I prefer dark mode",
-    "I'm vegetarian",
-]
-TO_ASK = ["What's my name?", "What do you know about me?"]
+
+def _address(request: PageRequest, bench: Bench, **changes: Any) -> str:
+    return link(request, "playground", **bench.query(**changes))
 
 
-def _inspected(request: PageRequest, entries: list[Entry]) -> dict[str, Any]:
-    replies = [entry for entry in entries if entry.message.context_id]
-    chosen = next(
-        (e for e in replies if str(e.message.seq) == request.GET.get("turn")),
-        replies[-1] if replies else None,
-    )
-    if chosen is None:
-        return {}
-    asked = [
-        entry
-        for entry in entries
-        if entry.message.role == "user" and entry.message.seq < chosen.message.seq
-    ]
-    shown = {"inspected": chosen.message, "asked": asked[-1] if asked else None}
-    return shown | explanation_of(request.actor, chosen.message.context)
-
-
-def _snippets(
-    request: PageRequest, bench: Bench, entries: list[Entry]
-) -> dict[str, str]:
-    said = [
-        entry.message.text for entry in entries if entry.message.role == "user"
-    ] or TO_TELL[:1]
-    body = {
-        "agent": bench.version.agent.name,
-        "version": bench.query()["version"],
-        "user_id": bench.user.external_id,
-    }
-    body = {name: value for name, value in body.items() if value} | {
-        "session_id": bench.session_id,
-        "message": said[-1],
-    }
-    return {
-        "curl": snippets.curl(request, "chat", body),
-        "python": snippets.python(request, "chat", body),
-    }
+def _page(request: PageRequest, bench: Bench, **extra: Any) -> HttpResponse:
+    original = bench.user.copy_of
+    if original and not original.is_test:
+        audit.record(request.actor, "fork.view", f"user:{bench.user.pk}", user=original)
+    shown = panes.everything(request, bench) | extra
+    return render(request, "playground/page.html", shown)
 
 
 @screen(Permission.PLAY)
 def playground(request: PageRequest) -> HttpResponse:
     bench = Bench.of(request)
-    if "session" not in request.GET:
-        return redirect(link(request, "playground", **bench.query()))
-    entries = (
-        stretch(bench.session, before=bench.session.last_seq + 1).entries
-        if bench.session
-        else []
-    )
-    if bench.user.copy_of and not bench.user.copy_of.is_test:
-        audit.record(
-            request.actor, "fork.view", f"user:{bench.user.pk}", user=bench.user.copy_of
+    if request.GET.get("session") != bench.session_id:
+        return redirect(_address(request, bench))
+    return _page(request, bench)
+
+
+def _save_prompt(request: PageRequest, bench: Bench, prompt: str) -> AgentVersion:
+    changes = {
+        "instructions": prompt,
+        "model": bench.model or bench.version.model,
+        "backend": bench.backend or bench.version.backend,
+    }
+    latest = versions.latest_version(bench.version.agent)
+    if whole_number(request.POST, "latest") not in (None, latest.number):
+        # Saving twice is no conflict.
+        wanted = versions.settings_of(bench.version) | changes
+        if versions.settings_of(latest) == wanted:
+            return latest
+        raise Conflict(
+            f"{latest.author or 'Someone'} saved version {latest.number} while you "
+            "were editing. Your prompt is kept below. Save again to make it the next "
+            "version.",
+            field="version",
         )
-    facts = list(
-        memories_for(request.actor)
-        .filter(user=bench.user)
-        .exclude(content="")
-        .order_by("-updated_at")[:50]
-    )
-    in_sandbox = Fork.objects.filter(
-        request.actor.visible(via="session__", of=test_users(request.actor))
-    )
-    forks = in_sandbox.select_related("session").order_by("-pk")
-    shown = {
-        "bench": bench,
-        "session": bench.session,
-        "entries": entries,
-        "facts": facts,
-        "suggestions": [] if entries else TO_ASK if facts else TO_TELL,
-        "is_learning": any(entry.message.learning in UNFINISHED for entry in entries),
-        "unanswered": entries[-1].message
-        if entries and entries[-1].message.role == "user"
-        else None,
-        "sessions": with_previews(
-            list(bench.user.sessions.order_by("-last_message_at")[:8])
-        ),
-        "fork": forks.filter(session__user=bench.user).first(),
-        "forks": forks[:8],
-        "state": link(request, "playground", **bench.query()).partition("?")[2],
-        "new_session": link(
-            request, "playground", **bench.query(session=new_id("ses"))
-        ),
-        "latest": versions.latest_version(bench.version.agent).number,
-    }
-    shown |= (
-        bench.choices()
-        | _inspected(request, entries)
-        | _snippets(request, bench, entries)
-    )
-    return render(request, "playground/page.html", shown)
-
-
-def _lines(exchange: turn.Exchange) -> Iterator[str]:
-    try:
-        with closing(Relay(exchange.answer(stream=True))) as relay:
-            for piece in relay:
-                yield json.dumps({"text": piece}) + "\n"
-        yield json.dumps({"done": True, "stored": exchange.recorder is not None}) + "\n"
-    except Refusal as refusal:
-        yield json.dumps({"error": refusal.message}) + "\n"
-
-
-@action(Permission.PLAY)
-def send(request: PageRequest) -> HttpResponseBase:
-    bench = Bench.of(request)
-    asked = turn.ChatRequest(
-        parse_messages(
-            request.actor.project,
-            [{"role": "user", "content": request.POST.get("message", "")}],
-        ),
-        bench.session_id,
-        bench.user.external_id,
-        bench.version.agent.name,
-        bench.version.number,
-        backend=bench.backend,
-        model=bench.model,
-    )
-    lines = _lines(turn.begin(request.actor, asked))
-    return StreamingHttpResponse(
-        lines, content_type="application/x-ndjson", headers={"X-Accel-Buffering": "no"}
-    )
-
-
-@action(Permission.EDIT_AGENTS)
-def save_draft(request: PageRequest) -> HttpResponse:
-    bench, expected = Bench.of(request), whole_number(request.POST, "latest")
-    settings = versions.settings_of(bench.version) | {
-        "instructions": request.POST.get("instructions", "")
-    }
-    settings |= {
-        name: chosen
-        for name in ("model", "backend")
-        if (chosen := getattr(bench, name))
-    }
-    draft = versions.change_agent(
+    return versions.change_version(
         request.actor,
-        bench.version.agent,
+        bench.version,
+        changes,
         publish=False,
-        expected_version=expected,
-        **settings,
+        expected_version=latest.number,
     )
-    is_live = draft == bench.version.agent.published
-    notify(
-        request,
-        "Nothing was changed."
-        if is_live
-        else f"Version {draft.number} is a draft. No customer sees it.",
-    )
+
+
+@form_screen(Permission.EDIT_AGENTS)
+def save_draft(request: PageRequest) -> HttpResponse:
+    """Saves the prompt. If that is refused, shows the page with it still typed."""
+    bench = Bench.of(request)
+    if request.method != "POST":
+        return redirect(_address(request, bench))
+    prompt = request.POST.get("instructions", "")
+    try:
+        draft = _save_prompt(request, bench, prompt)
+    except Refusal as refusal:
+        return _page(request, bench, typed_prompt=prompt, refusal=refusal)
+    if draft == bench.version:
+        notify(request, "Nothing was changed.")
+    else:
+        notify(request, f"Version {draft.number} is a draft. No customer sees it.")
     return redirect(
-        link(
-            request,
-            "playground",
-            **bench.query(version=draft.number, model="", backend=""),
-        )
+        _address(request, bench, version=draft.number, model="", backend="")
     )
 
 
@@ -212,18 +105,19 @@ class NewUser(forms.Form):
 @form_screen(Permission.PLAY)
 def new_user(request: PageRequest) -> HttpResponse:
     bench = Bench.of(request)
+
+    @transaction.atomic
+    def create(data: dict[str, Any]) -> EndUser:
+        return ensure_user(request.actor, data["user_id"], is_test=True)
+
     return dialog(
         request,
         "New test user",
-        transaction.atomic(
-            lambda data: ensure_user(request.actor, data["user_id"], is_test=True)
-        ),
+        create,
         form=bound(request, NewUser),
         button="Create",
         done="",
-        then=lambda user: link(
-            request, "playground", **bench.query(user=user.pk, session=None)
-        ),
+        then=lambda user: _address(request, bench, user=user.pk, session=None),
     )
 
 
@@ -248,21 +142,15 @@ def discard_user(request: PageRequest) -> HttpResponse:
         },
         button="Discard",
         done="The test user is discarded.",
-        then=link(request, "playground", **bench.query(user=None, session=None)),
+        then=_address(request, bench, user=None, session=None),
         danger=True,
     )
 
 
 @screen(Permission.PLAY)
 def open_fork(request: PageRequest, pk: int) -> HttpResponse:
-    fork = one(
-        Fork.objects.filter(session__project=request.actor.project), "fork", pk=pk
-    )
+    forks = Fork.objects.filter(session__project=request.actor.project)
+    session = one(forks, "fork", pk=pk).session
     return redirect(
-        link(
-            request,
-            "playground",
-            user=fork.session.user_id,
-            session=fork.session.external_id,
-        )
+        link(request, "playground", user=session.user_id, session=session.external_id)
     )

@@ -17,6 +17,7 @@ from memoryhub.dashboard import (
     notes,
     overview,
     playground,
+    playground_chat,
     policies,
     purges,
     recall,
@@ -96,7 +97,7 @@ support = [
 
 product = [
     path("playground", playground.playground, name="playground"),
-    path("playground/send", playground.send, name="send"),
+    path("playground/send", playground_chat.send, name="send"),
     path("playground/draft", playground.save_draft, name="save-draft"),
     path("playground/new-user", playground.new_user, name="new-test-user"),
     path("playground/discard-user", playground.discard_user, name="discard-test-user"),

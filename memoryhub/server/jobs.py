@@ -72,7 +72,7 @@ class _CatchUpVectors:
         self._seen = newest_passage()
 
 
-# Each runs in its job's thread, between jobs, so the two never do the same work at once.
+# Each runs in its job's thread, between jobs, so the two never work on one row at once.
 RECOVERY: dict[Job, list[Chore]] = {
     Job.EMBED: [_resume(Job.EMBED, Message.Learning.WAITING)],
     Job.LEARN: [_resume(Job.LEARN, Message.Learning.WAITING_FOR_MODEL)],

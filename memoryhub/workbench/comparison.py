@@ -1,37 +1,43 @@
-"""Runs the same turns under several setups, each on its own copy of the user's memory."""
+"""Runs the same turns under several setups, each on a copy of the user's memory."""
 
 from collections.abc import Sequence
 
+from django.db import transaction
+
 from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.models import EndUser
+from memoryhub.agents.connections import choose_model
+from memoryhub.conversations.model_choice import choice_of
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core.errors import Conflict
+from memoryhub.learning.learner import UNFINISHED
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Fork
 from memoryhub.workbench.script import Played, Setup, Step, play, steps_in
 
 
 def first_question(session: Session) -> Message | None:
-    """In a fork, the question whose reply was handed over."""
-    start = (
-        Fork.objects.filter(session=session)
-        .values_list("question_seq", flat=True)
-        .first()
-        or 1
-    )
-    return (
-        session.messages.filter(role="user", replaced=False, seq__gte=start)
-        .order_by("seq")
-        .first()
-    )
+    """The session's first question. In a fork, the one whose reply was handed over."""
+    questions = session.messages.filter(role="user", replaced=False)
+    fork = Fork.objects.filter(session=session).first()
+    if fork is not None:
+        questions = questions.filter(seq__gte=fork.question_seq)
+    return questions.order_by("seq").first()
 
 
 def steps_to_compare(session: Session) -> list[Step]:
     question = first_question(session)
-    return (
-        steps_in(session.messages.filter(seq__gte=question.seq).order_by("seq")[:1000])
-        if question
-        else []
-    )
+    if question is None:
+        return []
+    messages = session.messages.filter(seq__gte=question.seq).order_by("seq")
+    return steps_in(messages[:1000])
+
+
+def _confine_to_model(user: EndUser, setup: Setup) -> None:
+    """Keeps the copied messages that await learning from going to any other model."""
+    model = choose_model(user.project_id, setup.model or setup.version.model)
+    waiting = Message.objects.filter(session__user=user, learning__in=UNFINISHED)
+    waiting.update(chosen_model=choice_of(model))
 
 
 def compare(
@@ -39,15 +45,18 @@ def compare(
 ) -> list[list[Played]]:
     actor.require(Permission.PLAY)
     actor.require(Permission.READ, session.user)
-    if (question := first_question(session)) is None:
+    question = first_question(session)
+    if question is None:
         raise Conflict(
             "This session has no turns yet. Say something in the playground first."
         )
-    steps, columns = steps_to_compare(session), []
+    steps = steps_to_compare(session)
+    columns = []
     for setup in setups:
-        copy = sandbox.copy_user(actor, "compare", question)
+        with transaction.atomic():
+            copy = sandbox.copy_user(actor, "compare", question)
+            _confine_to_model(copy.user, setup)
+        session_id = copy.sessions[session.pk].external_id
         with sandbox.temporary(actor, copy.user) as user:
-            columns.append(
-                play(actor, user, setup, steps, copy.sessions[session.pk].external_id)
-            )
+            columns.append(play(actor, user, setup, steps, session_id))
     return columns

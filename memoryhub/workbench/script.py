@@ -1,4 +1,4 @@
-"""A user's turns, taken from a transcript or written down, and played against an agent."""
+"""A user's turns, from a transcript or written down, played against an agent."""
 
 import time
 from collections.abc import Iterable
@@ -54,43 +54,48 @@ class Played:
 
 
 def steps_in(messages: Iterable[Message]) -> list[Step]:
+    """The user's turns, each with the application's tool calls that followed it."""
     steps: list[Step] = []
-    open_calls: dict[Any, dict[str, str]] = {}
+    open_calls: dict[str, dict[str, str]] = {}
     session_pk = None
     for message in messages:
         if message.replaced or message.origin == Message.Origin.MEMORY_TOOL:
             continue
         if message.role == "user" and message.text.strip():
-            steps.append(
-                Step(
-                    message.text,
-                    new_session=session_pk not in (None, message.session_id),
-                )
-            )
+            is_new_session = session_pk not in (None, message.session_id)
+            steps.append(Step(message.text, new_session=is_new_session))
             session_pk = message.session_id
-        for call in message.tool_calls if steps else []:
-            if isinstance(function := call.get("function"), dict):
-                recorded = {
-                    name: str(function.get(name, "")) for name in ("name", "arguments")
-                }
-                steps[-1].tools.append(
-                    open_calls.setdefault(str(call.get("id")), recorded)
-                )
-        if message.role == "tool" and (
-            answered := open_calls.pop(str(message.body.get("tool_call_id")), None)
-        ):
-            answered["result"] = message.text
+        if steps:
+            _record_tools(message, steps[-1], open_calls)
     return steps[:MOST_STEPS]
 
 
+def _record_tools(
+    message: Message, step: Step, open_calls: dict[str, dict[str, str]]
+) -> None:
+    for call in message.tool_calls:
+        function = call.get("function")
+        if isinstance(function, dict):
+            recorded = {
+                "name": str(function.get("name", "")),
+                "arguments": str(function.get("arguments", "")),
+            }
+            step.tools.append(open_calls.setdefault(str(call.get("id")), recorded))
+    if message.role == "tool":
+        answered = open_calls.pop(str(message.body.get("tool_call_id")), None)
+        if answered:
+            answered["result"] = message.text
+
+
 def _recorded_result(step: Step, call: dict[str, Any]) -> str:
-    named = [tool for tool in step.tools if tool["name"] == call["function"]["name"]]
-    best = max(
-        named,
-        key=lambda tool: tool["arguments"] == call["function"]["arguments"],
-        default={},
-    )
-    return best.get("result", NOT_RECORDED)
+    """The result of the same call, or else of another call to the same tool."""
+    function = call["function"]
+    named = [tool for tool in step.tools if tool["name"] == function["name"]]
+    same = [tool for tool in named if tool["arguments"] == function["arguments"]]
+    best_first = same + named
+    if not best_first:
+        return NOT_RECORDED
+    return best_first[0].get("result", NOT_RECORDED)
 
 
 def _ask(
@@ -125,37 +130,34 @@ def _ask(
 def _play_step(
     actor: Actor, user: EndUser, session_id: str, setup: Setup, step: Step
 ) -> Played:
-    played, started = Played(), time.perf_counter()
+    started = time.perf_counter()
+    replayed_tools: list[str] = []
     drafts = [draft(actor.project, "user", {"content": step.say})]
-    try:
-        for _ in range(MOST_TOOL_ROUNDS):
+    for _ in range(MOST_TOOL_ROUNDS):
+        try:
             outcome = _ask(actor, user, session_id, setup, step, drafts)
-            if not (calls := outcome.reply.tool_calls):
-                break
-            played.replayed_tools += [call["function"]["name"] for call in calls]
-            results = [
-                {"tool_call_id": call["id"], "content": _recorded_result(step, call)}
-                for call in calls
-            ]
-            # An agent without memory has kept nothing of the turn so far.
-            drafts = [] if outcome.reply.pk else [*drafts, outcome.reply]
-            drafts += [draft(actor.project, "tool", result) for result in results]
-    except ModelFailure as failure:
-        played.error = failure.message
-        return played
+        except ModelFailure as failure:
+            return Played(error=failure.message, replayed_tools=replayed_tools)
+        if not outcome.reply.tool_calls:
+            break
+        # An agent without memory has kept nothing of the turn so far.
+        drafts = [] if outcome.reply.pk else [*drafts, outcome.reply]
+        for call in outcome.reply.tool_calls:
+            replayed_tools.append(call["function"]["name"])
+            body = {"tool_call_id": call["id"], "content": _recorded_result(step, call)}
+            drafts.append(draft(actor.project, "tool", body))
+
     context = outcome.prompt.context
-    played.reply, played.warnings, played.milliseconds = (
-        outcome.reply.text,
-        outcome.warnings,
-        elapsed_ms(started),
+    return Played(
+        reply=outcome.reply.text,
+        model=context.model,
+        backend=context.backend,
+        recalled=[item.content for item in recalled(outcome.prompt.items)],
+        tokens=context.tokens,
+        warnings=outcome.warnings,
+        replayed_tools=replayed_tools,
+        milliseconds=elapsed_ms(started),
     )
-    played.model, played.backend, played.tokens = (
-        context.model,
-        context.backend,
-        context.tokens,
-    )
-    played.recalled = [item.content for item in recalled(outcome.prompt.items)]
-    return played
 
 
 def play(
@@ -167,6 +169,7 @@ def play(
 ) -> list[Played]:
     results = []
     for step in steps:
-        session_id = new_id("ses") if step.new_session or not session_id else session_id
+        if step.new_session or not session_id:
+            session_id = new_id("ses")
         results.append(_play_step(actor, user, session_id, setup, step))
     return results
