@@ -1,10 +1,6 @@
-"""Works out from the audit log whether an older version named a connection.
+"""Works out from the audit log what older databases and exports didn't record."""
 
-Older databases and exports don't record that. Their log says when a connection was
-removed or edited, though not what it was called. A connection could never lose its name
-while a published version used it, which clears the names that were live at that time.
-"""
-
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from django.utils import timezone
@@ -13,7 +9,45 @@ from memoryhub.accounts.models import Project
 from memoryhub.agents.models import AgentVersion
 from memoryhub.audit.models import AuditEntry
 
-ACTIONS = ("agent.publish", "model.save", "model.delete")
+MAKING_A_VERSION = ("agent.create", "agent.edit")
+PUBLISHING = "agent.publish"
+CHANGING_A_CONNECTION = ("model.save", "model.delete")
+
+
+def _entries(project_pk: int, *actions: str) -> list[AuditEntry]:
+    found = AuditEntry.objects.filter(project_pk=project_pk, action__in=actions)
+    return list(found.order_by("created_at", "pk"))
+
+
+def _as_logged(
+    project_pk: int, versions: Iterable[AgentVersion]
+) -> dict[tuple[str, int], AgentVersion]:
+    """The versions, by the target and the number that the log calls them.
+
+    A restored entry holds another installation's id, so the agent is recognised by the
+    entry that was written just after the version.
+    """
+    makings = _entries(project_pk, *MAKING_A_VERSION)
+    found = {}
+    for version in versions:
+        for entry in makings:
+            has_its_number = entry.details.get("version", 1) == version.number
+            if has_its_number and entry.created_at >= version.created_at:
+                found[entry.target, version.number] = version
+                break
+    return found
+
+
+def date_publications(project_pk: int) -> None:
+    """Fills in `published_at` after a restore, so a rolled-back version is no draft."""
+    undated = AgentVersion.objects.filter(agent__project=project_pk, published_at=None)
+    # Only a later version can be mistaken for a draft, and the first may have no entry.
+    logged = _as_logged(project_pk, undated.filter(number__gt=1))
+    for entry in _entries(project_pk, PUBLISHING):
+        version = logged.get((entry.target, entry.details.get("version")))
+        if version:
+            version.published_at = entry.created_at
+            version.save(update_fields=["published_at"])
 
 
 def _log_reaches_back_to(project_pk: int, moment: datetime) -> bool:
@@ -21,29 +55,23 @@ def _log_reaches_back_to(project_pk: int, moment: datetime) -> bool:
     return days is None or moment > timezone.now() - timedelta(days=days)
 
 
-def _publishes_one_of(entry: AuditEntry, versions: list[AgentVersion]) -> bool:
-    for version in versions:
-        # A restored entry names the agent by another installation's id.
-        is_its_agent = (
-            "imported" in entry.details or entry.target == f"agent:{version.agent_id}"
-        )
-        is_its_number = entry.details.get("version") == version.number
-        if is_its_agent and is_its_number and version.created_at <= entry.created_at:
-            return True
-    return False
-
-
 def may_have_named_a_connection(project_pk: int, versions: list[AgentVersion]) -> bool:
-    """Whether a connection may have lost the name that these versions share."""
+    """Whether a connection may have lost the name that these versions share.
+
+    The log says when a connection was removed or edited, but not what it was called.
+    None could lose its name while a published version used it, which clears the names
+    that were live at each such time.
+    """
     first_named = min(version.created_at for version in versions)
     if not _log_reaches_back_to(project_pk, first_named):
         return not any(version.agent.published_id == version.pk for version in versions)
-    entries = AuditEntry.objects.filter(project_pk=project_pk, action__in=ACTIONS)
+    logged = _as_logged(project_pk, versions)
     connections_seen = set()
     is_live_on_agent = {}
-    for entry in entries.order_by("created_at", "pk"):
-        if entry.action == "agent.publish":
-            is_live_on_agent[entry.target] = _publishes_one_of(entry, versions)
+    for entry in _entries(project_pk, PUBLISHING, *CHANGING_A_CONNECTION):
+        if entry.action == PUBLISHING:
+            published = (entry.target, entry.details.get("version"))
+            is_live_on_agent[entry.target] = published in logged
             continue
         # A connection's first save made it. Any later one may have renamed it.
         may_free_a_name = (
