@@ -88,6 +88,13 @@ def test_the_playground_says_why_it_gives_no_reply(admin, orphan, fallback):
     assert fallback.received == []
 
 
+def test_a_comparison_gives_the_reason_in_its_column(admin, orphan, fallback):
+    content_of(admin.post(f"{P}/playground/send", {"message": "Hi"}))
+    page = admin.post(f"{P}/compare", {"left-version": 1, "right-version": 2})
+    assert "removed or renamed" in page.text
+    assert fallback.received == []
+
+
 def test_a_scenario_on_it_fails_with_the_reason(actor, orphan, fallback):
     scenario = scenarios.save_scenario(
         actor,
