@@ -7,8 +7,8 @@ from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.agents.versions import agents_in
-from memoryhub.dashboard.dialogs import bound, submit
+from memoryhub.dashboard.dialogs import bound, notify, submit
+from memoryhub.dashboard.import_options import OptionsForm
 from memoryhub.dashboard.screen import (
     PageRequest,
     form_screen,
@@ -21,47 +21,35 @@ from memoryhub.transfer import uploads
 from memoryhub.transfer.archive import export_archive
 from memoryhub.transfer.downloads import download
 from memoryhub.transfer.models import Upload
-from memoryhub.transfer.records import Options
+from memoryhub.transfer.preview import learning_of
 
-COLUMN_LABELS = {
-    "content": "Message",
-    "memory": "Memory",
-    "role": "Role",
-    "speaker": "Speaker's name",
-    "session": "Conversation",
-    "user": "User",
-    "time": "Time",
-}
+OPTIONS_CHANGED = (
+    "The options had changed, so nothing was imported. Check this preview."
+)
 
 
 class FileForm(forms.Form):
     file = forms.FileField(
-        help_text="ChatGPT, Claude, OpenAI JSONL, ShareGPT, LangChain, mem0, CSV or our export. Up to 2 GB."
+        help_text="ChatGPT, Claude, LibreChat, Letta, OpenAI JSONL, ShareGPT, "
+        "LangChain, mem0, CSV, Excel or our export. Up to 2 GB, not counting the "
+        "pictures in a zip."
     )
 
 
 @form_screen(Permission.ADMINISTER)
 def data(request: PageRequest) -> HttpResponse:
-    form = (
-        FileForm(request.POST, request.FILES)
-        if request.method == "POST"
-        else FileForm()
-    )
-    if upload := submit(
-        form,
-        lambda given: uploads.receive(
-            request.actor, given["file"].chunks(), given["file"].size
-        ),
-    ):
+    form = FileForm()
+    if request.method == "POST":
+        form = FileForm(request.POST, request.FILES)
+
+    def receive(given: dict[str, Any]) -> Upload:
+        file = given["file"]
+        return uploads.receive(request.actor, file.chunks(), file.size)
+
+    if upload := submit(form, receive):
         return redirect(link(request, "import", upload.pk))
-    return render(
-        request,
-        "settings/data.html",
-        {
-            "form": form,
-            "page": page_of(request, request.actor.project.uploads.all(), size=20),
-        },
-    )
+    page = page_of(request, request.actor.project.uploads.all(), size=20)
+    return render(request, "settings/data.html", {"form": form, "page": page})
 
 
 @screen(Permission.ADMINISTER)
@@ -69,86 +57,40 @@ def export(request: PageRequest) -> HttpResponseBase:
     return download(export_archive(request.actor), f"{request.actor.project.name}.json")
 
 
-class OptionsForm(forms.Form):
-    user_id = forms.CharField(
-        label="Give everything to this user",
-        required=False,
-        help_text="Empty keeps the file's own users.",
-    )
-    agent = forms.ChoiceField(required=False)
-    learn = forms.BooleanField(label="Learn facts from the messages", required=False)
-    shared = forms.BooleanField(
-        label="Show memories that name no user to every user", required=False
-    )
-
-
-def _options_form(request: PageRequest, upload: Upload) -> forms.Form:
-    columns = {
-        f"column_{purpose}": name
-        for purpose, name in upload.options.get("columns", {}).items()
+def _page(request: PageRequest, upload: Upload, form: OptionsForm) -> HttpResponse:
+    learning = learning_of(upload)
+    is_done = upload.status == Upload.Status.DONE
+    shown = {
+        "upload": upload,
+        "form": form,
+        "learning": learning,
+        "is_busy": upload.status in uploads.BUSY,
+        "is_waiting": upload.status in uploads.WAITING,
+        "is_learning": is_done and learning.is_running,
     }
-    form, question = (
-        bound(request, OptionsForm, initial=upload.options | columns),
-        upload.question,
-    )
-    form.fields["agent"].choices = [
-        (name, name)
-        for name in agents_in(upload.project)
-        .order_by("pk")
-        .values_list("name", flat=True)
-    ]
-    for purpose, label in COLUMN_LABELS.items() if question.get("columns") else ():
-        choices = [("", "Detect"), *((name, name) for name in question["columns"])]
-        form.fields[f"column_{purpose}"] = forms.ChoiceField(
-            label=f"{label} column", choices=choices, required=False
-        )
-    if speakers := question.get("speakers"):
-        form.fields["assistants"] = forms.MultipleChoiceField(
-            label="Which speakers are agents?",
-            choices=[(name, name) for name in speakers],
-            widget=forms.CheckboxSelectMultiple,
-        )
-    if question.get("date_order"):
-        form.fields["date_order"] = forms.ChoiceField(
-            label="01/02/2024 is", choices=[("dmy", "1 February"), ("mdy", "2 January")]
-        )
-    return form
-
-
-def _options(given: dict[str, Any]) -> Options:
-    columns = {
-        purpose: given[f"column_{purpose}"]
-        for purpose in COLUMN_LABELS
-        if given.get(f"column_{purpose}")
-    }
-    basics = (
-        given["user_id"] or None,
-        given["agent"] or None,
-        given["learn"],
-        given["shared"],
-    )
-    return Options(
-        *basics, columns, given.get("assistants", []), given.get("date_order", "")
-    )
+    return render(request, "settings/import.html", shown)
 
 
 @form_screen(Permission.ADMINISTER)
 def one_import(request: PageRequest, pk: int) -> HttpResponse:
     upload = one(request.actor.project.uploads.all(), "import", pk=pk)
-    form = _options_form(request, upload)
     if "cancel" in request.POST:
-        uploads.withdraw(
-            Upload.objects.filter(pk=pk),
-            "It was cancelled. What had been imported stays.",
-        )
-    elif "confirm" in request.POST:
-        uploads.confirm(request.actor, upload)
-    elif not submit(
-        form, lambda given: uploads.check(request.actor, upload, _options(given))
-    ):
-        return render(
-            request,
-            "settings/import.html",
-            {"upload": upload, "form": form, "is_busy": upload.status in uploads.BUSY},
-        )
-    return redirect(request.path)
+        reason = "It was cancelled. What had been imported stays."
+        uploads.withdraw(Upload.objects.filter(pk=pk), reason)
+        return redirect(request.path)
+    if request.method == "POST" and upload.status not in uploads.WAITING:
+        return redirect(request.path)
+    form = bound(request, OptionsForm, upload=upload)
+    confirms = "confirm" in request.POST
+
+    def go_on(_: dict[str, Any]) -> None:
+        if confirms and not form.differs_from_preview():
+            uploads.confirm(request.actor, upload)
+            return
+        uploads.check(request.actor, upload, form.options())
+        if confirms:
+            notify(request, "", [OPTIONS_CHANGED])
+
+    if submit(form, go_on):
+        return redirect(request.path)
+    return _page(request, upload, form)

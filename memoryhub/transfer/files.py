@@ -1,80 +1,101 @@
-"""Opens a file as text, however it was saved: in any common encoding, zipped or gzipped."""
+"""Opens a file as text, in the encoding that charset-normalizer finds."""
 
-import codecs
-import gzip
 import io
 import re
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path, PurePosixPath
 from typing import IO, Any, TextIO
+
+import charset_normalizer
 
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, TooLarge
 
 LARGEST = 2048 * limits.MB
 TOO_LARGE = "over the limit of 2 GB. Split it, and import the parts."
-READABLE = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
-MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+NOT_TEXT = (
+    "This is not a text file in UTF-8, UTF-16 or Windows-1252. "
+    "MemoryHub reads JSON, JSON Lines, CSV and .xlsx, also zipped."
 )
-SPREADSHEET = "This is a spreadsheet or document, not text. Save it as CSV (UTF-8) and import that."
-DAMAGED = (
-    zipfile.BadZipFile,
-    gzip.BadGzipFile,
-    zlib.error,
-    EOFError,
-    NotImplementedError,
-)
+PIECE = 64 * limits.KB
+# The encodings that are read, by rank. Of several that fit, the lowest is taken.
+ENCODINGS = {
+    "utf_32": 0,
+    "utf_16": 0,
+    "utf_8": 1,
+    "cp1252": 2,
+    "utf_16_le": 3,
+    "utf_16_be": 3,
+}
+# Chat is full of symbols and mixed scripts, which the default of 0.2 takes for noise.
+MOST_NOISE = 2.0
+FIRST_BEYOND_ASCII = re.compile(rb"[\x80-\xff].*?[\x00-\x7f]{6}", re.DOTALL)
+CONTROL = re.compile("[\x00-\x08]")
+
+
+def _encoding_of(sample: bytes) -> str:
+    matches = charset_normalizer.from_bytes(
+        sample,
+        cp_isolation=list(ENCODINGS),
+        threshold=MOST_NOISE,
+        preemptive_behaviour=False,
+        enable_fallback=False,
+    )
+    if not matches:
+        raise Invalid(NOT_TEXT)
+    return min((match.encoding for match in matches), key=ENCODINGS.__getitem__)
+
+
+def _sample(stream: IO[bytes]) -> bytes:
+    """Reads the stretch that shows the encoding: up to the first bytes beyond ASCII."""
+    head = piece = stream.read(PIECE)
+    while piece and piece.isascii() and stream.tell() <= LARGEST:
+        piece = stream.read(PIECE)
+    if piece.isascii():
+        return head
+    piece += stream.read(PIECE)
+    found = FIRST_BEYOND_ASCII.search(piece)
+    if found is None:
+        return piece
+    # A multiple of four bytes cuts no UTF-16 or UTF-32 character in two.
+    return piece[: found.end() - found.end() % 4]
 
 
 @dataclass
 class TextFile:
-    """Can be opened any number of times."""
+    """A file of text, which can be opened any number of times."""
 
     open_bytes: Callable[[], Any]
     # Begins each place in a report: empty, or which file of a zip this is.
     label: str = ""
-    encoding: str = "utf-8"
+    encoding: str = "utf_8"
     size: int = 0
     notes: list[str] = field(default_factory=list)
     _current: IO[bytes] | None = None
 
     def examine(self) -> "TextFile":
-        """One pass, which also counts what a compressed file really expands to."""
-        decoder, broken, sound, head = (
-            codecs.getincrementaldecoder("utf-8")("replace"),
-            0,
-            0,
-            b"",
-        )
+        """Finds the encoding, and counts what a compressed file really expands to."""
         with self.open_bytes() as stream:
-            while piece := stream.read(limits.MB):
-                head, self.size = head or piece[:4096], self.size + len(piece)
+            self.encoding = _encoding_of(_sample(stream))
+        damaged = 0
+        with self.open() as text:
+            piece = text.read(4096)
+            if len(CONTROL.findall(piece)) > len(piece) / 50 + 2:
+                raise Invalid(NOT_TEXT)
+            while piece:
+                damaged += piece.count("\ufffd")
+                self.size = text.buffer.tell()
                 if self.size > LARGEST:
                     raise TooLarge(f"The file expands to {TOO_LARGE}")
-                if not (text := decoder.decode(piece)).isascii():
-                    broken += (
-                        bad := text.count("\ufffd") - piece.count("\ufffd".encode())
-                    )
-                    sound += len(text) - len(text.encode("ascii", "ignore")) - bad
-        self.encoding = _marked_encoding(head) or (
-            "cp1252" if broken > sound else "utf-8"
-        )
+                piece = text.read(limits.MB)
         if self.encoding == "cp1252":
             self.notes.append(
-                "The file isn't UTF-8, so it was read as Windows-1252. Check its accented letters."
+                "The file isn't UTF-8, so it was read as Windows-1252. "
+                "Check its accented letters."
             )
-        elif broken > 0 and self.encoding.startswith("utf-8"):
-            self.notes.append(f"{broken:,} damaged characters became U+FFFD.")
+        if damaged:
+            self.notes.append(f"{damaged:,} damaged characters read as U+FFFD.")
         return self
 
     @contextmanager
@@ -90,83 +111,15 @@ class TextFile:
 
     @property
     def percent(self) -> int:
-        return 100 * self._current.tell() // max(self.size, 1) if self._current else 99
+        """How far the open file has been read."""
+        if self._current is None:
+            return 0
+        return 100 * self._current.tell() // max(self.size, 1)
 
 
-def _marked_encoding(head: bytes) -> str | None:
-    for mark, encoding in MARKS:
-        if head.startswith(mark):
-            return encoding
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
-        raise Invalid(SPREADSHEET)
-    if (
-        head.count(0) > len(head) / 4
-        and len(head) > 1
-        and (head[0] == 0) != (head[1] == 0)
-    ):
-        return "utf-16-be" if head[0] == 0 else "utf-16-le"
-    if head.startswith(b"%PDF") or sum(byte < 9 for byte in head) > len(head) / 50 + 2:
-        raise Invalid(
-            "This is not a text file. MemoryHub reads JSON, JSONL and CSV, also zipped."
-        )
-    return None
+@dataclass
+class Workbook:
+    """An .xlsx file."""
 
-
-def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
-    if {"[Content_Types].xml", "content.xml"} & set(archive.namelist()):
-        raise Invalid(SPREADSHEET)
-    paths = {
-        member: PurePosixPath(member.filename.lower()) for member in archive.infolist()
-    }
-    readable = [
-        member
-        for member, path in paths.items()
-        if path.suffix in READABLE and not path.name.startswith(".")
-    ]
-    # ChatGPT's and Claude's exports also hold account details, feedback and attachments.
-    chosen = [
-        m
-        for m in readable
-        if re.fullmatch(r"conversations(-\d+)?\.json", paths[m].name)
-    ] or readable
-    if sum(member.file_size for member in chosen) > LARGEST:
-        raise TooLarge(f"The zip expands to {TOO_LARGE}")
-    if any(member.flag_bits & 1 for member in chosen):
-        raise Invalid("The zip has a password. Unpack it, and import the file inside.")
-    if not chosen:
-        raise Invalid("The zip holds no JSON, JSONL or CSV file.")
-    return sorted(chosen, key=lambda member: member.filename)
-
-
-@contextmanager
-def text_files(path: Path) -> Iterator[list[TextFile]]:
-    try:
-        with path.open("rb") as stream:
-            magic = stream.read(4)
-    except OSError as error:
-        raise Invalid(f"The file can't be read: {error.strerror}.") from error
-    if path.stat().st_size > LARGEST:
-        raise TooLarge(f"The file is {TOO_LARGE}")
-    try:
-        if magic in (b"PK\x03\x04", b"PK\x05\x06"):
-            with zipfile.ZipFile(path) as archive:
-                members = _members(archive)
-                yield [
-                    TextFile(
-                        partial(archive.open, member),
-                        f"file {number}, " * (len(members) > 1),
-                    ).examine()
-                    for number, member in enumerate(members, 1)
-                ]
-        else:
-            yield [
-                TextFile(
-                    partial(
-                        gzip.open if magic.startswith(b"\x1f\x8b") else open, path, "rb"
-                    )
-                ).examine()
-            ]
-    except DAMAGED as error:
-        raise Invalid(
-            "The compressed file is damaged or incomplete. Download it again."
-        ) from error
+    open_bytes: Callable[[], Any]
+    label: str = ""

@@ -1,4 +1,4 @@
-"""Walks a JSON document a value at a time, with the standard decoder, keeping count of lines."""
+"""Walks a JSON document a value at a time, keeping count of lines."""
 
 import json
 import math
@@ -11,16 +11,19 @@ from memoryhub.core.errors import Invalid
 from memoryhub.text.repair import repair
 
 LARGEST_RECORD = 48 * limits.MB
-# Also what surrounds JSON that was copied from a page: a code fence, or a line of comment.
+RECORD_TOO_LARGE = "One record is over the limit of 48 MB"
+# Also what surrounds JSON that was copied from a page: a code fence, or a comment.
 SPACE = re.compile(r"(?:[\s\ufeff\x1a]++|(?:```|//|#)[^\r\n]*+)*")
 NEEDS_REPAIR = re.compile(r"\\u(?:0000|[dD][89a-fA-F])|\x00")
 
 
 def _finite(text: str) -> float | None:
-    return value if math.isfinite(value := float(text)) else None
+    value = float(text)
+    return value if math.isfinite(value) else None
 
 
-# Not strict, because people's files have raw tabs and line breaks inside strings. NaN is pandas's null.
+# Not strict, because people's files have raw tabs and line breaks inside strings.
+# NaN is how pandas writes null.
 DECODER = json.JSONDecoder(
     strict=False, parse_constant=lambda _: None, parse_float=_finite
 )
@@ -32,32 +35,38 @@ class BrokenJson(Invalid):
         self.line, self.cause = line, cause
 
 
-def decode(text: str, start: int = 0) -> tuple[Any, int]:
+def decode(text: str, start: int, deepest: int) -> tuple[Any, int]:
+    """Returns the value that begins at `start`, and where it ends."""
+    too_deep = "It is nested too deeply"
     try:
         value, end = DECODER.raw_decode(text, start)
-        if limits.is_deeper_than({"": value}, limits.JSON_DEPTH):
-            raise RecursionError
+        if NEEDS_REPAIR.search(text, start, end):
+            value = repair(value)
     except RecursionError as error:
-        raise json.JSONDecodeError(
-            f"It is nested more than {limits.JSON_DEPTH} levels deep", text, start
-        ) from error
+        raise json.JSONDecodeError(too_deep, text, start) from error
     except json.JSONDecodeError:
         raise
     except ValueError as error:
         raise json.JSONDecodeError(
             "A number has too many digits", text, start
         ) from error
-    return (repair(value) if NEEDS_REPAIR.search(text, start, end) else value), end
+    if limits.is_deeper_than({"": value}, deepest):
+        raise json.JSONDecodeError(too_deep, text, start)
+    return value, end
 
 
 class JsonStream:
-    def __init__(self, text: TextIO) -> None:
-        self._text, self._buffer, self._position = text, "", 0
+    def __init__(self, text: TextIO, deepest: int = limits.JSON_DEPTH) -> None:
+        self._text = text
+        self._deepest = deepest
+        self._buffer = ""
+        self._position = 0
         self.line = 1
 
     def _fill(self) -> bool:
         rest = self._buffer[self._position :]
-        piece = self._text.read(max(256 * limits.KB, len(rest)))
+        wanted = min(len(rest), LARGEST_RECORD - len(rest))
+        piece = self._text.read(max(256 * limits.KB, wanted))
         self._buffer, self._position = rest + piece, 0
         return bool(piece)
 
@@ -68,16 +77,17 @@ class JsonStream:
     def peek(self) -> str:
         """The next character that isn't space; empty at the end."""
         while True:
-            self._move_to(SPACE.match(self._buffer, self._position).end())  # type: ignore[union-attr]
+            if space := SPACE.match(self._buffer, self._position):
+                self._move_to(space.end())
             if self._position < len(self._buffer) or not self._fill():
                 return self._buffer[self._position : self._position + 1]
 
     def _take(self, *allowed: str) -> str:
-        if (found := self.peek()) not in allowed:
-            raise BrokenJson(
-                self.line,
-                f"Expecting {' or '.join(allowed)}" if found else "It is cut short",
-            )
+        found = self.peek()
+        if not found:
+            raise BrokenJson(self.line, "It is cut short")
+        if found not in allowed:
+            raise BrokenJson(self.line, f"Expecting {' or '.join(allowed)}")
         self._position += 1
         return found
 
@@ -85,17 +95,14 @@ class JsonStream:
         self.peek()
         while True:
             try:
-                value, end = decode(self._buffer, self._position)
+                value, end = decode(self._buffer, self._position, self._deepest)
             except json.JSONDecodeError as error:
                 line = self.line + self._buffer.count("\n", self._position, error.pos)
-                if error.pos < len(self._buffer) - 12 and not error.msg.startswith(
-                    "Unterminated"
-                ):
+                is_at_end = error.pos >= len(self._buffer) - 12
+                if not is_at_end and not error.msg.startswith("Unterminated"):
                     raise BrokenJson(line, error.msg) from error
                 if len(self._buffer) - self._position > LARGEST_RECORD:
-                    raise BrokenJson(
-                        self.line, "One record is over the limit of 48 MB"
-                    ) from error
+                    raise BrokenJson(self.line, RECORD_TOO_LARGE) from error
                 if not self._fill():
                     raise BrokenJson(line, "It is cut short") from error
                 continue
@@ -103,7 +110,7 @@ class JsonStream:
             if isinstance(value, int | float) and end > len(self._buffer) - 3:
                 if self._fill():
                     continue
-                value, end = decode(self._buffer)
+                value, end = decode(self._buffer, 0, self._deepest)
             self._move_to(end)
             return value
 
@@ -121,7 +128,7 @@ class JsonStream:
             yield self.line, self.value()
 
     def keys(self) -> Iterator[str]:
-        """Each key of the object that comes next. The caller reads its value before asking for another."""
+        """Each key of the object that comes next. The caller reads each value."""
         for _ in self._entries("{", "}"):
             if self.peek() != '"':
                 self._take('"')
@@ -130,5 +137,9 @@ class JsonStream:
             yield key
 
     def skip(self) -> None:
-        for _ in self.items() if self.peek() == "[" else [self.value()]:
+        """Passes over the next value, without holding a whole list in memory."""
+        if self.peek() != "[":
+            self.value()
+            return
+        for _ in self.items():
             pass

@@ -8,7 +8,7 @@ from memoryhub.accounts.models import Project
 
 
 class Upload(models.Model):
-    """A file on its way in. Its name isn't kept, and the file and `options` go when the import ends."""
+    """A file on its way in. All that quotes it goes, with the file, at the end."""
 
     class Status(models.TextChoices):
         CHECKING = "checking"
@@ -24,7 +24,7 @@ class Upload(models.Model):
     size = models.BigIntegerField()
     has_file = models.BooleanField(default=True, db_index=True)
     options = models.JSONField(default=dict)
-    # What must be answered before it can be read, and a sample of what it holds.
+    # The choices that the file offers, what must be answered, and a sample of it.
     question = models.JSONField(default=dict)
     sample = models.JSONField(default=list)
     percent = models.PositiveSmallIntegerField(default=0)

@@ -1,12 +1,16 @@
 """What readers make of a file, and the account that is given of an import."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from memoryhub.core.errors import Invalid
 
+Json = dict[str, Any]
 MOST_PROBLEMS = 100
+KNOWN = "Already here."
+ERASED = "Its user was erased."
 
 
 @dataclass
@@ -16,50 +20,103 @@ class Options:
     learn: bool = True
     # Lets memories that name no user be shared with every user.
     shared: bool = False
-    # For a CSV file: its column's heading by purpose, and the speakers who are not users.
+    # For a table: each column's heading by purpose. An empty heading means "none".
     columns: dict[str, str] = field(default_factory=dict)
+    # For a table: the speakers who are not users.
     assistants: list[str] = field(default_factory=list)
     # "dmy" or "mdy", for dates such as 01/02/2024.
     date_order: str = ""
+    # For times that name no zone, or an ambiguous one. Empty means UTC.
+    time_zone: str = ""
 
 
 @dataclass
+class Turn:
+    """One message of a conversation."""
+
+    # In OpenAI's form, with `created_at` as the file wrote it.
+    message: Json
+    # Where it is in the file, if it has a place of its own.
+    place: str = ""
+    # It lies on a branch that the user left.
+    is_replaced: bool = False
+    # The fingerprint under which earlier releases stored it, if that was another.
+    former_mark: str = ""
+
+
+@dataclass(eq=False)
 class Conversation:
     place: str
     format: str
-    messages: list[dict[str, Any]]
+    # Can be gone through more than once, and may be too many to hold in memory.
+    turns: Iterable[Turn]
     source_id: Any = None
-    user_id: Any = None
+    # The users whom the file names for it: normally one, or none.
+    user_ids: list[Any] = field(default_factory=list)
+    # "dmy" or "mdy", if the file's other dates settle it.
+    date_order: str = ""
+    # Its messages were gathered from rows or lines, with no record around them.
+    is_gathered: bool = False
+    # The conversations into which earlier releases put its messages, if other ones.
+    former: list["Conversation"] = field(default_factory=list)
 
 
 @dataclass
 class Fact:
     place: str
     format: str
-    fields: dict[str, Any]
-    user_id: Any = None
+    content: str
+    user_ids: list[Any] = field(default_factory=list)
+    tags: Any = None
+    metadata: Any = None
+    created_at: Any = None
+    date_order: str = ""
+    # For a named memory.
+    name: str = ""
+    description: str = ""
+    # How earlier releases read its text, if that may have been different.
+    former_content: str = ""
 
 
 @dataclass
 class Skip:
-    """Neither the place nor the reason quotes the file: reports outlive an erasure."""
+    """What is left out. It never quotes the file, since reports outlive an erasure."""
 
     place: str
     reason: str
     count: int = 1
     # False for what is left out by design, such as a branch that the user abandoned.
     is_fault: bool = True
+    # The fields of `Options` that would let it in.
+    wanted_options: tuple[str, ...] = ()
 
 
-Record = Conversation | Fact | Skip
+@dataclass
+class Choices:
+    """What a table offers to choose from. It quotes the file, so no report keeps it."""
+
+    headings: list[str] = field(default_factory=list)
+    # The heading in use, by purpose.
+    columns: dict[str, str] = field(default_factory=dict)
+    speakers: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Progress:
+    """How far a reader is, when that isn't its position in the file."""
+
+    percent: int
+
+
+Record = Conversation | Fact | Skip | Choices | Progress
 
 
 class Undecided(Invalid):
-    """The file can be read, once someone says how."""
+    """It can't be read as it is. One of these fields of `Options` may say how."""
 
-    def __init__(self, message: str, **choices: list[str]) -> None:
-        super().__init__(message)
-        self.choices = choices
+    def __init__(self, message: str, *wanted_options: str) -> None:
+        super().__init__(message, field=next(iter(wanted_options), None))
+        self.wanted_options = wanted_options
 
 
 @dataclass
@@ -71,29 +128,39 @@ class Report:
     reasons: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    # The fields of `Options` that would let more in.
+    wanted_options: list[str] = field(default_factory=list)
+    # How many messages will be learned from, and the ids between which they lie.
+    to_learn: int = 0
+    learning_span: list[int] = field(default_factory=list)
 
     def skip(self, skipped: Skip) -> None:
         if skipped.count:
             self.reasons[skipped.reason] += skipped.count
         if skipped.is_fault and len(self.problems) < MOST_PROBLEMS:
             self.problems.append(f"{skipped.place}: {skipped.reason}")
+        for option in skipped.wanted_options:
+            self.want(option)
+
+    def want(self, option: str) -> None:
+        if option not in self.wanted_options:
+            self.wanted_options.append(option)
 
     def counts(self) -> dict[str, int]:
-        added = {
+        return {
             "sessions": self.sessions,
             "messages": self.messages,
             "memories": self.memories,
+            "skipped": self.reasons.total(),
         }
-        return added | {"skipped": self.reasons.total()}
 
-    def as_json(self) -> dict[str, Any]:
-        details = {
-            "formats": self.formats,
-            "problems": self.problems,
-            "notes": self.notes,
-        }
+    def as_json(self) -> Json:
         return {
             "counts": self.counts(),
             "reasons": list(self.reasons.items()),
-            **details,
+            "formats": self.formats,
+            "problems": self.problems,
+            "notes": self.notes,
+            "to_learn": self.to_learn,
+            "learning_span": self.learning_span,
         }

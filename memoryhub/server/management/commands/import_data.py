@@ -5,10 +5,21 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from memoryhub.core.errors import Invalid
 from memoryhub.server import commands
-from memoryhub.transfer.csv_layout import HEADINGS
+from memoryhub.transfer.formats.layout import HEADINGS
 from memoryhub.transfer.importing import Watcher, import_file
-from memoryhub.transfer.records import Options, Report
+from memoryhub.transfer.records import Options, Report, Undecided
+
+# How each field of `Options` is given on the command line.
+FLAGS = {
+    "user_id": "--user-id U gives everything to one user.",
+    "shared": "--shared shows memories that name no user to every user.",
+    "columns": "Name a column with --column PURPOSE=HEADING, as in content=Body.",
+    "assistants": "Name each agent with --assistant NAME.",
+    "date_order": "Use --date-order dmy or --date-order mdy.",
+    "time_zone": "Use --time-zone, as in --time-zone Europe/London.",
+}
 
 
 def _progress() -> Watcher:
@@ -23,8 +34,50 @@ def _progress() -> Watcher:
     return watch
 
 
+def _options(given: dict[str, Any]) -> Options:
+    columns = {}
+    for pair in given["column"]:
+        purpose, _, heading = pair.partition("=")
+        columns[purpose] = heading
+    return Options(
+        user_id=given["user_id"],
+        agent=given["agent"],
+        learn=not given["no_learn"],
+        shared=given["shared"],
+        columns=columns,
+        assistants=given["assistant"],
+        date_order=given["date_order"],
+        time_zone=given["time_zone"],
+    )
+
+
+def _summary(report: Report, dry_run: bool) -> str:
+    verb = "Would add" if dry_run else "Added"
+    return (
+        f"{verb} {report.sessions:,} sessions, {report.messages:,} messages and "
+        f"{report.memories:,} memories ({', '.join(report.formats)})."
+    )
+
+
+def _details(report: Report, dry_run: bool) -> list[str]:
+    lines = [f"Passed over {n:,}: {reason}" for reason, n in report.reasons.items()]
+    lines += [f"  {problem}" for problem in report.problems]
+    lines += report.notes
+    lines += [FLAGS[option] for option in report.wanted_options]
+    if report.to_learn:
+        verb = "would follow" if dry_run else "follows"
+        lines.append(
+            f"Learning {verb} in the background, once a server runs: facts from "
+            f"{report.to_learn:,} messages become memories."
+        )
+    return lines
+
+
 class Command(commands.Command):
-    help = "Imports conversations or memories, detecting the format. Importing a file again adds nothing."
+    help = (
+        "Imports conversations or memories, detecting the format. "
+        "Importing a file again adds nothing."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path)
@@ -52,14 +105,14 @@ class Command(commands.Command):
             action="append",
             default=[],
             metavar="PURPOSE=HEADING",
-            help=f"for CSV: {', '.join(HEADINGS)}",
+            help=f"for a table: {', '.join(HEADINGS)}",
         )
         parser.add_argument(
             "--assistant",
             action="append",
             default=[],
             metavar="NAME",
-            help="for CSV: an agent's name",
+            help="for a table: an agent's name",
         )
         parser.add_argument(
             "--date-order",
@@ -67,40 +120,29 @@ class Command(commands.Command):
             default="",
             help="for dates such as 01/02/2024",
         )
+        parser.add_argument(
+            "--time-zone",
+            default="",
+            metavar="ZONE",
+            help="for times with no zone, or an ambiguous one; default: UTC",
+        )
 
     def handle(
         self, *args: Any, file: Path, project: str, dry_run: bool, **given: Any
     ) -> None:
-        columns = {
-            purpose: heading
-            for purpose, _, heading in (pair.partition("=") for pair in given["column"])
-        }
-        options = Options(
-            given["user_id"],
-            given["agent"],
-            not given["no_learn"],
-            given["shared"],
-            columns,
-        )
-        options.assistants, options.date_order = given["assistant"], given["date_order"]
         actor = commands.command_actor(project, "import_data", create=not dry_run)
-        report = import_file(actor, file, options, dry_run=dry_run, watch=_progress())
-        self.stdout.write(
-            json.dumps(report.counts())
-            if given["json"]
-            else self._summary(report, dry_run)
-        )
-        passed_over = [
-            f"Passed over {count:,}: {reason}"
-            for reason, count in report.reasons.items()
-        ]
-        for line in [
-            *passed_over,
-            *(f"  {problem}" for problem in report.problems),
-            *report.notes,
-        ]:
-            (self.stderr if given["json"] else self.stdout).write(line, style_func=str)
-
-    def _summary(self, report: Report, dry_run: bool) -> str:
-        added = f"{report.sessions:,} sessions, {report.messages:,} messages and {report.memories:,} memories"
-        return f"{'Would add' if dry_run else 'Added'} {added} ({', '.join(report.formats)})."
+        try:
+            report = import_file(
+                actor, file, _options(given), dry_run=dry_run, watch=_progress()
+            )
+        except Undecided as refusal:
+            hints = [FLAGS[option] for option in refusal.wanted_options]
+            raise Invalid("\n".join([refusal.message, *hints])) from refusal
+        if given["json"]:
+            self.stdout.write(json.dumps(report.counts()))
+            output = self.stderr
+        else:
+            self.stdout.write(_summary(report, dry_run))
+            output = self.stdout
+        for line in _details(report, dry_run):
+            output.write(line, style_func=str)
