@@ -1,15 +1,32 @@
 """How much memory an import adds, over that of the same command on a tiny file."""
 
+import csv
 import json
 import os
 import random
 import subprocess
 import time
 from pathlib import Path
+from typing import Any
 
 from benchmarks.filling import conversation
 from benchmarks.harness import fresh_hub, options
 from scripts.services import Hub
+
+
+def words(chance: random.Random, lines: int) -> str:
+    return " ".join(line["content"] for line in conversation(chance, lines))
+
+
+def chatgpt_node(chance: random.Random, number: int, turn: int) -> dict[str, Any]:
+    is_reply = turn % 2 == 1
+    message = {
+        "author": {"role": "assistant" if is_reply else "user"},
+        "create_time": 1.7e9 + number,
+        "content": {"parts": [words(chance, 33 if is_reply else 3)]},
+        "metadata": {"request_id": chance.randbytes(400).hex()},
+    }
+    return {"parent": str(turn - 1), "message": message}
 
 
 def write_export(path: Path, megabytes: float) -> None:
@@ -17,39 +34,26 @@ def write_export(path: Path, megabytes: float) -> None:
     chance, number = random.Random(3), 0
     with path.open("w") as file:
         while file.tell() < megabytes * 1e6:
+            file.write("," if number else "[")
             number += 1
-            mapping = {
-                str(turn): {
-                    "parent": str(turn - 1),
-                    "message": {
-                        "author": {"role": ("user", "assistant")[turn % 2]},
-                        "create_time": 1.7e9 + number,
-                        "content": {
-                            "parts": [
-                                " ".join(
-                                    line["content"]
-                                    for line in conversation(
-                                        chance, 3 + 30 * (turn % 2)
-                                    )
-                                )
-                            ]
-                        },
-                        "metadata": {"request_id": chance.randbytes(400).hex()},
-                    },
-                }
-                for turn in range(20)
-            }
-            file.write(
-                "[,"[number > 1]
-                + json.dumps(
-                    {
-                        "id": f"{path.stem}{number}",
-                        "current_node": "19",
-                        "mapping": mapping,
-                    }
-                )
-            )
+            nodes = {str(n): chatgpt_node(chance, number, n) for n in range(20)}
+            record = {"id": f"{path.stem}{number}", "current_node": "19"}
+            file.write(json.dumps(record | {"mapping": nodes}))
         file.write("]")
+
+
+def write_one_ticket(path: Path, megabytes: float) -> None:
+    """A CSV file whose rows are all one conversation."""
+    chance = random.Random(3)
+    with path.open("w", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(["ticket", "role", "message"])
+        while file.tell() < megabytes * 1e6:
+            writer.writerow([path.stem, "user", words(chance, 3)])
+            writer.writerow([path.stem, "agent", words(chance, 33)])
+
+
+WRITERS = {"chatgpt": write_export, "one-ticket": write_one_ticket}
 
 
 def peak_mib(hub: Hub, path: Path) -> float:
@@ -67,17 +71,18 @@ def peak_mib(hub: Hub, path: Path) -> float:
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--megabytes", type=int, default=500)
+    parser.add_argument("--kind", choices=WRITERS, default="chatgpt")
     given = parser.parse_args()
     with fresh_hub(given.postgres, start=False) as hub:
         hub.new_key()
         tiny, large = hub.log.with_name("tiny.json"), hub.log.with_name("large.json")
-        write_export(tiny, 0.01)
-        write_export(large, given.megabytes)
+        WRITERS[given.kind](tiny, 0.01)
+        WRITERS[given.kind](large, given.megabytes)
         floor, started = peak_mib(hub, tiny), time.perf_counter()
         added = peak_mib(hub, large) - floor
     print(
-        f"{given.megabytes} MB in {time.perf_counter() - started:.0f} s, with {added:.0f} MiB "
-        f"added to {floor:.0f} MiB"
+        f"{given.megabytes} MB in {time.perf_counter() - started:.0f} s, "
+        f"with {added:.0f} MiB added to {floor:.0f} MiB"
     )
 
 

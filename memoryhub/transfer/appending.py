@@ -79,7 +79,9 @@ class Appender:
             self.job.pause()
         if self.added:
             return
-        if (match.session is None and not (self.known or self.refused)) or (match.session and match.session.user is None and self.owner.user_id):
+        is_new_and_empty = match.session is None and not (self.known or self.refused)
+        gains_user = match.session and not match.session.user and self.owner.user_id
+        if is_new_and_empty or gains_user:
             self._add(match, [])
 
     def _is_known(self, turn: Turn, match: Match) -> bool:

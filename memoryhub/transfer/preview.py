@@ -40,9 +40,9 @@ class Preview:
             self.choices.headings += record.headings
             self.choices.speakers += record.speakers
             self.choices.columns = record.columns | self.choices.columns
-        elif isinstance(record, Conversation | Fact):
-            if len(self.sample) < RECORDS_SHOWN:
-                self.sample.append({"lines": self._lines(record)})
+        has_room = len(self.sample) < RECORDS_SHOWN
+        if has_room and isinstance(record, Conversation | Fact):
+            self.sample.append({"lines": self._lines(record)})
 
     def _line(self, label: Any, content: Any) -> list[str]:
         rewrite = masking.by_rules(self.project.masking_rules)

@@ -10,14 +10,17 @@ from hypothesis import strategies as st
 
 from memoryhub.core.errors import Refusal
 from memoryhub.transfer import files
-from memoryhub.transfer.importing import import_file
 from memoryhub.transfer.json_stream import JsonStream
-from memoryhub.transfer.records import Options
 from tests.clients import assistant, user
+from tests.transfer.reading import only_transcript
 
 SAID = [("user", "I live in Zürich"), ("assistant", 'A fine city, "really"')]
 CHAT = [{"role": role, "content": text} for role, text in SAID]
-CSV = 'Ticket,Role,Message,Timestamp\n7,Customer,I live in Zürich,2024-03-15 09:30\n7,Agent,"A fine city, ""really""",2024-03-15 09:31\n'
+CSV = (
+    "Ticket,Role,Message,Timestamp\n"
+    "7,Customer,I live in Zürich,2024-03-15 09:30\n"
+    '7,Agent,"A fine city, ""really""",2024-03-15 09:31\n'
+)
 
 
 def node(name, parent, role, text, **fields):
@@ -86,7 +89,7 @@ FORMATS = {
             for kind, (_, text) in zip(("human", "ai"), SAID, strict=True)
         ]
     ),
-    "in a code fence": f"```json\n// Exported on Monday\n{json.dumps([CLAUDE], indent=1)}\n```\n",
+    "in a code fence": f"```json\n// Monday\n{json.dumps([CLAUDE], indent=1)}\n```\n",
     "CSV": CSV,
     "CSV, semicolons, a title and empty rows": "Support export\n\n"
     + CSV.upper()[:30].replace(",", ";")
@@ -110,25 +113,6 @@ SAVED_AS = {
     "zip": zipped,
     "gzip": lambda text: gzip.compress(text.encode()),
 }
-
-
-@pytest.fixture
-def load(actor, tmp_path):
-    def load(content, *, dry_run=False, **options):
-        content = content if isinstance(content, str | bytes) else json.dumps(content)
-        (tmp_path / "file").write_bytes(
-            content.encode() if isinstance(content, str) else content
-        )
-        return import_file(
-            actor, tmp_path / "file", Options(**options), dry_run=dry_run
-        )
-
-    return load
-
-
-def only_transcript(api):
-    (session,) = api.all("sessions")
-    return api.transcript(session["session_id"])
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -268,7 +252,10 @@ def test_dates_as_people_spell_them(api, load, spelled):
 
 
 def test_a_csv_file_with_a_mapping_and_interleaved_conversations(api, load):
-    rows = "Ref,Who,Said,When\n1,Ann,Hi,03/04/2024\n2,Bob,Yo,03/04/2024\n1,Tim,Hello,04/04/2024\n"
+    rows = (
+        "Ref,Who,Said,When\n1,Ann,Hi,03/04/2024\n"
+        "2,Bob,Yo,03/04/2024\n1,Tim,Hello,04/04/2024\n"
+    )
     columns = {"session": "Ref", "speaker": "who", "content": "Said", "time": "When"}
     load(rows, columns=columns, assistants=["Tim"], date_order="dmy")
     assert api.history("1") == [user("Hi", name="Ann"), assistant("Hello", name="Tim")]
