@@ -1,4 +1,4 @@
-"""An import's notes, on disk, of what is stored already and of what it has dealt with."""
+"""An import's notes, on disk, of what is stored and of what it has dealt with."""
 
 import re
 from collections.abc import Iterable, Iterator

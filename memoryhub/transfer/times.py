@@ -103,7 +103,7 @@ class Clock:
     zone: tzinfo | None = None
 
     def read(self, value: Any) -> datetime | None:
-        """The time, or None if it is none. Raises `Undecided` if it has two meanings."""
+        """The time, if it is one. Raises `Undecided` if it has two meanings."""
         if isinstance(value, dict):
             value = value.get("$date")
         if isinstance(value, str) and NUMBER.fullmatch(value):

@@ -62,8 +62,8 @@ def test_a_reply_that_two_users_were_waiting_for_is_reported(load):
 
 
 def test_a_nameless_row_with_no_ticket_is_not_given_to_a_named_user(load):
-    load(table("user,role,message", "ann,user,Tea", ",user,Nuts", ",agent,Noted"))
-    assert stored() == [("ann", ["Tea"]), (None, ["Nuts", "Noted"])]
+    load(table("user,role,message", ",user,Nuts", ",agent,Noted", "ann,user,Tea"))
+    assert stored() == [(None, ["Nuts", "Noted"]), ("ann", ["Tea"])]
 
 
 def test_a_greeting_in_common_does_not_join_a_strangers_session(load):
@@ -83,7 +83,9 @@ def test_a_speaker_beside_labelled_customers_is_not_taken_for_one(load):
         load(table("ticket,speaker,message", "1,Customer,Tea", "1,Tim,Nice"))
 
 
-@pytest.mark.parametrize(("written", "user_id"), [(" alice ", "alice"), (7.0, "7")])
+@pytest.mark.parametrize(
+    ("written", "user_id"), [(" alice ", "alice"), (7.0, "7"), ("Rene\u0301", "René")]
+)
 def test_ids_are_read_as_in_a_table(load, written, user_id):
     load([{"user_id": written, "messages": [user("Tea")]}])
     assert stored() == [(user_id, ["Tea"])]

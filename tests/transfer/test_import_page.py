@@ -18,7 +18,7 @@ def upload(actor, signed_in):
 
     def upload(text):
         pk = uploads.receive(actor, [text.encode()], len(text)).pk
-        path = f"/p/default/settings/imports/{pk}"
+        path = f"/p/default/settings/data/imports/{pk}"
 
         def page(**posted):
             if posted:

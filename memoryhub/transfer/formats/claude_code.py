@@ -55,7 +55,7 @@ def _said(role: str | None, blocks: list[Json]) -> Json:
 
 
 def messages_in(entry: Json) -> list[Json]:
-    """The entry's messages. A tool's result is filed under `user`, but is the tool's."""
+    """The entry's messages. The log files a tool's result under `user`."""
     blocks = entry["message"]["content"] or ""
     if isinstance(blocks, str):
         blocks = [{"type": "text", "text": blocks}]

@@ -67,7 +67,8 @@ def trimmed_id(value: Any) -> str:
     # pandas writes a column of whole numbers that has gaps as 7.0.
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    return str(value).strip()
+    # macOS keeps an accent apart from its letter.
+    return unicodedata.normalize("NFC", str(value).strip())
 
 
 def own_user(record: Json) -> Any:

@@ -18,14 +18,14 @@ def recognises(record: Json) -> bool:
 
 
 def _memory(block: Json, place: str, record: Json) -> Record:
-    if not block.get("value", "").strip():
+    if not (block.get("value") or "").strip():
         return Skip(place, "The memory block is empty.", is_fault=False)
     return Fact(
         place,
         NAME,
         block["value"],
         users_in(record, depth=0),
-        name=re.sub(r"[^\w.-]+", "_", block["label"]),
+        name=re.sub(r"[^\w.-]+", "_", block.get("label") or ""),
         description=block.get("description") or "",
     )
 

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -112,18 +113,19 @@ class Log:
         self._count += 1
         turn, time = entry.turn, entry.turn.message.get("created_at")
         self._date_orders.add(order_shown_by(time))
-        source_id = trimmed_id(entry.session)
+        source_id = _as_text(entry.session)
+        session = unicodedata.normalize("NFKC", trimmed_id(entry.session))
         row = {
             "id": self._count,
             "place": turn.place,
             "format": format_name,
             "role": turn.message["role"],
             "time": json.dumps(time),
-            "session": json.dumps(source_id or [entry.part]),
+            "session": json.dumps(session or [entry.part]),
             "source_id": source_id,
             "user": None if entry.user is None else trimmed_id(entry.user),
             "written_user": json.dumps(entry.user),
-            "former": json.dumps([trimmed_id(entry.former_session), entry.former_part]),
+            "former": json.dumps([_as_text(entry.former_session), entry.former_part]),
             "former_user": json.dumps(entry.former_user) if entry.former_user else None,
         }
         slots = ", ".join(f":{name}" for name in row)
@@ -219,6 +221,10 @@ class Log:
             [json.loads(user)] if user else [],
         )
         return former, size
+
+
+def _as_text(value: Any) -> str:
+    return "" if value is None else str(value).strip()
 
 
 def _identity(conversation: Conversation) -> list[str]:

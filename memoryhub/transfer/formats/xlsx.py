@@ -90,7 +90,7 @@ def read_workbook(source: Workbook, options: Options) -> Iterator[Record]:
                     yield Skip(place, "The sheet is hidden, so it wasn't read.")
                     continue
                 # Some programs declare a size that is too small.
-                worksheet.reset_dimensions()  # type: ignore[attr-defined]
+                worksheet.reset_dimensions()
                 read = partial(_rows, worksheet, place)
                 if layout := best_layout((r.cells for r in read()), options.columns):
                     sheets.append(Sheet(place, layout, read))
