@@ -1,76 +1,117 @@
-"""Takes text out of strings and JSON values: a given phrase, or whatever a masking rule finds."""
+"""Takes text out of strings and JSON values: given phrases, or what rules find."""
 
-import json
 import re
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import Any
 
-from memoryhub.text.sensitive import card_spans, secret_spans
+from memoryhub.text.json_text import is_json, rewrite_scalars
+from memoryhub.text.phrases import Phrases
+from memoryhub.text.sensitive import view
+from memoryhub.text.sensitive.cards import card_spans
+from memoryhub.text.sensitive.emails import EMAIL as EMAIL
+from memoryhub.text.sensitive.emails import email_spans
+from memoryhub.text.sensitive.phones import phone_spans
+from memoryhub.text.sensitive.secrets import is_secret_field, secret_spans
+from memoryhub.text.sensitive.view import Span, plain_view
 
-Spans = list[tuple[int, int]]
 Rewrite = Callable[[str], str]
+# A span, and the label that takes its place.
+Find = tuple[int, int, str]
 
-REDACTED = "[redacted]"
-EMAIL = re.compile(
-    r"(?<![\w.+-])[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,8}\.[^\W\d_]{2,24}"
-)
-PHONE = re.compile(
-    r"(?<![\w.+-])(?:\+\d{1,3}(?:[ .-]?\(?\d\)?){7,12}|\(?\d{3}\)?[ .-]\d{3}[ .-]\d{4}|\(\d{3}\)\d{3}-\d{4}"
-    r"|0\d{1,4}(?:[ .]?\d){7,9})(?![\w-])"
-)
-RULES: dict[str, tuple[str, Callable[[str], Spans]]] = {
-    "cards": ("[card number]", card_spans),
-    "secrets": ("[secret]", secret_spans),
-    "emails": (
-        "[e-mail address]",
-        lambda text: [match.span() for match in EMAIL.finditer(text)],
-    ),
-    "phones": (
-        "[phone number]",
-        lambda text: [match.span() for match in PHONE.finditer(text)],
-    ),
+REDACTED = view.REDACTED
+LABELS = view.MARKERS
+RULES: dict[str, tuple[str, Callable[[str], list[Span]]]] = {
+    "cards": (view.CARD, card_spans),
+    "secrets": (view.SECRET, secret_spans),
+    "emails": (view.EMAIL_ADDRESS, email_spans),
+    "phones": (view.PHONE, phone_spans),
 }
-LABELS = (REDACTED, *(label for label, _ in RULES.values()))
+# Limits that keep the time linear, whatever the text.
+MOST_PASSES = 5
+MOST_JSON_LEVELS = 3
+LONGEST_FIELD_NAME = 60
+SHORTEST_FIND = len("pw=x")
+
+
+def _replace(text: str, finds: list[Find]) -> str:
+    """Finds that overlap become one, with the label of the first and longest."""
+    pieces = []
+    position = 0
+    for start, end, label in sorted(finds, key=lambda find: (find[0], -find[1])):
+        if start >= position:
+            pieces += [text[position:start], label]
+        position = max(position, end)
+    return "".join([*pieces, text[position:]])
+
+
+class RuleMask:
+    """Replaces what the named rules find with their labels."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        chosen = set(names)
+        self._rules = {name: rule for name, rule in RULES.items() if name in chosen}
+
+    def __call__(self, text: str) -> str:
+        return self.field("", text)
+
+    def field(self, name: str, text: str, level: int = 0) -> str:
+        """Masks a field's value. Its name tells a password or an order's id."""
+        if not self._rules:
+            return text
+        if level < MOST_JSON_LEVELS and is_json(text):
+            # Keys and values repeat from row to row of a tool's result.
+            mask = cache(lambda key, value: self.field(key, value, level + 1))
+            return rewrite_scalars(text, mask)
+        name = name[-LONGEST_FIELD_NAME:]
+        if (
+            name
+            and "secrets" in self._rules
+            and is_secret_field(name, plain_view(text))
+        ):
+            return view.SECRET
+        if len(text) < SHORTEST_FIND:
+            return text
+        # Taking out one find can change how its neighbour reads.
+        for _ in range(MOST_PASSES):
+            finds = self._finds(name, text)
+            if not finds:
+                break
+            text = _replace(text, finds)
+        return text
+
+    def _finds(self, name: str, text: str) -> list[Find]:
+        caption = f"{name}: " if name else ""
+        readable = plain_view(caption + text)
+        return [
+            (start - len(caption), end - len(caption), label)
+            for label, find in self._rules.values()
+            for start, end in find(readable)
+            if start >= len(caption)
+        ]
 
 
 def by_rules(names: Iterable[str]) -> Rewrite:
-    chosen = [rule for name, rule in RULES.items() if name in set(names)]
-
-    def rewrite(text: str) -> str:
-        for label, find in chosen:
-            pieces, position = [], 0
-            for start, end in sorted(find(text)):
-                if start >= position and not text.startswith(LABELS, start):
-                    pieces += [text[position:start], label]
-                    position = end
-            text = "".join([*pieces, text[position:]])
-        return text
-
-    return rewrite
+    return RuleMask(names)
 
 
 hide_secrets = by_rules(["cards", "secrets"])
 
 
 def by_phrases(phrases: Iterable[str]) -> Rewrite:
-    """Ignores case and spacing, and finds a phrase inside JSON text too, where it may be escaped."""
-    forms = {
-        form
-        for phrase in phrases
-        for form in (
-            phrase,
-            json.dumps(phrase)[1:-1],
-            json.dumps(phrase, ensure_ascii=False)[1:-1],
-        )
-        if form.strip()
-    }
-    patterns = (
-        r"\s+".join(map(re.escape, form.split()))
-        for form in sorted(forms, key=len, reverse=True)
-    )
-    # Matching the marker first leaves it whole when the phrase is, say, "act".
-    pattern = re.compile("|".join([re.escape(REDACTED), *patterns]), re.IGNORECASE)
-    return lambda text: pattern.sub(REDACTED, text)
+    """Redacts the phrases in any case and spacing, and long numbers in any grouping."""
+    wanted = Phrases(phrases)
+
+    def redact(text: str) -> str:
+        return _replace(text, [(*span, REDACTED) for span in wanted.spans(text)])
+
+    def rewrite(text: str) -> str:
+        if is_json(text):
+            text = rewrite_scalars(text, lambda _name, value: redact(value))
+        # In JSON too, since a phrase may run across several of its values.
+        return redact(text)
+
+    return rewrite
 
 
 # Keys of a chat message whose values are protocol, not anyone's words.
@@ -85,33 +126,64 @@ FIELDS = STRUCTURE | {
     "image_url",
     "url",
 }
+BASE64_FILE = re.compile(r"[A-Za-z0-9+/]{200,}+={0,2}")
 
 
 def rewrite_values(value: Any, rewrite: Rewrite) -> Any:
-    """For JSON whose keys are our own."""
+    """Rewrites the strings in JSON whose keys are our own."""
     if isinstance(value, dict):
         return {key: rewrite_values(item, rewrite) for key, item in value.items()}
     if isinstance(value, list):
         return [rewrite_values(item, rewrite) for item in value]
-    return rewrite(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return rewrite(value)
+    return value
 
 
 def rewrite_json(value: Any, rewrite: Rewrite, *, is_message: bool = False) -> Any:
-    if isinstance(value, str):
-        return rewrite(value)
-    if isinstance(value, int) and not isinstance(value, bool):
-        return value if (digits := rewrite(str(value))) == str(value) else digits
-    if isinstance(value, list):
-        return [rewrite_json(item, rewrite, is_message=is_message) for item in value]
+    """Rewrites keys, strings and whole numbers. Pictures and sound stay as they are.
+
+    In a chat message, so does what belongs to the protocol.
+    """
+    return _rewrite_field("", value, rewrite, is_message)
+
+
+def _rewrite_field(name: str, value: Any, rewrite: Rewrite, is_message: bool) -> Any:
     if isinstance(value, dict):
-        return {
-            key if is_message and key in FIELDS else rewrite(key): (
-                item
-                if is_message and key in STRUCTURE and isinstance(item, str)
-                else rewrite_json(
-                    item, rewrite, is_message=is_message and key in FIELDS
-                )
-            )
-            for key, item in value.items()
-        }
-    return value
+        return _rewrite_object(value, rewrite, is_message)
+    if isinstance(value, list):
+        return [_rewrite_field(name, item, rewrite, is_message) for item in value]
+    if isinstance(value, bool) or not isinstance(value, str | int):
+        return value
+    text = str(value)
+    if _is_media(name, text):
+        return value
+    if isinstance(rewrite, RuleMask) and not is_message:
+        rewritten = rewrite.field(name, text)
+    else:
+        rewritten = rewrite(text)
+    return value if rewritten == text else rewritten
+
+
+def _rewrite_object(
+    value: dict[str, Any], rewrite: Rewrite, is_message: bool
+) -> dict[str, Any]:
+    result = {}
+    for key, item in value.items():
+        if is_message and key in STRUCTURE and isinstance(item, str):
+            result[key] = item
+        elif is_message and key in FIELDS:
+            result[key] = _rewrite_field(key, item, rewrite, is_message=True)
+        else:
+            new_key = rewrite(key)
+            # Two keys may be masked alike, and neither's value may be lost.
+            if new_key in result:
+                new_key = f"{new_key} {len(result) + 1}"
+            result[new_key] = _rewrite_field(key, item, rewrite, is_message=False)
+    return result
+
+
+def _is_media(name: str, text: str) -> bool:
+    if name in ("url", "image_url"):
+        return text.startswith("data:image/")
+    return name == "data" and bool(BASE64_FILE.fullmatch(text))

@@ -63,7 +63,7 @@ def test_text_that_is_not_there_is_an_error(api):
 def test_rules_mask_before_storing_and_before_the_model(api, actor, model):
     redaction.set_masking_rules(actor, list(masking.RULES))
     api.chat(SENSITIVE, session_id="s")
-    masked = "Card [card number], password is [secret] mail [e-mail address], phone [phone number], order 88213"
+    masked = "Card [card number], password is [secret], mail [e-mail address], phone [phone number], order 88213"
     assert api.said("s")[0] == model.prompt[-1]["content"] == masked
     assert "hunter2" not in everything(api)
 

@@ -1,0 +1,110 @@
+"""Decides whether a model may act on its own call of the forget tool."""
+
+import re
+from itertools import islice
+
+from memoryhub.learning.commands import reservations
+from memoryhub.learning.commands.forget import orders_to_forget
+from memoryhub.learning.commands.reservations import (
+    CONDITION,
+    FOREIGN_RESERVATION,
+    LATER,
+    PLEASE,
+    REQUEST,
+    SOFTENERS,
+)
+from memoryhub.text.sentences import sentences
+
+FLAGS = re.IGNORECASE | re.VERBOSE
+MOST_SENTENCES = 300
+MOST_MENTIONS = 5
+VERB = r"""
+    (?:forg[eo]t(?:ting|ten|s)?|(?:delet|eras|remov|wip|purg)(?:e|ed|es|ing)
+      |stop\ remembering)\b
+"""
+MENTION = re.compile(
+    rf"""
+    \b{VERB}
+    | (?P<foreign> \b(?:olvid|oubli|verg[ie]ss|dimentic|esque[cç]|vergeet|vergeten
+        |заб[уы][дтлв])\w* | 忘 | 잊 )
+    """,
+    FLAGS,
+)
+REQUESTED = re.compile(rf"\W*{SOFTENERS}{REQUEST}{SOFTENERS}", FLAGS)
+CLAUSE_BREAK = re.compile(r",? (?:so|but) |[,;，] ?| - ", re.IGNORECASE)
+ASKS = re.compile(
+    rf"""
+    \W*{SOFTENERS}
+    (?: (?:will|would|won't|do|does|did|don't|are|is|am|have|has|can|could|should|might)
+        \ (?:you|u|i|we|it|this|that|my|the|there|they)\b
+      | (?:what|when|why|how|who|which|where)\b )
+    | .*\b(?:whether|wonder(?:ing)?|curious|tell\ me\ (?:how|what|why))\b
+    """,
+    FLAGS,
+)
+ASKS_IN_GENERAL = re.compile(
+    r" (?:things|stuff|anything|people|everything|(?:what|things) i (?:tell|say).*)?"
+    r"\W*$|.*\bor\b",
+    re.IGNORECASE,
+)
+NEGATION = re.compile(
+    r"\b(?:not|never|no need|dont|cannot|without|stop)\b|n't\b", re.IGNORECASE
+)
+# "I don't live there any more and want you to forget it" negates something else.
+WORDS_THAT_NEGATION_REACHES = 5
+FOREIGN_REQUEST = re.compile(
+    r"\b(?:puedes?|podrías?|peux-tu|pouvez-vous|pourrais-tu|kannst du|könntest du"
+    r"|können sie|puoi|potresti|pode|poderia|kun je|можешь|можете|por favor|bitte)\b"
+    r"|[请請]|ください|주세요",
+    re.IGNORECASE,
+)
+# Dutch, Japanese and Korean, in which only a model understands an order.
+OTHER_RESERVATION = re.compile(r"\b(?:niet|nooit|als)\b|ないで|たら|지 ?마|으?면\b")
+
+
+def permits_forgetting(message_text: str) -> bool:
+    """False if the message only asks about forgetting, puts it off or forbids it.
+
+    Anything else is left to the model, which knows more wordings than we do.
+    """
+    said = sentences(message_text)[:MOST_SENTENCES]
+    if orders_to_forget(said):
+        return True
+    is_held_back = False
+    for position, sentence in enumerate(map(reservations.spoken, said)):
+        for mention in islice(MENTION.finditer(sentence), MOST_MENTIONS):
+            is_qualified = reservations.is_held_back_by_neighbours(said, position)
+            if is_qualified or _holds_back(sentence, mention):
+                is_held_back = True
+            elif REQUESTED.fullmatch(_clause_before(sentence, mention)):
+                return True
+    return not is_held_back
+
+
+def _clause_before(sentence: str, mention: re.Match[str]) -> str:
+    return CLAUSE_BREAK.split(sentence[: mention.start()])[-1]
+
+
+def _holds_back(sentence: str, mention: re.Match[str]) -> bool:
+    before = _clause_before(sentence, mention)
+    after, *further_clauses = CLAUSE_BREAK.split(sentence[mention.end() :])
+    is_question = bool(re.search(r"[?？]\W*$", after))
+    if mention["foreign"]:
+        if FOREIGN_RESERVATION.search(sentence) or OTHER_RESERVATION.search(sentence):
+            return True
+        return is_question and not FOREIGN_REQUEST.search(sentence)
+
+    if CONDITION.search(sentence) or LATER.search(before + after):
+        return True
+    if any(map(reservations.SECOND_THOUGHT.match, further_clauses)):
+        return True
+    if NEGATION.search(" ".join(before.split()[-WORDS_THAT_NEGATION_REACHES:])):
+        return True
+    request = REQUESTED.fullmatch(before)
+    if request is None:
+        return is_question or bool(ASKS.match(before + mention[0] + after))
+    if PLEASE.search(sentence):
+        return False
+    if request["asking"]:
+        return bool(ASKS_IN_GENERAL.match(after or " "))
+    return bool(request["foretelling"]) or (is_question and "mind" not in before)
