@@ -17,6 +17,10 @@ MOST_SENTENCES = 300
 LONGEST_READ = LONGEST_SENTENCE * MOST_SENTENCES
 # So that a card or a key that begins before the limit is read to its end.
 READ_BEYOND = 200
+# "My card is" on one line and the number on the next are one statement.
+BREAK_BEFORE_MARKER = re.compile(
+    rf"(?:(?<=:)|(?<= is))\s+(?={re.escape(CARD)}|{re.escape(SECRET)})"
+)
 PASTED = re.compile(
     r"```.*?(?:```|$)"
     r"|(?:^|(?<=\n))>[^\n]*"
@@ -42,7 +46,7 @@ def extract(text: str) -> list[Candidate]:
     """Returns each piece of the message as a fact, an order to forget, or neither."""
     # Hidden first, since splitting could cut a card into pieces that pass for facts.
     hidden = hide_secrets(text[: LONGEST_READ + READ_BEYOND])[:LONGEST_READ]
-    own, quoted = _own_words(hidden)
+    own, quoted = _own_words(BREAK_BEFORE_MARKER.sub(" ", hidden))
     said = sentences(own)[:MOST_SENTENCES]
     targets = commands.orders_to_forget(said)
     found: list[Candidate] = []

@@ -8,13 +8,11 @@ from memoryhub.text.sensitive.cards import card_spans, is_card_number
 from memoryhub.text.sensitive.phones import international_number
 from memoryhub.text.sensitive.view import Span, digits_of, plain_view, text_before
 
-SHORTEST_LONG_NUMBER = 7
+FEWEST_DIGITS = 7
 GAP = r"[\s().,/_·-]{0,5}+"
-NUMBER = re.compile(
-    rf"(?:\((?=\+?\d{{1,5}}\)))?\+?\d(?:[\s().-]{{0,5}}+\d){{{SHORTEST_LONG_NUMBER - 1},}}"
-)
-DECIMAL = re.compile(r"\d+\.\d+")
 OPENING = r"(?:\((?=\+?\d{1,5}\)))?\+?"
+NUMBER = re.compile(rf"{OPENING}\d(?:[\s().-]{{0,5}}+\d){{{FEWEST_DIGITS - 1},}}")
+DECIMAL = re.compile(r"\d+\.\d+")
 # A digit before a phrase is no part of a number if it ends an escape such as \u00a0.
 NO_DIGIT_BEFORE = r"(?:(?<!\d)|(?<=\\u[0-9a-f]{4}))"
 

@@ -137,6 +137,8 @@ def test_an_address_goes_without_the_unspaced_words_beside_it():
         "Mein Passwort ist abgelaufen.",
         "The token is invalid",
         "Order 0123456789",
+        "My order, 07911123456, is late",
+        "Solder pin 101 first",
         "Order 4111111111111111 is late",
         "Reference 020 7946 0958",
         "IMEI 490154203237518",

@@ -80,7 +80,7 @@ STATES_A_FACT = re.compile(r"(?:the fact )?that (?:i|we|my|our)\b", re.IGNORECAS
 NOT_A_MEMORY = re.compile(
     r"""
     # Figures of speech.
-      ^(?:(?:all\ )?about\ )?(?:it\b(?!\ all$)|you\b|this\ \w|the\ rest|that\ noise) | ^$
+      ^(?:(?:all\ )?about\ )?(?:it\b(?!\ all$)|you\b|this\ \w|the\ rest|that\ noise)
     | ^about\ (?:that|this)$ | ^everything\ (?:and|else)\b | \bmy\ own\ head\b
     | ^(?:everything|all|what)\ you\ (?:(?:think|thought)\b|know\ about\ (?!me|my|our)
         (?-i:[a-z]))

@@ -1,4 +1,4 @@
-"""The wording that keeps "forget" from being an order: if, later, not, or a question."""
+"""What keeps "forget" from being an order: if, later, not, or a question."""
 
 import re
 
@@ -29,7 +29,8 @@ PLEASE = _pattern(r"\b(?:please|pls|plz|kindly)\b")
 # These have the form of a condition or a question, and are only good manners.
 COURTESY = _pattern(
     r"""
-    ,?\ ?\b(?: if\ (?:you\ (?:can|could|would|will|don't\ mind)|possible|that's\ ok(?:ay)?)
+    ,?\ ?\b(?:
+        if\ (?:you\ (?:can|could|would|will|don't\ mind)|possible|that's\ ok(?:ay)?)
         (?=[,.!?]|$|\ please)
       | when\ you\ (?:can|get\ a\ chance|have\ a\ moment)(?=[,.!?]|$|\ please)
       | as\ soon\ as\ (?:possible|you\ can) | once\ and\ for\ all )
@@ -51,7 +52,7 @@ CONDITION = _pattern(
 )
 LATER = _pattern(
     r"""
-    \b(?: later | tomorrow | tonight | eventually | someday | some\ day | one\ day | soon
+    \b(?: later | tomorrow | tonight | eventually | some\ ?day | one\ day | soon
       | not\ (?:just\ |right\ )?(?:yet|now|today) | next\ \w+ | at\ some\ point
       | (?:in|within)\ (?:\w+\ ){1,3}(?:minute|hour|day|week|month|year)s?
       | (?:at|by)\ (?:the\ end|midnight|noon|\d\d?(?::\d\d|\ ?[ap]m))
@@ -82,7 +83,8 @@ FOREIGN_RESERVATION = _pattern(
 # A sentence that takes back, or puts off, the one before it.
 SECOND_THOUGHT = _pattern(
     rf"""
-    \W*(?:(?:but|well|actually|oh|ok|hmm|i\ mean|that\ is|do\ (?:it|that|this|so))\b\W*)*
+    \W*
+    (?:(?:but|well|actually|oh|ok|hmm|i\ mean|that\ is|do\ (?:it|that|this|so))\b\W*)*
     (?: (?:just\ |only\ |i'm\ |i\ was\ )*(?:kidding|joking|jk)\b | never\ ?mind
       | (?:no|nope|wait|don't|do\ not)(?:[,.!]|$|\ wait|\ don't|\ do\ (?:it|that))
       | not\ (?:yet|now|really|until|before) | scratch\ that | cancel\ that | keep\ it

@@ -83,7 +83,7 @@ def caption_before(view: str, start: int) -> Caption | None:
     """What the number at `start` is called, if its own clause calls it anything."""
     clause = CLAUSE_END.split(text_before(view, start, LONGEST_CAPTION))[-1]
     words = [word.lower() for word in WORD.findall(clause)]
-    skipped = set()
+    skipped: set[str] = set()
     while words and words[-1] in SKIPPED:
         word = words.pop()
         if word in OWNERS and skipped & NUMBER_WORDS:
@@ -102,6 +102,7 @@ def caption_before(view: str, start: int) -> Caption | None:
     return caption
 
 
-def mentions_card(view: str, start: int) -> bool:
+def is_mentioned(caption: Caption, view: str, start: int) -> bool:
+    """Whether any of the last few words is of this kind, even in another clause."""
     words = WORD.findall(text_before(view, start, LONGEST_CAPTION))
-    return any(CAPTIONS.get(word.lower()) is Caption.CARD for word in words)
+    return any(CAPTIONS.get(word.lower()) is caption for word in words)

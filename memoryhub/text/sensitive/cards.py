@@ -4,7 +4,7 @@ import re
 
 from stdnum import ean, luhn
 
-from memoryhub.text.sensitive.captions import Caption, caption_before, mentions_card
+from memoryhub.text.sensitive.captions import Caption, caption_before, is_mentioned
 from memoryhub.text.sensitive.view import BLANK, Span, digits_of, text_before
 
 ISSUED = re.compile(
@@ -138,7 +138,7 @@ def _reads_as_card(view: str, start: int, end: int) -> bool:
     if view[start:end].isdigit():
         neighbours = text_before(view, start, 1) + view[end : end + 1]
         return caption is not Caption.OTHER and not LETTER.search(neighbours)
-    return caption is not Caption.OTHER or mentions_card(view, start)
+    return caption is not Caption.OTHER or is_mentioned(Caption.CARD, view, start)
 
 
 def _captioned_card(view: str, groups: list[Span]) -> list[Span]:

@@ -45,6 +45,9 @@ DESCRIPTIONS = frozenset(
     terrible text toast tough trash tricky trouble true unclear undefined unique unknown
     unnecessary unsafe unset unsure update uppercase urgent useless valid void weak
     weaker weird working worse worst written wrong
+    bonkers bulletproof clunky cumbersome defunct fiddly gobbledygook haywire iffy
+    inconvenient kaputt legit lousier mad nightmare nuts overlong rusty screwy shaky
+    sketchy sound straightforward subpar superb suspect unreal useful wonky
     """.split()
 )
 ADJECTIVE_ENDING = re.compile(

@@ -7,14 +7,14 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from memoryhub.text.sensitive.captions import Caption, caption_before
+from memoryhub.text.sensitive.captions import Caption, caption_before, is_mentioned
 from memoryhub.text.sensitive.view import Span, digits_of
 
 if TYPE_CHECKING:
     from phonenumbers import PhoneNumber
 
 # Where a number that begins with 0 is looked up, when nothing says that it is a phone.
-TRUNK_ZERO_REGIONS = ("GB", "FR", "AU", "JP", "NL", "KR", "IN", "CH", "ZA", "DE")
+TRUNK_ZERO_REGIONS = ("GB", "FR", "AU", "JP", "NL", "IN", "CH", "ZA", "DE")
 SHORTEST, LONGEST_NATIONAL, LONGEST = 7, 12, 17
 MOST_ENDS_TRIED = 3
 # A number's possible lengths and its grouping follow from its first digits. So the
@@ -93,6 +93,9 @@ def _end_of_phone(
         return _end_of_international(view, start, ends)
     if north_american := NORTH_AMERICAN.match(view, start):
         return north_american.end()
+    is_bare_digits = caption is None and written.isdigit()
+    if is_bare_digits and ends and is_mentioned(Caption.OTHER, view, start):
+        return None
     for end in ends:
         if MAY_FOLLOW.match(view, end) and _is_national(view[start:end]):
             return end

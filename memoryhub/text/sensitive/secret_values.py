@@ -21,6 +21,7 @@ EVERYDAY_TOKEN = re.compile(
     r"""
       \d{4}-\d\d-\d\d.* | \d\d?[/.]\d\d?[/.]\d{2,4} | \d\d?:\d\d.* | \d\d?[ap]m
     | \d+(?:st|nd|rd|th|x|%|\+) | \d\d?-\d\d? | [$€£]\d[\d.,]* | \#\d+ | v\d[\d.]*
+    | \d+(?:mm|cm|kg|gb|mb)
     | \d+\+?-?(?:char|digit|letter|bit|day|hour|min|month|year|word|step)[a-z-]*
     | (?:2fa|1password|sha-?\d+|md5|aes-?\d+|base64|utf-?8|wpa\d|oauth2)(?:-[a-z]+)?
     | https?://.* | www\..* | [\w.+-]+@[\w.-]+\.[a-z]{2,} | (?:[a-z]\.)+[a-z]
@@ -68,7 +69,7 @@ def is_set_apart_value(value: str, kind: Kind) -> bool:
     # A form's error, such as "This field is required", isn't the field's value.
     listed = [word for word in said if words.is_listed(word)]
     has_description = any(word.lower() in words.DESCRIPTIONS for word in said)
-    return not has_description or len(listed) * 2 < len(said)
+    return not has_description or len(listed) * 2 <= len(said)
 
 
 def is_plain_password(said: list[str], kind: Kind, *, after_colon: bool) -> bool:
@@ -79,6 +80,8 @@ def is_plain_password(said: list[str], kind: Kind, *, after_colon: bool) -> bool
     if len(said) == 1:
         if len(first) < 3 or is_placeholder(first):
             return False
+        if first.lower() == "password":
+            return True
         if after_colon and not first.lower().endswith("ed"):
             return not words.is_listed(first)
         return not words.describes(first)
@@ -90,6 +93,8 @@ def is_plain_password(said: list[str], kind: Kind, *, after_colon: bool) -> bool
     if kind is Kind.PHRASE and after_colon:
         return len([word for word in said if words.is_listed(word)]) * 2 < len(said)
     descriptions = [word for word in said if words.describes(word)]
+    if kind is Kind.PHRASE and not words.describes(first):
+        return len(descriptions) * 3 < len(said)
     if grammar or first.lower().endswith(("ed", "ing", "ly")):
         return False
     if len(said) >= 4:

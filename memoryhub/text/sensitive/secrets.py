@@ -20,7 +20,8 @@ LINK = re.compile(
         | (?P<foreign> \ (?:ist|lautet|est|es|era|é|è|это)\ :?\ ? )
       )
     | (?P<change> (?:\ (?:has\ been|was|is))? (?:\ (?:changed|reset|set))? \ to\ )
-    | (?P<bare> \ ?(?:[是为為はがー는은]|->?)[: ]{0,2} | [ \t]{1,3} | (?=[0-9]) )
+    | (?P<bare> \ ?(?:[是为為はがー는은]|->?)[: ]{0,2} | ,\ (?=[^\s,]{1,40},)
+        | \ \((?=[^\s)]{1,40}\)) | [ \t]{1,3} | (?=[0-9]) )
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -39,7 +40,6 @@ PLAIN_WORDS = re.compile(
     rf"(?=[.!,;)]*[ \t]*(?:$|[\r\n])|[.!,;)]+\s| {_CONNECTIVE}| \w+:| - | \()",
     re.IGNORECASE,
 )
-# In India, a PIN code is a postcode.
 ABOUT_AN_ADDRESS = re.compile(r"deliver|address|servic|postal|ship|area", re.IGNORECASE)
 VALUE_FIRST = re.compile(
     r"(?<!\S)(\S{3,100}) (?:is|was|as) (?:my|the|our) (?:\w+ )?$", re.IGNORECASE
@@ -127,7 +127,7 @@ def _value_after(view: str, name: Name) -> Span | None:
     kind = name.kind
     if quoted := QUOTED.match(view, link.end()):
         return _quoted_value(quoted, link, kind)
-    if _is_postcode(view, name, link.end()):
+    if _is_another_pin(view, name, link.end()):
         return None
     return _token_value(view, link, kind) or _plain_value(view, link, kind)
 
@@ -145,7 +145,10 @@ def _quoted_value(
     return quoted.span(group) if values.is_set_apart_value(value, kind) else None
 
 
-def _is_postcode(view: str, name: Name, start: int) -> bool:
+def _is_another_pin(view: str, name: Name, start: int) -> bool:
+    """Whether this is a connector's pin, or the PIN code of an Indian address."""
+    if name.text == "pin":
+        return bool(re.match(r"\d{1,3}\b(?! ?-?\d)", view[start : start + 6]))
     if name.text not in ("pin code", "pincode"):
         return False
     nearby = text_before(view, start, 80) + view[start : start + 80]
