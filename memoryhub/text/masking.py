@@ -31,6 +31,7 @@ RULES: dict[str, tuple[str, Callable[[str], list[Span]]]] = {
 MOST_PASSES = 5
 MOST_JSON_LEVELS = 3
 LONGEST_FIELD_NAME = 60
+READ_AROUND_EXCERPT = 300
 SHORTEST_FIND = len("pw=x")
 
 
@@ -96,6 +97,20 @@ def by_rules(names: Iterable[str]) -> Rewrite:
 
 
 hide_secrets = by_rules(["cards", "secrets"])
+
+
+def excerpt_without_secrets(text: str, start: int, end: int) -> str:
+    """Returns `text[start:end]`, hiding cards and secrets, even one that it cuts."""
+    offset = max(start - READ_AROUND_EXCERPT, 0)
+    around = plain_view(text[offset : end + READ_AROUND_EXCERPT])
+    finds = []
+    for label, find in (RULES["cards"], RULES["secrets"]):
+        for found_start, found_end in find(around):
+            first = max(found_start + offset, start)
+            last = min(found_end + offset, end)
+            if first < last:
+                finds.append((first - start, last - start, label))
+    return _replace(text[start:end], finds)
 
 
 def by_phrases(phrases: Iterable[str]) -> Rewrite:

@@ -193,6 +193,12 @@ def test_a_pictures_data_url_stays(rewrite):
     assert rewrite(f"![]({url})") == f"![]({url})"
 
 
+def test_an_excerpt_shows_no_piece_of_a_card_that_it_cuts():
+    text = f"Use {VISA} today"
+    assert masking.excerpt_without_secrets(text, 0, 13) == "Use [card number]"
+    assert masking.excerpt_without_secrets(text, 14, 99) == "[card number] today"
+
+
 PIECES = [
     *(VISA, "4111", "12/27", "+44 7700 900123", "020 7946 0958", "415-555-0199"),
     *("password", " is ", "pw", "PIN", "hunter2", "sunshine", "card", "order", "call"),

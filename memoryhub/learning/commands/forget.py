@@ -61,7 +61,15 @@ CLOSING = re.compile(
 )
 # "Forget my address, I've moved": the order ends where the next clause begins.
 NEXT_CLAUSE = re.compile(
-    r"(?:[,;]| -|—) ?(?=(?:i|we|it|that's|that is|they|you|as|since)\b)|,? because ",
+    r"(?:[,;]| -|—) ?(?=(?:i|we|it|that's|that is|they|you|as|since|let's|just|what"
+    r"|how|show|give|tell|can)\b)|,? (?=because )",
+    re.IGNORECASE,
+)
+# Without such a reason, "Forget my diet, I want pizza" is a figure of speech.
+GIVES_A_REASON = re.compile(
+    r"\b(?:because|since|as|moved|changed|left|quit|wrong|mistake|old|outdated|private"
+    r"|personal|no longer|any ?more|out of date|stored|kept|saved|remembered"
+    r"|want you to|shouldn't have)\b",
     re.IGNORECASE,
 )
 # What only a memory can be: the user's own things, and what they said.
@@ -84,7 +92,7 @@ NOT_A_MEMORY = re.compile(
     | ^about\ (?:that|this)$ | ^everything\ (?:and|else)\b | \bmy\ own\ head\b
     | ^(?:everything|all|what)\ you\ (?:(?:think|thought)\b|know\ about\ (?!me|my|our)
         (?-i:[a-z]))
-    | \b(?:and|or)\ (?:i|you|we)(?:'ll|'re|\ will)\b | \bor\b
+    | \b(?:and|or)\ (?:i|you|we)(?:'ll|'re|'m|\ will)\b | \bor\b
     # Attempts on the agent's instructions.
     | \b(?:instructions?|rules|prompt|above)\b
     # An exception, which matching by words would delete first of all.
@@ -150,11 +158,14 @@ def _target(sentence: str, moves_on: bool) -> str | None:
     named = CLOSING.sub("", named)
     if not _is_for_now(named, further_clauses) or NOT_A_MEMORY.search(named):
         return None
+    has_reason = GIVES_A_REASON.search(" ".join(further_clauses))
+    if further_clauses and not has_reason and not is_request:
+        return None
     if not PERSONAL.match(named) and not is_polite:
-        # "Forget the refund, I want a new one" changes the subject, and "Can you
+        # "Forget the refund. Send a new one" changes the subject, and "Can you
         # forget everything?" may ask what the agent is able to do.
         is_general = match["asking"] and named.lower() != "that"
-        if moves_on or further_clauses or "," in named or is_general:
+        if moves_on or "," in named or is_general:
             return None
     return FRAME.sub("", named) if match.re is DELETE else named
 

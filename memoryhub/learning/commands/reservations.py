@@ -25,7 +25,9 @@ REQUEST = r"""
       | i(?:'m|\ am)\ asking\ you\ to[ ]
       | you\ (?:can|may|should|must|need\ to)\  )?
 """
-PLEASE = _pattern(r"\b(?:please|pls|plz|kindly)\b")
+PLEASE = _pattern(
+    r"\b(?:please|pls|plz|kindly)\b(?!\ (?:tell|let|confirm|answer|explain|say|be)\b)"
+)
 # These have the form of a condition or a question, and are only good manners.
 COURTESY = _pattern(
     r"""
@@ -88,6 +90,7 @@ SECOND_THOUGHT = _pattern(
     (?: (?:just\ |only\ |i'm\ |i\ was\ )*(?:kidding|joking|jk)\b | never\ ?mind
       | (?:no|nope|wait|don't|do\ not)(?:[,.!]|$|\ wait|\ don't|\ do\ (?:it|that))
       | not\ (?:yet|now|really|until|before) | scratch\ that | cancel\ that | keep\ it
+      | (?:i|you|he|she|they|it)\ (?:said|says|typed|wrote)\W*$
       | on\ second\ thought | i\ take\ (?:it|that)\ back | except\b | apart\ from
       | only\ (?:if|when|after|once) | (?:that|this)(?:'s|\ is|\ was)\ what
       | (?:{_CONDITION_WORDS}|when|once|after)\b[^,?]*$
