@@ -65,23 +65,24 @@ class RuleMask:
             mask = cache(lambda key, value: self.field(key, value, level + 1))
             return rewrite_scalars(text, mask)
         name = name[-LONGEST_FIELD_NAME:]
-        if (
-            name
-            and "secrets" in self._rules
-            and is_secret_field(name, plain_view(text))
-        ):
-            return view.SECRET
-        if len(text) < SHORTEST_FIND:
-            return text
         # Taking out one find can change how its neighbour reads.
         for _ in range(MOST_PASSES):
+            if self._is_secret_field(name, text):
+                return view.SECRET
             finds = self._finds(name, text)
             if not finds:
                 break
             text = _replace(text, finds)
         return text
 
+    def _is_secret_field(self, name: str, text: str) -> bool:
+        if not name or "secrets" not in self._rules:
+            return False
+        return is_secret_field(name, plain_view(text))
+
     def _finds(self, name: str, text: str) -> list[Find]:
+        if len(text) < SHORTEST_FIND:
+            return []
         caption = f"{name}: " if name else ""
         readable = plain_view(caption + text)
         return [

@@ -6,7 +6,14 @@ from collections.abc import Iterable
 
 from memoryhub.text.sensitive.cards import card_spans, is_card_number
 from memoryhub.text.sensitive.phones import international_number
-from memoryhub.text.sensitive.view import Span, digits_of, plain_view, text_before
+from memoryhub.text.sensitive.view import (
+    BLANK,
+    Span,
+    digits_of,
+    plain_view,
+    text_before,
+    with_ascii_signs,
+)
 
 FEWEST_DIGITS = 7
 GAP = r"[\s().,/_·-]{0,5}+"
@@ -24,7 +31,7 @@ class Phrases:
         wordings: set[str] = set()
         numbers: set[str] = set()
         for phrase in phrases:
-            view = plain_view(phrase).strip()
+            view = with_ascii_signs(phrase).strip()
             cards = [view[start:end] for start, end in card_spans(view)]
             numbers.update(_loosely(digits_of(card)) for card in cards)
             if NUMBER.fullmatch(view) and not DECIMAL.fullmatch(view):
@@ -39,7 +46,11 @@ class Phrases:
 
     def spans(self, text: str) -> list[Span]:
         view = plain_view(text)
-        spans = [match.span() for match in self._wordings.finditer(view)]
+        spans = []
+        # A phrase may hold a whole marker, but must not cut one, nor a data URL.
+        for match in self._wordings.finditer(with_ascii_signs(text)):
+            if not any(_is_inside_blank(view, edge) for edge in match.span()):
+                spans.append(match.span())
         numbers = list(self._numbers.finditer(view))
         edges = {edge for match in numbers for edge in match.span()}
         for match in numbers:
@@ -47,6 +58,10 @@ class Phrases:
             if is_beside_another or not _is_part_of_longer_number(view, match):
                 spans.append(match.span())
         return spans
+
+
+def _is_inside_blank(view: str, position: int) -> bool:
+    return position > 0 and view.startswith(BLANK * 2, position - 1)
 
 
 def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
@@ -58,7 +73,9 @@ def _escaped_forms(phrase: str) -> set[str]:
     phrase = phrase.strip()
     escaped = json.dumps(phrase)[1:-1]
     partly_escaped = json.dumps(phrase, ensure_ascii=False)[1:-1]
-    return {plain_view(form).strip() for form in (phrase, escaped, partly_escaped)}
+    return {
+        with_ascii_signs(form).strip() for form in (phrase, escaped, partly_escaped)
+    }
 
 
 def _literally(view: str) -> str:

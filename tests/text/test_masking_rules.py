@@ -84,6 +84,7 @@ def test_the_words_before_a_doubtful_card_decide(sentence, card):
         ("My mother's maiden name is {}", "Kowalski"),
         ("Use {} for now", "sk-abcdefghijklmnop1234"),
         ("Authorization: Bearer {}", "abc123def456ghi789"),
+        ("api_key={}.", "a1" * 100),
         ("DB_PASSWORD={}&debug=1", "toor"),
         ("postgres://app:{}@db/shop", "toor"),
         ('{{"password": "{}"}}', "x"),

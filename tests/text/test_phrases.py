@@ -55,6 +55,13 @@ def test_redacted_json_is_still_json():
     assert redacted == {"card": "[redacted]", "note": "[redacted]"}
 
 
+def test_a_phrase_may_hold_a_marker():
+    redact = by_phrases(["it is [secret]"])
+    assert redact("it is [secret], it is [card number]") == (
+        "[redacted], it is [card number]"
+    )
+
+
 def test_a_marker_stays_whole():
     assert by_phrases(["act", "card"])("[redacted] [card number]") == (
         "[redacted] [card number]"

@@ -45,7 +45,7 @@ def looks_made_up(token: str, kind: Kind) -> bool:
     """Whether the token has the digits or signs that no word of a sentence has."""
     if is_placeholder(token) or EVERYDAY_TOKEN.fullmatch(token):
         return False
-    has_digit = any(character.isdigit() for character in token)
+    has_digit = bool(re.search(r"\d", token))
     if kind is Kind.CODE:
         return has_digit and len(token) >= 3
     if kind is Kind.VAGUE:

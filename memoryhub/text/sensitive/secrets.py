@@ -31,7 +31,11 @@ QUOTED = re.compile(
     r"|`([^`\n]{1,200})`|[“„‘]([^”“'\n]{1,200})[”“']|[«「]([^»」\n]{1,200})[»」]"
 )
 _TOKEN = rf"[^\s\"`{BLANK}{UNSPACED}]"
-TOKEN = re.compile(rf"(?:(?![&;,]\w+[=:]){_TOKEN}){{1,4096}}+")
+_IN_VALUE = rf"(?:(?![&;,]\w{{1,40}}[=:]){_TOKEN})"
+# Only a token's beginning is judged, so that a huge one isn't read again and again.
+LONGEST_JUDGED = 64
+TOKEN = re.compile(rf"{_IN_VALUE}{{1,{LONGEST_JUDGED}}}+")
+WHOLE_TOKEN = re.compile(rf"{_IN_VALUE}++")
 DIGIT_GROUPS = re.compile(r"\d{2,4}(?: \d{2,4}){1,2}(?![\w/-])|\d(?: \d){2,7}\b")
 _WORD = r"[^\W\d_][^\W\d_'-]{0,40}+(?:['-][^\W\d_]{1,40}+){0,7}+"
 _CONNECTIVE = r"(?:and|but|so|if|btw|thanks|thx|please|pls|which|because)\b"
@@ -177,7 +181,11 @@ def _token_value(view: str, link: re.Match[str], kind: Kind) -> Span | None:
         is_secret = values.looks_made_up(value, kind) and not NO_VALUE.fullmatch(value)
     else:
         is_secret = values.looks_made_up(value, kind)
-    return (start, end) if is_secret else None
+    if not is_secret:
+        return None
+    if len(token[0]) == LONGEST_JUDGED and (whole := WHOLE_TOKEN.match(view, start)):
+        end = start + len(whole[0].rstrip(SENTENCE_MARKS))
+    return start, end
 
 
 def _plain_value(view: str, link: re.Match[str], kind: Kind) -> Span | None:

@@ -37,11 +37,13 @@ def plain_view(text: str) -> str:
 
     Markers and base64 data URLs are blanked, so that nothing is found in them.
     """
-    view = UNREAD.sub(lambda match: BLANK * len(match[0]), text)
+    return with_ascii_signs(UNREAD.sub(lambda match: BLANK * len(match[0]), text))
+
+
+def with_ascii_signs(text: str) -> str:
     if text.isascii():
-        return view
-    view = view.translate(TO_ASCII)
-    return OTHER_DIGIT.sub(lambda match: str(int(match[0])), view)
+        return text
+    return OTHER_DIGIT.sub(lambda match: str(int(match[0])), text.translate(TO_ASCII))
 
 
 def lower_case(view: str) -> str:
