@@ -18,7 +18,7 @@ COLUMN_LABELS = {
     "speaker": "Speaker's name",
     "session": "Conversation",
     "user": "User",
-    "time": "Time",
+    "time": "Date",
 }
 # The choice of no column. Headings are trimmed, so none can be the same.
 NO_COLUMN = " none"
@@ -41,6 +41,7 @@ class OptionsForm(forms.Form):
         required=False,
     )
     time_zone = forms.CharField(
+        label="Zone of the dates",
         required=False,
         help_text="Such as Europe/London, for times that name no zone or an "
         "ambiguous one. Empty is UTC.",
