@@ -101,6 +101,9 @@ class Exchange:
                     return
                 sending = self._send_piece(piece, is_last=False)
                 asyncio.run_coroutine_threadsafe(sending, self._loop).result()
+        except Exception as error:
+            # RequestMiddleware has logged a failure. granian would log its message too.
+            raise ConnectionAbortedError from error
         finally:
             hang_up.cancel()
 
