@@ -12,11 +12,18 @@ from typing import Any
 from memoryhub.text import masking
 
 MESSAGES = Path(__file__).with_name("masking_messages.jsonl")
+# Written after the held-out part had been seen, and never tuned on.
+LATER_MESSAGES = Path(__file__).with_name("masking_later_messages.jsonl")
 SEED = "masking-1"
 HELD_OUT_SHARE = 0.4
-PARTS = ("tuning", "held-out")
+PARTS = ("tuning", "held-out", "later")
 
 Message = dict[str, Any]
+
+
+def read(path: Path) -> list[Message]:
+    lines = path.read_text(encoding="utf-8").splitlines()
+    return [json.loads(line) for line in lines]
 
 
 def part_of(message: Message) -> str:
@@ -135,14 +142,16 @@ def main() -> None:
     parser.add_argument("--failures", action="store_true", help="print each failure")
     parser.add_argument("--speed", action="store_true", help="time long texts instead")
     given = parser.parse_args()
-    lines = MESSAGES.read_text(encoding="utf-8").splitlines()
-    messages = [json.loads(line) for line in lines]
+    messages = read(MESSAGES)
     if given.speed:
         report_speed(messages)
         return
-    for part in PARTS:
+    parts: dict[str, list[Message]] = {part: [] for part in PARTS}
+    for message in messages:
+        parts[part_of(message)].append(message)
+    parts["later"] = read(LATER_MESSAGES)
+    for part, chosen in parts.items():
         if given.part in (None, part):
-            chosen = [message for message in messages if part_of(message) == part]
             report(part, chosen, given.failures)
 
 

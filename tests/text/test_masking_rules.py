@@ -136,6 +136,7 @@ def test_an_address_goes_without_the_unspaced_words_beside_it():
         "Forgot password: link not working",
         "I changed my password on 2024-03-01",
         "Mein Passwort ist abgelaufen.",
+        "Mijn wachtwoord is verlopen",
         "The token is invalid",
         "Order 0123456789",
         "My order, 07911123456, is late",

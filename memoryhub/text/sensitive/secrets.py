@@ -133,7 +133,12 @@ def _value_after(view: str, name: Name) -> Span | None:
         return _quoted_value(quoted, link, kind)
     if _is_another_pin(view, name, link.end()):
         return None
-    return _token_value(view, link, kind) or _plain_value(view, link, kind)
+    if span := _token_value(view, link, kind):
+        return span
+    # Dutch says "is" too, but the lists of ordinary words are English.
+    if link["verb"] and name.text == "wachtwoord":
+        return None
+    return _plain_value(view, link, kind)
 
 
 def _quoted_value(
