@@ -121,8 +121,10 @@ document.addEventListener(
 );
 
 document.addEventListener("input", ({ target }) => sentForms.delete(target.form));
-document.addEventListener("htmx:afterRequest", ({ detail }) => {
-  if (!detail.successful) sentForms.delete(detail.elt);
+document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {
+  const hasFailed = xhr.status === 0 || xhr.status >= 400;
+  const destination = pathOf(xhr.getResponseHeader("HX-Redirect") ?? "");
+  if (hasFailed || destination === document.body.dataset.signIn) sentForms.delete(elt);
 });
 
 addEventListener("pagehide", save);

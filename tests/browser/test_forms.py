@@ -50,6 +50,7 @@ def test_a_half_written_note_survives_other_actions(remote, admin):
     transcript.evaluate("pane => pane.scrollTop = 500")
 
     click(admin, "Flag", exact=True)
+    admin.get_by_label("What is wrong?").fill("Too long")
     click(admin, "Flag", within="dialog")
 
     expect(admin.get_by_text("Flagged.")).to_be_visible()
@@ -60,6 +61,7 @@ def test_a_half_written_note_survives_other_actions(remote, admin):
         click(admin, "Add note")
         expect(admin.locator("#notes li")).to_have_count(count)
     expect(note).to_have_value("")
+    expect(admin.get_by_role("dialog")).to_be_hidden()
     assert transcript.evaluate("pane => pane.scrollTop") == 500
 
     note.fill("Another quokka")
