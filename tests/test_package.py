@@ -1,98 +1,108 @@
-"""Installed outside the checkout, from a wheel and from a git URL."""
+"""Run outside the checkout: from a clone, from a wheel and from a git URL."""
 
 import re
 import shutil
 import subprocess
 import sys
-import sysconfig
+from importlib.metadata import Distribution
 
 import httpx
 import pytest
+from packaging.requirements import Requirement
 
 from scripts.services import ROOT
 from tests.clients import Api
 
-pytestmark = pytest.mark.package
-
 
 def run(*command, **options):
-    subprocess.run(
-        [str(part) for part in command],
-        check=True,
-        stdout=subprocess.DEVNULL,
-        **options,
-    )
+    arguments = [str(part) for part in command]
+    subprocess.run(arguments, check=True, stdout=subprocess.DEVNULL, **options)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_memoryhub_serve_works_with_its_templates_and_static_files(
-    source, tmp_path, new_hub
-):
-    checkout, environment = tmp_path / "checkout", tmp_path / "venv"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "__pycache__"))
-    if source == "wheel":
-        run(sys.executable, "-m", "build", "--outdir", tmp_path, checkout)
-        (target,) = tmp_path.glob("*.whl")
-    else:
-        for step in (
-            ["init"],
-            ["add", "."],
-            [
-                "-c",
-                "user.name=Test",
-                "-c",
-                "user.email=test@example.com",
-                "commit",
-                "-m",
-                "All",
-            ],
-        ):
-            run("git", *step, cwd=checkout)
-        target = f"git+{checkout.as_uri()}"
-    run(sys.executable, "-m", "venv", "--without-pip", environment)
-    # The wheel brings its own dependencies, which shows that they are all declared. The git install borrows ours.
-    options = ["--no-compile"] if source == "wheel" else ["--no-deps"]
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        environment / "bin/python",
-        "install",
-        "--quiet",
-        *options,
-        target,
-    )
-    if source == "git":
-        next(environment.glob("lib/*/site-packages")).joinpath("ours.pth").write_text(
-            sysconfig.get_path("purelib")
-        )
-    shutil.rmtree(checkout)
-
-    hub = new_hub(start=False)
-    hub.program = [str(environment / "bin/memoryhub")]
-    hub.start()
-    check_that_it_serves(hub)
+def copy_checkout(target):
+    left_out = shutil.ignore_patterns(".*", "__pycache__", "htmlcov")
+    return shutil.copytree(ROOT, target, ignore=left_out)
 
 
-def test_scripts_run_needs_only_python(tmp_path, new_hub):
-    shutil.copytree(
-        ROOT, tmp_path / "clone", ignore=shutil.ignore_patterns(".*", "__pycache__")
-    )
-    hub = new_hub(start=False, PYTHON=sys._base_executable)
-    hub.program = [str(tmp_path / "clone/scripts/run")]
-    hub.spawn("--port", str(hub.port))
-    hub.wait_until_ready()
-    hub.program = [sys._base_executable, str(tmp_path / "clone/manage.py")]
-    check_that_it_serves(hub)
+def site_packages(environment):
+    return next(environment.glob("lib/*/site-packages"))
 
 
 def check_that_it_serves(hub):
     for page in ("sign-in", "api/docs"):
-        assets = re.findall(
-            r'(?:href|src)="(/static/[^"]+)"', httpx.get(f"{hub.url}/{page}").text
-        )
+        html = httpx.get(f"{hub.url}/{page}").text
+        assets = re.findall(r'(?:href|src)="(/static/[^"]+)"', html)
         assert {httpx.get(hub.url + asset).status_code for asset in assets} == {200}
-    api = Api(hub.new_key(), hub.url)
+    api = Api(hub.run("create_key", "test").stdout.strip(), hub.url)
     api.chat("My name is Alice")
     assert "Alice" in api.chat("What's my name?")["reply"]
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    return copy_checkout(tmp_path_factory.mktemp("package") / "clone")
+
+
+@pytest.fixture(scope="module")
+def clone_hub(clone, new_module_hub):
+    """Started by `scripts/run`, which first installs the requirements."""
+    # PIP_COMPILE: most of what is installed is never imported.
+    hub = new_module_hub(start=False, PYTHON=sys._base_executable, PIP_COMPILE="0")
+    hub.program = [str(clone / "scripts/run")]
+    hub.spawn("--port", str(hub.port))
+    hub.wait_until_ready()
+    hub.program = [sys._base_executable, str(clone / "manage.py")]
+    return hub
+
+
+def build_wheel(checkout):
+    run(sys.executable, "-m", "build", "--outdir", checkout / "dist", checkout)
+    (wheel,) = checkout.glob("dist/*.whl")
+    return wheel
+
+
+def commit_to_git(checkout):
+    author = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+    run("git", "init", cwd=checkout)
+    run("git", "add", ".", cwd=checkout)
+    run("git", *author, "commit", "-m", "All", cwd=checkout)
+    return f"git+{checkout.as_uri()}"
+
+
+@pytest.fixture(
+    scope="module", params=[build_wheel, commit_to_git], ids=["wheel", "git"]
+)
+def installed(request, tmp_path_factory, clone, clone_hub):
+    """An environment with the package, which borrows the clone's requirements.
+
+    The clone has nothing else, so an import that isn't declared fails.
+    """
+    folder = tmp_path_factory.mktemp("installed")
+    checkout = copy_checkout(folder / "checkout")
+    environment = folder / "venv"
+    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    pip = [sys.executable, "-m", "pip", "--python", environment / "bin/python"]
+    run(*pip, "install", "--quiet", "--no-deps", request.param(checkout))
+    borrowed = site_packages(clone / ".venv")
+    (site_packages(environment) / "borrowed.pth").write_text(str(borrowed))
+    shutil.rmtree(checkout)
+    return environment
+
+
+def test_scripts_run_needs_only_python(clone_hub):
+    check_that_it_serves(clone_hub)
+
+
+def test_the_package_declares_every_requirement(installed):
+    lines = (ROOT / "requirements.txt").read_text().splitlines()
+    required = {Requirement(line) for line in lines if line and line[0] != "#"}
+    (metadata,) = site_packages(installed).glob("memoryhub-*.dist-info")
+    declared = {Requirement(line) for line in Distribution.at(metadata).requires}
+    assert required <= declared
+
+
+def test_the_package_serves_with_its_templates_and_static_files(installed, new_hub):
+    hub = new_hub(start=False)
+    hub.program = [str(installed / "bin/memoryhub")]
+    hub.start()
+    check_that_it_serves(hub)
