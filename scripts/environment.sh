@@ -1,4 +1,5 @@
-# Sourced by the other scripts. Makes .venv, and installs into it when the requirements have changed.
+# Sourced by the other scripts. Makes .venv, and installs into it when the
+# requirements have changed.
 
 find_python() {
     for candidate in "${PYTHON:-python3}" python3.13 python3.12 python3.11 python; do

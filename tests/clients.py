@@ -16,16 +16,9 @@ def assistant(content, **fields):
 
 
 def tool_call(call_id="call_1", name="look_up"):
-    return assistant(
-        None,
-        tool_calls=[
-            {
-                "id": call_id,
-                "type": "function",
-                "function": {"name": name, "arguments": "{}"},
-            }
-        ],
-    )
+    function = {"name": name, "arguments": "{}"}
+    call = {"id": call_id, "type": "function", "function": function}
+    return assistant(None, tool_calls=[call])
 
 
 def tool_result(content="42", call_id="call_1"):
@@ -33,42 +26,50 @@ def tool_result(content="42", call_id="call_1"):
 
 
 def content_of(response):
-    return (
-        b"".join(response.streaming_content)
-        if getattr(response, "streaming", False)
-        else response.content
-    ).decode()
+    if getattr(response, "streaming", False):
+        return b"".join(response.streaming_content).decode()
+    return response.content.decode()
 
 
 def events(text):
-    blocks = [
-        dict(line.split(": ", 1) for line in block.splitlines())
-        for block in text.strip().split("\n\n")
-    ]
-    return [(block["event"], json.loads(block["data"])) for block in blocks]
+    """The name and the data of each server-sent event."""
+    found = []
+    for block in text.strip().split("\n\n"):
+        fields = dict(line.split(": ", 1) for line in block.splitlines())
+        found.append((fields["event"], json.loads(fields["data"])))
+    return found
+
+
+def _encoded(body):
+    if body is None:
+        return b""
+    if isinstance(body, bytes):
+        return body
+    return json.dumps(body).encode()
+
+
+def _session_path(session_id):
+    return f"sessions/{quote(session_id, safe='')}"
 
 
 class Api:
-    def __init__(self, key, url=None):
-        self.key, self.url = key, url
-        self.client = (
-            httpx.Client(base_url=url, timeout=120, trust_env=False)
-            if url
-            else Client()
-        )
+    """Calls a real server if it is given a URL, and otherwise this process."""
 
-    def raw(self, method, path, body=None, **headers):
-        path = path if path.startswith("/") else f"/api/v1/{path}"
-        content = (
-            body
-            if isinstance(body, bytes)
-            else b""
-            if body is None
-            else json.dumps(body).encode()
-        )
-        headers = {"Authorization": f"Bearer {self.key}"} | {
-            name.replace("_", "-"): v for name, v in headers.items()
-        }
+    def __init__(self, key, url=None):
+        self.key = key
+        self.url = url
+        if url:
+            self.client = httpx.Client(base_url=url, timeout=120, trust_env=False)
+        else:
+            self.client = Client()
+
+    def raw(self, method, path, body=None, **given_headers):
+        if not path.startswith("/"):
+            path = f"/api/v1/{path}"
+        content = _encoded(body)
+        headers = {"Authorization": f"Bearer {self.key}"}
+        for name, value in given_headers.items():
+            headers[name.replace("_", "-")] = value
         if self.url:
             return self.client.request(method, path, content=content, headers=headers)
         return self.client.generic(
@@ -108,22 +109,19 @@ class Api:
     def chat(self, message, user_id="ann", **fields):
         return self.post("chat", message=message, user_id=user_id, **fields)
 
-    def append(self, session_id, *messages, user_id="ann", **fields):
-        path = f"sessions/{quote(session_id, safe='')}/messages"
-        return self.post(
-            path, messages=messages, user_id=user_id, **{"wait": True, **fields}
-        )["results"]
+    def append(self, session_id, *messages, user_id="ann", wait=True, **fields):
+        path = f"{_session_path(session_id)}/messages"
+        page = self.post(path, messages=messages, user_id=user_id, wait=wait, **fields)
+        return page["results"]
 
     def transcript(self, session_id):
-        return self.all(f"sessions/{quote(session_id, safe='')}/messages")
+        return self.all(f"{_session_path(session_id)}/messages")
 
     def said(self, session_id):
         return [message.get("content") for message in self.transcript(session_id)]
 
     def history(self, session_id, query=""):
-        return self.get(f"sessions/{quote(session_id, safe='')}/history?{query}")[
-            "messages"
-        ]
+        return self.get(f"{_session_path(session_id)}/history?{query}")["messages"]
 
     def memories(self, user_id="ann", status="active"):
         return self.all(f"memories?user_id={quote(user_id)}&status={status}")[::-1]
@@ -135,14 +133,9 @@ class Api:
         return self.post("memories", content=content, user_id=user_id, **fields)
 
     def search(self, query, user_id="ann", **fields):
-        return [
-            hit["content"]
-            for hit in self.post("search", query=query, user_id=user_id, **fields)[
-                "results"
-            ]
-        ]
+        hits = self.post("search", query=query, user_id=user_id, **fields)["results"]
+        return [hit["content"] for hit in hits]
 
     def prompt(self, query, user_id="ann", **fields):
-        return self.post("context", query=query, user_id=user_id, **fields)["messages"][
-            0
-        ]["content"]
+        context = self.post("context", query=query, user_id=user_id, **fields)
+        return context["messages"][0]["content"]

@@ -1,4 +1,4 @@
-"""Runs every example in the manual, against a real server."""
+"""Checks the manual, and runs every example in it against a real server."""
 
 import re
 import shlex
@@ -13,9 +13,14 @@ PAGES = sorted((ROOT / "docs").glob("*.md"))
 
 
 def examples(page):
-    return re.findall(
-        r"^```(\w*)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL
-    )
+    """The language and the code of each fenced block."""
+    block = r"^```(\w*)\n(.*?)^```"
+    return re.findall(block, page.read_text(), re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
 
 
 @pytest.mark.sqlite
@@ -41,27 +46,20 @@ def test_the_examples_run(page, hub, remote):
 
 
 def test_every_setting_is_documented():
-    read = re.findall(
-        r'env\.\w+\(\s*"([A-Z_]+)"', (ROOT / "memoryhub/settings.py").read_text()
-    )
+    settings = (ROOT / "memoryhub/settings.py").read_text()
+    names = re.findall(r'env\.\w+\(\s*"([A-Z_]+)"', settings)
     manual = (ROOT / "docs/configuration.md").read_text()
-    assert len(read) > 15
-    assert [name for name in read if f"`{name}`" not in manual] == []
+    assert len(names) > 15
+    assert [name for name in names if f"`{name}`" not in manual] == []
 
 
-def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *PAGES]:
-        for path, _, anchor in (
-            link.partition("#")
-            for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text())
-        ):
-            target = page.parent / path if path else page
-            assert target.exists(), (page.name, path)
-            headings = (
-                re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
-                if anchor
-                else []
-            )
-            assert not anchor or anchor in [
-                re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
-            ], (page.name, anchor)
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *PAGES], ids=lambda page: page.name
+)
+def test_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text()):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        if anchor:
+            assert anchor in anchors(target), link

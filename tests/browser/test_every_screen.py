@@ -1,23 +1,26 @@
 import os
 from pathlib import Path
 
-import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.conftest import click, open_menu, say
 
-pytestmark = pytest.mark.browser
-
-LISTS = """. search?q=frame&all=1 conversations users memories review review?skip=1 review?skip=2 privacy privacy/retention
-    privacy/masking audit agents scenarios settings settings/models settings/staff settings/data settings/status
-    memories/new /password /nothing"""
-VIEWS = [("light", 1440), ("dark", 1440), ("light", 390)]
+ADDRESSES = """
+    . search?q=frame&all=1 conversations users memories review review?skip=1
+    review?skip=2 privacy privacy/retention privacy/masking audit agents scenarios
+    settings settings/models settings/staff settings/data settings/status
+    memories/new /password /nothing
+""".split()
+DESKTOP, PHONE = 1440, 390
+VIEWS = [("light", DESKTOP), ("dark", DESKTOP), ("light", PHONE)]
+# The dark scheme changes only colours, so the other rules would find the same again.
+COLOUR_RULES = ["color-contrast", "link-in-text-block"]
 
 
 def tour(page):
     """Leaves the page on each screen in turn, and names it."""
-    for address in LISTS.split():
+    for address in ADDRESSES:
         page.goto(address if address.startswith("/") else f"/p/sample/{address}")
         yield address
     page.goto("/p/sample/search?q=Where is order 88213")
@@ -62,25 +65,40 @@ def tour(page):
     yield "sign-in"
 
 
+def accessibility_faults(page, scheme):
+    options = {"resultTypes": ["violations"]}
+    if scheme == "dark":
+        options["runOnly"] = COLOUR_RULES
+    violations = Axe().run(page, options=options).response["violations"]
+    return [
+        (violation["id"], violation["nodes"][0]["html"])
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+    ]
+
+
+def faults_in_view(page, scheme, width):
+    page.emulate_media(color_scheme=scheme)
+    page.set_viewport_size({"width": width, "height": 900})
+    faults = []
+    if page.evaluate("document.documentElement.scrollWidth") > width:
+        faults.append("overflows")
+    if width == DESKTOP:
+        faults += accessibility_faults(page, scheme)
+    return faults
+
+
 def test_no_screen_has_a_serious_accessibility_fault_or_overflows_a_phone(admin):
     """With SCREENSHOTS set to a folder, it also saves a picture of each."""
     click(admin, "Load sample data")
     expect(admin.get_by_text("its own project")).to_be_visible()
-    faults = []
+    faults = {}
     for number, name in enumerate(tour(admin)):
         admin.wait_for_load_state()
         for scheme, width in VIEWS:
-            admin.emulate_media(color_scheme=scheme)
-            admin.set_viewport_size({"width": width, "height": 900})
+            if found := faults_in_view(admin, scheme, width):
+                faults[name, scheme, width] = found
             if folder := os.environ.get("SCREENSHOTS"):
                 admin.screenshot(path=Path(folder, f"{scheme}-{width}-{number:02}.png"))
-            if admin.evaluate("document.documentElement.scrollWidth") > width:
-                faults.append((name, width, "overflows"))
-            violations = Axe().run(admin).response["violations"] if width > 400 else []
-            faults += [
-                (name, scheme, v["id"], v["nodes"][0]["html"])
-                for v in violations
-                if v["impact"] in ("serious", "critical")
-            ]
-        admin.set_viewport_size({"width": 1440, "height": 900})
-    assert faults == []
+        admin.set_viewport_size({"width": DESKTOP, "height": 900})
+    assert faults == {}

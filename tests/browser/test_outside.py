@@ -1,4 +1,4 @@
-"""Pages that aren't the dashboard: the API reference, and an app on another origin."""
+"""Pages besides the dashboard: the API reference, and an app on another origin."""
 
 import threading
 from functools import partial
@@ -9,15 +9,11 @@ from playwright.sync_api import expect
 
 from scripts.services import ROOT
 
-pytestmark = pytest.mark.browser
-
 
 @pytest.fixture
 def app_origin():
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0),
-        partial(SimpleHTTPRequestHandler, directory=ROOT / "docs/examples"),
-    ) as server:
+    handler = partial(SimpleHTTPRequestHandler, directory=ROOT / "docs/examples")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}"
         server.shutdown()
@@ -30,18 +26,15 @@ def hub(new_hub, app_origin):
 
 def test_the_example_chat_survives_a_refresh(hub, remote, new_page, app_origin):
     page = new_page()
-    page.goto(
-        f"{app_origin}/browser-chat.html#token={remote.post('tokens', user_id='ann')['token']}&server={hub.url}"
-    )
+    token = remote.post("tokens", user_id="ann")["token"]
+    page.goto(f"{app_origin}/browser-chat.html#token={token}&server={hub.url}")
     page.get_by_label("Message").fill("My name is Alice")
     page.keyboard.press("Enter")
     expect(page.locator(".assistant")).to_contain_text("Noted")
     page.reload()
     expect(page.locator("#log p")).to_have_count(2)
-    assert (
-        "access-control-allow-origin"
-        not in remote.raw("GET", "agents", Origin="https://elsewhere.example").headers
-    )
+    elsewhere = remote.raw("GET", "agents", Origin="https://elsewhere.example")
+    assert "access-control-allow-origin" not in elsewhere.headers
 
 
 def test_the_api_reference_needs_no_other_host(new_page):

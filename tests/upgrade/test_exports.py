@@ -6,7 +6,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from tests.upgrade.release import KINDS, SECTIONS, Release, ask_again, only_old_fields
+from tests.upgrade.release import KINDS, SECTIONS, Release
 
 # Digests under the secret, which an import makes again.
 KEYED_FIELDS = ("fingerprints", "sentence_digest")
@@ -40,14 +40,14 @@ def portable(export):
 def test_the_api_answers_as_the_release_did(release, import_export, api):
     import_export("project.json")
     for kind in KINDS:
-        assert ask_again(api, release.answers(kind)) == release.answers(kind)
+        assert release.ask_again(api, kind) == release.answers(kind)
 
 
 @pytest.mark.parametrize("name", ["project.json", "ann.json"])
 def test_every_record_is_exported_again(release, import_export, api, name):
     import_export(name)
     old = portable(release.read(name))
-    assert only_old_fields(api.get("export"), old) == old
+    assert release.in_old_terms(api.get("export"), old) == old
 
 
 def test_the_audit_log_is_restored(release, import_export, api):

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.servers import POSTGRES_URL
-from tests.upgrade.release import FILES, Release, ask_again
+from tests.upgrade.release import FILES, Release
 
 each_file = pytest.mark.parametrize(
     "file", sorted(FILES.iterdir()), ids=lambda file: file.name
@@ -54,11 +54,11 @@ def test_nothing_is_added_or_changed(again, file):
     api = again.release.api(again.hub, file.stem)
     for kind in ("sessions", "messages", "memories"):
         old = again.release.answers(kind, file.stem)
-        assert ask_again(api, old) == old
+        assert again.release.ask_again(api, kind, file.stem) == old
 
 
 @each_file
 def test_nobody_who_was_erased_is_back(again, file):
     api = again.release.api(again.hub, file.stem)
     old = again.release.answers("users", file.stem)
-    assert ask_again(api, old) == old
+    assert again.release.ask_again(api, "users", file.stem) == old

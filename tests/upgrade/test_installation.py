@@ -9,7 +9,7 @@ import pytest
 
 from scripts.services import wait_for
 from tests.clients import Api, assistant, user
-from tests.upgrade.release import KINDS, SECTIONS, Release, ask_again, only_old_fields
+from tests.upgrade.release import KINDS, SECTIONS, Release
 
 SOURCES = [
     pytest.param(("sqlite", "home"), marks=pytest.mark.sqlite, id="home"),
@@ -41,9 +41,7 @@ def upgraded(request, new_module_hub, tmp_path_factory):
         api=api,
         audit=api.all("audit"),
         export=api.get("export"),
-        answers={
-            kind: ask_again(api, release.answers(kind)) for kind in [*KINDS, "erasures"]
-        },
+        answers={kind: release.ask_again(api, kind) for kind in [*KINDS, "erasures"]},
     )
     hub.stop()
 
@@ -73,13 +71,18 @@ def test_the_api_answers_as_the_release_did(upgraded, kind):
 @pytest.mark.parametrize("section", SECTIONS)
 def test_an_export_holds_what_the_release_exported(upgraded, section):
     old = upgraded.release.read("project.json")[section]
-    assert only_old_fields(upgraded.export[section], old) == old
+    assert upgraded.release.in_old_terms(upgraded.export[section], old) == old
 
 
 def test_the_audit_log_keeps_every_entry(upgraded):
     (page,) = upgraded.release.answers("audit").values()
     old = page["results"]
-    assert only_old_fields(upgraded.audit[-len(old) :], old) == old
+    assert upgraded.release.in_old_terms(upgraded.audit[-len(old) :], old) == old
+
+
+def test_a_test_users_old_id_is_free_for_a_real_user(upgraded):
+    old_id = upgraded.release.record["test_user"]
+    assert upgraded.api.post("users", user_id=old_id)["is_test"] is False
 
 
 def test_an_erased_users_audit_trail_is_still_found(upgraded):

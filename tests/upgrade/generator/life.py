@@ -81,6 +81,7 @@ def leave_work_undone():
 def answers_of(api):
     """Every answer that the API gives about one project, by kind and then by path."""
     answers = {}
+    export = api.get("export")
 
     def ask(kind, path):
         answer = api.get(path)
@@ -90,18 +91,16 @@ def answers_of(api):
 
     ask("users", f"users?{WHOLE_LIST}")
     ask("erasures", f"erasures?{WHOLE_LIST}")
-    for agent in ask("agents", f"agents?{WHOLE_LIST}"):
-        for version in range(1, 10):
-            path = f"agents/{agent['name']}?version={version}"
-            if api.raw("GET", path).status_code == 200:
-                ask("agents", path)
+    ask("agents", f"agents?{WHOLE_LIST}")
+    for version in export["agent_versions"]:
+        ask("agents", f"agents/{version['agent']}?version={version['number']}")
     for session in ask("sessions", f"sessions?{WHOLE_LIST}"):
         path = f"sessions/{quote(session['session_id'], safe='')}"
         ask("messages", f"{path}/messages?{WHOLE_LIST}")
         ask("histories", f"{path}/history")
     for memory in ask("memories", f"memories?status=all&{WHOLE_LIST}"):
         ask("revisions", f"memories/{memory['id']}/revisions?{WHOLE_LIST}")
-    for context in api.get("export")["contexts"]:
+    for context in export["contexts"]:
         ask("contexts", f"contexts/{context['id']}")
     ask("audit", f"audit?{WHOLE_LIST}")
     return answers
@@ -117,9 +116,10 @@ def main():
     for file in sorted(FILES.iterdir()):
         apis[file.stem], record["import_options"][file.name] = import_and_erase(file)
 
+    # Before the exports, since reading a history can bring its summary up to date.
+    record["answers"] = {name: answers_of(api) for name, api in apis.items()}
     call_command("export_data", "ann.json", "--user-id", "ann")
     call_command("export_data", "project.json")
-    record["answers"] = {name: answers_of(api) for name, api in apis.items()}
     apis["unfinished"] = leave_work_undone()
     record["keys"] = {name: api.key for name, api in apis.items()}
     Path("record.json").write_text(json.dumps(record, indent=1))

@@ -2,8 +2,8 @@
 
     .venv/bin/python -m tests.upgrade.generator.make_fixtures CHECKOUT
 
-Put the oldest supported PostgreSQL first on the path: pg_restore can't read the
-dump of a newer one.
+Put PostgreSQL 14 first on the path, so that every later pg_restore can read its
+dump.
 """
 
 import hashlib

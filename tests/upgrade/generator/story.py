@@ -139,6 +139,7 @@ def add_memories(api):
 
 
 def add_staff_work(api, owner, support, reply):
+    """Returns a test user."""
     review.add_note(support, reply.session, "Called her back")
     review.raise_flag(support, reply.session, message=reply, reason="Wrong size")
     review.decide_flag(support, review.raise_flag(support, reply.session), "fine")
@@ -150,6 +151,7 @@ def add_staff_work(api, owner, support, reply):
     scenarios.run_scenario(owner, scenario, reply.agent_version)
     tester = sandbox.new_test_user(owner, "test")
     api.chat("I like jazz", tester.external_id, session_id="played")
+    return tester
 
 
 def add_erasures(api, support):
@@ -166,7 +168,7 @@ def tell(api):
     reply = add_conversations(api)
     add_changed_messages(api)
     add_memories(api)
-    add_staff_work(api, owner, support, reply)
+    tester = add_staff_work(api, owner, support, reply)
     add_erasures(api, support)
     token, _ = issue_token(
         key_actor(find_key(api.key)),
@@ -178,6 +180,7 @@ def tell(api):
         "password": PASSWORD,
         "connection_key": CONNECTION_KEY,
         "invitation": invitation,
+        "test_user": tester.external_id,
         "browser_token": token,
         "read_key": create_key(owner, name="reader", scope="read", rate_limit=500),
     }

@@ -1,0 +1,37 @@
+"""Throwaway PostgreSQL, Redis and MemoryHub servers, for tests and benchmarks."""
+
+from scripts.services.base import ROOT, Service, free_port, wait_for
+from scripts.services.databases import (
+    Postgres,
+    Redis,
+    database_name,
+    drop_database,
+    new_database,
+)
+from scripts.services.hubs import OUR_SETTINGS, Hub, Worker, frozen
+from scripts.services.programs import (
+    chromium_program,
+    download_missing,
+    postgres_folder,
+    redis_program,
+)
+
+__all__ = [
+    "OUR_SETTINGS",
+    "ROOT",
+    "Hub",
+    "Postgres",
+    "Redis",
+    "Service",
+    "Worker",
+    "chromium_program",
+    "database_name",
+    "download_missing",
+    "drop_database",
+    "free_port",
+    "frozen",
+    "new_database",
+    "postgres_folder",
+    "redis_program",
+    "wait_for",
+]

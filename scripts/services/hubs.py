@@ -1,0 +1,138 @@
+"""Real MemoryHub processes."""
+
+import http.client
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from scripts.services.base import ROOT, Service, free_port, is_listening, wait_for
+
+OUR_SETTINGS = (
+    "MEMORYHUB_",
+    "AGENT_MEMORY_",
+    "OPENAI_",
+    "DATABASE_URL",
+    "REDIS_URL",
+    "DJANGO_",
+)
+
+
+def _clean_environment() -> dict[str, str]:
+    """This process's environment, without any of MemoryHub's settings."""
+    environment = {}
+    if (ROOT / ".env").exists():
+        lines = (ROOT / ".env").read_text(errors="replace")
+        # Set, though empty, so that the developer's file doesn't apply.
+        for name in re.findall(r"^(?:export )?(\w+)=", lines, re.MULTILINE):
+            environment[name] = ""
+    for name, value in os.environ.items():
+        if not name.startswith(OUR_SETTINGS):
+            environment[name] = value
+    return environment
+
+
+class Hub(Service):
+    """A `serve` process, with a home of its own and none of the caller's settings."""
+
+    def __init__(self, folder: Path, *arguments: str, **settings: str) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        self.home = folder / "home"
+        self.log = folder / "server.log"
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.program = [sys.executable, str(ROOT / "manage.py")]
+        self.arguments = arguments
+        self.environment = {
+            **_clean_environment(),
+            "MEMORYHUB_HOME": str(self.home),
+            **settings,
+        }
+
+    @property
+    def database_url(self) -> str:
+        default = f"sqlite:///{self.home / 'memoryhub.sqlite3'}"
+        return self.environment.get("DATABASE_URL") or default
+
+    def spawn(self, *arguments: str) -> None:
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(
+                [*self.program, *arguments],
+                env=self.environment,
+                cwd=self.log.parent,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    def start(self) -> None:
+        self.spawn("serve", "--port", str(self.port), *self.arguments)
+        self.wait_until_ready()
+
+    def wait_until_ready(self) -> None:
+        wait_for(self._is_ready, "MemoryHub", 900)
+
+    def _is_ready(self) -> bool:
+        if self.process is None or self.process.poll() is not None:
+            raise RuntimeError(f"MemoryHub stopped:\n{self.log.read_text()}")
+        with suppress(OSError):
+            probe = http.client.HTTPConnection("127.0.0.1", self.port, timeout=5)
+            probe.request("GET", "/readyz")
+            return probe.getresponse().status == 200
+        return False
+
+    def kill(self) -> None:
+        """Ends the server and its child at once, as a power cut would."""
+        if self.process:
+            os.killpg(self.process.pid, signal.SIGKILL)
+            self.process.wait()
+            wait_for(lambda: not is_listening(self.port), "the port to close")
+
+    def run(
+        self, *arguments: Any, check: bool = True
+    ) -> subprocess.CompletedProcess[str]:
+        command = [*self.program, *map(str, arguments)]
+        done = subprocess.run(
+            command,
+            env=self.environment,
+            cwd=self.log.parent,
+            capture_output=True,
+            text=True,
+            stdin=subprocess.DEVNULL,
+        )
+        if check and done.returncode:
+            raise RuntimeError(done.stderr)
+        return done
+
+    def new_key(self, scope: str = "admin") -> str:
+        return self.run("create_key", f"{scope} key", "--scope", scope).stdout.strip()
+
+
+class Worker(Hub):
+    """A `worker` process. It has no port, so its log tells when it is ready."""
+
+    def start(self) -> None:
+        before = self._starts_logged()
+        self.spawn("worker")
+        wait_for(lambda: self._starts_logged() > before, "the worker")
+
+    def _starts_logged(self) -> int:
+        if not self.log.exists():
+            return 0
+        return self.log.read_text().count("The worker is running")
+
+
+@contextmanager
+def frozen(hub: Hub) -> Iterator[None]:
+    """Suspends a hub: it is alive, but does nothing."""
+    assert hub.process is not None
+    os.killpg(hub.process.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.killpg(hub.process.pid, signal.SIGCONT)
