@@ -14,7 +14,7 @@ from pathlib import Path
 from scripts import services
 
 # tests/suites.py says which tests have each marker.
-QUICK_TESTS = "not (server or slow)"
+QUICK_TESTS = "not (server or slow or (database and further_case))"
 POSTGRES_TESTS = "postgres or (database and not (browser or fuzz or docs or package))"
 NO_TESTS_CHOSEN = 5
 MOST_WORKERS = 6

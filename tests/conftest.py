@@ -39,6 +39,7 @@ def pytest_collection_modifyitems(items):
     wanted = [item for item in items if not item.get_closest_marker(other_database)]
     for item in wanted:
         suites.mark(item)
+    suites.mark_further_cases(wanted)
     items[:] = suites.slow_files_first(wanted)
 
 

@@ -9,7 +9,12 @@ MARKER_BY_FIXTURE = {
     "new_module_hub": ["database", "server"],
     "new_page": ["browser"],
 }
-MARKER_BY_FILE = {"test_docs.py": "docs", "test_package.py": "package"}
+MARKER_BY_FILE = {
+    TESTS / "test_docs.py": "docs",
+    TESTS / "test_package.py": "package",
+    TESTS / "transfer/test_archive.py": "slow",
+    TESTS / "upgrade/test_exports.py": "slow",
+}
 SLOWEST_FIRST = ["package", "fuzz", "browser", "server"]
 
 
@@ -18,10 +23,20 @@ def mark(item):
         if fixture in item.fixturenames:
             for marker in markers:
                 item.add_marker(marker)
-    if item.path.parent == TESTS and item.path.name in MARKER_BY_FILE:
-        item.add_marker(MARKER_BY_FILE[item.path.name])
+    if item.path in MARKER_BY_FILE:
+        item.add_marker(MARKER_BY_FILE[item.path])
     if item.name.startswith("test_generated_requests"):
         item.add_marker("fuzz")
+
+
+def mark_further_cases(items):
+    """Marks every case of a parametrized test but its first."""
+    seen = set()
+    for item in items:
+        test = (item.path, item.originalname)
+        if test in seen:
+            item.add_marker("further_case")
+        seen.add(test)
 
 
 def slow_files_first(items):
