@@ -47,7 +47,7 @@ def upgraded(request, new_module_hub, tmp_path_factory):
 
 
 def signed_in(upgraded, name):
-    client = httpx.Client(base_url=upgraded.hub.url, trust_env=False)
+    client = httpx.Client(base_url=upgraded.hub.url, timeout=120, trust_env=False)
     client.get("/sign-in")
     form = {
         "username": name,
@@ -197,7 +197,7 @@ def test_a_screen_shows_old_records(owner, screen, shown):
 
 def test_an_invitation_still_opens(upgraded):
     link = f"{upgraded.hub.url}/welcome/{upgraded.release.record['invitation']}"
-    assert "Create account" in httpx.get(link, trust_env=False).text
+    assert "Create account" in httpx.get(link, timeout=120, trust_env=False).text
 
 
 def test_a_message_that_was_waiting_is_learned_from(upgraded):

@@ -98,6 +98,8 @@ def answers_of(api):
         path = f"sessions/{quote(session['session_id'], safe='')}"
         ask("messages", f"{path}/messages?{WHOLE_LIST}")
         ask("histories", f"{path}/history")
+    # Again, since reading a history notes its backend on the session.
+    ask("sessions", f"sessions?{WHOLE_LIST}")
     for memory in ask("memories", f"memories?status=all&{WHOLE_LIST}"):
         ask("revisions", f"memories/{memory['id']}/revisions?{WHOLE_LIST}")
     for context in export["contexts"]:
