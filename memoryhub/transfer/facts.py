@@ -21,18 +21,24 @@ from memoryhub.transfer.times import Timing
 
 NO_USER = "The memory names no user. Give it one, or share it with every user."
 NAME_TAKEN = "A memory of that name is here already, with other text. It stays."
-MASK = re.compile(r"\[(?:card number|secret|e-mail address|phone number)\]")
-# What a mask may stand for: a word, or a number in groups.
-MASKED = r"(?:\S{1,300}|[\d\s().+-]{1,40})"
+# What each mask may stand for. Earlier releases also took plain words for a secret.
+MASKS = {
+    "[card number]": r"\d[\d\s.-]{11,40}",
+    "[phone number]": r"[\d\s().+-]{7,40}",
+    "[e-mail address]": r"[^\s@]{1,64}@\S{1,255}",
+    "[secret]": r"\S{1,300}(?: \S{1,40}){0,5}",
+}
+MASK = re.compile(f"({'|'.join(map(re.escape, MASKS))})")
 MOST_MASKS = 4
 
 
 def _is_masked_form(stored: str, text: str) -> bool:
     """True if the stored text is this one, under masking rules of whatever kind."""
-    pieces = MASK.split(stored)
-    if not 1 < len(pieces) <= MOST_MASKS + 1 or not "".join(pieces).strip():
+    has_words = bool(MASK.sub("", stored).strip())
+    if not has_words or not 0 < len(MASK.findall(stored)) <= MOST_MASKS:
         return False
-    return bool(re.fullmatch(MASKED.join(map(re.escape, pieces)), text))
+    pieces = [MASKS.get(piece) or re.escape(piece) for piece in MASK.split(stored)]
+    return bool(re.fullmatch("".join(pieces), text))
 
 
 @dataclass

@@ -75,6 +75,14 @@ def test_a_change_of_masking_rules_adds_nothing(project, load):
         assert added(load(file, user_id="ann")) == expected
 
 
+def test_a_memory_that_an_earlier_rule_masked_is_not_added(api, project, load):
+    api.remember("My password is [secret]")
+    project.masking_rules = ["secrets"]
+    project.save()
+    file = [{"user_id": "ann", "memory": "My password is not working"}]
+    assert load(file).memories == 0
+
+
 # What an earlier release stored of each file: session id, user and messages.
 STORED_EARLIER = {
     "two users in one session": (
