@@ -5,6 +5,7 @@ import threading
 import pytest
 from playwright.sync_api import expect
 
+from memoryhub.accounts.reserved_ids import reserved_id
 from tests.browser.conftest import click, open_menu, say
 from tests.model_server import Answer
 
@@ -47,14 +48,15 @@ def test_a_name_outlives_a_restart_on_each_backend_and_staff_can_change_it(
         expect(admin.locator("#recalled")).to_contain_text("My name is Alice")
 
     playground = admin.url
-    admin.goto("/p/default/memories?user=on-memory")
+    memories = f"/p/default/memories?user={reserved_id('on-memory')}"
+    admin.goto(memories)
     click(admin, "Edit", exact=True)
     admin.get_by_label("Memory", exact=True).fill("My name is Beatrix")
     click(admin, "Save")
     expect(admin.get_by_role("link", name="My name is Beatrix")).to_be_visible()
     admin.goto(playground)
     expect(say(admin, "What's my name?")).to_contain_text("“My name is Beatrix”.")
-    admin.goto("/p/default/memories?user=on-memory")
+    admin.goto(memories)
     click(admin, "Delete", exact=True)
     click(admin, "Delete", within="dialog")
     expect(admin.get_by_text("Nothing matches")).to_be_visible()
