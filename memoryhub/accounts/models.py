@@ -4,6 +4,9 @@ from django.db.models.functions import Lower
 from django.utils import timezone
 
 from memoryhub.core.ids import new_epoch
+from memoryhub.ownership import shapes
+from memoryhub.ownership.declaration import Ownership
+from memoryhub.ownership.records import OwnedRecord
 
 
 class Installation(models.Model):
@@ -101,7 +104,7 @@ class ApiKey(models.Model):
         return f"Key {self.pk}"
 
 
-class EndUser(models.Model):
+class EndUser(OwnedRecord):
     """The person who talks to an agent. Their row is locked to change their data."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="users")
@@ -122,6 +125,18 @@ class EndUser(models.Model):
     index_epoch = models.BigIntegerField(default=new_epoch)
     created_at = models.DateTimeField(default=timezone.now)
 
+    ownership = Ownership(
+        kind="users",
+        user="pk",
+        project="project",
+        text={"name": shapes.words, "email": shapes.words, "metadata": shapes.words},
+        # A profile is where contact details belong, and how staff find the person.
+        spared_rules=frozenset({"emails", "phones"}),
+        change_marker="version",
+        reference=("external_id",),
+        identity=("external_id",),
+    )
+
     class Meta:
         verbose_name = "user"
         constraints = [
@@ -139,7 +154,7 @@ class EndUser(models.Model):
         return self.name or self.external_id
 
 
-class BrowserToken(models.Model):
+class BrowserToken(OwnedRecord):
     """Lets a browser chat, and read its conversations, as one user with one agent."""
 
     digest = models.CharField(max_length=64, unique=True)
@@ -147,6 +162,13 @@ class BrowserToken(models.Model):
     key = models.ForeignKey(ApiKey, models.CASCADE, related_name="tokens")
     agent_name = models.CharField(max_length=100)
     expires_at = models.DateTimeField(db_index=True)
+
+    ownership = Ownership(
+        kind="tokens",
+        user="user",
+        project="user__project",
+        exported=False,
+    )
 
     def __str__(self) -> str:
         return f"Token {self.pk}"

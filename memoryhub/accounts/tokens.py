@@ -7,8 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import BrowserToken
-from memoryhub.accounts.users import ensure_user, lock_user
+from memoryhub.accounts.users import ensure_user
 from memoryhub.core.crypto import token_digest
 
 PREFIX = "mh_browser_"

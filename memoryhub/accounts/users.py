@@ -8,15 +8,15 @@ from django.db.models.functions import Concat, Lower
 
 from memoryhub.accounts import pasted
 from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.accounts.reserved_ids import is_reserved, reserved_id
 from memoryhub.audit import log as audit
 from memoryhub.core import limits
-from memoryhub.core.errors import Conflict, Gone
+from memoryhub.core.errors import Conflict
 from memoryhub.core.prepared import Prepared
 from memoryhub.text.spellings import any_spelling
 
-BEING_ERASED = "This user is being erased, so nothing can be stored for them."
 PROFILE_FIELDS = ("name", "email", "metadata")
 # Longer than an id, a name and an address together.
 LONGEST_SEARCH = 700
@@ -24,9 +24,6 @@ _user_called = Prepared(
     lambda project, user_id: EndUser.objects.filter(
         project=project, external_id=user_id
     )
-)
-_locked_user = Prepared(
-    lambda pk: EndUser.objects.select_for_update(no_key=True).filter(pk=pk)
 )
 
 
@@ -100,6 +97,27 @@ def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
     return users.alias(profile=profile).filter(has_every_word | called)
 
 
+def _has_typed_id(user: EndUser) -> bool:
+    """True for a test user from before test users had reserved ids."""
+    return user.is_test and not user.copy_of_id and not is_reserved(user.external_id)
+
+
+def make_way(project: Project, user_id: str) -> None:
+    """Moves a test user who holds a real person's id to a reserved one."""
+    holder = _user_called.first(project.pk, user_id)
+    if holder is None or not _has_typed_id(holder):
+        return
+    with transaction.atomic():
+        test_user = lock_user(holder.pk)
+        if not _has_typed_id(test_user):
+            return
+        # A client asked for these by the typed id, so a real person may hold them.
+        test_user.tokens.all().delete()
+        test_user.name = test_user.name or user_id
+        test_user.external_id = reserved_id(f"{user_id} {test_user.pk}")
+        test_user.save(update_fields=["name", "external_id"])
+
+
 def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser:
     """Finds or creates a user. The caller's transaction undoes a refused creation.
 
@@ -111,6 +129,10 @@ def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser
         name = user_id
         user_id = reserved_id(name)
     user = _user_called.first(actor.project.pk, user_id)
+    # Staff name a test user from the playground. Anyone else means a real person.
+    if user and _has_typed_id(user) and actor.kind != "staff":
+        make_way(actor.project, user_id)
+        user = None
     if user is None:
         user, _ = actor.project.users.get_or_create(
             external_id=user_id,
@@ -125,22 +147,6 @@ def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser
     return user
 
 
-def lock_user(user_pk: int, *, even_if_erasing: bool = False) -> EndUser:
-    """Orders all changes to one user's data, and keeps work in flight from outliving an erasure."""
-    user = _locked_user.first(user_pk)
-    if user is None or (user.erasing and not even_if_erasing):
-        raise Gone(BEING_ERASED)
-    return user
-
-
-def lock_owner(project_pk: int, user_pk: int | None) -> None:
-    """Data that belongs to no user is ordered by its project's row."""
-    if user_pk is None:
-        Project.objects.select_for_update(no_key=True).get(pk=project_pk)
-    else:
-        lock_user(user_pk, even_if_erasing=True)
-
-
 @transaction.atomic
 def save_user(
     actor: Actor, user_id: str, *, expected_version: int | None = None, **profile: Any
@@ -150,8 +156,9 @@ def save_user(
     `profile` may hold `name`, `email` and `metadata`. With `expected_version`, a
     profile that has changed since that version is a conflict.
     """
-    existed = find_user(actor, user_id) is not None
+    found = find_user(actor, user_id)
     user = lock_user(ensure_user(actor, user_id).pk)
+    existed = found == user
     if "metadata" in profile:
         limits.check_metadata(profile["metadata"])
     changed = [

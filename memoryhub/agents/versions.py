@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Prefetch, Q, QuerySet
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
@@ -119,6 +119,15 @@ def draft_or_published(agent: Agent) -> AgentVersion:
     if state_of(latest) == State.DRAFT:
         return latest
     return current_version(agent)
+
+
+def with_versions(agents: QuerySet[Agent]) -> QuerySet[Agent]:
+    """Gives each agent `newest`, a list of its latest version, and `ever_published`."""
+    newest = AgentVersion.objects.order_by("-number")[:1]
+    once_published = Q(versions__published_at__isnull=False)
+    return agents.prefetch_related(
+        Prefetch("versions", newest, to_attr="newest")
+    ).annotate(ever_published=Max("versions__number", filter=once_published, default=0))
 
 
 def working_version(agent: Agent) -> AgentVersion:

@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from memoryhub.accounts.actors import Permission
+from memoryhub.agents import model_names
 from memoryhub.agents.connections import choose_model
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import agents_in, find_agent, running_version
@@ -95,7 +96,7 @@ def _route(call: Call, request: ChatRequest, name: Any) -> None:
     provider = choose_model(
         project.pk, running_version(find_agent(project)).model
     ) or choose_model(project.pk)
-    if project.connections.filter(name=name).exists():
+    if model_names.is_or_was_connection(project.pk, name):
         request.model = name
     elif provider:
         request.provider = provider.chosen_by_caller(name)

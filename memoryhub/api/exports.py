@@ -13,6 +13,12 @@ class ExportQuery(fields.Shape):
     format = fields.Choice(
         list(CONTENT_TYPES), help_text="json, which import_data restores, unless given"
     )
+    notes = fields.Flag(
+        help_text="Staff's notes and flags. Unless given, only json has them"
+    )
+    prompts = fields.Flag(
+        help_text="Agents' prompts. Unless given, all but html have them"
+    )
 
 
 class Export(Endpoint):
@@ -24,7 +30,5 @@ class Export(Endpoint):
         media_types=CONTENT_TYPES.values(),
     )
     def get(self, call: Call) -> StreamingHttpResponse:
-        kind = call.query.get("format", "json")
-        return download(
-            export(call.actor, kind, call.query.get("user_id")), f"memoryhub.{kind}"
-        )
+        kind = call.query.pop("format", "json")
+        return download(export(call.actor, kind, **call.query), f"memoryhub.{kind}")

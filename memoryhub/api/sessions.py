@@ -9,7 +9,7 @@ from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
 from memoryhub.api.idempotency import Refs, once
 from memoryhub.api.shapes import Json, MessageOut, SessionOut, message_out, session_out
 from memoryhub.chat.own_model import digest
-from memoryhub.conversations import history, transcript
+from memoryhub.conversations import history, passages, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.sessions import NO_SESSION, find_session, sessions_for
@@ -147,10 +147,11 @@ class Transcript(Endpoint):
         statuses=[201],
     )
     def post(self, call: Call, session_id: str) -> Json:
-        messages: list[Message] = []
+        # Before the transaction, since this is the slow part of a large request.
+        messages = parse_messages(call.actor.project, call.data["messages"])
+        passages.analyse_early(messages)
 
         def append() -> Refs:
-            messages.extend(parse_messages(call.actor.project, call.data["messages"]))
             session = transcript.append(
                 call.actor,
                 session_id,
@@ -163,7 +164,7 @@ class Transcript(Endpoint):
             return {"session": session.pk, "seqs": [messages[0].seq, messages[-1].seq]}
 
         refs = once(call, append)
-        if messages:
+        if messages[0].pk:
             session = messages[0].session
         else:
             # A repeated request: answer with what the first one stored.
@@ -171,7 +172,7 @@ class Transcript(Endpoint):
             earlier = session.messages.filter(
                 session=refs["session"], seq__range=refs["seqs"]
             )
-            messages.extend(earlier.select_related("context").order_by("seq"))
+            messages = list(earlier.select_related("context").order_by("seq"))
         if call.data.get("wait"):
             digest(session, call.warnings)
         return {

@@ -9,6 +9,7 @@ from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import PLACEHOLDER
 from memoryhub.chat.quoting import fact_line, message_line, quote
 from memoryhub.conversations.models import ContextItem, Message, Session
+from memoryhub.conversations.passages import searchable_text
 from memoryhub.conversations.window import Turn
 from memoryhub.memories import variables
 from memoryhub.memories.models import Memory, Retraction
@@ -17,7 +18,7 @@ from memoryhub.recall.hits import Hit
 from memoryhub.recall.memories import search_memories
 from memoryhub.recall.messages import search_messages
 from memoryhub.recall.query import Query
-from memoryhub.text.masking import hide_secrets
+from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import content_terms
 
@@ -36,7 +37,7 @@ def hit_item(hit: Hit, dropped: str = "") -> ContextItem:
     fields = {"score": hit.score, "signals": hit.signals, "dropped": dropped}
     if isinstance(hit.record, Memory):
         return memory_item(hit.record, Kind.MEMORY, **fields)
-    excerpt = hide_secrets(hit.excerpt)
+    excerpt = excerpt_without_secrets(searchable_text(hit.record), *hit.span).strip()
     rendered = message_line(hit.record, excerpt)
     return ContextItem(
         kind=Kind.MESSAGE,

@@ -9,6 +9,7 @@ from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import history, sessions, transcript
 from memoryhub.conversations.model_choice import choice_of
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
+from memoryhub.conversations.sessions import LockedSession
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.providers.chat import ChatModel
 from memoryhub.stores.backends import check_backend_name
@@ -78,7 +79,7 @@ def _model_choice(
 
 
 def _take_up_again(
-    session: Session, last_known: int | None, choice: dict[str, str]
+    session: LockedSession, last_known: int | None, choice: dict[str, str]
 ) -> Message:
     """Finds the stored question that a retry, or a tool's result, goes on with."""
     questions = session.messages.filter(role="user", replaced=False)

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.db import transaction
 
-from memoryhub.accounts.users import lock_user
+from memoryhub.accounts.locks import lock_user
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import gathering, quoting
 from memoryhub.chat.budget import Budget, turn_tokens

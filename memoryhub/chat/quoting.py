@@ -1,10 +1,10 @@
 """How remembered text appears in a prompt: as dated, quoted data that can't close its block."""
 
-import json
 from collections.abc import Iterable
 
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.memories.models import Memory
+from memoryhub.text.quoting import quote
 
 Kind = ContextItem.Kind
 OPENING = (
@@ -18,10 +18,6 @@ HEADINGS = {
     Kind.SUMMARY: "This conversation so far:\n",
     Kind.CORRECTION: "Corrections, which override the conversation:\n",
 }
-
-
-def quote(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")
 
 
 def fact_line(memory: Memory) -> str:

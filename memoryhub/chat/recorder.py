@@ -12,6 +12,7 @@ from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import sessions, transcript
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import Context, Message, Session
+from memoryhub.conversations.sessions import LockedSession
 from memoryhub.core.errors import Conflict
 
 
@@ -25,9 +26,9 @@ class Recorder:
 
     @transaction.atomic
     def store_reply(self, reply: Message) -> None:
-        self._lock_unless_scrubbed()
+        session = self._lock_unless_scrubbed()
         reply.context = self.prompt.context
-        self._add([reply])
+        self._add(session, [reply])
         self.prompt.context.save(update_fields=["model", "timings", "warnings"])
         self.request.checkpoint(self.session, reply)
 
@@ -46,32 +47,35 @@ class Recorder:
             if call["function"]["name"] not in tools.WRITING
         }
         with transaction.atomic():
-            self._lock_unless_scrubbed()
+            session = self._lock_unless_scrubbed()
             self.request.checkpoint(self.session, None)
             drafts = [self._draft("assistant", content=None, tool_calls=calls)]
             for position, call in enumerate(calls):
-                result = results.get(position) or box.run(call)
+                result = results.get(position) or box.run(
+                    call, sessions.locked_user(session)
+                )
                 drafts.append(
                     self._draft("tool", tool_call_id=call["id"], content=result)
                 )
-            self._add(drafts)
+            self._add(session, drafts)
             self._store_lessons(box)
             self._extend_prompt(box, drafts)
 
-    def _lock_unless_scrubbed(self) -> None:
+    def _lock_unless_scrubbed(self) -> LockedSession:
         """Locks the session. A reply to a redacted prompt could bring the text back."""
-        sessions.lock(self.session)
+        session = sessions.lock(self.session)
         stored = Context.objects.filter(pk=self.prompt.context.pk).first()
         if stored is None or Prompt.stored(stored).messages != self.prompt.messages:
             raise Conflict(CHANGED)
+        return session
 
     def _draft(self, role: str, **body: Any) -> Message:
         project = self.prompt.context.project
         return draft(project, role, body, origin=Message.Origin.MEMORY_TOOL)
 
-    def _add(self, drafts: list[Message]) -> None:
+    def _add(self, session: LockedSession, drafts: list[Message]) -> None:
         transcript.add_messages(
-            self.session, self.version, drafts, warnings=self.request.warnings
+            session, self.version, drafts, warnings=self.request.warnings
         )
 
     def _store_lessons(self, box: tools.Toolbox) -> None:

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from itertools import pairwise, takewhile
 
 from memoryhub.accounts.actors import Actor
-from memoryhub.conversations import history, passages
+from memoryhub.changes.kinds import Replace
+from memoryhub.changes.messages import change_messages
 from memoryhub.conversations.models import (
     INSTRUCTION_ROLES,
     ErasedMark,
     Message,
     Session,
 )
-from memoryhub.conversations.sessions import ERASED, sessions_for
+from memoryhub.conversations.sessions import ERASED, LockedSession, sessions_for
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Gone
-from memoryhub.memories.orphans import retire_facts_of
 
 LOOK_BACK = 3000
 RECENT_SESSIONS = 200
@@ -143,18 +143,14 @@ def _keep_removed_text_out(session: Session, new: Sequence[Message]) -> None:
                 )
 
 
-def _replace_from(session: Session, seq: int, warnings: list[str]) -> None:
-    replaced = session.messages.filter(seq__gt=seq, replaced=False, pinned=False)
-    pks = list(replaced.values_list("pk", flat=True))
-    replaced.update(replaced=True, learning=Message.Learning.SKIPPED)
-    retire_facts_of(pks, reason="Its message was replaced")
-    passages.reindex(session, Message.objects.filter(pk__in=pks))
+def _replace_from(session: LockedSession, seq: int, warnings: list[str]) -> None:
+    later = session.messages.filter(seq__gt=seq, replaced=False, pinned=False)
+    change_messages(session, list(later), Replace(), warnings)
     session.deleted_turns = [turn for turn in session.deleted_turns if turn[0] <= seq]
     session.save(update_fields=["deleted_turns"])
-    history.invalidate(session, warnings)
 
 
-def _new_instructions(session: Session, sent: list[Message]) -> list[Message]:
+def _new_instructions(session: LockedSession, sent: list[Message]) -> list[Message]:
     """A caller's system prompt is stored when it changes, and then takes the place of the last one."""
     if not sent:
         return []
@@ -172,9 +168,9 @@ def _new_instructions(session: Session, sent: list[Message]) -> list[Message]:
 
 
 def reconcile(
-    session: Session, drafts: Sequence[Message], warnings: list[str]
+    session: LockedSession, drafts: Sequence[Message], warnings: list[str]
 ) -> tuple[list[Message], int | None]:
-    """For a locked session: the drafts to append, and the seq of the last one that was stored before."""
+    """Returns the drafts to append, and the seq of the last that was stored before."""
     opening = list(takewhile(lambda draft: draft.role in INSTRUCTION_ROLES, drafts))
     rest = list(drafts[len(opening) :])
     said = [draft for draft in rest if draft.role not in INSTRUCTION_ROLES]

@@ -12,7 +12,7 @@ from memoryhub.learning import builtin
 from memoryhub.learning.candidates import Reason
 from memoryhub.providers.embeddings import embedder
 from memoryhub.recall.query import Query, evidence, is_relevant
-from memoryhub.text.masking import hide_secrets
+from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import index_terms
 from memoryhub.text.tokens import content_text
@@ -85,7 +85,9 @@ def _in_view(prompt: Prompt) -> list[str]:
         hidden.update(retracted.values_list("seq", flat=True))
     for seq, message in context.window:
         if message["role"] == "user" and seq not in hidden:
-            lines += sentences(hide_secrets(content_text(message["content"])[:4000]))
+            lines += sentences(
+                excerpt_without_secrets(content_text(message["content"]), 0, 4000)
+            )
     return [line for line in dict.fromkeys(lines) if not only_asks(line)][
         -MOST_LINES_READ:
     ]

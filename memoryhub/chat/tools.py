@@ -5,16 +5,18 @@ import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from memoryhub.accounts.locks import LockedUser
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import VARIABLE_NAME
 from memoryhub.chat import gathering
 from memoryhub.conversations.models import ContextItem, Message, Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Forbidden, Invalid, Refusal
+from memoryhub.learning import commands
+from memoryhub.learning.applying import storage_scope
 from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning.forgetting import forget
-from memoryhub.learning.learner import storage_scope
-from memoryhub.learning.merging import Lesson, merge
+from memoryhub.learning.merging import Lesson, Merger
 from memoryhub.learning.support import verify
 from memoryhub.memories import records, variables
 from memoryhub.memories.models import Memory
@@ -46,7 +48,7 @@ TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     ),
 }
 # These change rows, so they run in the transaction that stores the call.
-WRITING = frozenset({"remember", "forget", "set_variable"})
+WRITING = ("remember", "forget", "set_variable")
 
 
 def definitions() -> list[dict[str, Any]]:
@@ -105,15 +107,18 @@ class Toolbox:
     def scope(self) -> Scope:
         return Scope(self.session.project, self.session.user, self.version.agent)
 
-    def run(self, call: dict[str, Any]) -> str:
-        """A refused call is an answer that the model can read, not a failed turn."""
+    def run(self, call: dict[str, Any], user: LockedUser | None = None) -> str:
+        """Runs a call. One that writes needs the locked user.
+
+        A refused call is an answer that the model can read, not a failed turn.
+        """
         name = call["function"]["name"]
         try:
-            arguments = _arguments(name, call["function"]["arguments"])
-            mask = masking.by_rules(self.session.project.masking_rules)
-            result = getattr(self, name)(
-                **{key: mask(value) for key, value in arguments.items()}
-            )
+            arguments: dict[str, Any] = _arguments(name, call["function"]["arguments"])
+            if name in WRITING:
+                assert user is not None
+                arguments["user"] = user
+            result = getattr(self, name)(**arguments)
         except Refusal as refusal:
             result = {"error": refusal.message}
         return json.dumps(result, ensure_ascii=False)
@@ -127,8 +132,8 @@ class Toolbox:
             "ids": [lesson.memory] if lesson.memory else lesson.replaces,
         }
 
-    def remember(self, fact: str) -> dict[str, Any]:
-        """Held to the same checks as extraction, against the user's last few messages."""
+    def remember(self, user: LockedUser, fact: str) -> dict[str, Any]:
+        """Saves a fact that one of the user's last few messages supports."""
         said = self.session.messages.filter(
             role="user", replaced=False, seq__lte=self.question.seq
         )
@@ -137,31 +142,22 @@ class Toolbox:
             (message, verify(fact.strip().rstrip("."), message.text))
             for message in recent
         ]
-        source, candidate = next(
-            (pair for pair in checked if not pair[1].reason), checked[0]
-        )
-        scope, candidate = (
+        supported = [pair for pair in checked if not pair[1].reason]
+        source, candidate = (supported or checked)[0]
+        merger = Merger(
             storage_scope(self.session, self.version),
-            replace(candidate, doubtful=False),
+            source,
+            origin=Memory.Origin.TOOL,
+            warnings=self.warnings,
         )
-        return self._report(
-            merge(
-                scope,
-                source,
-                candidate,
-                origin=Memory.Origin.TOOL,
-                warnings=self.warnings,
-            )
-        )
+        return self._report(merger.merge(user, replace(candidate, doubtful=False)))
 
-    def forget(self, fact: str) -> dict[str, Any]:
+    def forget(self, user: LockedUser, fact: str) -> dict[str, Any]:
+        if not commands.permits_forgetting(self.question.text):
+            raise Forbidden("Not done. The user hasn't asked you to forget anything.")
+        order = Candidate(fact, fact, forget=True)
         return self._report(
-            forget(
-                self.scope,
-                self.question,
-                Candidate(fact, fact, forget=True),
-                self.warnings,
-            )
+            forget(user, self.scope, self.question, order, self.warnings)
         )
 
     def recall(self, query: str) -> dict[str, Any]:
@@ -186,21 +182,24 @@ class Toolbox:
         }
 
     def get_variable(self, name: str) -> dict[str, Any]:
-        memory = variables.look_up(self.scope, [name]).get(name)
+        memory = variables.look_up(self.scope, [name], self.version).get(name)
         if memory and memory.access == Memory.Access.WRITE:
             raise Forbidden("This variable may be set, but not read.")
         self.read += [gathering.memory_item(memory)] if memory else []
         return {"name": name, "value": memory.content if memory else None}
 
-    def set_variable(self, name: str, value: str) -> dict[str, Any]:
+    def set_variable(self, user: LockedUser, name: str, value: str) -> dict[str, Any]:
         if not re.fullmatch(VARIABLE_NAME, name):
             raise Invalid(
                 "A name starts with a letter and holds only letters, digits, _, . or -."
             )
         if holds_secret(f"{name.replace('_', ' ')}: {value}"):
             return self._report(Lesson("passed", name, Reason.SECRET))
-        memory = variables.set_by_agent(self.scope, name, value, self.warnings)
+        memory = variables.set_by_agent(user, self.scope, name, value, self.warnings)
         records.cite(
-            memory, self.question, masking.hide_secrets(self.question.text[:1000])
+            user,
+            memory,
+            self.question,
+            masking.excerpt_without_secrets(self.question.text, 0, 1000),
         )
         return self._report(Lesson("learned", memory=memory.public_id))

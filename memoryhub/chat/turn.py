@@ -6,10 +6,9 @@ begin its response in between.
 """
 
 import re
-import threading
 import time
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,17 +18,17 @@ from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import adjusted, running_version
 from memoryhub.chat import intake, responder
 from memoryhub.chat import prompt as prompts
+from memoryhub.chat.admission import admitted
 from memoryhub.chat.outcome import Outcome, Relay
 from memoryhub.chat.own_model import digest, learned_refs
 from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
 from memoryhub.chat.tool_loop import Replying, ToolLoop
-from memoryhub.conversations import sessions
+from memoryhub.conversations import passages, sessions
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.window import Turn, trim
-from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Conflict, Refusal
 from memoryhub.core.health import warn
 from memoryhub.core.ids import new_id
@@ -39,26 +38,19 @@ from memoryhub.providers.chat import ChatModel, Completion
 
 NO_USER = "There is no user_id, so nothing will be remembered beyond this session."
 NO_ANSWER = "The model called tools without answering, so the built-in responder did."
-_places = threading.BoundedSemaphore(8)
 
 
-@contextmanager
-def _a_place() -> Iterator[None]:
-    """Queues turns in a rush, without a connection, so that some are left to others."""
-    if not _places.acquire(blocking=False):
-        release_connection()
-        _places.acquire()
-    try:
-        yield
-    finally:
-        _places.release()
-
-
-@_a_place()
 def begin(actor: Actor, request: ChatRequest) -> "Exchange":
     """Does everything up to the reply. The user's message is committed on return."""
-    intake.check(actor, request)
     session_id = request.session_id or new_id("ses")
+    who = (actor.project.pk, request.user_id or session_id)
+    length = len(request.drafts[-1].text) if request.drafts else 0
+    with admitted(who, length=length):
+        return _begin(actor, request, session_id)
+
+
+def _begin(actor: Actor, request: ChatRequest, session_id: str) -> "Exchange":
+    intake.check(actor, request)
     known = sessions.look_up(actor, session_id)
     sessions.check_owner(known, request.user_id)
     agent = sessions.agent_for(actor, known, request.agent_name)
@@ -73,6 +65,7 @@ def begin(actor: Actor, request: ChatRequest) -> "Exchange":
         prompt = _prompt_without_memory(actor, request, version, model_name)
         return Exchange(request, session_id, model, prompt, [], recorder=None)
 
+    passages.analyse_early(request.drafts[-1:])
     session, asked = intake.store(actor, request, session_id, known, version, model)
 
     # Before recall, so that "I've moved" has already retired the old home.
@@ -156,7 +149,7 @@ class Exchange:
             self.prompt.context.timings["reply"] = elapsed_ms(started)
             reply = self._draft(completion)
             if self.recorder:
-                with _a_place():
+                with self._admitted():
                     self.recorder.store_reply(reply)
 
         if self.recorder:
@@ -175,6 +168,10 @@ class Exchange:
 
     def complete(self) -> Outcome:
         return Relay(self.answer(stream=False)).finish()
+
+    def _admitted(self, length: int = 0) -> AbstractContextManager[None]:
+        who = (self.prompt.context.project_id, self.request.user_id or self.session_id)
+        return admitted(who, length=length)
 
     @contextmanager
     def _recording_failures(self) -> Iterator[None]:
@@ -200,7 +197,8 @@ class Exchange:
     def _reply_without_model(self) -> Replying:
         self.prompt.context.model = BUILTIN
         lessons = self.asked[-1].lessons if self.asked else []
-        text = responder.respond(self.prompt, explain(lessons))
+        with self._admitted(len(self.prompt.context.query)):
+            text = responder.respond(self.prompt, explain(lessons))
         yield from re.findall(r"\S+\s*", text)
         return Completion(text)
 

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.conversations.models import Context, ContextItem, Message, Session
-from memoryhub.core.database import batches
+from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import NotFound
 
 DELETED = "[deleted]"
@@ -61,24 +61,19 @@ def scrub_refs(refs: Iterable[str]) -> None:
         scrub_items(ContextItem.objects.filter(ref__in=batch))
 
 
+def scrub_summaries(session: Session) -> None:
+    items = ContextItem.objects.filter(context__in=session.contexts.all())
+    scrub_items(items.filter(kind=ContextItem.Kind.SUMMARY, scrubbed=False))
+
+
 def scrub_turns(session: Session, seqs: Collection[int]) -> None:
-    """Takes deleted messages out of their own session's prompts: as window, as query and in summaries."""
-    scrub_items(
-        ContextItem.objects.filter(
-            context__in=session.contexts.all(), kind=ContextItem.Kind.SUMMARY
-        )
-    )
+    """Takes messages out of their own session's prompts: window, query and summary."""
+    scrub_summaries(session)
     session.contexts.filter(question_seq__in=seqs).update(query=DELETED)
-    for batch in batches(list(session.contexts.values_list("pk", flat=True)), 50):
-        for context in Context.objects.filter(pk__in=batch).only("window"):
-            if any(seq in seqs for seq, _ in context.window):
-                context.window = [
-                    [
-                        seq,
-                        {"role": message["role"], "content": DELETED}
-                        if seq in seqs
-                        else message,
-                    ]
-                    for seq, message in context.window
-                ]
-                context.save(update_fields=["window"])
+    for context in in_order(session.contexts.only("session", "window"), size=50):
+        for turn in context.window:
+            seq, message = turn
+            if seq in seqs:
+                turn[1] = {"role": message["role"], "content": DELETED}
+        if any(seq in seqs for seq, _ in context.window):
+            context.save(update_fields=["window"])

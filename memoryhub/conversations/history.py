@@ -15,6 +15,7 @@ from memoryhub.agents.models import AgentVersion
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions
 from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.summary import running_summary
 from memoryhub.conversations.window import Turn, exchanges, trim
 from memoryhub.core.errors import Gone, NotFound
@@ -76,15 +77,15 @@ def discard_stored(session: Session, warnings: list[str] | None = None) -> None:
         )
 
 
-def invalidate(session: Session, warnings: list[str] | None = None) -> None:
-    """After a change to a locked session's past: neither its stored window nor its summary is served."""
+def invalidate(session: LockedSession, warnings: list[str] | None = None) -> None:
+    """Drops the stored window and the summary, after a change to the session's past."""
     discard_stored(session, warnings)
     session.history_version = new_epoch()
     session.summary, session.summary_seq = "", 0
     session.save(update_fields=STATE)
 
 
-def _restart(session: Session, warnings: list[str] | None = None) -> None:
+def _restart(session: LockedSession, warnings: list[str] | None = None) -> None:
     invalidate(session, warnings)
     session.history_start = session.last_seq + 1
     session.history_holder, session.history_expires_at = "", None
@@ -92,9 +93,9 @@ def _restart(session: Session, warnings: list[str] | None = None) -> None:
 
 
 def settle(
-    session: Session, version: AgentVersion, warnings: list[str] | None = None
+    session: LockedSession, version: AgentVersion, warnings: list[str] | None = None
 ) -> None:
-    """Applies idleness, a restart or a change of backend to a locked session. The caller saves STATE."""
+    """Applies idleness, a restart or a change of backend. The caller saves STATE."""
     if _has_lapsed(session):
         _restart(session, warnings)
     backend = _backend(session, version)
@@ -104,8 +105,8 @@ def settle(
     session.history_holder = process_token() if backend.volatile else ""
 
 
-def advance(session: Session, version: AgentVersion) -> None:
-    """Marks a locked session as active and its stored window as behind. The caller saves STATE."""
+def advance(session: LockedSession, version: AgentVersion) -> None:
+    """Marks the session as active and its window as behind. The caller saves STATE."""
     session.history_version = new_epoch()
     ttl = version.history_ttl
     session.history_expires_at = (
@@ -131,9 +132,9 @@ def _as_turns(rows: list[Any]) -> list[Turn]:
 
 
 def follow(
-    session: Session, version: AgentVersion, warnings: list[str] | None = None
+    session: LockedSession, version: AgentVersion, warnings: list[str] | None = None
 ) -> None:
-    """Brings the backend up to date with a locked session: in this transaction if it can take part."""
+    """Brings the backend up to date: in this transaction, if it can take part."""
     if session.backend == "database":
         store(session, version, warnings, is_locked=True)
     else:
@@ -293,6 +294,7 @@ def expire_idle() -> None:
         history_expires_at__lte=timezone.now()
     ).select_related("project")[:1000]:
         with suppress(Gone, NotFound), transaction.atomic():
-            expires_at = sessions.lock(session).history_expires_at
+            locked = sessions.lock(session)
+            expires_at = locked.history_expires_at
             if expires_at and expires_at <= timezone.now():
-                _restart(session)
+                _restart(locked)

@@ -11,7 +11,7 @@ from memoryhub.conversations.models import Context, Message
 from memoryhub.core import limits
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Invalid, TooLarge
-from memoryhub.text import masking
+from memoryhub.ownership import intake
 
 OUR_KEYS = ("role", "created_at", "metadata", "context_id")
 KEY_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
@@ -97,15 +97,12 @@ def check_body(raw: dict[str, Any], *, field: str) -> None:
 
 
 def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> Message:
-    """An unsaved message, with the project's masking rules applied."""
+    """An unsaved message, already masked, since a model may be sent it unstored."""
     message = Message(role=role, body=body, **fields)
     message.fingerprints = fingerprint(message)
-    if project.masking_rules:
-        rewrite = masking.by_rules(project.masking_rules)
-        message.body = masking.rewrite_json(body, rewrite, is_message=True)
-        message.metadata = masking.rewrite_json(message.metadata, rewrite)
-        if message.body != body:
-            message.fingerprints += f" {fingerprint(message)}"
+    intake.admit(message, rules=project.masking_rules)
+    if message.body != body:
+        message.fingerprints += f" {fingerprint(message)}"
     return message
 
 

@@ -7,12 +7,17 @@ from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.core import ids
 from memoryhub.core.database import VectorField
+from memoryhub.ownership import shapes
+from memoryhub.ownership.declaration import Audience, Ownership
+from memoryhub.ownership.records import OwnedRecord
+from memoryhub.text.masking import Rewrite
+from memoryhub.text.quoting import quote
 from memoryhub.text.tokens import content_text
 
 INSTRUCTION_ROLES = ("system", "developer")
 
 
-class Session(models.Model):
+class Session(OwnedRecord):
     project = models.ForeignKey(Project, models.CASCADE, related_name="sessions")
     external_id = models.CharField("session id", max_length=200)
     user = models.ForeignKey(
@@ -38,6 +43,16 @@ class Session(models.Model):
     # The date of the newest message, which a client may set in the past.
     last_message_at = models.DateTimeField(default=timezone.now)
 
+    ownership = Ownership(
+        kind="sessions",
+        user="user",
+        project="project",
+        other_text={"summary": shapes.words},
+        label="conversations",
+        reference=("external_id",),
+        identity=("external_id",),
+    )
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -50,7 +65,7 @@ class Session(models.Model):
         return f"Session {self.pk}"
 
 
-class Context(models.Model):
+class Context(OwnedRecord):
     """What went into one reply. Each remembered text is kept in its item, so a deletion can scrub it."""
 
     public_id = models.CharField(max_length=40, unique=True, default=ids.context_id)
@@ -76,6 +91,19 @@ class Context(models.Model):
     error = models.CharField(max_length=40, blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
+    ownership = Ownership(
+        kind="contexts",
+        user="user",
+        project="project",
+        text={"query": shapes.words},
+        other_text={"window": shapes.numbered_messages},
+        label="recorded prompts",
+        audience=Audience.PROMPTS,
+        reference=("public_id",),
+        identity=("public_id",),
+        restored_with="session",
+    )
+
     def __str__(self) -> str:
         return self.public_id
 
@@ -84,7 +112,7 @@ class Context(models.Model):
         return sum(self.tokens.values())
 
 
-class ContextItem(models.Model):
+class ContextItem(OwnedRecord):
     """Something that a prompt used or left out, as it read then."""
 
     class Kind(models.TextChoices):
@@ -116,14 +144,31 @@ class ContextItem(models.Model):
     dropped = models.CharField(max_length=12, choices=Dropped, blank=True)
     scrubbed = models.BooleanField(default=False)
 
+    ownership = Ownership(
+        kind="context_items",
+        user="context__user",
+        project="context__project",
+        other_text={"content": shapes.words, "rendered": shapes.words},
+        audience=Audience.PROMPTS,
+        restored_with="context",
+    )
+
     class Meta:
         ordering = ["position"]
 
     def __str__(self) -> str:
         return f"Context item {self.pk}"
 
+    def rewritten(self, rewrite: Rewrite) -> dict[str, Any]:
+        """`rendered` holds the content with escapes, in which a rewrite could miss it."""
+        content = rewrite(self.content)
+        rendered = rewrite(self.rendered.replace(quote(self.content), quote(content)))
+        if (content, rendered) == (self.content, self.rendered):
+            return {}
+        return {"content": content, "rendered": rendered}
 
-class Message(models.Model):
+
+class Message(OwnedRecord):
     class Role(models.TextChoices):
         SYSTEM = "system"
         DEVELOPER = "developer"
@@ -134,6 +179,8 @@ class Message(models.Model):
     class Learning(models.TextChoices):
         SKIPPED = "", "Not learned from"
         WAITING = "waiting"
+        # It states too many facts for a request to wait for, so a job has it.
+        QUEUED = "queued"
         WAITING_FOR_USER = "no_user"
         WAITING_FOR_MODEL = "model"
         DONE = "done"
@@ -176,6 +223,19 @@ class Message(models.Model):
     edited_at = models.DateTimeField(null=True, blank=True)
     redacted = models.BooleanField(default=False)
 
+    ownership = Ownership(
+        kind="messages",
+        user="session__user",
+        project="session__project",
+        text={"body": shapes.chat_message, "metadata": shapes.words},
+        other_text={"lessons": shapes.lessons},
+        label="messages",
+        change_marker="version",
+        reference=("public_id",),
+        identity=("public_id",),
+        restored_with="session",
+    )
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -199,6 +259,11 @@ class Message(models.Model):
         return content_text(self.body.get("content"))
 
     @property
+    def first_fingerprint(self) -> str:
+        """That of the message as it was sent, before any masking or edit."""
+        return self.fingerprints.partition(" ")[0]
+
+    @property
     def speaker(self) -> str:
         return "" if self.role == "tool" else self.body.get("name") or ""
 
@@ -210,7 +275,7 @@ class Message(models.Model):
         return {"role": self.role, **self.body}
 
 
-class Passage(models.Model):
+class Passage(OwnedRecord):
     """A message, or a stretch of a long one, as search sees it. It can be rebuilt from the message."""
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="passages")
@@ -230,6 +295,14 @@ class Passage(models.Model):
     terms = models.TextField(blank=True)
     vector = VectorField(null=True)
 
+    ownership = Ownership(
+        kind="index_entries",
+        user="message__session__user",
+        project="message__session__project",
+        exported=False,
+        copied_to_forks=True,
+    )
+
     class Meta:
         indexes = [models.Index(fields=["user", "stamp"])]
 
@@ -237,7 +310,7 @@ class Passage(models.Model):
         return f"Passage {self.pk}"
 
 
-class Note(models.Model):
+class Note(OwnedRecord):
     """Private to staff."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="notes")
@@ -245,11 +318,21 @@ class Note(models.Model):
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
 
+    ownership = Ownership(
+        kind="notes",
+        user="session__user",
+        project="session__project",
+        text={"text": shapes.words},
+        label="notes",
+        audience=Audience.NOTES,
+        restored_with="session",
+    )
+
     def __str__(self) -> str:
         return f"Note {self.pk}"
 
 
-class Flag(models.Model):
+class Flag(OwnedRecord):
     class Verdict(models.TextChoices):
         OPEN = "", "Open"
         WRONG = "wrong", "The reply was wrong"
@@ -267,6 +350,17 @@ class Flag(models.Model):
     decided_by = models.CharField(max_length=200, blank=True)
     decided_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+
+    ownership = Ownership(
+        kind="flags",
+        user="session__user",
+        project="session__project",
+        text={"reason": shapes.words},
+        label="flags",
+        change_marker="verdict",
+        audience=Audience.NOTES,
+        restored_with="session",
+    )
 
     def __str__(self) -> str:
         return f"Flag {self.pk}"

@@ -1,17 +1,17 @@
-"""Keeps the search index in step with messages, inside their transaction. Vectors follow later."""
+"""Keeps the search index in step with messages. Vectors follow later."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntFlag
+from typing import NamedTuple
 
-from django.db.models import QuerySet
-
+from memoryhub.accounts.locks import LockedUser
 from memoryhub.accounts.models import EndUser
-from memoryhub.conversations.models import Message, Passage, Session
+from memoryhub.conversations.models import Message, Passage
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
-from memoryhub.core.prepared import insert_rows, update_row
+from memoryhub.core.prepared import update_row
 from memoryhub.text.dates import TIME_WORDS
 from memoryhub.text.sentences import passage_spans
 from memoryhub.text.terms import encode_terms, index_terms, term_code
@@ -46,17 +46,49 @@ def searchable_text(message: Message) -> str:
 
 
 def _traits(text: str) -> int:
-    return (
-        Trait.ASKS * ("?" in text or "？" in text)
-        | Trait.ENDS_ASKING * bool(FINAL_QUESTION.search(text))
-        | Trait.TELLS_TIME * bool(TIME_WORDS.search(text))
-        | Trait.FIRST_PERSON * bool(FIRST_PERSON.search(text))
-        | Trait.NAMES * bool(NAME.search(text))
-    )
+    found = {
+        Trait.ASKS: "?" in text or "？" in text,
+        Trait.ENDS_ASKING: FINAL_QUESTION.search(text),
+        Trait.TELLS_TIME: TIME_WORDS.search(text),
+        Trait.FIRST_PERSON: FIRST_PERSON.search(text),
+        Trait.NAMES: NAME.search(text),
+    }
+    return sum(trait for trait, is_there in found.items() if is_there)
 
 
-def next_stamp(user: EndUser) -> int:
-    """The user must be locked, which is what makes stamps commit in order."""
+class Stretch(NamedTuple):
+    start: int
+    end: int
+    terms: str
+    traits: int
+
+
+def _stretches(message: Message) -> list[Stretch]:
+    """The message's passages. They are kept on it, for as long as its text stands."""
+    text = searchable_text(message)
+    analysed_text, stretches = vars(message).get("_analysis", ("", []))
+    if text != analysed_text and text.strip():
+        stretches = [
+            Stretch(
+                start,
+                end,
+                encode_terms(index_terms(text[start:end])),
+                _traits(text[start:end]),
+            )
+            for start, end in passage_spans(text)
+        ]
+        vars(message)["_analysis"] = text, stretches
+    return stretches if text.strip() else []
+
+
+def analyse_early(messages: Iterable[Message]) -> None:
+    """Does the slow part of `index`, so that a caller can do it before it locks."""
+    for message in messages:
+        _stretches(message)
+
+
+def next_stamp(user: LockedUser) -> int:
+    """The lock is what makes stamps commit in order."""
     user.index_stamp += 1
     update_row(user, "index_stamp")
     return user.index_stamp
@@ -64,19 +96,19 @@ def next_stamp(user: EndUser) -> int:
 
 def forget_cached(user_pk: int | None) -> None:
     """Makes every process reload this user's index, after passages were removed."""
-    EndUser.objects.filter(pk=user_pk or 0).update(index_epoch=new_epoch())
+    if user_pk is not None:
+        EndUser.objects.filter(pk=user_pk).update(index_epoch=new_epoch())
 
 
-def index(session: Session, messages: Iterable[Message]) -> None:
-    """The session must be locked."""
-    stamp = next_stamp(session.user) if session.user else 0
+def index(owner: LockedUser | None, messages: Iterable[Message]) -> None:
+    """Adds the passages of messages that belong to this user, or to none."""
+    stamp = next_stamp(owner) if owner else 0
     rows = []
     for message in messages:
-        text = searchable_text(message)
         # What our own responder and tools say only repeats what is stored elsewhere.
-        echo = message.origin in (Message.Origin.BUILTIN, Message.Origin.MEMORY_TOOL)
-        user = None if echo or message.replaced else session.user
-        spoken = message.role in ("user", "assistant") and bool(message.text)
+        is_echo = message.origin in (Message.Origin.BUILTIN, Message.Origin.MEMORY_TOOL)
+        user = None if is_echo or message.replaced else owner
+        is_spoken = message.role in ("user", "assistant") and bool(message.text)
         version = message.agent_version
         speaker = next(map(term_code, index_terms(message.speaker)), 0)
         rows += [
@@ -84,24 +116,19 @@ def index(session: Session, messages: Iterable[Message]) -> None:
                 message=message,
                 user=user,
                 private_to=version.agent_id if version.private_memory else None,
-                start=start,
-                end=end,
-                terms=encode_terms(index_terms(text[start:end])),
-                traits=_traits(text[start:end]),
                 speaker=speaker,
                 stamp=stamp,
-                embedding_model="" if user and spoken else None,
+                embedding_model="" if user and is_spoken else None,
+                **stretch._asdict(),
             )
-            for start, end in (passage_spans(text) if text.strip() else [])
+            for stretch in _stretches(message)
         ]
-    insert_rows(rows)
+    Passage.insert(rows)
 
 
-def reindex(session: Session, messages: QuerySet[Message]) -> None:
-    for batch in batches(list(messages.values_list("pk", flat=True))):
+def reindex(owner: LockedUser | None, messages: Sequence[Message]) -> None:
+    """After messages were changed or removed. `messages` are those that remain."""
+    for batch in batches(messages):
         Passage.objects.filter(message__in=batch).delete()
-        index(
-            session,
-            Message.objects.filter(pk__in=batch).select_related("agent_version"),
-        )
-    forget_cached(session.user_id)
+        index(owner, batch)
+    forget_cached(owner.pk if owner else None)

@@ -1,15 +1,19 @@
 """Finds, creates and locks sessions."""
 
+from typing import NewType, cast
+
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission, Users
-from memoryhub.accounts.users import ensure_user, lock_user
+from memoryhub.accounts.locks import LockedUser, lock_user
+from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import find_agent
 from memoryhub.conversations import passages
-from memoryhub.conversations.models import ErasedMark, Message, Session
+from memoryhub.conversations.models import ErasedMark, Message, Passage, Session
 from memoryhub.core import limits
 from memoryhub.core.crypto import keyed_digest
+from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import Conflict, Gone, NotFound
 from memoryhub.core.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
@@ -25,9 +29,9 @@ _session_named = Prepared(
 _marks_with = Prepared(
     lambda digest: ErasedMark.objects.filter(digest=digest).values_list("pk")
 )
-_locked_row = Prepared(
-    lambda pk: Session.objects.select_for_update(no_key=True).filter(pk=pk).values()
-)
+
+# What only `lock` gives: a session that is up to date and held, as is its user.
+LockedSession = NewType("LockedSession", Session)
 
 
 def erased_session_mark(project_pk: int, session_id: str) -> str:
@@ -94,22 +98,34 @@ def check_owner(session: Session | None, user_id: str | None) -> None:
         )
 
 
-def lock(session: Session, *, even_if_erasing: bool = False) -> Session:
-    """Brings the session up to date and holds it. Always the user first, so that nothing deadlocks."""
-    user = (
-        lock_user(session.user_id, even_if_erasing=even_if_erasing)
-        if session.user_id
-        else None
-    )
-    row = _locked_row.first(session.pk)
-    if row is None:
+def lock(session: Session, *, even_if_erasing: bool = False) -> LockedSession:
+    """Brings the session up to date, and holds it until the transaction ends."""
+    # Always the user first, so that nothing deadlocks.
+    user = None
+    if session.user_id:
+        user = lock_user(session.user_id, even_if_erasing=even_if_erasing)
+    held = Session.objects.select_for_update(no_key=True).filter(pk=session.pk)
+    if not (rows := list(held.values())):
         raise NotFound("This session was deleted in the meantime.", field="session_id")
-    for name, value in row.items():
+    for name, value in rows[0].items():
         setattr(session, name, value)
+    # It may have been given its user meanwhile.
     if user is None and session.user_id:
         user = lock_user(session.user_id, even_if_erasing=even_if_erasing)
     session.user = user
-    return session
+    return LockedSession(session)
+
+
+def locked_user(session: LockedSession) -> LockedUser | None:
+    """The session's user, who is locked along with it."""
+    return cast(LockedUser | None, session.user)
+
+
+def message_in(session: LockedSession, message_pk: int) -> Message:
+    """The message as it is now."""
+    if message := session.messages.filter(pk=message_pk).first():
+        return message
+    raise NotFound("This message was deleted in the meantime.")
 
 
 def agent_for(actor: Actor, session: Session | None, agent_name: str | None) -> Agent:
@@ -125,21 +141,19 @@ def open_session(
     known: Session | None,
     user_id: str | None,
     agent: Agent,
-) -> Session:
-    """The locked session, created if new. `known` is what `look_up` gave. Call inside a transaction."""
+) -> LockedSession:
+    """Locks the session, creating it if it is new. `known` is what `look_up` gave."""
     check_owner(known, user_id)
     user = known.user if known else None
     if user is None and user_id is not None:
         user = lock_user(ensure_user(actor, user_id).pk)
-    session = (
-        known
-        or Session.objects.get_or_create(
+    if known is None:
+        known, _ = Session.objects.get_or_create(
             project=actor.project,
             external_id=session_id,
             defaults={"user": user, "agent": agent},
-        )[0]
-    )
-    lock(session)
+        )
+    session = lock(known)
     check_owner(session, user_id)
     actor.require(Permission.WRITE, session.user)
     session.project = actor.project
@@ -147,13 +161,19 @@ def open_session(
         Session.objects.filter(pk=session.pk).update(agent=agent)
     session.agent = agent
     if session.user is None and user is not None:
-        session.user = user
-        session.save(update_fields=["user"])
-        session.contexts.update(user=user)
-        passages.reindex(session, session.messages.all())
-        enqueue(Job.EMBED, session.pk)
-        enqueue(Job.LEARN, session.pk)
-        session.messages.filter(learning=Message.Learning.WAITING_FOR_USER).update(
-            learning=Message.Learning.WAITING
-        )
+        _give_to(session, lock_user(user.pk))
     return session
+
+
+def _give_to(session: LockedSession, user: LockedUser) -> None:
+    """Gives a session its user. What it holds can then be recalled and learned from."""
+    session.user = user
+    session.save(update_fields=["user"])
+    session.contexts.update(user=user)
+    Passage.objects.filter(message__session=session).delete()
+    for batch in batches(in_order(session.messages.select_related("agent_version"))):
+        passages.index(user, batch)
+    waiting = session.messages.filter(learning=Message.Learning.WAITING_FOR_USER)
+    waiting.update(learning=Message.Learning.WAITING)
+    enqueue(Job.EMBED, session.pk)
+    enqueue(Job.LEARN, session.pk)

@@ -9,9 +9,11 @@ from memoryhub.agents.models import AgentVersion
 from memoryhub.conversations.model_choice import background_model
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.window import Turn
+from memoryhub.core.database import in_order
 from memoryhub.core.health import tolerate
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.providers.chat import ChatModel
+from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import content_terms
 from memoryhub.text.tokens import count_tokens
@@ -60,7 +62,7 @@ def extract(messages: Iterable[Message], earlier: str = "") -> str:
     """Summarizes without a model, by picking sentences."""
     lines = earlier.splitlines()
     for message in messages:
-        for sentence in sentences(message.text[:8000]):
+        for sentence in sentences(excerpt_without_secrets(message.text, 0, 8000)):
             if content_terms(sentence):
                 lines.append(f"{message.role.title()}: {shorten(sentence, 240)}")
         if len(lines) > 200:
@@ -113,7 +115,7 @@ def running_summary(session: Session, version: AgentVersion, window: list[Turn])
     through = _last_outside(session, window)
     if through <= max(session.summary_seq, session.history_start - 1):
         return session.summary
-    fresh = _unsummarized(session, through).iterator()
+    fresh = in_order(_unsummarized(session, through), "seq")
     if summary_model(session, version):
         enqueue(Job.SUMMARIZE, session.pk)
         return "\n".join(filter(None, [session.summary, extract(fresh)]))

@@ -9,8 +9,9 @@ from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import current_version
 from memoryhub.conversations import history, passages, sessions
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
+from memoryhub.conversations.sessions import LockedSession
 from memoryhub.core.errors import Conflict, Invalid
-from memoryhub.core.prepared import insert_rows, update_row
+from memoryhub.core.prepared import update_row
 from memoryhub.core.queue import Job, enqueue
 
 
@@ -43,14 +44,14 @@ def _first_learning_state(
 
 
 def add_messages(
-    session: Session,
+    session: LockedSession,
     version: AgentVersion,
     drafts: Sequence[Message],
     *,
     learn: bool = True,
     warnings: list[str] | None = None,
 ) -> None:
-    """Saves the drafts to a locked session. The history backend follows once they are committed."""
+    """Saves the drafts. The history backend follows once they are committed."""
     history.settle(session, version, warnings)
     opening = bool(drafts) and drafts[0].role in INSTRUCTION_ROLES
     opening = (
@@ -72,8 +73,8 @@ def add_messages(
         message.learning = (
             _first_learning_state(session, version, message) if learn else ""
         )
-    insert_rows(drafts)
-    passages.index(session, drafts)
+    Message.insert(drafts)
+    passages.index(sessions.locked_user(session), drafts)
     if times := [message.created_at for message in drafts]:
         session.created_at = min(session.created_at, *times)
         session.last_message_at = max(

@@ -30,6 +30,10 @@ def erasure_id() -> str:
     return new_id("era")
 
 
+def tally_id() -> str:
+    return new_id("tal")
+
+
 def new_epoch() -> int:
     """Marks one state of a row for caches. Random, so that a restored backup can't repeat an old mark."""
     return secrets.randbits(62)

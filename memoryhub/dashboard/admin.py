@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from django.contrib import admin, messages
+from django.contrib import admin
+from django.contrib.admin.utils import unquote
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -12,7 +13,10 @@ from memoryhub.accounts.actors import Actor, Permission, staff_actors
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
 from memoryhub.core.errors import Refusal
+from memoryhub.dashboard.admin_deletion import delete_counted
 from memoryhub.dashboard.admin_rules import RULES, Rules
+from memoryhub.ownership.records import OwnedRecord
+from memoryhub.privacy import losses
 
 HIDDEN = {
     *(
@@ -129,9 +133,30 @@ class RecordAdmin(admin.ModelAdmin):
         )
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.rules.delete is not None and self._may(
-            request, self.rules.change, obj
-        )
+        can_be_deleted = bool(self.rules.delete or self.rules.counted_deletion)
+        return can_be_deleted and self._may(request, self.rules.change, obj)
+
+    def by_project(
+        self, request: HttpRequest, rows: QuerySet[Any]
+    ) -> list[tuple[Actor, QuerySet[Any]]]:
+        """The rows of each project, with who this person is there."""
+        pks = set(rows.order_by().values_list(self.rules.project, flat=True))
+        return [
+            (actors_of(request)[pk], rows.filter(**{self.rules.project: pk}))
+            for pk in sorted(pks)
+        ]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Any], search_term: str
+    ) -> tuple[QuerySet[Any], bool]:
+        found, may_repeat = super().get_search_results(request, queryset, search_term)
+        text = search_term.strip()
+        for actor in actors_of(request).values():
+            if text and self.rules.find and actor.may(self.rules.read):
+                found |= queryset.filter(
+                    pk__in=self.rules.find(actor, text).values("pk")
+                )
+        return found, may_repeat
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
         return lookup.split("__")[0] in self.rules.filters
@@ -158,28 +183,39 @@ class RecordAdmin(admin.ModelAdmin):
             for row in rows
             if not self.has_delete_permission(request, row)
         }
-        return (
-            [str(row) for row in rows[:100]],
-            {self.opts.verbose_name_plural: len(rows)},
-            refused,
-            [],
-        )
+        counts: dict[Any, int] = {self.opts.verbose_name_plural: len(rows)}
+        if issubclass(self.model, OwnedRecord) and self.model.ownership.label:
+            counts = losses.with_dependants(self.model, [row.pk for row in rows])
+        return [str(row) for row in rows[:100]], dict(counts), refused, []
+
+    def get_form(self, request: Any, *args: Any, **kwargs: Any) -> Any:
+        # Django makes a new class for each request.
+        form_class: Any = super().get_form(request, *args, **kwargs)
+        form_class.refusal = getattr(request, "refusal", None)
+        return form_class
 
     def save_model(
         self, request: HttpRequest, obj: Any, form: Any, change: bool
     ) -> None:
         assert self.rules.edit is not None
-        changes = {
-            name: form.cleaned_data[name]
-            for name in [*form.changed_data, "expected_version"]
-            if name in form.cleaned_data
-        }
-        changes |= {"metadata": {}} if changes.get("metadata", {}) is None else {}
-        self.rules.edit(
-            self.actor_for(request, obj),
-            self.model._default_manager.get(pk=obj.pk),
-            changes,
-        )
+        # Validating the form has written the typed values into `obj`.
+        stored = self.model._default_manager.get(pk=obj.pk)
+        self.rules.edit(self.actor_for(request, stored), stored, form.changes())
+
+    def get_actions(self, request: HttpRequest) -> Any:
+        actions = super().get_actions(request)
+        if self.rules.counted_deletion and "delete_selected" in actions:
+            _, name, description = actions["delete_selected"]
+            actions[name] = (delete_counted, name, description)
+        return actions
+
+    def delete_view(
+        self, request: HttpRequest, object_id: str, extra_context: Any = None
+    ) -> HttpResponse:
+        row = self.get_object(request, unquote(object_id))
+        if row and self.rules.counted_deletion:
+            return delete_counted(self, request, self.model.objects.filter(pk=row.pk))
+        return super().delete_view(request, object_id, extra_context)
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:
         assert self.rules.delete is not None
@@ -218,14 +254,13 @@ class RecordAdmin(admin.ModelAdmin):
             self._audit(request, "list", list(listing.result_list))
         return response
 
-    def changeform_view(
-        self, request: HttpRequest, *args: Any, **kwargs: Any
-    ) -> HttpResponse:
+    def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
         try:
             response = super().changeform_view(request, *args, **kwargs)
         except Refusal as refusal:
-            messages.error(request, refusal.message)
-            return redirect(request.get_full_path())
+            # The form comes back with what was typed, and with this as its error.
+            request.refusal = refusal
+            response = super().changeform_view(request, *args, **kwargs)
         if shown := getattr(response, "context_data", {}).get("original"):
             self._audit(request, "view", [shown])
         return response

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from django import forms
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 
 from memoryhub.accounts import keys, staff, users
 from memoryhub.accounts.actors import Actor, Permission
@@ -14,11 +14,13 @@ from memoryhub.agents import connections
 from memoryhub.agents.models import Agent, AgentVersion, ModelConnection
 from memoryhub.audit.models import AuditEntry
 from memoryhub.conversations import review
+from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import Context, Flag, Message, Note, Session
+from memoryhub.dashboard.admin_forms import EditForm, MemoryForm, MessageForm
 from memoryhub.memories import editing
 from memoryhub.memories.models import Memory, Revision
-from memoryhub.privacy import amending, deletion
-from memoryhub.privacy.models import Erasure
+from memoryhub.privacy import amending
+from memoryhub.privacy.models import Erasure, Tally
 from memoryhub.workbench import scenarios
 from memoryhub.workbench.models import Scenario
 
@@ -39,31 +41,11 @@ class Rules:
     editable: tuple[str, ...] = ()
     edit: Callable[[Actor, Any, dict[str, Any]], object] | None = None
     delete: Callable[[Actor, Any], object] | None = None
+    # In place of `delete`, for a record that takes others along.
+    counted_deletion: Tally.Action | None = None
+    # Finds rows by the words that were typed, beside the fields in `search`.
+    find: Callable[[Actor, str], QuerySet[Any]] | None = None
     form: type[forms.ModelForm] = forms.ModelForm
-
-
-class VersionedForm(forms.ModelForm):
-    expected_version = forms.IntegerField(widget=forms.HiddenInput, required=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["expected_version"] = self.instance.version
-
-
-class MessageForm(VersionedForm):
-    content = forms.CharField(widget=forms.Textarea, required=False, strip=False)
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial["content"] = self.instance.text
-
-
-class MemoryForm(VersionedForm):
-    def clean_tags(self) -> list[str]:
-        tags = self.cleaned_data["tags"] or []
-        if not isinstance(tags, list) or not all(isinstance(tag, str) for tag in tags):
-            raise forms.ValidationError('Tags are a list of strings, such as ["work"].')
-        return tags
 
 
 # Not here: erasing a user, which needs its preview and receipt, and editing an agent, which makes a version.
@@ -75,7 +57,9 @@ RULES: dict[type[Model], Rules] = {
         user="",
         search=("external_id", "name", "email"),
         filters=("is_test",),
-        editable=("name", "email", "metadata"),
+        form=EditForm,
+        find=users.users_like,
+        editable=("name", "email", "metadata", "expected_version"),
         edit=lambda actor, user, changes: users.save_user(
             actor, user.external_id, **changes
         ),
@@ -85,7 +69,7 @@ RULES: dict[type[Model], Rules] = {
         ("external_id", "user", "agent", "message_count", "last_message_at"),
         user="user",
         search=("external_id", "user__external_id"),
-        delete=deletion.delete_session,
+        counted_deletion=Tally.Action.DELETE_SESSIONS,
     ),
     Message: Rules(
         "session__project__pk",
@@ -98,7 +82,8 @@ RULES: dict[type[Model], Rules] = {
         edit=lambda actor, message, changes: amending.edit_message(
             actor, message, **changes
         ),
-        delete=deletion.delete_message,
+        find=lambda actor, text: search_messages(actor, text, as_phrase=False),
+        counted_deletion=Tally.Action.DELETE_MESSAGES,
     ),
     Memory: Rules(
         "project__pk",
@@ -121,7 +106,7 @@ RULES: dict[type[Model], Rules] = {
         edit=lambda actor, memory, changes: editing.edit_memory(
             actor, memory, **changes
         ),
-        delete=editing.delete_memory,
+        counted_deletion=Tally.Action.DELETE_MEMORIES,
     ),
     Revision: Rules(
         "memory__project__pk",
@@ -164,7 +149,8 @@ RULES: dict[type[Model], Rules] = {
         ("name", "scope", "last_used_at"),
         read=P.ADMINISTER,
         change=P.ADMINISTER,
-        editable=("name", "rate_limit"),
+        form=EditForm,
+        editable=("name", "rate_limit", "expected_version"),
         delete=keys.revoke_key,
         edit=lambda actor, key, changes: keys.update_key(
             actor, key, **{"name": key.name, "rate_limit": key.rate_limit} | changes

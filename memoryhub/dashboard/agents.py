@@ -33,8 +33,13 @@ def _find(request: PageRequest, pk: int) -> Agent:
 
 @screen(Permission.EDIT_AGENTS)
 def agents(request: PageRequest) -> HttpResponse:
-    page = page_of(request, versions.agents_in(request.actor.project), ["id"])
-    rows = [(found, versions.draft_or_published(found)) for found in page.rows]
+    listed = versions.with_versions(versions.agents_in(request.actor.project))
+    page = page_of(request, listed, ["id"])
+    rows = []
+    for found in page.rows:
+        (newest,) = found.newest
+        is_draft = newest.number > found.ever_published
+        rows.append((found, newest if is_draft else found.published))
     return render(request, "agents/list.html", {"page": page, "rows": rows})
 
 

@@ -20,6 +20,7 @@ from memoryhub.dashboard.screen import PageRequest, one, whole_number
 from memoryhub.stores.backends import backend_choices, check_backend_name
 
 MOST_CHOICES = 100
+MOST_VERSIONS = 20
 
 
 def test_users(actor: Actor) -> QuerySet[EndUser]:
@@ -49,26 +50,11 @@ def _chosen_session(request: PageRequest, user: EndUser) -> Session | None:
 
 
 def version_choices(version: AgentVersion) -> list[tuple[int, str]]:
-    live = version.agent.published
-    numbers = {
-        version.number,
-        *version.agent.versions.order_by("-number").values_list("number", flat=True)[
-            :20
-        ],
-    }
-
-    def state(number: int) -> str:
-        return (
-            "draft"
-            if live is None or number > live.number
-            else "published"
-            if number == live.number
-            else "earlier"
-        )
-
+    """The newest versions, and this one, each with its state."""
+    offered = {version, *version.agent.versions.order_by("-number")[:MOST_VERSIONS]}
     return [
-        (number, f"Version {number} ({state(number)})")
-        for number in sorted(numbers, reverse=True)
+        (one.number, f"Version {one.number} ({versions.state_of(one)})")
+        for one in sorted(offered, key=lambda one: -one.number)
     ]
 
 

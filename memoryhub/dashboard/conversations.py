@@ -3,14 +3,14 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef, QuerySet, Subquery, Sum
+from django.db.models import Exists, OuterRef, QuerySet, Subquery
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
 from memoryhub.conversations import history
-from memoryhub.conversations.models import Flag, Message, Note, Session
+from memoryhub.conversations.models import Flag, Message, Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.dashboard import filters
 from memoryhub.dashboard.dialogs import dialog, notify
@@ -28,7 +28,6 @@ from memoryhub.dashboard.transcripts import stretch
 from memoryhub.learning.learner import reprocess
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
-from memoryhub.privacy.deletion import delete_session, facts_only_from
 from memoryhub.stores.backends import backend_names
 from memoryhub.text.tokens import content_text
 from memoryhub.transfer.downloads import download
@@ -55,7 +54,7 @@ class SessionFilter(filters.Filter):
             "agent__name": given.get("agent"),
             "backend": given.get("backend"),
             "last_message_at__gte": filters.start_of(given.get("since")),
-            "created_at__lt": filters.start_of(given.get("until"), days_later=1),
+            "last_message_at__lt": filters.start_of(given.get("until"), days_later=1),
         }
         found = sessions_for(self.actor, self.users()).filter(
             **{lookup: value for lookup, value in lookups.items() if value}
@@ -199,55 +198,19 @@ def clear_history(request: PageRequest, pk: int) -> HttpResponse:
     )
 
 
-def what_goes(sessions: QuerySet[Session]) -> dict[str, int]:
-    return {
-        "conversations": sessions.count(),
-        "messages": sessions.aggregate(total=Sum("message_count"))["total"] or 0,
-        "facts with no other source": facts_only_from(
-            Message.objects.filter(session__in=sessions)
-        ).count(),
-        "notes": Note.objects.filter(session__in=sessions).count(),
-    }
-
-
-@form_screen(Permission.WRITE, or_on_test_users=True)
-def delete(request: PageRequest, pk: int) -> HttpResponse:
-    session, warnings = find(request, pk), list[str]()
-    return dialog(
-        request,
-        "Delete this conversation?",
-        lambda _: delete_session(request.actor, session, warnings),
-        lead="This can't be undone. It removes:",
-        counts=what_goes(Session.objects.filter(pk=pk)),
-        button="Delete",
-        done="The conversation is deleted.",
-        then=link(
-            request,
-            "conversations" if request.actor.may(Permission.READ) else "playground",
-        ),
-        danger=True,
-        warnings=warnings,
-    )
-
-
 @screen(Permission.EXPORT)
 def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
-    rows = (
-        Session.objects.filter(pk=find(request, pk).pk)
-        if pk
-        else SessionFilter(request).strictly().rows()
-    )
+    if pk:
+        rows = Session.objects.filter(pk=find(request, pk).pk)
+    else:
+        rows = SessionFilter(request).strictly().rows()
     if kind := request.GET.get("format"):
-        return download(
-            export_conversations(request.actor, rows, kind), f"conversations.{kind}"
-        )
-    counts = {
-        name: count
-        for name, count in what_goes(rows).items()
-        if name in ("conversations", "messages")
-    }
-    return render(
-        request,
-        "conversations/export.html" + "#dialog" * bool(request.htmx),
-        {"counts": counts},
-    )
+        pieces = export_conversations(request.actor, rows, kind)
+        return download(pieces, f"conversations.{kind}")
+    # Turns that a client replaced aren't exported.
+    messages = Message.objects.filter(session__in=rows, replaced=False)
+    counts = {"conversations": rows.count(), "messages": messages.count()}
+    template = "conversations/export.html"
+    if request.htmx:
+        template += "#dialog"
+    return render(request, template, {"counts": counts})

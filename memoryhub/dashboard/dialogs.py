@@ -99,19 +99,29 @@ def dialog(
     if submit(form, perform_and_keep):
         result = returned[0]
         notify(request, done if isinstance(done, str) else done(result), warnings)
-        if stay and request.htmx:
-            return HttpResponseClientRefresh()
-        return go(request, then if isinstance(then, str) else then(result))
-    shown = {
-        "title": title,
-        "form": form,
-        "button": button,
-        "lead": lead,
-        "counts": counts,
-        "danger": danger,
-    }
+        return leave(
+            request, then if isinstance(then, str) else then(result), stay=stay
+        )
+    return show_dialog(
+        request,
+        title,
+        form=form,
+        button=button,
+        lead=lead,
+        counts=counts,
+        danger=danger,
+    )
+
+
+def show_dialog(request: PageRequest, title: str, **shown: Any) -> HttpResponse:
     template = "dialog.html#dialog" if request.htmx else "dialog.html"
-    return render(request, template, shown)
+    return render(request, template, {"title": title, **shown})
+
+
+def leave(request: PageRequest, then: str, *, stay: bool) -> HttpResponse:
+    if stay and request.htmx:
+        return HttpResponseClientRefresh()
+    return go(request, then)
 
 
 def text_area(

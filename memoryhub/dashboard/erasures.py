@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
-from memoryhub.accounts.users import users_called, users_for
+from memoryhub.accounts.users import users_for, users_meant
 from memoryhub.core.errors import Invalid
 from memoryhub.dashboard import users
 from memoryhub.dashboard.dialogs import bound, notify, submit
@@ -47,7 +47,7 @@ def erasures(request: PageRequest) -> HttpResponse:
         (row, people.get(row.user_pks[0]) if row.user_pks else None)
         for row in page.rows
     ]
-    found = users_called(request.actor, wanted)[:10] if wanted else []
+    found = users_meant(request.actor, wanted)[:10] if wanted else []
     return render(
         request,
         "privacy/erasures.html",

@@ -18,7 +18,7 @@ from memoryhub.dashboard.screen import (
     screen,
 )
 from memoryhub.transfer import uploads
-from memoryhub.transfer.archive import export_archive
+from memoryhub.transfer.archive.writing import export_archive
 from memoryhub.transfer.downloads import download
 from memoryhub.transfer.models import Upload
 from memoryhub.transfer.preview import learning_of

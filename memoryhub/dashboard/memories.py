@@ -216,27 +216,3 @@ def set_status(request: PageRequest, ref: str) -> HttpResponse:
         return announce(_row(request, found), done)
     notify(request, done)
     return redirect(link(request, "memory", ref))
-
-
-@form_screen(Permission.WRITE, or_on_test_users=True)
-def delete(request: PageRequest, ref: str) -> HttpResponse:
-    found, warnings = find_memory(request.actor, ref), list[str]()
-    return dialog(
-        request,
-        "Delete this memory?",
-        lambda _: editing.delete_memory(request.actor, found, warnings),
-        lead="It won't be learned again from the same messages. "
-        "This can't be undone. It removes:",
-        counts={
-            "revisions": found.version,
-            "copies in recorded prompts": ContextItem.objects.filter(ref=ref).count(),
-        },
-        button="Delete",
-        done="The memory is deleted.",
-        then=link(request, "user", found.user_id)
-        if found.user_id
-        else link(request, "memories"),
-        danger=True,
-        stay="stay" in request.GET,
-        warnings=warnings,
-    )

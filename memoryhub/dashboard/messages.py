@@ -12,8 +12,7 @@ from memoryhub.core.errors import Invalid
 from memoryhub.dashboard.dialogs import bound, dialog, text_area, version_field
 from memoryhub.dashboard.notes import flag_dialog, place_in
 from memoryhub.dashboard.screen import PageRequest, form_screen, screen
-from memoryhub.privacy.amending import edit_message
-from memoryhub.privacy.deletion import delete_message, facts_only_from
+from memoryhub.privacy.amending import content_with_text, edit_message
 from memoryhub.privacy.redaction import redact as redact_message
 
 
@@ -24,17 +23,6 @@ def place_of(request: PageRequest, message: Message) -> str:
 @screen(Permission.READ, or_on_test_users=True)
 def locate(request: PageRequest, ref: str) -> HttpResponse:
     return redirect(place_of(request, find_message(request.actor, ref)))
-
-
-def _with_text(message: Message, text: str) -> str | list[dict]:
-    """The message's content with this text, keeping its attachments."""
-    parts = message.body.get("content")
-    if not isinstance(parts, list):
-        return text
-    attachments = [part for part in parts if "text" not in part]
-    if not attachments:
-        return text
-    return [{"type": "text", "text": text}, *attachments]
 
 
 class Edit(forms.Form):
@@ -51,7 +39,7 @@ def edit(request: PageRequest, ref: str) -> HttpResponse:
         edit_message(
             request.actor,
             message,
-            content=_with_text(message, data["content"]),
+            content=content_with_text(message, data["content"]),
             expected_version=data["version"],
             warnings=warnings,
         )
@@ -105,24 +93,6 @@ def redact(request: PageRequest, ref: str) -> HttpResponse:
         "memories, prompts and notes.",
         button="Redact",
         done="The text is redacted.",
-        then=place_of(request, message),
-        danger=True,
-        warnings=warnings,
-    )
-
-
-@form_screen(Permission.WRITE, or_on_test_users=True)
-def delete(request: PageRequest, ref: str) -> HttpResponse:
-    message, warnings = find_message(request.actor, ref), list[str]()
-    facts = facts_only_from(Message.objects.filter(pk=message.pk)).count()
-    return dialog(
-        request,
-        "Delete this message?",
-        lambda _: delete_message(request.actor, message, warnings),
-        lead="This can't be undone. It removes:",
-        counts={"messages": 1, "facts with no other source": facts},
-        button="Delete",
-        done="The message is deleted.",
         then=place_of(request, message),
         danger=True,
         warnings=warnings,

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
-from django.db import InterfaceError, OperationalError
+from django.db import Error as DatabaseError
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, QueryDict
 from django.utils import timezone
 
+from memoryhub.core import outages
 from memoryhub.core.errors import Refusal
 from memoryhub.dashboard import errors, form_tokens, repeats, unsent
 from memoryhub.dashboard.screen import PageRequest, to_sign_in
@@ -20,7 +21,6 @@ POLICY = (
 NOT_PAGES = ("/api/", "/v1/")
 # These change who is signed in, so their forms can't belong to one sign-in.
 ACCOUNT_PAGES = ("/sign-in", "/sign-out", "/welcome/", "/password", "/admin/logout/")
-NO_DATABASE = "The database is not available. Try again shortly."
 
 
 def _tidied(values: QueryDict) -> QueryDict:
@@ -56,8 +56,10 @@ class PageMiddleware:
         with timezone.override(_zone(request)):
             try:
                 response = self._answer(request)
-            except (OperationalError, InterfaceError):
-                response = errors.bare(request, 503, NO_DATABASE)
+            except DatabaseError as error:
+                if (refusal := outages.refusal_for(error)) is None:
+                    raise
+                response = errors.bare(request, refusal.status, refusal.message)
         response.setdefault("Content-Security-Policy", POLICY)
         # After an erasure, the back button must not show the user again.
         response.setdefault("Cache-Control", "no-store")
@@ -96,6 +98,4 @@ class PageMiddleware:
     ) -> HttpResponse | None:
         if isinstance(error, Refusal):
             return errors.explain(request, error.status, error.message)
-        if isinstance(error, OperationalError | InterfaceError):
-            return errors.bare(request, 503, NO_DATABASE)
         return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
-from django.db import InterfaceError, OperationalError
+from django.db import Error as DatabaseError
 from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from memoryhub.accounts.actors import Permission
@@ -14,15 +14,15 @@ from memoryhub.chat.outcome import Relay
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import history
 from memoryhub.conversations.incoming import parse_messages
-from memoryhub.core import limits
+from memoryhub.core import limits, outages
 from memoryhub.core.errors import Conflict, Invalid, Refusal
+from memoryhub.core.streams import report_stream_failure
 from memoryhub.dashboard.bench import Bench
 from memoryhub.dashboard.screen import PageRequest, action
 from memoryhub.workbench import live_reply
 from memoryhub.workbench.live_reply import LiveReply
 
 UNSAVED_PROMPT = "This reply used a prompt that is not saved in any version."
-NO_DATABASE = "The database is not available, so the reply wasn't stored. Retry soon."
 OTHER_AGENT = "This session is another agent's. Reload the page to start a new one."
 
 
@@ -106,8 +106,12 @@ def _lines(exchange: turn.Exchange, live: LiveReply) -> Iterator[str]:
             for piece in relay:
                 yield _line(text=piece)
     except Refusal as refusal:
+        report_stream_failure(refusal)
         yield _line(error=refusal.message)
-    except (OperationalError, InterfaceError):
-        yield _line(error=NO_DATABASE)
+    except DatabaseError as error:
+        report_stream_failure(error)
+        if (outage := outages.refusal_for(error)) is None:
+            raise
+        yield _line(error=outage.message)
     else:
         yield _line(done=True, warnings=relay.outcome.warnings)

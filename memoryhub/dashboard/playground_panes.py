@@ -35,6 +35,7 @@ def everything(request: PageRequest, bench: Bench) -> Shown:
     if bench.session:
         entries = stretch(bench.session, before=bench.session.last_seq + 1).entries
     remembered = memories_for(request.actor).filter(user=bench.user).exclude(content="")
+    remembered = remembered.exclude(origin=Memory.Origin.DEFAULT)
     facts = list(remembered.order_by("-updated_at")[:MOST_FACTS])
     address = link(request, "playground", **bench.query())
     return {

@@ -8,9 +8,9 @@ from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents.versions import agents_in
-from memoryhub.dashboard.dialogs import bound, notify
+from memoryhub.dashboard.dialogs import bound, notify, submit, version_field
 from memoryhub.dashboard.screen import PageRequest, form_screen
-from memoryhub.privacy import redaction, retention
+from memoryhub.privacy import masking_rules, retention
 
 LIMITS = {
     "transcript_days": "Transcripts",
@@ -79,7 +79,7 @@ def retention_page(request: PageRequest) -> HttpResponse:
                 "Retention is saved. What is overdue is deleted within a minute or two.",
             )
             return redirect(request.path)
-        shown["counts"] = retention.preview(request.actor, policy)
+        shown["preview"] = retention.preview(request.actor, policy)
     return render(request, "privacy/retention.html", shown)
 
 
@@ -90,32 +90,32 @@ class Masking(forms.Form):
         required=False,
         widget=forms.CheckboxSelectMultiple,
     )
+    version = version_field(required=False)
 
 
 @form_screen(Permission.ADMINISTER)
 def masking_page(request: PageRequest) -> HttpResponse:
-    actor, warnings = request.actor, list[str]()
+    actor = request.actor
     form = bound(request, Masking, initial={"rules": actor.project.masking_rules})
     shown = {"form": form}
-    if form.is_valid():
-        rules = form.cleaned_data["rules"]
-        shown["previewed"] = " ".join(["rules", *rules])
-        if "save" in request.POST:
-            redaction.set_masking_rules(actor, rules)
-            notify(
-                request,
-                "The rules are saved. They apply to whatever arrives from now on.",
-            )
-            return redirect(request.path)
-        if request.POST.get("apply") == shown["previewed"]:
-            changed = redaction.mask_stored_data(
-                actor, rules, dry_run=False, warnings=warnings
-            )
-            notify(
-                request,
-                f"{sum(changed.values()):,} stored records were masked.",
-                warnings,
-            )
-            return redirect(request.path)
-        shown["counts"] = redaction.mask_stored_data(actor, rules, dry_run=True)
-    return render(request, "privacy/masking.html", shown)
+    if not form.is_valid():
+        return render(request, "privacy/masking.html", shown)
+    rules = form.cleaned_data["rules"]
+    # The button carries the rules that were previewed. Other ones are previewed first.
+    previewed = " ".join(["rules", *rules])
+    is_applied = request.POST.get("apply") == previewed
+    if not (is_applied or "save" in request.POST):
+        shown |= {
+            "previewed": previewed,
+            "preview": masking_rules.preview(actor, rules),
+        }
+        return render(request, "privacy/masking.html", shown)
+
+    if not submit(form, lambda _: masking_rules.set_rules(actor, rules)):
+        return render(request, "privacy/masking.html", shown)
+    notify(request, "The rules are saved. They apply to whatever arrives from now on.")
+    if is_applied:
+        warnings: list[str] = []
+        changed = masking_rules.mask_stored_data(actor, rules, warnings)
+        notify(request, f"Stored records masked: {sum(changed.values()):,}.", warnings)
+    return redirect(request.path)

@@ -1,84 +1,118 @@
-"""Actions on every row that a list's filter matches."""
-
-from contextlib import suppress
-from typing import Any
+"""Deleting or muting: one record, or every one that a list's filter matches."""
 
 from django.http import HttpResponse
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.core.errors import NotFound
-from memoryhub.dashboard.bulk import counted
-from memoryhub.dashboard.conversations import SessionFilter, what_goes
-from memoryhub.dashboard.dialogs import (
-    dialog,
-)
-from memoryhub.dashboard.memories import MemoryFilter
-from memoryhub.dashboard.screen import (
-    PageRequest,
-    form_screen,
-    link,
-)
-from memoryhub.memories import editing
+from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.sessions import find_message
+from memoryhub.dashboard import conversations
+from memoryhub.dashboard.bulk import counted_dialog
+from memoryhub.dashboard.memory_forms import MemoryFilter
+from memoryhub.dashboard.messages import place_of
+from memoryhub.dashboard.screen import PageRequest, form_screen, link
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import find_memory
-from memoryhub.privacy.deletion import delete_all
+from memoryhub.privacy.models import Tally
 
-Status = Memory.Status
+Action = Tally.Action
+FOR_GOOD = "This can't be undone. It removes:"
+EVERY_PAGE = "This covers every page of the list, and can't be undone. It removes:"
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def delete_conversation(request: PageRequest, pk: int) -> HttpResponse:
+    session = conversations.find(request, pk)
+    may_list = request.actor.may(Permission.READ)
+    return counted_dialog(
+        request,
+        "Delete this conversation?",
+        Action.DELETE_SESSIONS,
+        Session.objects.filter(pk=session.pk),
+        lead=FOR_GOOD,
+        button="Delete",
+        done="The conversation is deleted.",
+        then=link(request, "conversations" if may_list else "playground"),
+    )
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def delete_message(request: PageRequest, ref: str) -> HttpResponse:
+    message = find_message(request.actor, ref)
+    return counted_dialog(
+        request,
+        "Delete this message?",
+        Action.DELETE_MESSAGES,
+        Message.objects.filter(pk=message.pk),
+        lead=FOR_GOOD,
+        button="Delete",
+        done="The message is deleted.",
+        then=place_of(request, message),
+    )
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def delete_memory(request: PageRequest, ref: str) -> HttpResponse:
+    memory = find_memory(request.actor, ref)
+    then = link(request, "memories")
+    if memory.user_id:
+        then = link(request, "user", memory.user_id)
+    return counted_dialog(
+        request,
+        "Delete this memory?",
+        Action.DELETE_MEMORIES,
+        Memory.objects.filter(pk=memory.pk),
+        lead=f"It won't be learned again from the same messages. {FOR_GOOD}",
+        button="Delete",
+        done="The memory is deleted.",
+        then=then,
+        stay="stay" in request.GET,
+    )
 
 
 @form_screen(Permission.WRITE)
-def purge(request: PageRequest) -> HttpResponse:
-    chosen, warnings = SessionFilter(request).strictly(), list[str]()
-    form, rows = counted(request, chosen.rows())
-    return dialog(
+def purge_conversations(request: PageRequest) -> HttpResponse:
+    chosen = conversations.SessionFilter(request).strictly()
+    which = "every matching conversation" if chosen.given else "all conversations"
+    return counted_dialog(
         request,
-        "Purge every matching conversation?"
-        if chosen.given
-        else "Purge all conversations?",
-        lambda _: delete_all(request.actor, rows, warnings),
-        form=form,
-        lead="This covers every page of the list, and can't be undone. It removes:",
-        counts=what_goes(rows),
+        f"Purge {which}?",
+        Action.DELETE_SESSIONS,
+        chosen.rows(),
+        lead=EVERY_PAGE,
         button="Purge",
-        done="The conversations are purged.",
         then=link(request, "conversations"),
-        danger=True,
-        warnings=warnings,
+    )
+
+
+def _which_memories(chosen: MemoryFilter) -> str:
+    return "every matching memory" if chosen.given else "all memories"
+
+
+@form_screen(Permission.WRITE)
+def delete_memories(request: PageRequest) -> HttpResponse:
+    chosen = MemoryFilter(request).strictly()
+    return counted_dialog(
+        request,
+        f"Delete {_which_memories(chosen)}?",
+        Action.DELETE_MEMORIES,
+        chosen.rows(),
+        lead=EVERY_PAGE,
+        button="Delete",
+        then=link(request, "memories"),
+        stay=True,
     )
 
 
 @form_screen(Permission.WRITE)
-def in_bulk(request: PageRequest, verb: str) -> HttpResponse:
-    chosen, warnings = MemoryFilter(request).strictly(), list[str]()
-    form, rows = counted(
+def mute_memories(request: PageRequest) -> HttpResponse:
+    chosen = MemoryFilter(request).strictly()
+    return counted_dialog(
         request,
-        chosen.rows()
-        if verb == "delete"
-        else chosen.rows().exclude(status=Status.MUTED),
-    )
-
-    def mute(_: Any) -> None:
-        for pk in list(rows.values_list("public_id", flat=True)):
-            with suppress(NotFound):
-                editing.edit_memory(
-                    request.actor, find_memory(request.actor, pk), status=Status.MUTED
-                )
-
-    return dialog(
-        request,
-        f"{verb.title()} {'every matching memory' if chosen.given else 'all memories'}?",
-        mute if verb == "mute" else lambda _: delete_all(request.actor, rows, warnings),
-        form=form,
-        lead="This covers every page of the list"
-        + (", and can't be undone." if verb == "delete" else "."),
-        counts={
-            "memories": rows.count(),
-            "users affected": rows.exclude(user=None).values("user").distinct().count(),
-        },
-        button=verb.title(),
-        done=f"The memories are {verb}d.",
+        f"Mute {_which_memories(chosen)}?",
+        Action.MUTE_MEMORIES,
+        chosen.rows().exclude(status=Memory.Status.MUTED),
+        lead="This covers every page of the list.",
+        button="Mute",
         then=link(request, "memories"),
-        danger=verb == "delete",
         stay=True,
-        warnings=warnings,
     )

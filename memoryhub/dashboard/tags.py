@@ -9,6 +9,7 @@ from typing import Any
 from django import template
 from django.template.defaulttags import CsrfTokenNode
 from django.templatetags.static import static
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
@@ -154,7 +155,7 @@ def when(moment: datetime | None, style: str = "") -> SafeString:
         '<time datetime="{}" data-style="{}">{}</time>',
         moment.isoformat(),
         style,
-        f"{moment:%-d %b %Y, %H:%M} UTC",
+        f"{timezone.localtime(moment):%-d %b %Y, %H:%M %Z}",
     )
 
 

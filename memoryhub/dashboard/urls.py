@@ -42,7 +42,7 @@ support = [
     path("search", search.search, name="search"),
     path("conversations", conversations.conversations, name="conversations"),
     path("conversations/export", conversations.export, name="export-conversations"),
-    path("conversations/purge", purges.purge, name="purge-conversations"),
+    path("conversations/purge", purges.purge_conversations, name="purge-conversations"),
     path("conversations/<pk:pk>", conversations.conversation, name="conversation"),
     path(
         "conversations/<pk:pk>/export", conversations.export, name="export-conversation"
@@ -54,7 +54,9 @@ support = [
         "conversations/<pk:pk>/clear", conversations.clear_history, name="clear-history"
     ),
     path(
-        "conversations/<pk:pk>/delete", conversations.delete, name="delete-conversation"
+        "conversations/<pk:pk>/delete",
+        purges.delete_conversation,
+        name="delete-conversation",
     ),
     path("notes/<pk:pk>/delete", notes.delete_note, name="delete-note"),
     path("messages/<slug:ref>", messages.locate, name="message"),
@@ -62,7 +64,7 @@ support = [
     path("messages/<slug:ref>/fork", replies.fork, name="hand-over"),
     path("messages/<slug:ref>/edit", messages.edit, name="edit-message"),
     path("messages/<slug:ref>/redact", messages.redact, name="redact-message"),
-    path("messages/<slug:ref>/delete", messages.delete, name="delete-message"),
+    path("messages/<slug:ref>/delete", purges.delete_message, name="delete-message"),
     path("messages/<slug:ref>/flag", messages.flag, name="flag-message"),
     path("users", users.users, name="users"),
     path("users/<pk:pk>", users.user, name="user"),
@@ -71,14 +73,14 @@ support = [
     path("users/<pk:pk>/erase", erasures.erase, name="erase-user"),
     path("memories", memories.memories, name="memories"),
     path("memories/new", memories.add, name="add-memory"),
-    path("memories/mute", purges.in_bulk, {"verb": "mute"}, name="mute-memories"),
-    path("memories/delete", purges.in_bulk, {"verb": "delete"}, name="delete-memories"),
+    path("memories/mute", purges.mute_memories, name="mute-memories"),
+    path("memories/delete", purges.delete_memories, name="delete-memories"),
     path("memories/<slug:ref>", memories.memory, name="memory"),
     path("memories/<slug:ref>/correct", memories.correct, name="correct-memory"),
     path("memories/<slug:ref>/row", memories.edit_in_place, name="memory-row"),
     path("memories/<slug:ref>/settings", memories.details, name="memory-settings"),
     path("memories/<slug:ref>/status", memories.set_status, name="memory-status"),
-    path("memories/<slug:ref>/delete", memories.delete, name="delete-memory"),
+    path("memories/<slug:ref>/delete", purges.delete_memory, name="delete-memory"),
     path("review", review.review, name="review"),
     path("review/<slug:queue>/<pk:pk>", review.decide, name="decide"),
     path("privacy", erasures.erasures, name="privacy"),

@@ -5,6 +5,7 @@ import re
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import system_actor
+from memoryhub.accounts.locks import LockedUser
 from memoryhub.audit import log as audit
 from memoryhub.conversations.models import Message
 from memoryhub.learning.candidates import Candidate, Reason
@@ -39,6 +40,8 @@ SLOTS = {
     "age": "age",
 }
 TAGS = {"diet": "food", "dietari": "food", "job": "work"}
+# Past this, one entry in the audit log gives their number.
+MOST_AUDITED_SINGLY = 50
 
 
 def matching(memories: list[Memory], target: str) -> list[Memory]:
@@ -79,7 +82,17 @@ def _meant(own: QuerySet[Memory], message: Message, target: str) -> list[Memory]
     return list(own.filter(public_id=target)) or matching(list(own), target)
 
 
+def _record(scope: Scope, removed: list[Memory]) -> None:
+    actor = system_actor(scope.project, "the user's request")
+    if len(removed) > MOST_AUDITED_SINGLY:
+        audit.record(actor, "memory.delete", user=scope.user, memories=len(removed))
+        return
+    for memory in removed:
+        audit.record(actor, "memory.delete", memory.public_id, user=scope.user)
+
+
 def forget(
+    user: LockedUser,
     scope: Scope,
     message: Message,
     candidate: Candidate,
@@ -87,20 +100,20 @@ def forget(
     *,
     spare_own: bool = False,
 ) -> Lesson:
-    """Only the locked user's own memories, and only those stated before this message.
+    """Removes those of the user's own memories that were stated before this message.
 
-    `spare_own` leaves those that the message itself gave, as in "Forget my home. Remember I live in Rome."
+    `spare_own` leaves the ones that the message itself gave, as in "Forget my home.
+    Remember I live in Rome."
     """
-    own = scope.within_reach().filter(
-        user=scope.user, stated_at__lte=message.created_at
-    )
-    own = own.exclude(sources__message=message) if spare_own else own
-    meant = _meant(own.exclude(origin=Memory.Origin.DEFAULT), message, candidate.text)
-    removable = [memory for memory in meant if memory.access != Memory.Access.READ]
+    own = scope.within_reach().filter(user=user, stated_at__lte=message.created_at)
+    own = own.exclude(origin=Memory.Origin.DEFAULT)
+    if spare_own:
+        own = own.exclude(sources__message=message)
+    # One that agents may not read isn't even matched: an answer would show it is there.
+    meant = _meant(own.exclude(access=Memory.Access.WRITE), message, candidate.text)
+    removable = [m for m in meant if m.access == Memory.Access.READ_WRITE]
     if not removable:
         return passed(candidate, Reason.READ_ONLY if meant else Reason.NO_MATCH)
-    actor = system_actor(scope.project, "the user's request")
-    for memory in removable:
-        records.remove(memory, also=[message], warnings=warnings)
-        audit.record(actor, "memory.delete", memory.public_id, user=scope.user)
+    records.remove(user, removable, also=[message], warnings=warnings)
+    _record(scope, removable)
     return Lesson("forgot", replaces=[memory.public_id for memory in removable])

@@ -1,4 +1,4 @@
-"""Takes each user's message through extraction, once. The message's row records how far it got."""
+"""Takes each user's message through extraction, once. Its row says how far it got."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,46 +9,45 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission
-from memoryhub.accounts.users import lock_user
 from memoryhub.agents.models import AgentVersion
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions
 from memoryhub.conversations.model_choice import background_model
 from memoryhub.conversations.models import Message, Session
+from memoryhub.core.database import in_order
 from memoryhub.core.errors import Gone
 from memoryhub.core.health import tolerate, warn
 from memoryhub.core.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.core.soft_lock import soft_lock
 from memoryhub.learning import builtin, modelled
+from memoryhub.learning.applying import Application, unchanged, worth_recording
 from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
-from memoryhub.learning.forgetting import forget
-from memoryhub.learning.merging import Lesson, merge, passed
+from memoryhub.learning.merging import passed
 from memoryhub.memories.models import Memory
-from memoryhub.memories.scopes import Scope
 from memoryhub.providers.chat import ChatModel
 
 Learning = Message.Learning
-UNFINISHED = (Learning.WAITING, Learning.WAITING_FOR_MODEL)
-MOST_PASSED_OVER = 20
+# Not yet read by the built-in extractor, which every message meets first.
+UNREAD = (Learning.WAITING, Learning.QUEUED)
+UNFINISHED = (*UNREAD, Learning.WAITING_FOR_MODEL)
+# What a request does itself. It leaves the rest to a job.
+FACTS_PER_MESSAGE = 25
+FACTS_PER_REQUEST = 60
+MESSAGES_PER_REQUEST = 100
 LATER = "The message will be learned from later."
-MODEL_PART, BY_RULES_INSTEAD = (
-    "extraction model",
-    "The built-in extractor was used instead.",
-)
-
-_unfinished = Message.objects.filter(learning__in=UNFINISHED, replaced=False).order_by(
-    "seq"
-)
-_unfinished_in = Prepared(
-    lambda pk: _unfinished.filter(session=pk).select_related("agent_version__agent")
-)
+MODEL_PART = "extraction model"
+BY_RULES_INSTEAD = "The built-in extractor was used instead."
 
 
-def storage_scope(session: Session, version: AgentVersion) -> Scope:
-    return Scope(
-        session.project, session.user, version.agent if version.private_memory else None
+def _waiting_in(session_pk: int, states: Iterable[str]) -> QuerySet[Message]:
+    waiting = Message.objects.filter(
+        session=session_pk, learning__in=states, replaced=False
     )
+    return waiting.select_related("agent_version__agent").order_by("seq")
+
+
+_first_unread = Prepared(lambda pk: _waiting_in(pk, UNREAD)[: MESSAGES_PER_REQUEST + 1])
 
 
 def _extraction_model(message: Message) -> ChatModel | None:
@@ -58,121 +57,134 @@ def _extraction_model(message: Message) -> ChatModel | None:
     return background_model(message, version)
 
 
-def _unchanged(message: Message) -> QuerySet[Message]:
-    """Another worker may have got to it first, or staff may have edited or deleted it."""
-    return Message.objects.filter(
-        pk=message.pk,
-        learning=message.learning,
-        fingerprints=message.fingerprints,
-        replaced=False,
-    )
-
-
-@transaction.atomic
-def _apply(
-    session: Session,
-    message: Message,
-    candidates: Iterable[Candidate],
-    then: str,
-    warnings: list[str] | None,
-) -> None:
-    assert session.user_id is not None
-    session.user = lock_user(session.user_id)
-    if not (unchanged := _unchanged(message)).exists():
-        return
-    version = message.agent_version
-    lessons: list[Lesson] = []
-    for candidate in candidates:
-        if candidate.forget:
-            again = message.learning == Learning.WAITING_FOR_MODEL
-            reach = Scope(session.project, session.user, version.agent)
-            lesson = forget(reach, message, candidate, warnings, spare_own=again)
-            lessons += [] if again and lesson.reason else [lesson]
-        elif not candidate.reason or len(lessons) < MOST_PASSED_OVER:
-            scope = storage_scope(session, version)
-            lessons.append(
-                merge(
-                    scope,
-                    message,
-                    candidate,
-                    origin=Memory.Origin.LEARNED,
-                    warnings=warnings,
-                )
-            )
-    message.lessons = unchanged.get().lessons + [lesson.as_json() for lesson in lessons]
-    unchanged.update(learning=then, lessons=message.lessons)
-    message.learning = then
-
-
-def _learn_at_once(
-    session: Session, message: Message, warnings: list[str] | None
-) -> None:
+def _first_reading(message: Message) -> tuple[list[Candidate], str]:
+    """What can be applied without a model, and the message's state after that."""
     candidates = builtin.extract(message.text)
-    has_model = _extraction_model(message) is not None
-    if not has_model and all(candidate.reason for candidate in candidates):
-        # Nothing to merge, so the user need not be locked, and their next message doesn't wait.
-        lessons = [
-            passed(one, one.reason).as_json()
-            for one in candidates[:MOST_PASSED_OVER]
-            if one.reason
-        ]
-        _unchanged(message).update(
-            learning=Learning.DONE, lessons=message.lessons + lessons
-        )
-        return
-    if not has_model:
-        _apply(session, message, candidates, Learning.DONE, warnings)
-        return
-    # "Remember" and "forget" take effect without waiting for a model, and leave it nothing to add.
+    if _extraction_model(message) is None:
+        return candidates, Learning.DONE
+    # "Remember" and "forget" take effect at once, and leave a model nothing to add.
     commands = [candidate for candidate in candidates if candidate.explicit]
+    if len(commands) < len(candidates):
+        return commands, Learning.WAITING_FOR_MODEL
     # But what is to be forgotten may be in a message that the model has yet to read.
-    waits = len(commands) < len(candidates) or (
-        any(command.forget for command in commands)
-        and Message.objects.filter(
-            session__user=session.user_id, learning=Learning.WAITING_FOR_MODEL
-        ).exists()
+    with_the_model = Message.objects.filter(
+        session__user=message.session.user_id, learning=Learning.WAITING_FOR_MODEL
     )
-    then = Learning.WAITING_FOR_MODEL if waits else Learning.DONE
-    _apply(session, message, commands, then, warnings)
+    if any(command.forget for command in commands) and with_the_model.exists():
+        return commands, Learning.WAITING_FOR_MODEL
+    return commands, Learning.DONE
 
 
-def _learn_with_model(
-    session: Session, message: Message, warnings: list[str] | None
+def _count_facts(candidates: list[Candidate]) -> int:
+    return sum(not candidate.reason for candidate in candidates)
+
+
+def _apply_first_reading(
+    message: Message, candidates: list[Candidate], then: str, warnings: list[str] | None
 ) -> None:
+    if any(candidate.forget for candidate in candidates):
+        _read_what_came_before(message, warnings)
+    if _count_facts(candidates):
+        Application(message.session, message, warnings).run(candidates, then)
+        return
+    # Nothing to merge, so the user isn't locked, and their next message doesn't wait.
+    lessons = [
+        passed(candidate, candidate.reason).as_json()
+        for candidate in worth_recording(candidates)
+        if candidate.reason
+    ]
+    unchanged(message).update(learning=then, lessons=message.lessons + lessons)
+
+
+def _read_what_came_before(order: Message, warnings: list[str] | None) -> None:
+    """An order to forget covers what was said in other sessions and is still unread."""
+    earlier = Message.objects.filter(
+        session__user=order.session.user_id,
+        learning__in=UNREAD,
+        replaced=False,
+        created_at__lt=order.created_at,
+    ).exclude(session=order.session)
+    related = earlier.select_related("agent_version__agent", "session__project")
+    for message in in_order(related):
+        _apply_first_reading(message, *_first_reading(message), warnings)
+
+
+def _queue(message: Message) -> None:
+    if unchanged(message).update(learning=Learning.QUEUED):
+        message.learning = Learning.QUEUED
+
+
+def _read_some(session: Session, warnings: list[str] | None) -> bool:
+    """Reads as much as a request may, in order. Says whether work is left for a job."""
+    unread = _first_unread(session.pk)
+    facts, is_for_model = 0, False
+    for message in unread[:MESSAGES_PER_REQUEST]:
+        if message.learning == Learning.QUEUED or facts >= FACTS_PER_REQUEST:
+            return True
+        message.session = session
+        with tolerate("extractor", LATER, warnings), suppress(Gone):
+            candidates, then = _first_reading(message)
+            if _count_facts(candidates) > FACTS_PER_MESSAGE:
+                _queue(message)
+                return True
+            facts += _count_facts(candidates)
+            is_for_model |= then == Learning.WAITING_FOR_MODEL
+            _apply_first_reading(message, candidates, then, warnings)
+    return is_for_model or len(unread) > MESSAGES_PER_REQUEST
+
+
+def _read_in_full(
+    message: Message, warnings: list[str] | None, *, patient: bool
+) -> bool:
+    """Returns False if a long message of this user's is in someone else's hands."""
+    candidates, then = _first_reading(message)
+    if _count_facts(candidates) <= FACTS_PER_MESSAGE:
+        _apply_first_reading(message, candidates, then, warnings)
+        return True
+    # One at a time for each user, however many of them are sent at once.
+    turn = f"long-messages:{message.session.user_id}"
+    with soft_lock(turn, settings.MEMORYHUB_MODEL_TIMEOUT, patient=patient) as is_ours:
+        if is_ours:
+            message.refresh_from_db(fields=["learning"])
+        if is_ours and message.learning in UNREAD:
+            _queue(message)
+            _apply_first_reading(message, candidates, then, warnings)
+        return is_ours
+
+
+def _learn_with_model(message: Message, warnings: list[str] | None) -> None:
     by_rule = builtin.extract(message.text)
-    handled = {candidate.sentence for candidate in by_rule if candidate.explicit}
     candidates = by_rule
-    if not all(one.explicit for one in by_rule) and (
-        model := _extraction_model(message)
-    ):
+    model = _extraction_model(message)
+    if model and not all(candidate.explicit for candidate in by_rule):
         with tolerate(MODEL_PART, BY_RULES_INSTEAD, warnings) as attempt:
             candidates = modelled.extract(model, message.text)
         if attempt.failed:
             candidates = [Candidate("", "", Reason.MODEL_FAILED), *by_rule]
+    handled = {candidate.sentence for candidate in by_rule if candidate.explicit}
+    orders = [candidate for candidate in by_rule if candidate.forget]
     rest = [candidate for candidate in candidates if candidate.sentence not in handled]
-    _apply(
-        session,
-        message,
-        [one for one in by_rule if one.forget] + rest,
-        Learning.DONE,
-        warnings,
-    )
+    Application(message.session, message, warnings).run(orders + rest, Learning.DONE)
 
 
 def _ask_model_once(
-    session: Session, message: Message, warnings: list[str] | None, *, patient: bool
+    message: Message, warnings: list[str] | None, *, patient: bool
 ) -> bool:
-    """A request that waits, the job and the sweep may all come for one message. False if another has it."""
-    with soft_lock(
-        message.public_id, settings.MEMORYHUB_MODEL_TIMEOUT, patient=patient
-    ) as is_ours:
-        if is_ours and _unchanged(message).exists():
-            _learn_with_model(session, message, warnings)
-        elif is_ours and Message.objects.filter(
-            pk=message.pk, lessons__icontains=Reason.MODEL_FAILED.value
-        ):
-            warn(warnings, f"The {MODEL_PART} failed. {BY_RULES_INSTEAD}")
-        return is_ours
+    """Returns False if someone else is asking the model about this message.
+
+    A request that waits, the job and the sweep may all come for it.
+    """
+    seconds = settings.MEMORYHUB_MODEL_TIMEOUT
+    with soft_lock(message.public_id, seconds, patient=patient) as is_ours:
+        if not is_ours:
+            return False
+        if unchanged(message).exists():
+            _learn_with_model(message, warnings)
+            return True
+    lessons = Message.objects.filter(pk=message.pk).values_list("lessons", flat=True)
+    if any(one.get("reason") == Reason.MODEL_FAILED for one in lessons.first() or []):
+        warn(warnings, f"The {MODEL_PART} failed. {BY_RULES_INSTEAD}")
+    return True
 
 
 def learn(
@@ -182,27 +194,24 @@ def learn(
     patient: bool = True,
     warnings: list[str] | None = None,
 ) -> None:
-    """Learns from the session's waiting messages, in order. What needs a model is queued unless awaited.
+    """Learns from the session's waiting messages, in order.
 
-    Unless `patient`, it stops at a message that someone else is asking the model about.
+    Unless `wait_for_model`, what is long or needs a model is left to a job. Unless
+    `patient`, it stops at a message that someone else is working on.
     """
-    if session.user_id is None or not (unfinished := _unfinished_in(session.pk)):
+    if session.user_id is None:
         return
-    for message in (
-        message for message in unfinished if message.learning == Learning.WAITING
-    ):
-        with tolerate("extractor", LATER, warnings), suppress(Gone):
-            _learn_at_once(session, message, warnings)
-        if message.learning == Learning.WAITING_FOR_MODEL and not wait_for_model:
+    if not wait_for_model:
+        if _read_some(session, warnings):
             enqueue(Job.LEARN, session.pk, warnings)
-    # Read again, since a job may have taken some of them through the first step.
-    for message in _unfinished_in(session.pk) if wait_for_model else []:
-        with tolerate("extractor", LATER, warnings), suppress(Gone):
-            is_due = message.learning == Learning.WAITING_FOR_MODEL
-            if is_due and not _ask_model_once(
-                session, message, warnings, patient=patient
-            ):
-                return
+        return
+    steps = {UNREAD: _read_in_full, (Learning.WAITING_FOR_MODEL,): _ask_model_once}
+    for states, step in steps.items():
+        for message in in_order(_waiting_in(session.pk, states), "seq"):
+            message.session = session
+            with tolerate("extractor", LATER, warnings), suppress(Gone):
+                if not step(message, warnings, patient=patient):
+                    return
 
 
 def reprocess(

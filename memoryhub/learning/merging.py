@@ -1,18 +1,23 @@
-"""Puts one fact among a user's memories: as new, as a repeat, or in place of what it contradicts."""
+"""Puts a fact among a user's memories: as new, as a repeat, or in place of another."""
 
 import re
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
+from django.db.models import BigIntegerField, QuerySet
+from django.db.models.functions import Coalesce
+
+from memoryhub.accounts.locks import LockedUser
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.learning.candidates import Candidate, Reason
 from memoryhub.memories import records, retractions
 from memoryhub.memories.models import Memory
-from memoryhub.memories.scopes import Scope
+from memoryhub.memories.scopes import Scope, unexpired
 from memoryhub.text.claims import FILLERS, Claim, claim_of
 from memoryhub.text.dates import event_date
-from memoryhub.text.masking import hide_secrets
+from memoryhub.text.masking import excerpt_without_secrets, hide_secrets
 from memoryhub.text.sensitive import holds_secret
 from memoryhub.text.sentences import shorten
 from memoryhub.text.terms import content_terms
@@ -38,14 +43,16 @@ NUMBER = re.compile(
 )
 GIVES_UP = re.compile(
     r"\b(?:sold|switched|quit|replaced|traded|gave (?:away|up)|got rid|no longer)\b",
-    re.I,
+    re.IGNORECASE,
 )
-RECENT_PEERS = 200
+# How many earlier facts a new one is compared with. They bound the work for each fact.
+RECENT_FACTS = 200
+PEERS_IN_SLOT = 25
 
 
 @dataclass
 class Lesson:
-    """What became of a candidate. Kept on the message; a memory's text is not repeated here."""
+    """What became of a candidate. It is kept on the message, without a memory's text."""
 
     outcome: str
     text: str = ""
@@ -58,45 +65,12 @@ class Lesson:
 
 
 def passed(candidate: Candidate, reason: Reason) -> Lesson:
-    return Lesson("passed", shorten(hide_secrets(candidate.text[:1000]), 200), reason)
+    opening = excerpt_without_secrets(candidate.text, 0, 1000)
+    return Lesson("passed", shorten(opening, 200), reason)
 
 
-def own_memories(scope: Scope) -> Any:
-    return scope.within_reach().filter(user=scope.user, name="")
-
-
-def _repeat_of(
-    scope: Scope, candidate: Candidate, claim: Claim, peers: list[Memory]
-) -> Memory | None:
-    for reach in (scope, Scope(scope.project, scope.user)):
-        if same := records.find_same(reach, name="", content=candidate.text):
-            return same
-    news = set(content_terms(candidate.text)) - SLOT_WORDS
-    for peer in peers:
-        if claim_of(peer.content) == claim and (
-            not claim.value or news <= set(content_terms(peer.content))
-        ):
-            return peer
-    return None
-
-
-def _possible_conflict(scope: Scope, text: str, claim: Claim) -> Memory | None:
-    """An earlier fact that says nearly the same with another value. Only a person can tell if both hold."""
-    terms = set(content_terms(text)) - SLOT_WORDS
-    for peer in (
-        own_memories(scope).filter(status=Status.ACTIVE).order_by("-pk")[:RECENT_PEERS]
-    ):
-        theirs = set(content_terms(peer.content[:1000])) - SLOT_WORDS
-        shared, differing = terms & theirs, terms ^ theirs
-        if peer.slot == claim.slot and claim.differs_from(claim_of(peer.content)):
-            return peer
-        if shared - SLOT_WORDS and GIVES_UP.search(text):
-            return peer
-        if shared and terms - theirs and theirs - terms:
-            only_numbers = all(NUMBER.search(term) for term in differing)
-            if only_numbers or (len(shared) >= 2 and len(shared) >= len(differing)):
-                return peer
-    return None
+def _telling_terms(text: str) -> frozenset[str]:
+    return frozenset(content_terms(text[:1000])) - SLOT_WORDS
 
 
 def _tags(candidate: Candidate, claim: Claim) -> list[str]:
@@ -104,116 +78,195 @@ def _tags(candidate: Candidate, claim: Claim) -> list[str]:
     return list(dict.fromkeys([*from_slot, *topics(candidate.text), *candidate.tags]))
 
 
-def merge(
-    scope: Scope,
-    message: Message,
-    candidate: Candidate,
-    *,
-    origin: str,
-    warnings: list[str] | None = None,
-) -> Lesson:
-    """`scope` is where the fact would be stored. Its user must be locked."""
-    assert scope.user is not None
-    if reason := candidate.reason or _refusal(scope.user.pk, message, candidate):
-        return passed(candidate, reason)
-    said_at, claim = message.created_at, claim_of(candidate.text)
-    peers = list(own_memories(scope).filter(slot=claim.slot).order_by("-stated_at"))
-    memory = _repeat_of(scope, candidate, claim, peers)
-    rivals = [peer for peer in peers if peer != memory and peer.status == Status.ACTIVE]
-    newer = next(
-        (
-            r
-            for r in rivals
-            if r.stated_at > said_at and claim_of(r.content).replaces(claim)
-        ),
-        None,
-    )
-    older = [
-        r
-        for r in rivals
-        if r.stated_at <= said_at and claim.replaces(claim_of(r.content))
-    ]
-    # A private agent's news must not retire what the other agents know.
-    older = [
-        rival for rival in older if scope.agent is None or rival.agent_id is not None
-    ]
-    if any(rival.access == Memory.Access.READ for rival in older):
-        return passed(candidate, Reason.READ_ONLY)
-    status = (
-        Status.PENDING
-        if candidate.doubtful
-        else Status.SUPERSEDED
-        if newer
-        else Status.ACTIVE
-    )
+def _differ_in_a_value(ours: frozenset[str], theirs: frozenset[str]) -> bool:
+    shared, differing = ours & theirs, ours ^ theirs
+    if not (shared and ours - theirs and theirs - ours):
+        return False
+    if len(shared) >= max(len(differing), 2):
+        return True
+    return all(NUMBER.search(term) for term in differing)
 
-    if memory is None:
-        outcome = "pending" if candidate.doubtful else "learned"
-        memory = records.create(
-            scope,
+
+class Merger:
+    """Merges the facts of one message. `scope` is where they are stored."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        message: Message,
+        *,
+        origin: str,
+        warnings: list[str] | None = None,
+    ) -> None:
+        self.scope, self.message = scope, message
+        self.origin, self.warnings = origin, warnings
+        # Each fact meets much the same earlier ones. The caches end with the message,
+        # so that no text stays in the process.
+        self._claim_of = cache(claim_of)
+        self._terms_of = cache(_telling_terms)
+
+    def merge(self, user: LockedUser, candidate: Candidate) -> Lesson:
+        if reason := candidate.reason or self._refusal(user, candidate):
+            return passed(candidate, reason)
+        claim = self._claim_of(candidate.text)
+        peers = self._peers(claim)
+        memory = self._repeat_of(user, candidate, claim, peers)
+        rivals = [p for p in peers if p != memory and p.status == Status.ACTIVE]
+        newer, older = (
+            self._newer_rival(claim, rivals),
+            self._older_rivals(claim, rivals),
+        )
+        if any(rival.access == Memory.Access.READ for rival in older):
+            return passed(candidate, Reason.READ_ONLY)
+
+        if candidate.doubtful:
+            state: dict[str, Any] = {"status": Status.PENDING}
+        elif newer:
+            state = {
+                "status": Status.SUPERSEDED,
+                "superseded_by": newer,
+                "superseded_at": newer.stated_at,
+            }
+        else:
+            state = {"status": Status.ACTIVE}
+        holds_now = state["status"] == Status.ACTIVE
+
+        if memory is None:
+            if holds_now and not older:
+                state["conflicts_with_id"] = self._possible_conflict(candidate, claim)
+            memory = self._create(user, candidate, claim, state)
+            outcome = "pending" if candidate.doubtful else "learned"
+        else:
+            outcome = self._restate(user, memory) if holds_now else "known"
+        records.cite(user, memory, self.message, hide_secrets(candidate.sentence))
+        if memory.status == Status.MUTED:
+            return passed(candidate, Reason.MUTED)
+
+        replaced = older if holds_now and memory.status == Status.ACTIVE else []
+        for rival in replaced:
+            records.supersede(
+                user, rival, by=memory, at=self.message.created_at, author=AUTHOR
+            )
+        return Lesson(
+            outcome,
+            memory=memory.public_id,
+            replaces=[rival.public_id for rival in replaced],
+        )
+
+    def _refusal(self, user: LockedUser, candidate: Candidate) -> Reason | None:
+        if holds_secret(candidate.text):
+            return Reason.SECRET
+        if len(candidate.text.encode()) > limits.MEMORY_BYTES:
+            return Reason.TOO_LONG
+        if retractions.blocks_learning(
+            user.pk, self.message, candidate.text, candidate.sentence
+        ):
+            return Reason.RETRACTED
+        return None
+
+    def _own_facts(self) -> QuerySet[Memory]:
+        agents = [0, self.scope.agent.pk] if self.scope.agent else [0]
+        # The alias keeps SQLite off the index of agents, which matches most rows.
+        facts = Memory.objects.alias(
+            agent_or_zero=Coalesce("agent", 0, output_field=BigIntegerField())
+        )
+        return facts.filter(
+            unexpired(), user=self.scope.user, name="", agent_or_zero__in=agents
+        )
+
+    def _peers(self, claim: Claim) -> list[Memory]:
+        """Facts about the same thing: the active ones first, then the latest."""
+        in_slot = self._own_facts().filter(project=self.scope.project, slot=claim.slot)
+        # "active" happens to sort before every other status.
+        ordered = in_slot.defer("vector").order_by("status", "-stated_at", "-pk")
+        return list(ordered[:PEERS_IN_SLOT])
+
+    def _repeat_of(
+        self, user: LockedUser, candidate: Candidate, claim: Claim, peers: list[Memory]
+    ) -> Memory | None:
+        for reach in dict.fromkeys([self.scope, Scope(self.scope.project, user)]):
+            if same := records.find_same(user, reach, name="", content=candidate.text):
+                return same
+        news = self._terms_of(candidate.text)
+        for peer in peers:
+            adds_nothing = not claim.value or news <= self._terms_of(peer.content)
+            if adds_nothing and self._claim_of(peer.content) == claim:
+                return peer
+        return None
+
+    def _newer_rival(self, claim: Claim, rivals: list[Memory]) -> Memory | None:
+        for rival in rivals:
+            is_newer = rival.stated_at > self.message.created_at
+            if is_newer and self._claim_of(rival.content).replaces(claim):
+                return rival
+        return None
+
+    def _older_rivals(self, claim: Claim, rivals: list[Memory]) -> list[Memory]:
+        return [
+            rival
+            for rival in rivals
+            if rival.stated_at <= self.message.created_at
+            and claim.replaces(self._claim_of(rival.content))
+            # A private agent's news must not retire what the other agents know.
+            and (self.scope.agent is None or rival.agent_id is not None)
+        ]
+
+    def _possible_conflict(self, candidate: Candidate, claim: Claim) -> int | None:
+        """An earlier fact that says nearly the same with another value.
+
+        Only a person can tell whether both hold.
+        """
+        terms, gives_up = (
+            self._terms_of(candidate.text),
+            GIVES_UP.search(candidate.text),
+        )
+        recent = self._own_facts().filter(status=Status.ACTIVE).order_by("-pk")
+        for pk, slot, content in recent.values_list("pk", "slot", "content")[
+            :RECENT_FACTS
+        ]:
+            theirs = self._terms_of(content)
+            if slot == claim.slot and claim.differs_from(self._claim_of(content)):
+                return pk
+            if (gives_up and terms & theirs) or _differ_in_a_value(terms, theirs):
+                return pk
+        return None
+
+    def _create(
+        self,
+        user: LockedUser,
+        candidate: Candidate,
+        claim: Claim,
+        state: dict[str, Any],
+    ) -> Memory:
+        said_at = self.message.created_at
+        return records.create(
+            user,
+            self.scope,
             author=AUTHOR,
-            warnings=warnings,
+            warnings=self.warnings,
             content=candidate.text,
             tags=_tags(candidate, claim),
-            status=status,
-            origin=origin,
-            learned_by_id=message.agent_version.agent_id,
+            origin=self.origin,
+            learned_by_id=self.message.agent_version.agent_id,
             stated_at=said_at,
             event_date=event_date(candidate.text, said_at.date()),
-            superseded_by=newer if status == Status.SUPERSEDED else None,
-            superseded_at=newer.stated_at
-            if newer and status == Status.SUPERSEDED
-            else None,
-            conflicts_with=_possible_conflict(scope, candidate.text, claim)
-            if status == Status.ACTIVE and not older
-            else None,
+            **state,
         )
-    else:
-        outcome = _restate(memory, message, status)
-    records.cite(memory, message, hide_secrets(candidate.sentence))
-    if memory.status == Status.MUTED:
-        return passed(candidate, Reason.MUTED)
-    replaced = (
-        older if memory.status == Status.ACTIVE and status == Status.ACTIVE else []
-    )
-    for rival in replaced:
-        records.supersede(rival, by=memory, at=said_at, author=AUTHOR)
-    return Lesson(
-        outcome,
-        memory=memory.public_id,
-        replaces=[rival.public_id for rival in replaced],
-    )
 
-
-def _refusal(user_pk: int, message: Message, candidate: Candidate) -> Reason | None:
-    if holds_secret(candidate.text):
-        return Reason.SECRET
-    if len(candidate.text.encode()) > limits.MEMORY_BYTES:
-        return Reason.TOO_LONG
-    if retractions.blocks_learning(
-        user_pk, message, candidate.text, candidate.sentence
-    ):
-        return Reason.RETRACTED
-    return None
-
-
-def _restate(memory: Memory, message: Message, status: str) -> str:
-    said_at = message.created_at
-    # Reading an old message again must not undo what happened to the fact since.
-    is_news = (
-        said_at >= (memory.superseded_at or memory.stated_at)
-        and not memory.sources.filter(message=message).exists()
-    )
-    if (
-        not is_news
-        or status != Status.ACTIVE
-        or memory.status == Status.MUTED
-        or memory.access == Memory.Access.READ
-    ):
-        return "known"
-    memory.stated_at = said_at
-    memory.save(update_fields=["stated_at"])
-    revived = records.revise(
-        memory, author=AUTHOR, reason="Said again", status=Status.ACTIVE
-    )
-    return "learned" if revived else "known"
+    def _restate(self, user: LockedUser, memory: Memory) -> str:
+        """Brings a fact that was said again up to date, and returns the outcome."""
+        said_at = self.message.created_at
+        # Reading an old message again must not undo what happened to the fact since.
+        is_news = (
+            said_at >= (memory.superseded_at or memory.stated_at)
+            and not memory.sources.filter(message=self.message).exists()
+        )
+        is_fixed = memory.status == Status.MUTED or memory.access == Memory.Access.READ
+        if is_fixed or not is_news:
+            return "known"
+        memory.stated_at = said_at
+        memory.save(update_fields=["stated_at"])
+        revived = records.revise(
+            user, memory, author=AUTHOR, reason="Said again", status=Status.ACTIVE
+        )
+        return "learned" if revived else "known"

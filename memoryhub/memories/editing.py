@@ -7,17 +7,18 @@ from django.db import transaction
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.locks import LockedOwner, lock_owner, lock_user
 from memoryhub.accounts.models import Project
-from memoryhub.accounts.users import ensure_user, lock_owner, lock_user
+from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.versions import VARIABLE_NAME, find_agent
 from memoryhub.audit import log as audit
 from memoryhub.conversations.models import ContextItem
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Invalid, NotFound
 from memoryhub.memories import indexing, records, retractions, statuses
-from memoryhub.memories.models import Memory, Retraction, Revision
+from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.scopes import Scope
-from memoryhub.text import masking
+from memoryhub.ownership import intake
 from memoryhub.text.dates import event_date
 from memoryhub.text.terms import canonical
 
@@ -45,7 +46,7 @@ class Duplicate(Conflict):
 
 
 def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
-    """Refuses values that a memory can't have, and masks the rest."""
+    """Refuses values that a memory can't have, and gives the rest as they are stored."""
     for name in ("content", "description", "reason"):
         limits.check_size(fields.get(name, ""), limits.MEMORY_BYTES, field=name)
     limits.check_metadata(fields.get("metadata", {}))
@@ -66,15 +67,10 @@ def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
             f"of 1 to {limits.TAG_LENGTH} characters.",
             field="tags",
         )
-    rewrite = masking.by_rules(project.masking_rules)
-    masked = {
-        name: masking.rewrite_json(fields[name], rewrite)
-        for name in ("content", "description", "metadata", "reason", "tags")
-        if name in fields
-    }
     if tags:
-        masked["tags"] = list(dict.fromkeys(masked["tags"]))
-    return fields | masked
+        fields = fields | {"tags": list(dict.fromkeys(tags))}
+    # Early, since a memory is compared with others by its stored text.
+    return intake.masked(Memory, project.masking_rules, fields)
 
 
 def _require_content(name: str, content: str) -> None:
@@ -85,31 +81,40 @@ def _require_content(name: str, content: str) -> None:
         )
 
 
-def _locked(actor: Actor, memory: Memory) -> Memory:
+def _locked(actor: Actor, memory: Memory) -> tuple[LockedOwner, Memory]:
+    """Locks the memory's owner, and reads the memory again."""
     actor.require(Permission.WRITE, memory.user)
-    lock_owner(memory.project_id, memory.user_id)
+    owner = lock_owner(memory.project_id, memory.user_id)
     found = Memory.objects.filter(project=actor.project, pk=memory.pk).select_related(
         "project", "user", "agent"
     )
     if current := found.defer("vector").first():
-        return current
+        return owner, current
     raise NotFound("This memory was deleted in the meantime.")
 
 
-def _locked_scope(actor: Actor, user_id: str | None, agent_name: str | None) -> Scope:
+def _locked_scope(
+    actor: Actor, user_id: str | None, agent_name: str | None
+) -> tuple[LockedOwner, Scope]:
     user = None
     if user_id is not None:
         user = lock_user(ensure_user(actor, user_id).pk)
     actor.require(Permission.WRITE, user)
-    lock_owner(actor.project.pk, user.pk if user else None)
+    owner = user or lock_owner(actor.project.pk, None)
     agent = find_agent(actor.project, agent_name) if agent_name else None
-    return Scope(actor.project, user, agent)
+    return owner, Scope(actor.project, user, agent)
 
 
 def _create(
-    actor: Actor, scope: Scope, fields: dict[str, Any], warnings: list[str] | None
+    actor: Actor,
+    owner: LockedOwner,
+    scope: Scope,
+    fields: dict[str, Any],
+    warnings: list[str] | None,
 ) -> Memory:
-    memory = records.create(scope, author=actor.name, warnings=warnings, **fields)
+    memory = records.create(
+        owner, scope, author=actor.name, warnings=warnings, **fields
+    )
     audit.record(actor, "memory.add", memory.public_id, user=scope.user)
     return memory
 
@@ -128,11 +133,11 @@ def add_new_memory(
     """Adds a memory. If its name or statement exists, raises `Duplicate` instead."""
     fields = checked_fields(actor.project, {"content": content, "name": name, **fields})
     _require_content(name, content)
-    scope = _locked_scope(actor, user_id, agent_name)
-    existing = records.find_same(scope, name=name, content=fields["content"])
+    owner, scope = _locked_scope(actor, user_id, agent_name)
+    existing = records.find_same(owner, scope, name=name, content=fields["content"])
     if existing is not None:
         raise Duplicate(existing)
-    return _create(actor, scope, fields, warnings)
+    return _create(actor, owner, scope, fields, warnings)
 
 
 @transaction.atomic
@@ -152,10 +157,10 @@ def add_memory(
     """
     fields = checked_fields(actor.project, {"content": content, "name": name, **fields})
     _require_content(name, content)
-    scope = _locked_scope(actor, user_id, agent_name)
-    memory = records.find_same(scope, name=name, content=fields["content"])
+    owner, scope = _locked_scope(actor, user_id, agent_name)
+    memory = records.find_same(owner, scope, name=name, content=fields["content"])
     if memory is None:
-        return _create(actor, scope, fields, warnings), True
+        return _create(actor, owner, scope, fields, warnings), True
     if not name:
         del fields["content"]
         fields["tags"] = list(dict.fromkeys(memory.tags + fields.get("tags", [])))
@@ -164,9 +169,14 @@ def add_memory(
     return edit_memory(actor, memory, warnings=warnings, **fields), False
 
 
-def _refuse_duplicate(memory: Memory, name: str, content: str) -> None:
+def _refuse_duplicate(
+    owner: LockedOwner, memory: Memory, name: str, content: str
+) -> None:
     twin = records.find_same(
-        Scope(memory.project, memory.user, memory.agent), name=name, content=content
+        owner,
+        Scope(memory.project, memory.user, memory.agent),
+        name=name,
+        content=content,
     )
     if twin is None or twin.pk == memory.pk:
         return
@@ -176,7 +186,7 @@ def _refuse_duplicate(memory: Memory, name: str, content: str) -> None:
     twin.sources.exclude(message__in=memory.sources.values("message")).update(
         memory=memory
     )
-    retractions.reinstate(twin, [Retraction.Kind.SUPERSEDED])
+    retractions.reinstate(owner, twin, [Retraction.Kind.SUPERSEDED])
     indexing.remove_from_store(twin)
     ContextItem.objects.filter(ref=twin.public_id).update(
         ref=memory.public_id, version=None
@@ -200,7 +210,7 @@ def edit_memory(
     """
     changes = checked_fields(actor.project, changes)
     reason = changes.pop("reason", "")
-    memory = _locked(actor, memory)
+    owner, memory = _locked(actor, memory)
     if expected_version not in (None, memory.version):
         raise Conflict(
             "Someone changed this memory while you were editing: "
@@ -211,13 +221,14 @@ def edit_memory(
     content = changes.get("content", memory.content)
     _require_content(name, content)
     if canonical(content) != canonical(memory.content):
-        retractions.retract(memory, Retraction.Kind.CORRECTED)
+        records.correct_copies(owner, memory, content, author=actor.name)
+        retractions.retract(owner, [memory], Retraction.Kind.CORRECTED)
         changes |= {
             "stated_at": timezone.now(),
             "event_date": event_date(content, memory.stated_at.date()),
             "conflicts_with": None,
         }
-    _refuse_duplicate(memory, name, content)
+    _refuse_duplicate(owner, memory, name, content)
     if "content" in changes and memory.origin == Memory.Origin.DEFAULT:
         changes["origin"] = Memory.Origin.GIVEN
     old_status = memory.status
@@ -225,34 +236,15 @@ def edit_memory(
         move = statuses.plan(memory, changes)
         changes |= move.changes
         for rival in move.replaced:
-            _supersede(actor, rival, by=memory)
+            _supersede(actor, owner, rival, by=memory)
     changed = records.revise(
-        memory, author=actor.name, reason=reason, warnings=warnings, **changes
+        owner, memory, author=actor.name, reason=reason, warnings=warnings, **changes
     )
     if reason and not changed:
-        changed = _keep_reason(actor, memory, reason)
+        changed = records.add_reason(owner, memory, author=actor.name, reason=reason)
     if changed:
         _audit_edit(actor, memory, changed, old_status)
     return memory
-
-
-def _keep_reason(actor: Actor, memory: Memory, reason: str) -> list[str]:
-    """Adds a revision that holds only a reason, unless the latest already gives it."""
-    if memory.revisions.filter(version=memory.version, reason=reason).exists():
-        return []
-    memory.version += 1
-    memory.updated_at = timezone.now()
-    memory.save(update_fields=["version", "updated_at"])
-    revision = Revision.objects.create(
-        memory=memory,
-        version=memory.version,
-        content=memory.content,
-        status=memory.status,
-        changed=["reason"],
-        reason=reason,
-        author=actor.name,
-    )
-    return revision.changed
 
 
 def _audit_edit(
@@ -264,10 +256,12 @@ def _audit_edit(
     audit.record(actor, "memory.edit", memory.public_id, user=memory.user, **details)
 
 
-def _supersede(actor: Actor, memory: Memory, *, by: Memory, reason: str = "") -> None:
+def _supersede(
+    actor: Actor, owner: LockedOwner, memory: Memory, *, by: Memory, reason: str = ""
+) -> None:
     old_status = memory.status
     records.supersede(
-        memory, by=by, at=timezone.now(), author=actor.name, reason=reason
+        owner, memory, by=by, at=timezone.now(), author=actor.name, reason=reason
     )
     _audit_edit(actor, memory, ["status"], old_status)
 
@@ -275,17 +269,19 @@ def _supersede(actor: Actor, memory: Memory, *, by: Memory, reason: str = "") ->
 @transaction.atomic
 def settle_conflict(actor: Actor, memory: Memory, *, keep: str) -> None:
     """Keeps the `newer` fact, the `older` or `both`. The other is superseded."""
-    newer = _locked(actor, memory)
+    owner, newer = _locked(actor, memory)
     older = newer.conflicts_with
     if older is None:
         raise Conflict("A colleague has already decided this one.")
     if keep not in ("newer", "older", "both"):
         raise Invalid("keep must be newer, older or both.", field="keep")
-    records.revise(newer, author=actor.name, reason="Reviewed", conflicts_with=None)
+    records.revise(
+        owner, newer, author=actor.name, reason="Reviewed", conflicts_with=None
+    )
     if keep == "newer":
-        _supersede(actor, older, by=newer, reason="Reviewed")
+        _supersede(actor, owner, older, by=newer, reason="Reviewed")
     elif keep == "older":
-        _supersede(actor, newer, by=older, reason="Reviewed")
+        _supersede(actor, owner, newer, by=older, reason="Reviewed")
     audit.record(actor, "memory.review", newer.public_id, user=newer.user, keep=[keep])
 
 
@@ -293,6 +289,6 @@ def settle_conflict(actor: Actor, memory: Memory, *, keep: str) -> None:
 def delete_memory(
     actor: Actor, memory: Memory, warnings: list[str] | None = None
 ) -> None:
-    memory = _locked(actor, memory)
-    records.remove(memory, warnings=warnings)
+    owner, memory = _locked(actor, memory)
+    records.remove(owner, [memory], warnings=warnings)
     audit.record(actor, "memory.delete", memory.public_id, user=memory.user)

@@ -8,12 +8,15 @@ from memoryhub.agents.models import Agent
 from memoryhub.conversations.models import Message
 from memoryhub.core import ids
 from memoryhub.core.database import VectorField
+from memoryhub.ownership import shapes
+from memoryhub.ownership.declaration import Ownership
+from memoryhub.ownership.records import OwnedRecord
 
 # Coalesce, because nulls are distinct in a unique index, and SQLite can't be told otherwise.
 SCOPE = (models.F("project"), Coalesce("user", 0), Coalesce("agent", 0))
 
 
-class Memory(models.Model):
+class Memory(OwnedRecord):
     class Status(models.TextChoices):
         ACTIVE = "active"
         SUPERSEDED = "superseded"
@@ -80,6 +83,23 @@ class Memory(models.Model):
     stored_in = models.CharField(max_length=250, blank=True, db_index=True)
     vector = VectorField(null=True)
 
+    ownership = Ownership(
+        kind="memories",
+        user="user",
+        project="project",
+        text={
+            "content": shapes.words,
+            "description": shapes.words,
+            "tags": shapes.distinct_words,
+            "metadata": shapes.words,
+        },
+        other_text={"name": shapes.words},
+        label="memories",
+        change_marker="version",
+        reference=("public_id",),
+        identity=("public_id",),
+    )
+
     class Meta:
         verbose_name_plural = "memories"
         constraints = [
@@ -104,6 +124,15 @@ class Memory(models.Model):
         return self.public_id
 
     @property
+    def is_unmasked(self) -> bool:
+        # A default is the agent's own setting, such as the address of the help desk.
+        return self.origin == self.Origin.DEFAULT
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+    @property
     def precedence(self) -> tuple[bool, bool, bool]:
         """Among variables of one name the greatest wins. A default yields to any value set on purpose."""
         return (
@@ -117,7 +146,7 @@ class Memory(models.Model):
         return f"{self.name}: {self.content}" if self.name else self.content
 
 
-class Revision(models.Model):
+class Revision(OwnedRecord):
     """A memory as it stood at one version."""
 
     memory = models.ForeignKey(
@@ -131,6 +160,16 @@ class Revision(models.Model):
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
 
+    ownership = Ownership(
+        kind="revisions",
+        user="memory__user",
+        project="memory__project",
+        text={"reason": shapes.words},
+        other_text={"content": shapes.words},
+        label="revisions",
+        restored_with="memory",
+    )
+
     class Meta:
         constraints = [
             models.UniqueConstraint(
@@ -142,12 +181,21 @@ class Revision(models.Model):
         return f"Revision {self.pk}"
 
 
-class Source(models.Model):
+class Source(OwnedRecord):
     memory = models.ForeignKey(
         Memory, models.CASCADE, related_name="sources", db_index=False
     )
     message = models.ForeignKey(Message, models.CASCADE, related_name="sourced")
     sentence = models.TextField()
+
+    ownership = Ownership(
+        kind="sources",
+        user="memory__user",
+        project="memory__project",
+        text={"sentence": shapes.words},
+        restored_with="memory",
+        copied_to_forks=True,
+    )
 
     class Meta:
         ordering = ["id"]
@@ -161,7 +209,7 @@ class Source(models.Model):
         return f"Source {self.pk}"
 
 
-class Retraction(models.Model):
+class Retraction(OwnedRecord):
     """A message states or repeats a claim that no longer stands. Holds digests, not the claim."""
 
     class Kind(models.TextChoices):
@@ -185,5 +233,19 @@ class Retraction(models.Model):
     sentence_digest = models.CharField(max_length=32, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
+    ownership = Ownership(
+        kind="retractions",
+        user="user",
+        project="user__project",
+        identity=("created_at", "message", "kind"),
+    )
+
     def __str__(self) -> str:
         return f"Retraction {self.pk}"
+
+    @classmethod
+    def in_project(cls, project_pk: int) -> Q:
+        """One about a shared memory has no user to lead to its project."""
+        by_message = Q(user=None, message__session__project=project_pk)
+        by_memory = Q(user=None, memory__project=project_pk)
+        return super().in_project(project_pk) | by_message | by_memory

@@ -2,55 +2,59 @@
 
 from collections.abc import Collection
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 
+from memoryhub.accounts.locks import LockedUser
+from memoryhub.conversations.models import Message
 from memoryhub.memories import records
-from memoryhub.memories.models import Memory, Source
+from memoryhub.memories.models import Memory, Revision, Source
 
+Status = Memory.Status
 AUTHOR = "learning"
 
 
 def sole_source_facts(sources: QuerySet[Source]) -> QuerySet[Memory]:
     """Learned facts that have no source but these."""
-    cited = Memory.objects.filter(pk__in=sources.values("memory")).exclude(
-        origin=Memory.Origin.GIVEN
-    )
-    others = Source.objects.filter(memory__in=sources.values("memory")).exclude(
+    cited = Memory.objects.filter(pk__in=sources.values("memory"))
+    other_sources = Source.objects.filter(memory__in=sources.values("memory")).exclude(
         pk__in=sources.values("pk")
     )
-    return cited.exclude(pk__in=others.values("memory")).defer("vector")
+    learned = cited.exclude(origin=Memory.Origin.GIVEN)
+    return learned.exclude(pk__in=other_sources.values("memory")).defer("vector")
 
 
-def _was_corrected(memory: Memory) -> bool:
-    return memory.revisions.exclude(content=memory.content).exists()
+def facts_only_from(
+    messages: QuerySet[Message] | Collection[Message],
+) -> QuerySet[Memory]:
+    return sole_source_facts(Source.objects.filter(message__in=messages))
 
 
-def retire(sources: QuerySet[Source], *, reason: str) -> None:
-    """Supersedes facts that are no longer said, and brings back what they had superseded."""
-    live = sole_source_facts(sources).filter(
-        status__in=(Memory.Status.ACTIVE, Memory.Status.PENDING)
+def corrected_among(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    """Those whose text has changed since they were learned."""
+    earlier_texts = Revision.objects.filter(memory__in=memories.values("pk")).exclude(
+        content=F("memory__content")
     )
-    for memory in live.order_by("-pk"):
+    return memories.filter(pk__in=earlier_texts.values("memory"))
+
+
+def retire(user: LockedUser, sources: QuerySet[Source], *, reason: str) -> None:
+    """Supersedes facts that are no longer said, and revives what they had superseded."""
+    facts = sole_source_facts(sources)
+    live = facts.filter(status__in=(Status.ACTIVE, Status.PENDING))
+    uncorrected = live.exclude(pk__in=corrected_among(facts).values("pk"))
+    for memory in uncorrected.order_by("-pk"):
         memory.refresh_from_db(fields=["status", "version"])
-        if _was_corrected(memory):
-            continue
-        earlier = list(
-            memory.predecessors.filter(status=Memory.Status.SUPERSEDED).exclude(
-                pk__in=sources.values("memory")
-            )
-        )
+        superseded = memory.predecessors.filter(status=Status.SUPERSEDED)
+        earlier = list(superseded.exclude(pk__in=sources.values("memory")))
         records.supersede(
-            memory, by=None, at=timezone.now(), author=AUTHOR, reason=reason
+            user, memory, by=None, at=timezone.now(), author=AUTHOR, reason=reason
         )
         for predecessor in earlier:
             records.revise(
+                user,
                 predecessor,
                 author=AUTHOR,
                 reason="Its successor was withdrawn",
-                status=Memory.Status.ACTIVE,
+                status=Status.ACTIVE,
             )
-
-
-def retire_facts_of(message_pks: Collection[int], *, reason: str) -> None:
-    retire(Source.objects.filter(message__in=message_pks), reason=reason)

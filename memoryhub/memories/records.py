@@ -1,4 +1,4 @@
-"""The ways in which a memory's row changes. Callers hold the owner's lock and have checked the right."""
+"""The ways in which a memory's row changes. Callers have checked the right to do it."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -8,11 +8,15 @@ from typing import Any
 from django.db import transaction
 from django.utils import timezone
 
-from memoryhub.conversations.contexts import scrub_refs
+from memoryhub.accounts.locks import LockedOwner, covers
+from memoryhub.accounts.models import EndUser
+from memoryhub.conversations.contexts import DELETED, scrub_refs
 from memoryhub.conversations.models import Message
-from memoryhub.memories import indexing, retractions
+from memoryhub.core.database import batches
+from memoryhub.memories import copies, indexing, retractions
 from memoryhub.memories.models import Memory, Retraction, Revision, Source
 from memoryhub.memories.scopes import Scope
+from memoryhub.ownership import intake, quotations
 from memoryhub.text.claims import claim_of
 from memoryhub.text.terms import encode_terms, index_terms
 
@@ -23,15 +27,15 @@ DERIVED = ["digest", "slot", "terms", "embedding_model", "stored_in", "vector"]
 
 
 def derive_from_text(memory: Memory) -> None:
+    intake.admit(memory)
     memory.digest = retractions.statement_digest(memory.content)
     memory.slot = "" if memory.name else claim_of(memory.content).slot
-    memory.terms = encode_terms(
-        index_terms(" ".join([indexing.embedded_text(memory), *memory.tags]))
-    )
+    searched = " ".join([indexing.embedded_text(memory), *memory.tags])
+    memory.terms = encode_terms(index_terms(searched))
 
 
-def derive(memory: Memory, warnings: list[str] | None = None) -> None:
-    """Recomputes what follows from the text. The vector comes once the change is committed."""
+def _derive(memory: Memory, warnings: list[str] | None) -> None:
+    """Recomputes what follows from the text. The vector comes after the commit."""
     derive_from_text(memory)
     if memory.stored_in:
         indexing.remove_from_store(memory, warnings)
@@ -51,21 +55,31 @@ def _add_revision(memory: Memory, author: str, reason: str, changed: list[str]) 
     )
 
 
-def find_same(scope: Scope, *, name: str, content: str) -> Memory | None:
-    same = (
-        {"name": name}
-        if name
-        else {"name": "", "digest": retractions.statement_digest(content)}
-    )
-    memory = scope.exactly().filter(**same).first()
-    if memory and memory.expires_at and memory.expires_at <= timezone.now():
-        remove(memory)
+def same_as(scope: Scope, *, name: str, content: str) -> Memory | None:
+    """The scope's memory with this name, or else this statement. It may have expired."""
+    if name:
+        return scope.exactly().filter(name=name).first()
+    stored = intake.masked(Memory, scope.project.masking_rules, {"content": content})
+    for text in dict.fromkeys([stored["content"], content]):
+        digest = retractions.statement_digest(text)
+        if memory := scope.exactly().filter(name="", digest=digest).first():
+            return memory
+    return None
+
+
+def find_same(
+    owner: LockedOwner, scope: Scope, *, name: str, content: str
+) -> Memory | None:
+    """As `same_as`, but an expired one is removed, to make room for a new one."""
+    memory = same_as(scope, name=name, content=content)
+    if memory and memory.has_expired:
+        remove(owner, [memory])
         return None
     return memory
 
 
 def contradicted_by(memory: Memory, content: str) -> list[Memory]:
-    """The user's active facts that can't hold beside this one, were it to say `content`."""
+    """The user's active facts that can't hold beside this one, if it said `content`."""
     if memory.name or memory.user_id is None:
         return []
     claim = claim_of(content)
@@ -75,30 +89,37 @@ def contradicted_by(memory: Memory, content: str) -> list[Memory]:
         slot=claim.slot,
         status=Status.ACTIVE,
     )
-    return [
-        peer
-        for peer in peers.exclude(pk=memory.pk).defer("vector")
-        if claim.replaces(claim_of(peer.content))
-    ]
+    others = peers.exclude(pk=memory.pk).defer("vector")
+    return [peer for peer in others if claim.replaces(claim_of(peer.content))]
 
 
 def create(
-    scope: Scope, *, author: str, warnings: list[str] | None = None, **fields: Any
+    owner: LockedOwner,
+    scope: Scope,
+    *,
+    author: str,
+    warnings: list[str] | None = None,
+    **fields: Any,
 ) -> Memory:
     memory = Memory(project=scope.project, user=scope.user, agent=scope.agent, **fields)
-    derive(memory, warnings)
+    assert covers(owner, memory.user_id)
+    _derive(memory, warnings)
     memory.save()
     _add_revision(memory, author, "", [])
     return memory
 
 
 def _withholding(memory: Memory) -> Kind | None:
+    """Why the messages behind this memory are kept out of recall, if they are."""
     if memory.status == Status.MUTED or memory.access == Memory.Access.WRITE:
         return Kind.MUTED
-    return Kind.SUPERSEDED if memory.status == Status.SUPERSEDED else None
+    if memory.status == Status.SUPERSEDED:
+        return Kind.SUPERSEDED
+    return None
 
 
 def revise(
+    owner: LockedOwner,
     memory: Memory,
     *,
     author: str,
@@ -107,6 +128,7 @@ def revise(
     **values: Any,
 ) -> list[str]:
     """Makes a new version if anything differs, and returns the names of what did."""
+    assert covers(owner, memory.user_id)
     # A muted memory keeps its successor, for when it is unmuted.
     if values.get("status") in (Status.ACTIVE, Status.PENDING):
         values |= {"superseded_by": None, "superseded_at": None}
@@ -118,50 +140,108 @@ def revise(
         setattr(memory, name, values[name])
     memory.version += 1
     memory.updated_at = timezone.now()
-    if searched := bool(SEARCHED.intersection(changed)):
-        derive(memory, warnings)
-    memory.save(
-        update_fields=[
-            *changed,
-            "version",
-            "updated_at",
-            *(DERIVED if searched else []),
-        ]
-    )
+    saved = [*changed, "version", "updated_at"]
+    if SEARCHED.intersection(changed):
+        _derive(memory, warnings)
+        saved += [*DERIVED, *Memory.ownership.text]
+    memory.save(update_fields=saved)
     _add_revision(memory, author, reason, changed)
-    if _withholding(memory) != withheld_before:
-        retractions.reinstate(memory, [Kind.MUTED, Kind.SUPERSEDED])
-        if kind := _withholding(memory):
-            retractions.retract(memory, kind)
+
+    withheld_now = _withholding(memory)
+    if withheld_now != withheld_before:
+        retractions.reinstate(owner, memory, [Kind.MUTED, Kind.SUPERSEDED])
+        if withheld_now:
+            retractions.retract(owner, [memory], withheld_now)
     return changed
 
 
+def add_reason(
+    owner: LockedOwner, memory: Memory, *, author: str, reason: str
+) -> list[str]:
+    """Makes a version that holds only a reason, unless the latest already gives it."""
+    assert covers(owner, memory.user_id)
+    if memory.revisions.filter(version=memory.version, reason=reason).exists():
+        return []
+    memory.version += 1
+    memory.updated_at = timezone.now()
+    memory.save(update_fields=["version", "updated_at"])
+    _add_revision(memory, author, reason, ["reason"])
+    return ["reason"]
+
+
 def supersede(
-    memory: Memory, *, by: Memory | None, at: datetime, author: str, reason: str = ""
+    owner: LockedOwner,
+    memory: Memory,
+    *,
+    by: Memory | None,
+    at: datetime,
+    author: str,
+    reason: str = "",
 ) -> None:
-    changes = {
-        "status": Status.SUPERSEDED,
-        "superseded_by": by,
-        "superseded_at": at,
-        "conflicts_with": None,
-    }
-    revise(memory, author=author, reason=reason, warnings=None, **changes)
-
-
-def cite(memory: Memory, message: Message, sentence: str) -> None:
-    _, created = Source.objects.get_or_create(
-        memory=memory, message=message, defaults={"sentence": sentence}
+    revise(
+        owner,
+        memory,
+        author=author,
+        reason=reason,
+        status=Status.SUPERSEDED,
+        superseded_by=by,
+        superseded_at=at,
+        conflicts_with=None,
     )
-    if created and (kind := _withholding(memory)):
-        retractions.reinstate(memory, [kind])
-        retractions.retract(memory, kind)
+
+
+def cite(owner: LockedOwner, memory: Memory, message: Message, sentence: str) -> None:
+    """Records that this sentence of the message states the memory."""
+    if Source.objects.filter(memory=memory, message=message).exists():
+        return
+    Source.objects.create(memory=memory, message=message, sentence=sentence)
+    if kind := _withholding(memory):
+        retractions.reinstate(owner, memory, [kind])
+        retractions.retract(owner, [memory], kind)
+
+
+def _follow_in_quotations(owner: LockedOwner, replacements: dict[str, str]) -> None:
+    # A test user's scenarios are the team's own work, and quote no customer.
+    if isinstance(owner, EndUser) and not owner.is_test:
+        quotations.follow(owner.pk, replacements)
+
+
+def correct_copies(
+    owner: LockedOwner, memory: Memory, content: str, *, author: str
+) -> None:
+    """Gives forks and scenarios the text that this memory is about to be corrected to."""
+    _follow_in_quotations(owner, {memory.content: content})
+    for sandbox_user, found in copies.of_memories(owner, [memory]):
+        for copy in found:
+            scope = Scope(memory.project, sandbox_user, copy.agent)
+            twin = find_same(sandbox_user, scope, name=copy.name, content=content)
+            if twin in (None, copy):
+                retractions.retract(sandbox_user, [copy], Kind.CORRECTED)
+                revise(sandbox_user, copy, author=author, content=content)
+            else:
+                remove(sandbox_user, [copy])
 
 
 def remove(
-    memory: Memory, *, also: Collection[Message] = (), warnings: list[str] | None = None
+    owner: LockedOwner,
+    memories: Collection[Memory],
+    *,
+    also: Collection[Message] = (),
+    warnings: list[str] | None = None,
 ) -> None:
-    """Deletes it with its revisions, and scrubs it from prompts. `also` are more messages that state it."""
-    retractions.retract(memory, Kind.DELETED, also=also)
-    scrub_refs([memory.public_id])
-    indexing.remove_from_store(memory, warnings)
-    Memory.objects.filter(pk=memory.pk).delete()
+    """Deletes memories with their revisions, from prompts and forks too.
+
+    `also` are further messages that state them.
+    """
+    for batch in batches(memories):
+        for sandbox_user, found in copies.of_memories(owner, batch):
+            remove(sandbox_user, found, warnings=warnings)
+        revisions = Revision.objects.filter(memory__in=batch)
+        texts = revisions.values_list("content", flat=True)
+        _follow_in_quotations(owner, dict.fromkeys(texts, DELETED))
+        retractions.retract(owner, batch, Kind.DELETED, also=also)
+        scrub_refs(memory.public_id for memory in batch)
+        for memory in batch:
+            indexing.remove_from_store(memory, warnings)
+        pks = [memory.pk for memory in batch]
+        Memory.objects.filter(pk__in=pks).only("pk").delete()

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db import transaction
 
-from memoryhub.accounts.users import lock_user
+from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.agents.models import AgentVersion
 from memoryhub.core.errors import Forbidden
 from memoryhub.memories import records
@@ -54,18 +54,18 @@ def look_up(
 def _store_default(scope: Scope, version: AgentVersion, name: str) -> Memory:
     """Returns the user's own row, which may turn out to hold a value already."""
     assert scope.user is not None
-    lock_user(scope.user.pk)
+    user = lock_user(scope.user.pk)
     author = version.agent.name
     default = version.variables.get(name, "")
-    memory = records.find_same(scope, name=name, content="")
+    memory = records.find_same(user, scope, name=name, content="")
     if memory is None:
         origin = Memory.Origin.DEFAULT
         return records.create(
-            scope, author=author, name=name, content=default, origin=origin
+            user, scope, author=author, name=name, content=default, origin=origin
         )
     if is_default(memory):
         reason = "The default changed"
-        records.revise(memory, author=author, reason=reason, content=default)
+        records.revise(user, memory, author=author, reason=reason, content=default)
     return memory
 
 
@@ -86,9 +86,13 @@ def for_template(
 
 
 def set_by_agent(
-    scope: Scope, name: str, value: str, warnings: list[str] | None = None
+    user: LockedUser,
+    scope: Scope,
+    name: str,
+    value: str,
+    warnings: list[str] | None = None,
 ) -> Memory:
-    """Writes the locked user's own row. A shared variable is overridden, not edited."""
+    """Writes the user's own row. A shared variable is overridden, not edited."""
     assert scope.agent is not None
     author = scope.agent.name
     current = winners(scope.within_reach().filter(name=name)).get(name)
@@ -100,10 +104,10 @@ def set_by_agent(
             fields[inherited] = getattr(current, inherited)
     own = current
     if own is None or own.user_id is None:
-        own = records.find_same(scope, name=name, content="")
+        own = records.find_same(user, scope, name=name, content="")
     if own is None:
         return records.create(
-            scope, author=author, warnings=warnings, name=name, **fields
+            user, scope, author=author, warnings=warnings, name=name, **fields
         )
-    records.revise(own, author=author, reason="", warnings=warnings, **fields)
+    records.revise(user, own, author=author, reason="", warnings=warnings, **fields)
     return own

@@ -1,45 +1,61 @@
-"""Edits a message. Earlier prompts keep what was sent; redaction is what takes text out of those."""
+"""Edits a message for a client or for staff."""
 
 from typing import Any
 
 from django.db import transaction
-from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
+from memoryhub.changes.kinds import Edit
+from memoryhub.changes.messages import change_messages
 from memoryhub.chat.own_model import digest
-from memoryhub.conversations import history, passages, sessions
+from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import check_body, draft
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
-from memoryhub.core.errors import Conflict, NotFound
-from memoryhub.learning import builtin
-from memoryhub.memories import orphans
-from memoryhub.memories.models import Retraction
-from memoryhub.memories.retractions import update_withheld
-from memoryhub.text.terms import canonical
+from memoryhub.core.errors import Conflict
 
 
-def _withdraw_unsaid_facts(message: Message) -> None:
-    still_said = {
-        canonical(candidate.text)
-        for candidate in builtin.extract(message.text)
-        if not candidate.reason
-    }
-    unsaid = [
-        source.pk
-        for source in message.sourced.select_related("memory")
-        if source.sentence not in message.text
-        and canonical(source.memory.content) not in still_said
+def content_with_text(message: Message, text: str) -> Any:
+    """The message's content with other words. Images and other parts keep their place."""
+    parts = message.body.get("content")
+    if text == message.text:
+        return parts
+    if not isinstance(parts, list):
+        return text
+    places = [
+        n for n, part in enumerate(parts) if part.get("text") or part.get("refusal")
     ]
-    sources = message.sourced.filter(pk__in=unsaid)
-    orphans.retire(sources, reason="Its message was edited")
-    # The message no longer makes those claims, so recall need not hold it back for them.
-    Retraction.objects.filter(
-        message=message, memory__in=sources.values("memory")
-    ).delete()
-    sources.delete()
-    update_withheld([message.pk])
+    if not places:
+        return [{"type": "text", "text": text}, *parts]
+    # `Message.text` joins the parts with line breaks. With as many lines as before,
+    # each part takes its own. Otherwise there is no telling, and the first takes all.
+    keys = {n: "text" if parts[n].get("text") else "refusal" for n in places}
+    lines, edited = text.split("\n"), list(parts)
+    keeps_its_lines = len(lines) == message.text.count("\n") + 1
+    for n in places:
+        size = parts[n][keys[n]].count("\n") + 1 if keeps_its_lines else len(lines)
+        edited[n] = parts[n] | {keys[n]: "\n".join(lines[:size])}
+        lines = lines[size:]
+    return [part for n, part in enumerate(edited) if n not in keys or part[keys[n]]]
+
+
+def _edit_for(actor: Actor, message: Message, changes: dict[str, Any]) -> Edit | None:
+    """None if nothing would differ."""
+    body = dict(message.body)
+    if "content" in changes:
+        body["content"] = changes["content"]
+    metadata = limits.check_metadata(changes.get("metadata", message.metadata))
+    edited = draft(actor.project, message.role, body, metadata=metadata)
+    has_new_body = message.body not in (body, edited.body)
+    has_new_metadata = message.metadata not in (metadata, edited.metadata)
+    if not (has_new_body or has_new_metadata):
+        return None
+    return Edit(
+        body=edited.body if has_new_body else None,
+        metadata=edited.metadata if has_new_metadata else None,
+        fingerprints=edited.fingerprints,
+    )
 
 
 def edit_message(
@@ -50,45 +66,20 @@ def edit_message(
     warnings: list[str] | None = None,
     **changes: Any,
 ) -> Message:
-    """`changes` may hold `content` and `metadata`. The message keeps its place and its date."""
-    session = message.session
-    actor.require(Permission.WRITE, session.user)
+    """`changes` may hold `content` and `metadata`. It keeps its place and its date."""
+    actor.require(Permission.WRITE, message.session.user)
     check_body(changes, field="")
     with transaction.atomic():
-        current = sessions.lock(session).messages.filter(pk=message.pk).first()
-        if current is None:
-            raise NotFound("This message was deleted in the meantime.")
+        session = sessions.lock(message.session)
+        current = sessions.message_in(session, message.pk)
         if expected_version not in (None, current.version):
             raise Conflict(
                 f"Someone changed this message: it is now at version {current.version}.",
                 field="version",
             )
-        body = current.body | (
-            {"content": changes["content"]} if "content" in changes else {}
-        )
-        metadata = limits.check_metadata(changes.get("metadata", current.metadata))
-        edited = draft(actor.project, current.role, body, metadata=metadata)
-        changed = [
-            name
-            for name in ("body", "metadata")
-            if getattr(edited, name) != getattr(current, name)
-        ]
-        if not changed:
+        if (edit := _edit_for(actor, current, changes)) is None:
             return current
-        current.body, current.metadata = edited.body, edited.metadata
-        current.version, current.edited_at = current.version + 1, timezone.now()
-        if "body" in changed:
-            current.fingerprints += f" {edited.fingerprints}"
-            if current.learning in (
-                Message.Learning.DONE,
-                Message.Learning.WAITING_FOR_MODEL,
-            ):
-                current.learning, current.lessons = Message.Learning.WAITING, []
-        current.save()
-        if "body" in changed:
-            _withdraw_unsaid_facts(current)
-            passages.reindex(session, session.messages.filter(pk=current.pk))
-            history.invalidate(session, warnings)
+        change_messages(session, [current], edit, warnings)
         audit.record(
             actor,
             "message.edit",

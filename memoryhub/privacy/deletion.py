@@ -1,6 +1,6 @@
-"""Deletes messages and sessions, with the facts, prompts and stored histories that came from them."""
+"""Deletes messages and sessions, with the facts, prompts and copies made from them."""
 
-from collections.abc import Collection
+from collections.abc import Callable
 from contextlib import suppress
 
 from django.db import transaction
@@ -8,102 +8,125 @@ from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
-from memoryhub.conversations import history, passages, sessions
-from memoryhub.conversations.contexts import scrub_refs, scrub_turns
-from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
-from memoryhub.core.database import batches
+from memoryhub.changes.kinds import Remove
+from memoryhub.changes.messages import change_messages
+from memoryhub.conversations import history, sessions
+from memoryhub.conversations.models import Context, Message, Session
+from memoryhub.conversations.sessions import LockedSession
+from memoryhub.core import pacing
+from memoryhub.core.database import in_order
 from memoryhub.core.errors import NotFound
-from memoryhub.memories import records
+from memoryhub.memories import copies
 from memoryhub.memories.editing import delete_memory
-from memoryhub.memories.models import Memory, Retraction, Source
-from memoryhub.memories.orphans import sole_source_facts
+from memoryhub.memories.models import Memory
+from memoryhub.memories.orphans import facts_only_from
+from memoryhub.privacy import losses
 
-REMEMBERED_DELETIONS = 3000
-
-
-def facts_only_from(messages: QuerySet[Message]) -> QuerySet[Memory]:
-    return sole_source_facts(Source.objects.filter(message__in=messages.values("pk")))
-
-
-def remove_facts_only_from(
-    messages: QuerySet[Message], warnings: list[str] | None = None
-) -> int:
-    facts = list(facts_only_from(messages))
-    for memory in facts:
-        records.remove(memory, warnings=warnings)
-    return len(facts)
-
-
-def _drop(messages: QuerySet[Message]) -> None:
-    for batch in batches(list(messages.values_list("pk", "public_id"))):
-        pks = [pk for pk, _ in batch]
-        scrub_refs(ref for _, ref in batch)
-        # Left behind, they would keep the same words from being learned if they are posted again.
-        Retraction.objects.filter(message__in=pks).delete()
-        Message.objects.filter(pk__in=pks).only("pk").delete()
-
-
-def remove_messages(
-    session: Session, seqs: Collection[int], warnings: list[str] | None = None
-) -> None:
-    """From a locked session. Facts learned from them are the caller's to remove or keep."""
-    messages = session.messages.filter(seq__in=seqs)
-    seen_by_client = messages.filter(replaced=False).exclude(role__in=INSTRUCTION_ROLES)
-    marks = seen_by_client.exclude(origin=Message.Origin.MEMORY_TOOL).values_list(
-        "seq", "role", "fingerprints"
-    )
-    session.deleted_turns = sorted([*session.deleted_turns, *map(list, marks)])[
-        -REMEMBERED_DELETIONS:
-    ]
-    session.message_count -= messages.count()
-    session.save(update_fields=["deleted_turns", "message_count"])
-    scrub_turns(session, set(seqs))
-    _drop(messages)
-    passages.forget_cached(session.user_id)
-    history.invalidate(session, warnings)
-
-
-def remove_session(session: Session, warnings: list[str] | None = None) -> None:
-    """A locked one. Facts learned from it are the caller's to remove or keep."""
-    _drop(session.messages.all())
-    history.discard_stored(session, warnings)
-    passages.forget_cached(session.user_id)
-    session.contexts.only("pk").delete()
-    Session.objects.filter(pk=session.pk).delete()
+ROWS_PER_STEP = 200
 
 
 @transaction.atomic
 def delete_message(
     actor: Actor, message: Message, warnings: list[str] | None = None
 ) -> None:
-    session = message.session
-    actor.require(Permission.WRITE, session.user)
-    sessions.lock(session)
-    facts = remove_facts_only_from(session.messages.filter(pk=message.pk), warnings)
-    remove_messages(session, [message.seq], warnings)
+    actor.require(Permission.WRITE, message.session.user)
+    session = sessions.lock(message.session)
+    current = sessions.message_in(session, message.pk)
+    facts = facts_only_from([current]).count()
+    change_messages(session, [current], Remove(), warnings)
     audit.record(
         actor, "message.delete", message.public_id, user=session.user, memories=facts
     )
 
 
-@transaction.atomic
+class SessionRemoval:
+    """Removes a session in short steps, so that a long one doesn't hold up chat.
+
+    Most take a single step. A message that arrives between two steps stays, and keeps
+    its session.
+    """
+
+    def __init__(
+        self, session: Session, change: Remove, warnings: list[str] | None = None
+    ) -> None:
+        self.session, self.change, self.warnings = session, change, warnings
+        self._last_seq = 0
+        self._forks: list[Session] = []
+        self._copied_to: dict[int, Session] = {}
+
+    def run(self, may_begin: Callable[[LockedSession], bool]) -> bool:
+        """Returns False, with nothing removed, if `may_begin` says no under the lock."""
+        with pacing.step():
+            session = sessions.lock(self.session)
+            if not may_begin(session):
+                return False
+            self._last_seq = session.last_seq
+            self._forks = [fork.session for fork in losses.forks_of([session.pk])]
+            is_done = self._step(session)
+        while not is_done:
+            with pacing.step():
+                is_done = self._step(sessions.lock(self.session))
+        self._remove_copies()
+        return True
+
+    def _step(self, session: LockedSession) -> bool:
+        """Removes a bounded part, and says whether that was the last."""
+        # The prompts first, or each would be scrubbed of every message in turn.
+        earlier = session.contexts.exclude(question_seq__gt=self._last_seq)
+        context_pks = list(earlier.values_list("pk", flat=True)[:ROWS_PER_STEP])
+        Context.objects.filter(pk__in=context_pks).only("pk").delete()
+        if len(context_pks) == ROWS_PER_STEP:
+            return False
+
+        counted = session.messages.filter(seq__lte=self._last_seq)
+        messages = list(counted.order_by("seq")[:ROWS_PER_STEP])
+        for found in copies.of_messages(session.user_id, messages):
+            self._copied_to[found[0].session_id] = found[0].session
+        change_messages(session, messages, self.change, self.warnings)
+        if counted.exists():
+            return False
+
+        if session.last_seq == self._last_seq:
+            history.discard_stored(session, self.warnings)
+            Session.objects.filter(pk=session.pk).delete()
+        return True
+
+    def _remove_copies(self) -> None:
+        """A handed-over reply goes with its conversation, as does a copy left empty."""
+        for fork in self._forks:
+            with suppress(NotFound):
+                SessionRemoval(fork, self.change, self.warnings).run(lambda _: True)
+        for copy in self._copied_to.values():
+            with suppress(NotFound):
+                removal = SessionRemoval(copy, self.change, self.warnings)
+                removal.run(lambda locked: locked.message_count == 0)
+
+
 def delete_session(
-    actor: Actor, session: Session, warnings: list[str] | None = None
-) -> None:
+    actor: Actor,
+    session: Session,
+    warnings: list[str] | None = None,
+    *,
+    only_if: Callable[[], bool] = lambda: True,
+) -> bool:
+    """Says whether it was deleted. `only_if` is asked under the session's lock."""
     actor.require(Permission.WRITE, session.user)
-    sessions.lock(session)
-    counts = {
-        "messages": session.message_count,
-        "memories": remove_facts_only_from(session.messages.all(), warnings),
-    }
-    remove_session(session, warnings)
-    audit.record(
-        actor,
-        "session.delete",
-        f"session:{session.pk}",
-        user=session.user,
-        counts=counts,
-    )
+
+    def begin(locked: LockedSession) -> bool:
+        if not only_if():
+            return False
+        # With the first step, so that a deletion that is cut off is on record too.
+        audit.record(
+            actor,
+            "session.delete",
+            f"session:{locked.pk}",
+            user=locked.user,
+            messages=locked.message_count,
+            memories=facts_only_from(locked.messages.all()).count(),
+        )
+        return True
+
+    return SessionRemoval(session, Remove(), warnings).run(begin)
 
 
 def delete_all(
@@ -111,14 +134,15 @@ def delete_all(
     rows: QuerySet[Session] | QuerySet[Memory],
     warnings: list[str] | None = None,
 ) -> int:
-    """One transaction for each, so that a large purge doesn't hold up chat."""
+    """Deletes what matches now, one row at a time, and returns how many went."""
+    newest = rows.order_by("-pk").values_list("pk", flat=True).first() or 0
     deleted = 0
-    for batch in batches(list(rows.values_list("pk", flat=True))):
-        for row in rows.filter(pk__in=batch).select_related("user", "project"):
-            with suppress(NotFound):
-                if isinstance(row, Session):
-                    delete_session(actor, row, warnings)
-                else:
+    for row in in_order(rows.filter(pk__lte=newest).select_related("user", "project")):
+        with suppress(NotFound):
+            if isinstance(row, Session):
+                delete_session(actor, row, warnings)
+            else:
+                with pacing.step():
                     delete_memory(actor, row, warnings)
-                deleted += 1
+            deleted += 1
     return deleted

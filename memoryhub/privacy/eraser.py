@@ -1,9 +1,7 @@
 """Carries out an approved erasure. Every step can be repeated, so it resumes after any interruption."""
 
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import transaction
@@ -16,11 +14,13 @@ from memoryhub.chat.resend import exchange_marks
 from memoryhub.conversations import history
 from memoryhub.conversations.models import ErasedMark, Session
 from memoryhub.conversations.sessions import erased_session_mark, erased_user_mark
-from memoryhub.core.database import batches, in_order, let_others_write
+from memoryhub.core import pacing
+from memoryhub.core.database import batches, in_order
 from memoryhub.core.health import tolerate
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import scope_key
+from memoryhub.ownership.registry import owned_models, rows_of
 from memoryhub.privacy import inventory, storage
 from memoryhub.privacy.models import Erasure
 from memoryhub.providers.embeddings import embedder
@@ -34,14 +34,6 @@ from memoryhub.transfer.uploads import remove_finished_files
 BATCH = 500
 RETRYING = "The erasure goes on when it returns."
 _running = threading.Lock()
-
-
-@contextmanager
-def _step() -> Iterator[None]:
-    started = time.monotonic()
-    with transaction.atomic():
-        yield
-    let_others_write(min(time.monotonic() - started, 0.2))
 
 
 def _marks(erasure: Erasure) -> Iterator[str]:
@@ -71,26 +63,25 @@ def _marks(erasure: Erasure) -> Iterator[str]:
 def _mark_sessions(erasure: Erasure) -> None:
     """Leaves digests by which a resent conversation is refused."""
     for marks in batches(_marks(erasure), BATCH):
-        with _step():
+        with pacing.step():
             ErasedMark.objects.bulk_create(
                 [ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True
             )
 
 
 def _delete_rows(erasure: Erasure) -> None:
-    for holding in inventory.HOLDINGS:
-        while pks := list(
-            holding.rows(erasure.user_pks).values_list("pk", flat=True)[:BATCH]
-        ):
-            rows = holding.model._default_manager.filter(pk__in=pks)
-            with _step():
-                for row in rows if holding.model in (Session, Memory) else ():
-                    if isinstance(row, Session):
-                        row.project = erasure.project
-                        history.discard_stored(row)
-                    elif isinstance(row, Memory):
-                        indexing.remove_from_store(row)
-                rows.only("pk").delete()
+    # Each before what it points to, so that no delete cascades into an unbounded one.
+    for model in reversed(owned_models()):
+        remaining = rows_of(model, erasure.user_pks).values_list("pk", flat=True)
+        while pks := list(remaining[:BATCH]):
+            with pacing.step():
+                if model is Session:
+                    for session in erasure.project.sessions.filter(pk__in=pks):
+                        history.discard_stored(session)
+                if model is Memory:
+                    for memory in Memory.objects.filter(pk__in=pks).defer("vector"):
+                        indexing.remove_from_store(memory)
+                model.objects.filter(pk__in=pks).only("pk").delete()
 
 
 def _erased_histories(erasure: Erasure, backend: NamedBackend) -> list[str]:

@@ -7,8 +7,9 @@ from django.db.models import Q, QuerySet, TextField
 from django.db.models.functions import Cast
 
 from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import EndUser
-from memoryhub.accounts.users import find_user, lock_user
+from memoryhub.accounts.users import find_user
 from memoryhub.audit import log as audit
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import Note, Session
@@ -72,6 +73,12 @@ def user_to_erase(actor: Actor, user_id: str) -> EndUser:
     )
 
 
+def _what_goes(actor: Actor, user_pks: list[int]) -> dict[str, int]:
+    # There is no telling whom a file mentions, so every one that is still stored goes.
+    uploads = actor.project.uploads.filter(has_file=True).count()
+    return inventory.count(user_pks) | {"uploads": uploads}
+
+
 def preview(actor: Actor, user: EndUser) -> Erasure:
     """Unsaved."""
     actor.require(Permission.REQUEST_ERASURE)
@@ -81,7 +88,7 @@ def preview(actor: Actor, user: EndUser) -> Erasure:
         subject=audit.subject_digest(actor.project.pk, user.external_id),
         user_pks=user_pks,
         status=Status.PREVIEW,
-        counts=inventory.count(user_pks),
+        counts=_what_goes(actor, user_pks),
         requested_by=actor.name,
     )
 
@@ -165,9 +172,8 @@ def approve(actor: Actor, erasure: Erasure) -> Erasure:
         .distinct()
     )
     erasure.backends = sorted({"database", *used} - {""})
-    erasure.counts, erasure.status = inventory.count(erasure.user_pks), Status.RUNNING
-    # There is no telling whom a file mentions, so every one that is still stored goes.
-    erasure.counts["uploads"] = actor.project.uploads.filter(has_file=True).count()
+    erasure.counts = _what_goes(actor, erasure.user_pks)
+    erasure.status = Status.RUNNING
     withdraw(
         actor.project.uploads.all(),
         "An erasure removed the stored file. Upload it again.",

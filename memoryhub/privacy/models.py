@@ -44,3 +44,47 @@ class Erasure(models.Model):
         return first | {
             kind: count for kind, count in sorted(self.counts.items()) if count
         }
+
+
+class Tally(models.Model):
+    """The rows that a confirmation counted, and how far the action on them has got."""
+
+    class Action(models.TextChoices):
+        DELETE_SESSIONS = "delete_sessions"
+        DELETE_MESSAGES = "delete_messages"
+        DELETE_MEMORIES = "delete_memories"
+        MUTE_MEMORIES = "mute_memories"
+
+    class Status(models.TextChoices):
+        COUNTED = "counted"
+        RUNNING = "running"
+        DONE = "done"
+
+    public_id = models.CharField(max_length=40, unique=True, default=ids.tally_id)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="tallies")
+    action = models.CharField(max_length=20, choices=Action)
+    status = models.CharField(
+        max_length=10, choices=Status, default=Status.COUNTED, db_index=True
+    )
+    author = models.CharField(max_length=200)
+    author_pk = models.BigIntegerField(null=True)
+    total = models.PositiveIntegerField()
+    done = models.PositiveIntegerField(default=0)
+    spared = models.PositiveIntegerField(default=0)
+    gone = models.PositiveIntegerField(default=0)
+    # Set while a process is working on it.
+    worked_at = models.DateTimeField(null=True)
+    created_at = models.DateTimeField(default=timezone.now)
+    # By primary key: each counted row, and each fact that would go with them.
+    marks = models.JSONField(default=dict)
+    fact_marks = models.JSONField(default=dict)
+
+    class Meta:
+        verbose_name_plural = "tallies"
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def handled(self) -> int:
+        return self.done + self.spared + self.gone

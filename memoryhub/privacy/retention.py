@@ -1,91 +1,126 @@
-"""Deletes what has outlived its project's or agent's limit. Nothing expires until a limit is set."""
+"""Deletes what has outlived its project's or agent's limit.
+
+Nothing expires until a limit is set. A conversation with an open flag is held back.
+"""
 
 from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission, system_actor
+from memoryhub.accounts.locks import lock_owner
 from memoryhub.accounts.models import Project
-from memoryhub.accounts.users import lock_owner
+from memoryhub.agents.models import Agent
 from memoryhub.audit import log as audit
 from memoryhub.audit.models import AuditEntry
+from memoryhub.changes.kinds import Remove
+from memoryhub.changes.messages import change_messages
 from memoryhub.conversations import sessions
-from memoryhub.conversations.models import Context, Message
+from memoryhub.conversations.models import Context, Flag, Message, Session
+from memoryhub.conversations.sessions import LockedSession
+from memoryhub.core import pacing
+from memoryhub.core.database import batches
 from memoryhub.core.errors import Gone, Invalid, NotFound
 from memoryhub.memories import records
 from memoryhub.memories.models import Memory
-from memoryhub.privacy import storage
-from memoryhub.privacy.deletion import remove_messages, remove_session
+from memoryhub.privacy import losses, storage
+from memoryhub.privacy.deletion import ROWS_PER_STEP, SessionRemoval
 
-BATCH = 500
 MOST_DAYS = 36_500
 Limits = Mapping[str, int | None]
+# Facts outlive the transcripts that they came from: they have a limit of their own.
+EXPIRE = Remove(keeps_facts=True)
+MESSAGES = Message.ownership.label
+PROMPTS = Context.ownership.label
+MEMORIES = Memory.ownership.label
+AUDIT_ENTRIES = "audit_entries"
+
+
+def _older_than(days: int, date: str) -> Q:
+    return Q(**{f"{date}__lt": timezone.now() - timedelta(days=days)})
 
 
 @dataclass(frozen=True)
 class Policy:
-    """Days by name (`transcript_days`, `memory_days`, `audit_days`), for the project and by agent's pk."""
+    """Limits for the project, and by each agent's primary key.
+
+    The limits are `transcript_days`, `memory_days` and, for a project, `audit_days`.
+    """
 
     project: Limits
     agents: Mapping[int, Limits] = field(default_factory=dict)
 
     def overdue(self, limit: str, date: str, agent: str = "") -> Q:
-        def older(days: int) -> Q:
-            return Q(**{f"{date}__lt": timezone.now() - timedelta(days=days)})
-
-        own = {
-            pk: days
-            for pk, limits in self.agents.items()
-            if agent and (days := limits.get(limit))
-        }
+        """The rows whose `date` is past the limit. `agent` leads to their agent."""
         due = Q(pk__in=[])
-        for pk, days in own.items():
-            due |= older(days) & Q(**{agent: pk})
-        if general := self.project.get(limit):
-            due |= older(general) & ~Q(**{f"{agent or 'pk'}__in": list(own)})
+        has_own_limit = Q(pk__in=[])
+        for pk, limits in self.agents.items():
+            if agent and (days := limits.get(limit)):
+                due |= Q(**{agent: pk}) & _older_than(days, date)
+                has_own_limit |= Q(**{agent: pk})
+        if days := self.project.get(limit):
+            due |= ~has_own_limit & _older_than(days, date)
         return due
 
 
+def _limits_of(holder: Project | Agent, *names: str) -> Limits:
+    return {name: getattr(holder, name) for name in names}
+
+
 def policy_of(project: Project) -> Policy:
-    limits = {
-        name: getattr(project, name)
-        for name in ("transcript_days", "memory_days", "audit_days")
-    }
-    agents = project.agents.values_list("pk", "transcript_days", "memory_days")
+    names = ("transcript_days", "memory_days")
     return Policy(
-        limits,
-        {
-            pk: {"transcript_days": said, "memory_days": kept}
-            for pk, said, kept in agents
-        },
+        _limits_of(project, *names, "audit_days"),
+        {agent.pk: _limits_of(agent, *names) for agent in project.agents.all()},
     )
 
 
-def _due(project: Project, policy: Policy) -> dict[str, QuerySet[Any]]:
-    # Memories that belong to no user are the agents' configuration, so only their own expiry applies.
-    stale = policy.overdue("memory_days", "stated_at", "learned_by") & Q(
-        user__isnull=False
-    )
-    return {
-        "messages": Message.objects.filter(
+class Overdue:
+    """The rows that a policy would delete now."""
+
+    def __init__(self, project: Project, policy: Policy) -> None:
+        flagged = Flag.objects.filter(verdict=Flag.Verdict.OPEN).values("session")
+        old_messages = Message.objects.filter(
             policy.overdue("transcript_days", "created_at", "session__agent"),
             session__project=project,
-        ),
-        "contexts": project.contexts.filter(
+        ).exclude(session__user__erasing=True)
+        old_contexts = project.contexts.filter(
             policy.overdue("transcript_days", "created_at", "agent_version__agent")
-        ),
-        "memories": project.memories.filter(stale | Q(expires_at__lte=timezone.now())),
-        "audit_entries": audit.entries(project.pk).filter(
+        )
+        self.messages = old_messages.exclude(session__in=flagged)
+        self.contexts = old_contexts.exclude(session__in=flagged)
+        self.held_back = old_messages.filter(session__in=flagged).values("session")
+
+        # Memories with no user are the agents' settings: only their own expiry applies.
+        stale = policy.overdue("memory_days", "stated_at", "learned_by")
+        self.memories = project.memories.filter(
+            (stale & Q(user__isnull=False)) | Q(expires_at__lte=timezone.now())
+        )
+        self.audit_entries = audit.entries(project.pk).filter(
             policy.overdue("audit_days", "created_at")
-        ),
-    }
+        )
+
+    def whole_sessions(self) -> list[int]:
+        """The sessions in which every message is overdue."""
+        by_session = self.messages.values_list("session", "session__message_count")
+        return [
+            pk
+            for pk, held, due in by_session.annotate(due=Count("pk")).order_by()
+            if due == held
+        ]
+
+
+@dataclass(frozen=True)
+class Preview:
+    counts: dict[str, int]
+    # Conversations with overdue messages that an open flag keeps.
+    held_back: int
 
 
 def _check(policy: Policy) -> None:
@@ -98,10 +133,20 @@ def _check(policy: Policy) -> None:
                 )
 
 
-def preview(actor: Actor, policy: Policy) -> dict[str, int]:
+def preview(actor: Actor, policy: Policy) -> Preview:
     actor.require(Permission.ADMINISTER)
     _check(policy)
-    return {kind: rows.count() for kind, rows in _due(actor.project, policy).items()}
+    overdue = Overdue(actor.project, policy)
+    whole = overdue.whole_sessions()
+    counts = losses.of_sessions_alone(whole)
+    counts[MESSAGES] = overdue.messages.count()
+    # Those of the whole sessions are counted already, whatever their age.
+    counts[PROMPTS] += overdue.contexts.count() - sum(
+        overdue.contexts.filter(session__in=batch).count() for batch in batches(whole)
+    )
+    counts[MEMORIES] = overdue.memories.count()
+    counts[AUDIT_ENTRIES] = overdue.audit_entries.count()
+    return Preview(dict(counts), overdue.held_back.distinct().count())
 
 
 @transaction.atomic
@@ -112,59 +157,64 @@ def set_policy(actor: Actor, policy: Policy) -> None:
     for pk, limits in policy.agents.items():
         actor.project.agents.filter(pk=pk).update(**limits)
     actor.project.refresh_from_db()
-    audit.record(
-        actor,
-        "retention.set",
-        counts={name: days or 0 for name, days in policy.project.items()},
-    )
+    days_by_name = {name: days or 0 for name, days in policy.project.items()}
+    audit.record(actor, "retention.set", counts=days_by_name)
 
 
-def _expire_messages(project: Project, due: QuerySet[Message]) -> int:
-    """Facts outlive the transcripts that they came from: they have a limit of their own."""
-    rows = list(
-        due.exclude(session__user__erasing=True).values_list("session", "seq")[:BATCH]
-    )
-    for session in project.sessions.filter(pk__in={pk for pk, _ in rows}):
-        with suppress(Gone, NotFound), transaction.atomic():
-            seqs = [seq for pk, seq in rows if pk == session.pk]
-            if len(seqs) == sessions.lock(session).message_count:
-                remove_session(session)
-            else:
-                remove_messages(session, seqs)
-    return len(rows)
+def _expire_session(session: Session, overdue: Overdue, removed: Counter[str]) -> None:
+    # Read under the lock each time, since a flag or a message may have come.
+    due = overdue.messages.filter(session=session)
+
+    def is_wholly_due(locked: LockedSession) -> bool:
+        if not 0 < locked.message_count == due.count():
+            return False
+        removed.update(losses.of_sessions_alone([locked.pk]))
+        return True
+
+    if SessionRemoval(session, EXPIRE).run(is_wholly_due):
+        return
+    while True:
+        with pacing.step():
+            locked = sessions.lock(session)
+            messages = list(due.order_by("seq")[:ROWS_PER_STEP])
+            change_messages(locked, messages, EXPIRE)
+        removed[MESSAGES] += len(messages)
+        if len(messages) < ROWS_PER_STEP:
+            return
 
 
-def _expire_memories(due: QuerySet[Memory]) -> int:
-    memories = list(due.defer("vector")[:BATCH])
-    for memory in memories:
-        with suppress(Gone), transaction.atomic():
-            lock_owner(memory.project_id, memory.user_id)
-            if due.filter(pk=memory.pk).exists():
-                records.remove(memory)
-    return len(memories)
+def _expire_memories(due: QuerySet[Memory], removed: Counter[str]) -> None:
+    for pk, project_pk, user_pk in list(
+        due.order_by("-pk").values_list("pk", "project", "user")
+    ):
+        with suppress(Gone), pacing.step():
+            owner = lock_owner(project_pk, user_pk)
+            still_due = list(due.filter(pk=pk).defer("vector"))
+            records.remove(owner, still_due)
+            removed[MEMORIES] += len(still_due)
 
 
 def enforce(project: Project) -> dict[str, int]:
-    due, total = _due(project, policy_of(project)), Counter[str]()
-    while True:
-        contexts, entries = (
-            list(due[kind].values_list("pk", flat=True)[:BATCH])
-            for kind in ("contexts", "audit_entries")
-        )
-        Context.objects.filter(pk__in=contexts).only("pk").delete()
-        done = {
-            "contexts": len(contexts),
-            "audit_entries": AuditEntry.objects.filter(pk__in=entries).expire(),
-            "messages": _expire_messages(project, due["messages"]),
-            "memories": _expire_memories(due["memories"]),
-        }
-        total.update(done)
-        if max(done.values()) < BATCH:
-            break
-    if total := +total:
-        audit.record(system_actor(project, "retention"), "retention.run", counts=total)
+    """Deletes what is overdue, and returns the counts, named as in the preview."""
+    overdue, removed = Overdue(project, policy_of(project)), Counter[str]()
+    # Newest first: a sandbox copy is then counted before it follows its original.
+    session_pks = set(overdue.messages.values_list("session", flat=True).distinct())
+    for pk in sorted(session_pks, reverse=True):
+        with suppress(Session.DoesNotExist, Gone, NotFound):
+            _expire_session(project.sessions.get(pk=pk), overdue, removed)
+    _expire_memories(overdue.memories, removed)
+    while pks := list(overdue.contexts.values_list("pk", flat=True)[:ROWS_PER_STEP]):
+        with pacing.step():
+            Context.objects.filter(pk__in=pks).only("pk").delete()
+        removed[PROMPTS] += len(pks)
+    while pks := list(overdue.audit_entries.values_list("pk", flat=True)[:1000]):
+        with pacing.step():
+            removed[AUDIT_ENTRIES] += AuditEntry.objects.filter(pk__in=pks).expire()
+
+    if counts := dict(+removed):
+        audit.record(system_actor(project, "retention"), "retention.run", counts=counts)
         storage.scrub_files()
-    return dict(total)
+    return counts
 
 
 def enforce_all() -> None:

@@ -1,218 +1,162 @@
 """Applies one rewrite to stored text, and to every copy and derivative of it."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from django.db import transaction
 from django.db.models import QuerySet
 
+from memoryhub.accounts.locks import LockedOwner, lock_owner
 from memoryhub.accounts.models import EndUser, Project
-from memoryhub.accounts.users import lock_owner
-from memoryhub.chat.quoting import quote
-from memoryhub.conversations import history, passages, sessions
-from memoryhub.conversations.contexts import scrub_items
-from memoryhub.conversations.incoming import fingerprint
+from memoryhub.changes import facts, kinds
+from memoryhub.changes.messages import change_messages
+from memoryhub.conversations import passages, sessions
 from memoryhub.conversations.models import Context, ContextItem, Message, Session
+from memoryhub.core import pacing
 from memoryhub.core.database import batches, in_order
-from memoryhub.core.errors import NotFound
-from memoryhub.core.queue import Job, enqueue
+from memoryhub.core.errors import Gone, NotFound
 from memoryhub.memories import records
-from memoryhub.memories.models import Memory, Source
+from memoryhub.memories.models import Memory
 from memoryhub.memories.orphans import sole_source_facts
 from memoryhub.memories.scopes import Scope
-from memoryhub.text.masking import Rewrite, rewrite_json, rewrite_values
-from memoryhub.workbench.models import Fork, Scenario
+from memoryhub.ownership import registry
+from memoryhub.ownership.registry import OwnedModel
+from memoryhub.text.masking import Rewrite
 
-MEMORY_TEXT = ("content", "description", "name", "tags", "metadata")
+ROWS_PER_STEP = 50
+# The names under which some kinds of record are counted together.
+COUNTED_AS = {
+    "users": "profiles",
+    "contexts": "prompts",
+    "context_items": "prompts",
+    "flags": "notes",
+    "forks": "notes",
+    "scenario_runs": "scenarios",
+}
+
+
+@dataclass(frozen=True)
+class Holder:
+    """Whose rows are rewritten together: a user's, or those that have no user."""
+
+    project_pk: int
+    user_pk: int | None
+    # Narrows what has no user to one session.
+    session_pk: int | None = None
+
+    def rows(self, model: OwnedModel) -> QuerySet[Any]:
+        if self.user_pk is not None:
+            return registry.rows_of(model, [self.user_pk])
+        rows = registry.rows_of_nobody(model, self.project_pk)
+        if self.session_pk is None:
+            return rows
+        path = "pk" if model is Session else registry.cascade_path(model, Session)
+        return rows.filter(**{path: self.session_pk}) if path else rows.none()
+
+
+def holders_in(project: Project) -> Iterator[Holder]:
+    for user in in_order(project.users.filter(erasing=False).only("pk")):
+        yield Holder(project.pk, user.pk)
+    yield Holder(project.pk, None)
+
+
+def holders_around(session: Session) -> list[Holder]:
+    """Where text from this session can have gone."""
+    if session.user_id is None:
+        return [Holder(session.project_id, None, session.pk)]
+    copies = EndUser.objects.filter(copy_of=session.user_id).values_list(
+        "pk", flat=True
+    )
+    return [Holder(session.project_id, pk) for pk in [session.user_id, *copies]]
 
 
 @dataclass
 class Rewriter:
-    rewrite: Rewrite
-    dry_run: bool = False
+    # Given a row, the rewrite for it: some records are spared some masking rules.
+    rewrite_for: Callable[[Any], Rewrite]
     warnings: list[str] | None = None
-    changed: Counter[str] = field(default_factory=Counter)
+    # Is shown each row that changes, with its new values.
+    observe: Callable[[Any, dict[str, Any]], None] = lambda row, changes: None
+    counts: Counter[str] = field(default_factory=Counter)
 
-    def _changes(self, row: Any, *names: str) -> dict[str, Any]:
-        values = {
-            name: rewrite_json(
-                getattr(row, name), self.rewrite, is_message=name == "body"
-            )
-            for name in names
-        }
-        return {
-            name: value for name, value in values.items() if value != getattr(row, name)
-        }
+    def _changes(self, row: Any) -> dict[str, Any]:
+        return row.rewritten(self.rewrite_for(row))
 
-    def _update(self, kind: str, row: Any, changes: dict[str, Any]) -> None:
-        if changes:
-            self.changed[kind] += 1
-            if not self.dry_run:
-                type(row).objects.filter(pk=row.pk).update(**changes)
+    def _affected(self, holder: Holder, model: OwnedModel) -> Iterator[Any]:
+        """Found without a lock, so that reading a long history holds nobody up."""
+        if model.ownership.all_text:
+            rows = holder.rows(model)
+            rows = rows.defer("vector") if model is Memory else rows
+            yield from (row for row in in_order(rows) if self._changes(row))
 
-    def _rows(self, kind: str, rows: QuerySet[Any], *names: str) -> None:
-        for row in in_order(rows):
-            self._update(kind, row, self._changes(row, *names))
+    def survey(self, holder: Holder) -> bool:
+        """Counts the holder's records that would change, and says if there are any."""
+        found: dict[OwnedModel, set[int]] = {}
+        for model in registry.owned_models():
+            for row in self._affected(holder, model):
+                self.observe(row, self._changes(row))
+                found.setdefault(model, set()).add(row.pk)
+                if isinstance(row, Message):
+                    fragments = facts.holding_fragments(row, self.rewrite_for(row))
+                    lost = sole_source_facts(fragments).values_list("pk", flat=True)
+                    found.setdefault(Memory, set()).update(lost)
+        for model, pks in found.items():
+            kind = model.ownership.kind
+            self.counts[COUNTED_AS.get(kind, kind)] += len(pks)
+        return bool(found)
 
-    def user(self, user: EndUser) -> None:
-        # First, so that a prompt being built from the old text is built again.
-        self._invalidate_prompts(user)
-        for session in in_order(user.sessions.select_related("project")):
-            self.session(session)
-        self.memories(user.memories.all())
-        self._rows("notes", Fork.objects.filter(session__user=user), "note")
-        for scenario in in_order(user.scenarios.all()):
-            self._scenario(scenario)
-        self._rows(
-            "profiles", EndUser.objects.filter(pk=user.pk), "name", "email", "metadata"
-        )
-        self._invalidate_prompts(user)
-        self.contexts(user.contexts.all())
-
-    def _scenario(self, scenario: Scenario) -> None:
-        changes = self._changes(scenario, "name")
-        for name in ("steps", "memories"):
-            if (
-                values := rewrite_values(getattr(scenario, name), self.rewrite)
-            ) != getattr(scenario, name):
-                changes[name] = values
-        self._update("scenarios", scenario, changes)
-        for run in scenario.runs.all():
-            results = rewrite_values(run.results, self.rewrite)
-            self._update(
-                "scenarios", run, {"results": results} if results != run.results else {}
-            )
-
-    def _invalidate_prompts(self, user: EndUser) -> None:
-        if not self.dry_run:
-            passages.forget_cached(user.pk)
-
-    def project(self, project: Project) -> None:
-        for user in in_order(project.users.filter(erasing=False)):
-            self.user(user)
-        for session in in_order(
-            project.sessions.filter(user=None).select_related("project")
-        ):
-            self.session(session)
-        self.memories(project.memories.filter(user=None))
-        self.contexts(project.contexts.filter(user=None))
-
-    def session(self, session: Session) -> None:
-        # Found without a lock, and changed under one, so that a long session doesn't hold up chat.
-        affected = [
-            row.pk for row in in_order(session.messages.all()) if self._affects(row)
-        ]
-        self.changed["messages"] += len(affected)
-        self._rows("notes", session.notes.all(), "text")
-        self._rows("notes", session.flags.all(), "reason")
-        if self.dry_run or not (affected or self._changes(session, "summary")):
+    def apply(self, holder: Holder) -> None:
+        # A prompt that is being built from the old text is then built again.
+        passages.forget_cached(holder.user_pk)
+        if not self.survey(holder):
             return
-        for batch in list(batches(affected, 100)) or [[]]:
-            with suppress(NotFound), transaction.atomic():
-                messages = sessions.lock(session, even_if_erasing=True).messages.filter(
-                    pk__in=batch
-                )
-                for message in messages:
-                    self._message(message)
-                passages.reindex(session, messages)
-                history.invalidate(session, self.warnings)
-                # A summary may paraphrase the text, or hold the half of it that fitted.
-                scrub_items(
-                    ContextItem.objects.filter(
-                        context__session=session, kind=ContextItem.Kind.SUMMARY
-                    )
-                )
-                enqueue(Job.EMBED, session.pk)
+        prompts: tuple[OwnedModel, ...] = (Context, ContextItem)
+        for model in registry.owned_models():
+            if model not in prompts:
+                self._rewrite_all(holder, model)
+        passages.forget_cached(holder.user_pk)
+        # Last, so that none is missed that was recorded in the meantime.
+        for model in prompts:
+            self._rewrite_all(holder, model)
 
-    def _affects(self, message: Message) -> bool:
-        passed_over = [lesson.get("text", "") for lesson in message.lessons]
-        return (
-            bool(self._changes(message, "body", "metadata"))
-            or rewrite_json(passed_over, self.rewrite) != passed_over
-        )
+    def _rewrite_all(self, holder: Holder, model: OwnedModel) -> None:
+        for batch in batches(self._affected(holder, model), ROWS_PER_STEP):
+            with suppress(Gone), pacing.step():
+                owner = lock_owner(holder.project_pk, holder.user_pk)
+                if model is Message:
+                    self._rewrite_messages(batch)
+                    continue
+                for row in model.objects.filter(pk__in=[row.pk for row in batch]):
+                    self._rewrite_row(owner, row)
 
-    def _message(self, message: Message) -> None:
-        before = message.text
-        for name, value in self._changes(message, "body", "metadata").items():
-            setattr(message, name, value)
-        message.lessons = [
-            {key: value for key, value in lesson.items() if key != "text"}
-            for lesson in message.lessons
-        ]
-        message.fingerprints += f" {fingerprint(message)}"
-        message.redacted, message.version = True, message.version + 1
-        message.save()
-        # Sentences, facts and excerpts are pieces of a message, so each may hold just a part of the text.
-        for source in message.sourced.select_related("memory"):
-            pieces = [
-                piece
-                for piece in (source.sentence, source.memory.content)
-                if piece in before
-            ]
-            if any(self.rewrite(piece) not in message.text for piece in pieces):
-                for memory in sole_source_facts(Source.objects.filter(pk=source.pk)):
-                    records.remove(memory, warnings=self.warnings)
-                    self.changed["memories"] += 1
-                Source.objects.filter(pk=source.pk).delete()
-        recalled = ContextItem.objects.filter(ref=message.public_id)
-        partial = [
-            item.pk
-            for item in recalled
-            if self.rewrite(item.content) not in message.text
-        ]
-        scrub_items(recalled.filter(pk__in=partial))
+    def _rewrite_messages(self, found: list[Message]) -> None:
+        change = kinds.Rewrite(self.rewrite_for(found[0]))
+        pks = [message.pk for message in found]
+        for session in Session.objects.filter(pk__in={m.session_id for m in found}):
+            with suppress(NotFound):
+                locked = sessions.lock(session, even_if_erasing=True)
+                current = list(locked.messages.filter(pk__in=pks))
+                change_messages(locked, current, change, self.warnings)
 
-    def memories(self, memories: QuerySet[Memory]) -> None:
-        for memory in in_order(memories.defer("vector")):
-            self._rows("revisions", memory.revisions.all(), "content", "reason")
-            self._rows("sources", memory.sources.all(), "sentence")
-            if self._changes(memory, *MEMORY_TEXT):
-                self.changed["memories"] += 1
-                if not self.dry_run:
-                    self._memory(memory)
+    def _rewrite_row(self, owner: LockedOwner, row: Any) -> None:
+        changes = self._changes(row)
+        if isinstance(row, Memory):
+            self._rewrite_memory(owner, row, changes)
+        elif changes:
+            row.save_rewritten(changes)
 
-    @transaction.atomic
-    def _memory(self, found: Memory) -> None:
-        lock_owner(found.project_id, found.user_id)
-        for memory in Memory.objects.filter(pk=found.pk):
-            changes = self._changes(memory, *MEMORY_TEXT)
-            scope = Scope(memory.project, memory.user, memory.agent)
-            twin = records.find_same(
-                scope, name=memory.name, content=changes.get("content", memory.content)
+    def _rewrite_memory(
+        self, owner: LockedOwner, memory: Memory, changes: dict[str, Any]
+    ) -> None:
+        scope = Scope(memory.project, memory.user, memory.agent)
+        content = changes.get("content", memory.content)
+        twin = records.same_as(scope, name=memory.name, content=content)
+        # A label can't be part of a name, and two memories can't say the same.
+        if "name" in changes or twin not in (None, memory):
+            records.remove(owner, [memory], warnings=self.warnings)
+        else:
+            records.revise(
+                owner, memory, author="redaction", warnings=self.warnings, **changes
             )
-            if "name" in changes or twin not in (None, memory):
-                records.remove(memory, warnings=self.warnings)
-            else:
-                records.revise(
-                    memory,
-                    author="redaction",
-                    reason="",
-                    warnings=self.warnings,
-                    **changes,
-                )
-
-    def contexts(self, contexts: QuerySet[Context]) -> None:
-        for context in in_order(contexts):
-            changes = self._changes(context, "query")
-            window = [
-                [seq, rewrite_json(message, self.rewrite, is_message=True)]
-                for seq, message in context.window
-            ]
-            self._update(
-                "prompts",
-                context,
-                changes | ({"window": window} if window != context.window else {}),
-            )
-            for item in context.items.all():
-                self._item(item)
-
-    def _item(self, item: ContextItem) -> None:
-        changes = self._changes(item, "content")
-        rendered = item.rendered.replace(
-            quote(item.content), quote(changes.get("content", item.content))
-        )
-        if changes or self.rewrite(rendered) != item.rendered:
-            changes |= {"rendered": self.rewrite(rendered)}
-        self._update("prompts", item, changes)

@@ -4,6 +4,7 @@ from threading import Event
 
 from django.db import connection
 
+from memoryhub.core.health import warn
 from memoryhub.core.text_index import MEMORIES, PASSAGES
 
 BLOCKED = "Another reader keeps SQLite's write-ahead log from being emptied."
@@ -34,6 +35,11 @@ def scrub_files() -> bool:
     PASSAGES.drop_deleted_terms()
     MEMORIES.drop_deleted_terms()
     return not connection.in_atomic_block and _empty_log()
+
+
+def scrub_or_warn(warnings: list[str] | None) -> None:
+    if not scrub_files():
+        warn(warnings, f"{BLOCKED} The old text leaves it when that reader is done.")
 
 
 def finish_scrubbing() -> None:

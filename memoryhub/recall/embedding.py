@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 from django.db import connection, transaction
 from django.db.models import F, Max, Q, QuerySet
 
-from memoryhub.accounts.users import lock_user
+from memoryhub.accounts.locks import lock_user
 from memoryhub.conversations.models import Message, Passage, Session
 from memoryhub.conversations.passages import next_stamp, searchable_text
 from memoryhub.core.database import VectorField, release_connection

@@ -12,6 +12,8 @@ class Hit:
     score: float
     signals: dict[str, float]
     relevant: bool
+    # Where that passage lies in the message's searchable text.
+    span: tuple[int, int] = (0, 0)
 
     @property
     def kind(self) -> str:

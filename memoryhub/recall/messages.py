@@ -87,8 +87,10 @@ def search_messages(
     ):
         if message := found.get(pk):
             passage = ranking.best_passage(position)
-            excerpt = searchable_text(message)[
-                passage["start"] : passage["end"]
-            ].strip()
-            hits.append(Hit(message, excerpt, score, signals, bool(relevant[position])))
+            start, end = int(passage["start"]), int(passage["end"])
+            excerpt = searchable_text(message)[start:end].strip()
+            is_relevant = bool(relevant[position])
+            hits.append(
+                Hit(message, excerpt, score, signals, is_relevant, (start, end))
+            )
     return hits

@@ -82,7 +82,9 @@ def load_samples(admin: Actor) -> Project:
     names = ("sample" if number == 1 else f"sample-{number}" for number in count(1))
     project = Project.objects.create(
         name=next(
-            name for name in names if not Project.objects.filter(name=name).exists()
+            name
+            for name in names
+            if not Project.objects.filter(name__iexact=name).exists()
         )
     )
     Membership.objects.create(

@@ -11,7 +11,7 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.summary import summarize_with_model, summary_model
 from memoryhub.core.queue import Job
 from memoryhub.learning.learner import learn
-from memoryhub.privacy import eraser, retention, storage
+from memoryhub.privacy import eraser, retention, storage, tallies
 from memoryhub.providers.embeddings import embedder
 from memoryhub.recall.embedding import catch_up_batch, newest_passage
 from memoryhub.recall.user_index import evict_stale
@@ -75,7 +75,10 @@ class _CatchUpVectors:
 # Each runs in its job's thread, between jobs, so the two never work on one row at once.
 RECOVERY: dict[Job, list[Chore]] = {
     Job.EMBED: [_resume(Job.EMBED, Message.Learning.WAITING)],
-    Job.LEARN: [_resume(Job.LEARN, Message.Learning.WAITING_FOR_MODEL)],
+    Job.LEARN: [
+        _resume(Job.LEARN, Message.Learning.QUEUED),
+        _resume(Job.LEARN, Message.Learning.WAITING_FOR_MODEL),
+    ],
     Job.ERASE: [eraser.resume_all, storage.finish_scrubbing],
 }
 
@@ -86,9 +89,11 @@ OWN_CHORES: list[Chore] = [
 ]
 MODEL_CHORES: list[Chore] = [lambda: embedder().load()]
 VECTOR_CHORES: list[Chore] = [_CatchUpVectors()]
+PURGE_CHORES: list[Chore] = [tallies.resume_all]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]
 SLOW_CHORES: list[Chore] = [
     retention.enforce_all,
+    tallies.drop_old,
     drop_old_records,
     drop_expired_tokens,
 ]

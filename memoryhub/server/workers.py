@@ -88,6 +88,7 @@ def start(role: str, *, run_jobs: bool = True) -> None:
         loops += [
             *(partial(_consume, job) for job in jobs.HANDLERS),
             partial(_repeat, jobs.VECTOR_CHORES, SWEEP_SECONDS),
+            partial(_repeat, jobs.PURGE_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.EXPIRY_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.SLOW_CHORES, SLOW_SWEEP_SECONDS),
         ]

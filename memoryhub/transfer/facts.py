@@ -7,8 +7,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor
+from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import EndUser
-from memoryhub.accounts.users import find_user, lock_user
+from memoryhub.accounts.users import find_user
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.memories.editing import add_memory, checked_fields
 from memoryhub.memories.models import Memory, Retraction

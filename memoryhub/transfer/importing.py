@@ -14,6 +14,8 @@ from memoryhub.core.database import let_others_write
 from memoryhub.core.errors import Invalid
 from memoryhub.transfer import formats
 from memoryhub.transfer.appending import Job
+from memoryhub.transfer.archive.reading import archive_header
+from memoryhub.transfer.archive.restoring import restore
 from memoryhub.transfer.files import TextFile
 from memoryhub.transfer.ledger import Ledger
 from memoryhub.transfer.records import (
@@ -26,7 +28,6 @@ from memoryhub.transfer.records import (
     Skip,
     Undecided,
 )
-from memoryhub.transfer.restoring import archive_header, restore
 from memoryhub.transfer.storing import Storer
 from memoryhub.transfer.unpacking import Source, sources_in
 
@@ -77,7 +78,7 @@ def _restore_if_ours(job: Job, file: Source) -> bool:
             "A MemoryHub export names its own users. Leave the user id out.",
             field="user_id",
         )
-    restore(job.actor, file, header, job.report, dry_run=job.dry_run)
+    restore(job.actor, file, header, job.report, dry_run=job.dry_run, pause=job.pause)
     return True
 
 

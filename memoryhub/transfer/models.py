@@ -41,3 +41,45 @@ class Upload(models.Model):
     @property
     def path(self) -> Path:
         return settings.MEMORYHUB_HOME / "uploads" / str(self.pk)
+
+
+class Restore(models.Model):
+    """An export that is being restored. It goes when the restore is whole."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="restores")
+    # A keyed digest of the export's header.
+    export = models.CharField(max_length=32)
+    # Whether the project had conversations or memories before it began.
+    held_data = models.BooleanField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "export"], name="one_restore_per_export"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Restore {self.pk}"
+
+
+class RestoredBatch(models.Model):
+    """Commits with a batch of records, so that a second run doesn't store it again."""
+
+    restore = models.ForeignKey(Restore, models.CASCADE, related_name="batches")
+    section = models.CharField(max_length=60)
+    number = models.PositiveIntegerField()
+    # The primary keys of the new rows that later sections are restored with.
+    made = models.JSONField(default=list)
+    # [primary key, field, public id] for each link to a row that may come later.
+    links = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["restore", "section", "number"], name="one_note_per_batch"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Restored batch {self.pk}"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from memoryhub.accounts.users import make_way
 from memoryhub.core.errors import Gone, Refusal
 from memoryhub.core.health import warn
 from memoryhub.transfer.appending import Appender, Job
@@ -54,6 +55,7 @@ class Storer:
         appender = None
         try:
             owner = self._owner(record)
+            self._prepare_for(owner)
             if isinstance(record, Fact):
                 self._fact(record, owner, timing)
             else:
@@ -67,6 +69,15 @@ class Storer:
                 self.has_read = True
         if appender and (appender.added or appender.known):
             self.has_read = True
+
+    def _prepare_for(self, owner: Owner) -> None:
+        if self._job.dry_run:
+            return
+        project = self._job.actor.project
+        # A rule that is turned on during a long import applies to the rest of it.
+        project.refresh_from_db(fields=["masking_rules"])
+        if owner.user_id:
+            make_way(project, owner.user_id)
 
     def _owner(self, record: Conversation | Fact) -> Owner:
         owner = owner_of(record.user_ids, self._job.options)

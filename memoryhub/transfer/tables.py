@@ -12,7 +12,7 @@ from django.db.models import QuerySet
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
-from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.core.database import in_order
 from memoryhub.core.errors import Invalid
 
@@ -56,52 +56,53 @@ def csv_lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
         yield line.getvalue()
 
 
-def _said(session: Session) -> Iterator[Message]:
-    return in_order(session.messages.filter(replaced=False), "seq")
+Transcript = tuple[Session, Iterator[Message]]
 
 
-def _cells(sessions: Iterable[Session]) -> Iterator[Iterable[Any]]:
+def _transcripts(
+    sessions: QuerySet[Session], with_prompts: bool
+) -> Iterator[Transcript]:
+    wanted = sessions.exclude(user__erasing=True).select_related("user", "agent")
+    for session in in_order(wanted):
+        messages = session.messages.filter(replaced=False)
+        if not with_prompts:
+            messages = messages.exclude(role__in=INSTRUCTION_ROLES)
+        yield session, in_order(messages, "seq")
+
+
+def _cells(transcripts: Iterable[Transcript]) -> Iterator[Iterable[Any]]:
     yield COLUMNS
-    for session in sessions:
-        owner = [
-            session.external_id,
-            session.user.external_id if session.user else "",
-            session.agent.name,
-        ]
-        for message in _said(session):
-            calls = (
-                json.dumps(message.tool_calls, ensure_ascii=False)
-                if message.tool_calls
-                else ""
-            )
-            said = [
+    for session, messages in transcripts:
+        for message in messages:
+            calls = message.tool_calls
+            yield [
+                session.external_id,
+                session.user.external_id if session.user else "",
+                session.agent.name,
+                message.seq,
+                message.created_at.isoformat(),
                 message.role,
                 message.body.get("name"),
                 message.text,
-                calls,
+                json.dumps(calls, ensure_ascii=False) if calls else "",
                 message.body.get("tool_call_id"),
             ]
-            yield [*owner, message.seq, message.created_at.isoformat(), *said]
 
 
-def _json_lines(sessions: Iterable[Session]) -> Iterator[str]:
-    for session in sessions:
-        owner = {
+def _json_lines(transcripts: Iterable[Transcript]) -> Iterator[str]:
+    for session, messages in transcripts:
+        record = {
             "session_id": session.external_id,
             "user_id": session.user.external_id if session.user else None,
+            "messages": [message.as_sent() for message in messages],
         }
-        yield (
-            json.dumps(
-                owner | {"messages": [message.as_sent() for message in _said(session)]}
-            )
-            + "\n"
-        )
+        yield json.dumps(record) + "\n"
 
 
 def export_conversations(
-    actor: Actor, sessions: QuerySet[Session], kind: str
+    actor: Actor, sessions: QuerySet[Session], kind: str, *, with_prompts: bool = True
 ) -> Iterator[str]:
-    """Turns that a client replaced are left out: these formats have no way to mark them."""
+    """Leaves out turns that a client replaced: these formats can't mark them."""
     actor.require(Permission.EXPORT)
     if kind not in ("jsonl", "csv"):
         raise Invalid("format must be jsonl or csv.", field="format")
@@ -109,7 +110,7 @@ def export_conversations(
     audit.record(
         actor, "session.export", shown=users, sessions=sessions.count(), format=[kind]
     )
-    rows = in_order(
-        sessions.exclude(user__erasing=True).select_related("user", "agent")
-    )
-    return _json_lines(rows) if kind == "jsonl" else csv_lines(_cells(rows))
+    transcripts = _transcripts(sessions, with_prompts)
+    if kind == "jsonl":
+        return _json_lines(transcripts)
+    return csv_lines(_cells(transcripts))

@@ -4,9 +4,12 @@ from django.utils import timezone
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.conversations.models import Session
+from memoryhub.ownership import shapes
+from memoryhub.ownership.declaration import Audience, Ownership
+from memoryhub.ownership.records import OwnedRecord
 
 
-class Fork(models.Model):
+class Fork(OwnedRecord):
     """A real reply that support handed to developers, on a sandbox copy of its user."""
 
     session = models.OneToOneField(Session, models.CASCADE, related_name="fork")
@@ -15,11 +18,21 @@ class Fork(models.Model):
     author = models.CharField(max_length=200)
     created_at = models.DateTimeField(default=timezone.now)
 
+    ownership = Ownership(
+        kind="forks",
+        user="session__user",
+        project="session__project",
+        text={"note": shapes.words},
+        label="handed-over replies",
+        audience=Audience.NOTES,
+        restored_with="session",
+    )
+
     def __str__(self) -> str:
         return f"Fork {self.pk}"
 
 
-class Scenario(models.Model):
+class Scenario(OwnedRecord):
     project = models.ForeignKey(Project, models.CASCADE, related_name="scenarios")
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="scenarios")
     # Whose words it was made from. It is erased and redacted with them.
@@ -35,11 +48,28 @@ class Scenario(models.Model):
     version = models.PositiveIntegerField(default=1)
     created_at = models.DateTimeField(default=timezone.now)
 
+    ownership = Ownership(
+        kind="scenarios",
+        user="user",
+        project="project",
+        text={
+            "name": shapes.words,
+            "steps": shapes.values_only,
+            "memories": shapes.values_only,
+        },
+        quotes_user=True,
+        label="scenarios",
+        change_marker="version",
+        audience=Audience.NOTES,
+        reference=("created_at",),
+        identity=("created_at",),
+    )
+
     def __str__(self) -> str:
         return f"Scenario {self.pk}"
 
 
-class ScenarioRun(models.Model):
+class ScenarioRun(OwnedRecord):
     scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="runs")
     agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+")
     passed = models.BooleanField()
@@ -49,6 +79,17 @@ class ScenarioRun(models.Model):
     results = models.JSONField(default=list)
     seconds = models.FloatField()
     created_at = models.DateTimeField(default=timezone.now)
+
+    ownership = Ownership(
+        kind="scenario_runs",
+        user="scenario__user",
+        project="scenario__project",
+        other_text={"results": shapes.values_only},
+        quotes_user=True,
+        label="recorded runs",
+        audience=Audience.NOTES,
+        restored_with="scenario",
+    )
 
     def __str__(self) -> str:
         return f"Scenario run {self.pk}"

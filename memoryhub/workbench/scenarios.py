@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.utils.text import normalize_newlines
 
 from memoryhub.accounts.actors import Actor, Permission
-from memoryhub.accounts.users import lock_user
+from memoryhub.accounts.locks import lock_user
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.agents.versions import current_version, draft_or_published
 from memoryhub.audit import log as audit
@@ -23,6 +23,7 @@ from memoryhub.memories.models import Memory
 from memoryhub.text.terms import fold
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.comparison import first_question
+from memoryhub.workbench.copying import memories_at
 from memoryhub.workbench.models import Fork, Scenario, ScenarioRun
 from memoryhub.workbench.script import MOST_STEPS, Played, Setup, Step, play, steps_in
 
@@ -48,9 +49,7 @@ def from_playground(actor: Actor, session: Session) -> Scenario:
     if steps and last_reply and last_reply.context:
         steps[-1].must_recall = recalled_facts(last_reply.context)[:1]
     known = [
-        memory
-        for memory in sandbox.memories_at(start)
-        if memory.status == Memory.Status.ACTIVE
+        memory for memory in memories_at(start) if memory.status == Memory.Status.ACTIVE
     ]
     return Scenario(
         project=actor.project,

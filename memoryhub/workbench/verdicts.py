@@ -69,5 +69,6 @@ BY_WITHHOLDING = {
 NOT_READ: dict[str, str] = {
     Message.Learning.SKIPPED: "Learning was off for this message",
     Message.Learning.WAITING: "The message is still waiting to be read",
+    Message.Learning.QUEUED: "The message is still waiting to be read",
     Message.Learning.WAITING_FOR_MODEL: "The message is still waiting for the model",
 }

@@ -3,15 +3,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
-from django.db import DatabaseError, connection
 
 from memoryhub import Memory
 from memoryhub.accounts.models import EndUser
-from memoryhub.accounts.users import ensure_user, find_user
+from memoryhub.accounts.users import ensure_user
 from memoryhub.transfer.importing import import_file
 from memoryhub.transfer.records import Options
 from memoryhub.workbench import sandbox
-from tests.accounts.helpers import run_data_migration
 from tests.clients import Api, user
 
 
@@ -40,15 +38,10 @@ def store_under_typed_id(api, **profile):
     EndUser.objects.update(is_test=True)
 
 
-def upgrade():
-    run_data_migration("0005_reserve_test_user_ids")
-
-
-@pytest.fixture(params=["new", "upgraded"])
+@pytest.fixture(params=["reserved id", "typed id"])
 def test_alice(request, api, actor):
-    if request.param == "upgraded":
+    if request.param == "typed id":
         store_under_typed_id(api)
-        upgrade()
         return EndUser.objects.get()
     alice = ensure_user(actor, "alice", is_test=True)
     api.append("trial", user("I keep a quokka"), user_id=alice.external_id)
@@ -63,25 +56,32 @@ def test_a_real_namesake_is_another_user(api, actor, test_alice, door):
     assert test_alice.sessions.count() == 1
 
 
-def test_a_test_user_is_not_read_as_a_real_namesake(api, actor, test_alice):
-    assert find_user(actor, "alice") is None
+def test_a_test_user_is_not_read_as_a_real_namesake(api, test_alice):
+    api.post("users", user_id="alice")
+
     assert api.search("quokka", "alice") == []
-    for records in ("users", "sessions", "memories", "audit"):
+    for records in ("sessions", "memories"):
         assert api.all(f"{records}?user_id=alice") == []
 
 
 def test_a_real_namesake_cannot_join_the_test_users_session(api, test_alice):
+    api.chat("Hi", "alice")
     body = {"message": "Hi", "user_id": "alice", "session_id": "trial"}
 
     assert api.error(409, "POST", "chat", body)["field"] == "user_id"
 
 
-def test_the_typed_text_names_the_same_test_user_again(actor, test_alice):
+def test_the_typed_text_names_the_same_test_user_again(actor):
+    test_alice = ensure_user(actor, "alice", is_test=True)
+
     assert test_alice.name == "alice"
     assert ensure_user(actor, "alice", is_test=True) == test_alice
 
 
 def test_a_test_users_id_reaches_their_data_by_api(api, test_alice):
+    api.chat("Hi", "alice")
+    test_alice.refresh_from_db()
+
     assert "quokka" in api.prompt("What do I keep?", test_alice.external_id)
 
 
@@ -106,49 +106,18 @@ def test_a_discarded_test_users_id_makes_no_real_user(api, actor):
     assert EndUser.objects.get().is_test
 
 
-def test_an_upgrade_keeps_a_test_users_own_name(api):
+def test_a_test_user_who_makes_way_keeps_their_own_name(api):
     store_under_typed_id(api, name="Alice Trial")
 
-    upgrade()
+    api.chat("Hi", "alice")
 
-    assert EndUser.objects.get().name == "Alice Trial"
-
-
-def test_an_upgrade_leaves_real_users_alone(api):
-    store_under_typed_id(api)
-    api.remember("Has a cat", "bob")
-
-    upgrade()
-
-    assert api.facts("bob") == ["Has a cat"]
-    assert api.all("audit?user_id=bob")
+    assert EndUser.objects.get(is_test=True).name == "Alice Trial"
 
 
-def test_an_upgrade_ends_tokens_issued_for_the_typed_id(api):
-    store_under_typed_id(api)
+def test_making_way_ends_tokens_issued_for_the_typed_id(api):
     browser = Api(api.post("tokens", user_id="alice")["token"])
+    store_under_typed_id(api)
 
-    upgrade()
+    api.chat("Hi", "alice")
 
     assert browser.raw("POST", "chat", {"message": "Hi"}).status_code == 401
-
-
-def test_an_upgrade_moves_a_test_users_trail_with_them(api, signed_in):
-    store_under_typed_id(api)
-    api.remember("Has a cat", "alice")
-    signed_in("admin").get("/p/default/users?tests=on")
-
-    upgrade()
-
-    trail = api.all(f"audit?user_id={EndUser.objects.get().external_id}")
-    assert [entry["action"] for entry in trail] == ["user.list", "memory.add"]
-    assert api.all("audit?user_id=alice") == []
-
-
-def test_the_audit_log_is_append_only_after_an_upgrade(api):
-    store_under_typed_id(api)
-
-    upgrade()
-
-    with pytest.raises(DatabaseError), connection.cursor() as cursor:
-        cursor.execute("UPDATE audit_auditentry SET action = 'changed'")

@@ -153,7 +153,7 @@ def test_an_edited_turn_replaces_the_old_one(api, model):
 
 def test_a_failing_extractor_does_not_break_chat(api, monkeypatch):
     with monkeypatch.context() as broken:
-        broken.setattr("memoryhub.learning.learner._learn_at_once", lambda *args: 1 / 0)
+        broken.setattr("memoryhub.learning.learner._first_reading", lambda *args: 1 / 0)
         answer = api.chat("My name is Alice", session_id="s")
     assert "extractor failed" in answer["warnings"][0]
     api.chat("Hello", session_id="s")

@@ -15,7 +15,8 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.audit.models import AppendOnly, AuditEntry
 from memoryhub.conversations.models import Session
 from memoryhub.core.queue import Job
-from memoryhub.privacy import eraser, inventory
+from memoryhub.ownership.registry import owned_models
+from memoryhub.privacy import eraser
 from memoryhub.server.jobs import HANDLERS
 from scripts.services import wait_for
 from tests.clients import Api, assistant, user
@@ -27,24 +28,28 @@ EXEMPT = {
         Project.name Project.masking_rules Membership.roles AccessLink.purpose AccessLink.roles ApiKey.name
         ApiKey.scope ApiKey.hint Agent.name AgentVersion.instructions AgentVersion.variables AgentVersion.model
         AgentVersion.extractor AgentVersion.backend AgentVersion.author ModelConnection.name
-        ModelConnection.base_url ModelConnection.model ModelConnection.encrypted_key""",
+        ModelConnection.base_url ModelConnection.model ModelConnection.encrypted_key
+        RemovedConnection.name""",
     "digests": """
         Installation.secret_fingerprint AccessLink.digest ApiKey.digest ErasedMark.digest AuditEntry.subject
-        AuditEntry.also_shown Erasure.subject IdempotencyRecord.key_digest IdempotencyRecord.request_digest""",
+        AuditEntry.also_shown Erasure.subject IdempotencyRecord.key_digest IdempotencyRecord.request_digest
+        Submission.digest Restore.export Tally.marks""",
     "internal ids, counts, fixed words and staff names": """
         AuditEntry.actor_kind AuditEntry.actor_name AuditEntry.action AuditEntry.target AuditEntry.details
         AuditEntry.request_id Erasure.public_id Erasure.user_pks Erasure.status Erasure.counts Erasure.backends
         Erasure.waiting_for Erasure.checks Erasure.requested_by Erasure.decided_by IdempotencyRecord.refs
         IdempotencyRecord.holder LiveProcess.token LiveProcess.host LiveProcess.role PendingRemoval.kind
         PendingRemoval.store PendingRemoval.holder Upload.status Upload.report Upload.error Upload.holder
-        Upload.author""",
+        Upload.author Submission.outcome HeldCopy.kind HeldCopy.family HeldCopy.holder
+        HeldCopy.place Tally.public_id Tally.action Tally.status Tally.author
+        Tally.fact_marks RestoredBatch.section RestoredBatch.made RestoredBatch.links""",
     "emptied by the erasure's own steps, which it waits for": """
-        StoredHistory.key StoredHistory.messages PendingRemoval.key Upload.options Upload.question Upload.sample""",
+        StoredHistory.key StoredHistory.messages PendingRemoval.key HeldCopy.key Upload.options Upload.question Upload.sample""",
 }
 
 
 def test_every_text_field_is_erased_or_exempt_with_a_reason():
-    erased = {holding.model for holding in inventory.HOLDINGS}
+    erased = owned_models()
     others = [
         model
         for model in apps.get_models()
@@ -161,7 +166,7 @@ def test_work_in_flight_brings_nothing_back(api, model, held_up):
         assert api.post("erasures", user_id="ann", wait=True)["status"] == "complete"
         gate.set()
     assert status.result() < 500
-    assert not any(holding.model.objects.exists() for holding in inventory.HOLDINGS)
+    assert not any(model.objects.exists() for model in owned_models())
 
 
 def test_it_stays_running_while_redis_is_down(api, redis, settings):

@@ -1,11 +1,7 @@
-from datetime import timedelta
-
-import pytest
-from django.utils import timezone
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.privacy import redaction, retention
+from memoryhub.privacy import masking_rules
 from memoryhub.text import masking
 from tests.clients import assistant, content_of, user
 
@@ -61,19 +57,11 @@ def test_text_that_is_not_there_is_an_error(api):
 
 
 def test_rules_mask_before_storing_and_before_the_model(api, actor, model):
-    redaction.set_masking_rules(actor, list(masking.RULES))
+    masking_rules.set_rules(actor, list(masking.RULES))
     api.chat(SENSITIVE, session_id="s")
     masked = "Card [card number], password is [secret], mail [e-mail address], phone [phone number], order 88213"
     assert api.said("s")[0] == model.prompt[-1]["content"] == masked
     assert "hunter2" not in everything(api)
-
-
-def test_rules_run_over_old_data_with_a_preview(api, actor):
-    api.chat(SENSITIVE, session_id="s")
-    assert redaction.mask_stored_data(actor, ["emails"], dry_run=True)["messages"] >= 1
-    assert api.said("s")[0] == SENSITIVE
-    redaction.mask_stored_data(actor, ["emails"], dry_run=False)
-    assert "ann@example.com" not in everything(api)
 
 
 @given(
@@ -88,36 +76,3 @@ def test_a_redacted_phrase_is_gone_and_redacting_again_changes_nothing(
     redacted = rewrite(before + phrase.upper() + after)
     assert phrase.lower() not in redacted.lower()
     assert rewrite(redacted) == redacted
-
-
-@pytest.fixture
-def aged(api):
-    old = (timezone.now() - timedelta(days=40)).isoformat()
-    api.post("agents", name="archive")
-    api.append("old", user("I keep bees", created_at=old))
-    api.append("mixed", user("Old", created_at=old), user("New"))
-    api.append("archived", user("Old", created_at=old), agent="archive")
-
-
-@pytest.mark.usefixtures("aged")
-def test_retention_is_off_until_set_and_then_follows_project_and_agent(api, actor):
-    assert retention.enforce(actor.project) == {}
-    archive = actor.project.agents.get(name="archive")
-    policy = retention.Policy(
-        {"transcript_days": 30}, {archive.pk: {"transcript_days": 90}}
-    )
-    assert retention.preview(actor, policy)["messages"] == 2
-    retention.set_policy(actor, policy)
-    assert retention.enforce(actor.project) == {"messages": 2}
-    assert {row["session_id"] for row in api.all("sessions")} == {"mixed", "archived"}
-    assert (api.history("mixed"), api.facts()) == ([user("New")], ["I keep bees"])
-    retention.set_policy(actor, retention.Policy({"memory_days": 30}))
-    assert retention.enforce(actor.project) == {"memories": 1}
-
-
-def test_an_expired_memory_is_unused_at_once_and_then_deleted(api, actor):
-    api.remember(
-        "I am in Rome", expires_at=(timezone.now() - timedelta(seconds=1)).isoformat()
-    )
-    assert api.search("Rome") == api.facts() == []
-    assert retention.enforce(actor.project) == {"memories": 1}

@@ -7,10 +7,8 @@ from memoryhub.accounts.projects import ensure_project
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Message
 from memoryhub.core.errors import Refusal
-from memoryhub.privacy import inventory
 from memoryhub.transfer.importing import import_file
 from memoryhub.transfer.records import Options
-from memoryhub.transfer.sections import SECTION_OF
 from memoryhub.workbench import sandbox, scenarios
 from memoryhub.workbench.script import Step
 from tests.clients import Api, assistant, content_of, tool_call, tool_result, user
@@ -70,23 +68,12 @@ def comparable(export):
     }
 
 
-def test_whatever_erasure_removes_is_exported_but_for_indexes_and_tokens():
-    assert {
-        holding.kind
-        for holding in inventory.HOLDINGS
-        if holding.model not in SECTION_OF
-    } == {
-        "index_entries",
-        "tokens",
-    }
-
-
 @pytest.mark.usefixtures("lived_in")
 def test_a_project_restores_whole_on_sqlite_and_back(api, new_hub, tmp_path):
     """In the PostgreSQL pass this crosses between the databases both ways."""
     original = api.get("export")
     assert all(
-        rows for name, rows in comparable(original).items() if name != "connections"
+        rows for name, rows in comparable(original).items() if "connections" not in name
     )
     file = tmp_path / "export.json"
     file.write_text(json.dumps(original, sort_keys=True))
@@ -118,7 +105,9 @@ def test_a_users_export_holds_only_them_and_restores_into_another_project(
 ):
     text = content_of(api.raw("GET", "export?user_id=ann"))
     assert "bees" not in text
-    assert "Called back" in content_of(api.raw("GET", "export?user_id=ann&format=html"))
+    assert "Called back" in content_of(
+        api.raw("GET", "export?user_id=ann&format=html&notes=true")
+    )
     (tmp_path / "ann.json").write_text(text)
     other = api_for(project="other")
     import_file(

@@ -5,7 +5,6 @@ import os
 import tarfile
 from pathlib import Path
 
-from memoryhub.accounts.reserved_ids import reserved_id
 from scripts.services import postgres_folder
 from tests.clients import Api
 
@@ -66,20 +65,10 @@ class Release:
         hub.environment["PATH"] = f"{postgres_folder()}{os.pathsep}{os.environ['PATH']}"
         hub.run("restore", self.folder / "backup.tar")
 
-    def in_old_terms(self, new, old):
-        """Undoes, in today's answer, the differences from `old` that are intended.
-
-        Fields may be added. A test user has a reserved id, and its old id as a name.
-        """
-        old_id = self.record["test_user"]
-        text = json.dumps(new).replace(f'"name": "{old_id}"', '"name": ""')
-        text = text.replace(reserved_id(old_id), old_id)
-        return only_old_fields(json.loads(text), old)
-
     def ask_again(self, api, kind, project="default"):
         """Today's answers at the paths that the release answered, in its terms."""
         old = self.answers(kind, project)
-        return self.in_old_terms({path: api.get(path) for path in old}, old)
+        return only_old_fields({path: api.get(path) for path in old}, old)
 
 
 def only_old_fields(new, old):

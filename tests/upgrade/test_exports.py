@@ -6,7 +6,7 @@ from io import StringIO
 import pytest
 from django.core.management import call_command
 
-from tests.upgrade.release import KINDS, SECTIONS, Release
+from tests.upgrade.release import KINDS, SECTIONS, Release, only_old_fields
 
 # Digests under the secret, which an import makes again.
 KEYED_FIELDS = ("fingerprints", "sentence_digest")
@@ -47,7 +47,7 @@ def test_the_api_answers_as_the_release_did(release, import_export, api):
 def test_every_record_is_exported_again(release, import_export, api, name):
     import_export(name)
     old = portable(release.read(name))
-    assert release.in_old_terms(api.get("export"), old) == old
+    assert only_old_fields(api.get("export"), old) == old
 
 
 def test_the_audit_log_is_restored(release, import_export, api):

@@ -9,7 +9,7 @@ import pytest
 
 from scripts.services import wait_for
 from tests.clients import Api, assistant, user
-from tests.upgrade.release import KINDS, SECTIONS, Release
+from tests.upgrade.release import KINDS, SECTIONS, Release, only_old_fields
 
 SOURCES = [
     pytest.param(("sqlite", "home"), marks=pytest.mark.sqlite, id="home"),
@@ -71,18 +71,18 @@ def test_the_api_answers_as_the_release_did(upgraded, kind):
 @pytest.mark.parametrize("section", SECTIONS)
 def test_an_export_holds_what_the_release_exported(upgraded, section):
     old = upgraded.release.read("project.json")[section]
-    assert upgraded.release.in_old_terms(upgraded.export[section], old) == old
+    assert only_old_fields(upgraded.export[section], old) == old
 
 
 def test_the_audit_log_keeps_every_entry(upgraded):
     (page,) = upgraded.release.answers("audit").values()
     old = page["results"]
-    assert upgraded.release.in_old_terms(upgraded.audit[-len(old) :], old) == old
+    assert only_old_fields(upgraded.audit[-len(old) :], old) == old
 
 
-def test_a_test_users_old_id_is_free_for_a_real_user(upgraded):
+def test_a_test_user_makes_way_for_a_real_namesake(upgraded):
     old_id = upgraded.release.record["test_user"]
-    assert upgraded.api.post("users", user_id=old_id)["is_test"] is False
+    assert not upgraded.api.post("users", user_id=old_id)["is_test"]
 
 
 def test_an_erased_users_audit_trail_is_still_found(upgraded):

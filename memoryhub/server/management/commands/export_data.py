@@ -1,6 +1,6 @@
 import os
 import tempfile
-from argparse import ArgumentParser
+from argparse import ArgumentParser, BooleanOptionalAction
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +25,26 @@ class Command(commands.Command):
             help="json (default) restores whole; jsonl and csv hold conversations; html is a page for "
             "one user",
         )
+        parser.add_argument(
+            "--notes",
+            action=BooleanOptionalAction,
+            help="staff's notes and flags; default: in json, not in html",
+        )
+        parser.add_argument(
+            "--prompts",
+            action=BooleanOptionalAction,
+            help="the agents' prompts and system messages; default: in all but html",
+        )
 
     def handle(
         self, *args: Any, file: Path, project: str, user_id: str | None, **options: Any
     ) -> str:
         pieces = export(
-            commands.command_actor(project, "export_data"), options["format"], user_id
+            commands.command_actor(project, "export_data"),
+            options["format"],
+            user_id,
+            notes=options["notes"],
+            prompts=options["prompts"],
         )
         try:
             # Private from the start, and put in place only when whole.

@@ -1,0 +1,1 @@
+"""The one way in which a stored message changes or goes."""

@@ -1,0 +1,117 @@
+"""Applies what was extracted from a message, in transactions too short to be felt."""
+
+import time
+from collections import deque
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from memoryhub.accounts.locks import LockedUser, lock_user
+from memoryhub.agents.models import AgentVersion
+from memoryhub.conversations.models import Message, Session
+from memoryhub.core import pacing
+from memoryhub.learning.candidates import Candidate
+from memoryhub.learning.forgetting import forget
+from memoryhub.learning.merging import Lesson, Merger
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import Scope
+
+MOST_PASSED_OVER = 20
+# How long the user's lock, and on SQLite the only writer, is held at a time.
+SLICE_SECONDS = 0.01
+# A message with more than this rests between its slices.
+FEW_FACTS = 5
+
+
+def storage_scope(session: Session, version: AgentVersion) -> Scope:
+    agent = version.agent if version.private_memory else None
+    return Scope(session.project, session.user, agent)
+
+
+def unchanged(message: Message) -> QuerySet[Message]:
+    """The message's row, unless another worker or staff have got to it meanwhile."""
+    return Message.objects.filter(
+        pk=message.pk,
+        learning=message.learning,
+        fingerprints=message.fingerprints,
+        replaced=False,
+    )
+
+
+def worth_recording(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """All that is to be learned or forgotten, and the first that were passed over."""
+    kept: list[Candidate] = []
+    for candidate in candidates:
+        if not candidate.reason or len(kept) < MOST_PASSED_OVER:
+            kept.append(candidate)
+    return kept
+
+
+class Application:
+    """One message's candidates. If it is cut off, doing it again is harmless."""
+
+    def __init__(
+        self, session: Session, message: Message, warnings: list[str] | None
+    ) -> None:
+        self.session, self.message, self.warnings = session, message, warnings
+        self._merger = Merger(
+            storage_scope(session, message.agent_version),
+            message,
+            origin=Memory.Origin.LEARNED,
+            warnings=warnings,
+        )
+        self._lessons: list[Lesson] = []
+
+    def run(self, candidates: Iterable[Candidate], then: str) -> None:
+        """Applies the candidates, and moves the message on to the state `then`."""
+        assert self.session.user_id is not None
+        waiting = deque(worth_recording(candidates))
+        is_second_reading = (
+            self.message.learning == Message.Learning.WAITING_FOR_MODEL
+            or (
+                any(candidate.forget for candidate in waiting)
+                and self.message.sourced.exists()
+            )
+        )
+        is_long = sum(not candidate.reason for candidate in waiting) > FEW_FACTS
+        while True:
+            started = time.monotonic()
+            with transaction.atomic():
+                user = self.session.user = lock_user(self.session.user_id)
+                if (current := unchanged(self.message).only("lessons").first()) is None:
+                    return
+                deadline = time.monotonic() + SLICE_SECONDS
+                while waiting:
+                    self._apply(user, waiting.popleft(), is_second_reading)
+                    if time.monotonic() > deadline:
+                        break
+                if not waiting:
+                    self._finish(current, then)
+                    return
+            if is_long:
+                pacing.rest_after(time.monotonic() - started)
+
+    def _apply(
+        self, user: LockedUser, candidate: Candidate, is_second_reading: bool
+    ) -> None:
+        if not candidate.forget:
+            self._lessons.append(self._merger.merge(user, candidate))
+            return
+        reach = Scope(self.session.project, user, self.message.agent_version.agent)
+        lesson = forget(
+            user,
+            reach,
+            self.message,
+            candidate,
+            self.warnings,
+            spare_own=is_second_reading,
+        )
+        # The first reading has already said why nothing could be forgotten.
+        if not (is_second_reading and lesson.reason):
+            self._lessons.append(lesson)
+
+    def _finish(self, current: Message, then: str) -> None:
+        lessons = current.lessons + [lesson.as_json() for lesson in self._lessons]
+        unchanged(self.message).update(learning=then, lessons=lessons)
+        self.message.lessons, self.message.learning = lessons, then

@@ -1,0 +1,1 @@
+"""How a record declares its owner and its text, and the one way in for that text."""

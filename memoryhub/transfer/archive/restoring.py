@@ -1,0 +1,257 @@
+"""Restores an export.
+
+The file is first read without writing, so that a damaged one restores nothing. Then it
+is stored in short transactions, each of which is noted, so that a restore that was cut
+off goes on when it is run again.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from itertools import count, groupby
+from operator import attrgetter
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from django.db import DataError, IntegrityError, transaction
+from django.db.models import F, prefetch_related_objects
+
+from memoryhub.accounts.actors import Actor
+from memoryhub.accounts.models import EndUser, Project
+from memoryhub.agents.unrecorded import date_publications
+from memoryhub.conversations import passages, sessions
+from memoryhub.conversations.models import Message, Session
+from memoryhub.core import pacing
+from memoryhub.core.crypto import keyed_digest
+from memoryhub.core.database import batches
+from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.health import warn
+from memoryhub.transfer.archive import policies
+from memoryhub.transfer.archive.agents import AgentRestorer
+from memoryhub.transfer.archive.reading import Json, sections_in_order
+from memoryhub.transfer.archive.rows import TAKEN, Entry, Resolver, own_reference
+from memoryhub.transfer.archive.sections import AGENT_SECTIONS, Section, sections
+from memoryhub.transfer.files import TextFile
+from memoryhub.transfer.models import Restore
+from memoryhub.transfer.records import Report, Skip
+
+BATCH = 100
+COUNTED = ("sessions", "messages", "memories")
+DAMAGE = (
+    ValidationError,
+    IntegrityError,
+    DataError,
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+)
+CLASH = "It clashes with another record."
+
+
+def _parent_models() -> set[Any]:
+    """The models whose new rows must be told from those that were here before."""
+    return {EndUser} | {
+        section.model._meta.get_field(parent).related_model
+        for section in sections()
+        if (parent := section.declared.restored_with)
+    }
+
+
+class Reading:
+    """One pass over the file, which only counts. `Storing` also writes."""
+
+    def __init__(self, restore: Restore, header: Json, report: Report) -> None:
+        self.restore, self.header, self.report = restore, header, report
+        self.project = restore.project
+        self.resolver = Resolver(self.project)
+        self.policies = policies.Policies(self.project, restore.held_data, report.notes)
+        self.place = "the header"
+        self._pretended = count(-1, -1)
+
+    def run(self, file: TextFile, pause: Callable[[], None]) -> None:
+        settings = policies.checked_settings(self.header.get("settings", {}))
+        agent_records: dict[str, list[Json]] | None = defaultdict(list)
+        for section, items in sections_in_order(file):
+            self.place = section.name
+            if agent_records is not None and section in AGENT_SECTIONS:
+                agent_records[section.name] = [record for _, record in items]
+                continue
+            if agent_records is not None:
+                self._restore_agents(agent_records)
+                agent_records = None
+            for number, batch in enumerate(batches(items, BATCH)):
+                lines = f"between lines {batch[0][0]} and {batch[-1][0]}"
+                self.place = f"{section.name}, {lines}"
+                self.take(section, number, [record for _, record in batch])
+                pause()
+        if agent_records is not None:
+            self._restore_agents(agent_records)
+        self.finish(self.policies.merged(settings))
+
+    def _restore_agents(self, records: dict[str, list[Json]]) -> None:
+        agents = AgentRestorer(self.policies)
+        with transaction.atomic():
+            agents.restore(records)
+            transaction.set_rollback(not isinstance(self, Storing))
+        self.resolver.given.update(agents.found)
+
+    def was_stored(self, section: Section, number: int) -> bool:
+        """Says whether an earlier run stored this batch, and takes over its rows."""
+        if self.restore.pk is None:
+            return False
+        stored = self.restore.batches.filter(
+            section=section.name, number=number
+        ).first()
+        if stored:
+            self.resolver.made[section.model].update(stored.made)
+        return stored is not None
+
+    def take(self, section: Section, number: int, batch: list[Json]) -> None:
+        entries = self.resolver.entries(section, batch)
+        if self.was_stored(section, number):
+            return
+        if section.model in _parent_models():
+            for entry in entries:
+                if not entry.reason:
+                    self._pretend(section, entry)
+        self.count(section, entries)
+
+    def _pretend(self, section: Section, entry: Entry) -> None:
+        pk = next(self._pretended)
+        self.resolver.given[section.model][own_reference(section, entry.record)] = pk
+        self.resolver.made[section.model].add(pk)
+
+    def count(self, section: Section, entries: list[Entry]) -> None:
+        for entry in entries:
+            is_fault = entry.reason in (TAKEN, CLASH)
+            if entry.reason == CLASH or (entry.reason and section.name in COUNTED):
+                self.report.skip(Skip(self.place, entry.reason, is_fault=is_fault))
+        if section.name in COUNTED:
+            added = sum(not entry.reason for entry in entries)
+            setattr(
+                self.report, section.name, getattr(self.report, section.name) + added
+            )
+
+    def finish(self, settings: Json) -> None:
+        """Nothing is left to do in a pass that only counts."""
+
+
+class Storing(Reading):
+    def take(self, section: Section, number: int, batch: list[Json]) -> None:
+        entries = self.resolver.entries(section, batch)
+        if section.model is Message:
+            passages.analyse_early(entry.row for entry in entries if not entry.reason)
+        with pacing.step():
+            if (
+                not Restore.objects.select_for_update()
+                .filter(pk=self.restore.pk)
+                .first()
+            ):
+                raise Conflict("Someone else has just finished restoring this export.")
+            if self.was_stored(section, number):
+                return
+            new = self._insert(
+                section, [entry for entry in entries if not entry.reason]
+            )
+            made = [e.row.pk for e in new] if section.model in _parent_models() else []
+            self.restore.batches.create(
+                section=section.name,
+                number=number,
+                made=made,
+                links=self._link_within(section, new),
+            )
+            if section.model is Message:
+                _add_to_sessions([entry.row for entry in new])
+        self.resolver.made[section.model].update(made)
+        self.count(section, entries)
+
+    def _insert(self, section: Section, entries: list[Entry]) -> list[Entry]:
+        """Returns those that went in. A clash costs only the rows that cause it."""
+        try:
+            with transaction.atomic():
+                section.model.objects.bulk_create([entry.row for entry in entries])
+        except IntegrityError:
+            if len(entries) > 1:
+                return [e for one in entries for e in self._insert(section, [one])]
+            entries[0].reason = CLASH
+            return []
+        return entries
+
+    def _link_within(self, section: Section, new: list[Entry]) -> list[list[Any]]:
+        """Links rows to others of their section. Returns the links that must wait."""
+        links = [
+            [entry.row.pk, field.name, entry.record[field.name]]
+            for field in section.fields
+            if field.related_model is section.model
+            for entry in new
+            if entry.record.get(field.name)
+        ]
+        if section.model is not EndUser:
+            return links
+        # An original comes before its copies, and its id must not be kept in a note.
+        self._set_links(section, links)
+        return []
+
+    def _set_links(self, section: Section, links: list[list[Any]]) -> None:
+        targets = self.resolver.look_up(section.model, [link[2] for link in links])
+        for (pk, name, _), target in zip(links, targets, strict=True):
+            section.model.objects.filter(pk=pk).update(**{name: target})
+
+    def finish(self, settings: Json) -> None:
+        for section in sections():
+            waiting = self.restore.batches.filter(section=section.name).exclude(
+                links=[]
+            )
+            for links in list(waiting.values_list("links", flat=True)):
+                with pacing.step():
+                    self._set_links(section, links)
+        # Last, so that no limit deletes from a conversation that is still coming in.
+        with transaction.atomic():
+            Project.objects.filter(pk=self.project.pk).update(**settings)
+            if not self.restore.held_data:
+                date_publications(self.project.pk)
+            self.restore.delete()
+
+
+def _add_to_sessions(messages: list[Message]) -> None:
+    prefetch_related_objects(messages, "session", "agent_version")
+    by_session = attrgetter("session_id")
+    for pk, group in groupby(sorted(messages, key=by_session), by_session):
+        added = list(group)
+        session = sessions.lock(added[0].session, even_if_erasing=True)
+        passages.index(sessions.locked_user(session), added)
+        Session.objects.filter(pk=pk).update(
+            message_count=F("message_count") + len(added)
+        )
+
+
+def restore(
+    actor: Actor,
+    file: TextFile,
+    header: Json,
+    report: Report,
+    *,
+    dry_run: bool,
+    pause: Callable[[], None],
+) -> None:
+    """`pause` is called between transactions, and may raise to stop the restore."""
+    project = Project.objects.get(pk=actor.project.pk)
+    warn(report.formats, "MemoryHub")
+    export = keyed_digest("export", repr(sorted(header.items())))
+    earlier = project.restores.filter(export=export).first()
+    progress = earlier or Restore(
+        project=project, export=export, held_data=policies.holds_data(project)
+    )
+    reading = Reading(progress, header, report if dry_run else Report())
+    try:
+        reading.run(file, pause)
+    except DAMAGE as error:
+        raise Invalid(
+            f"The export is damaged in {reading.place}. Nothing was imported."
+        ) from error
+    if dry_run:
+        return
+    progress, _ = project.restores.get_or_create(
+        export=export, defaults={"held_data": progress.held_data}
+    )
+    Storing(progress, header, report).run(file, pause)

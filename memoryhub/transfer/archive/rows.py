@@ -1,0 +1,228 @@
+"""Turns a batch of an export's records into this project's rows, and picks the new."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from memoryhub.accounts.models import EndUser, Project
+from memoryhub.audit.log import subject_digest
+from memoryhub.audit.models import AuditEntry
+from memoryhub.conversations import sessions
+from memoryhub.conversations.incoming import check_body, fingerprint
+from memoryhub.conversations.models import ContextItem, Message, Session
+from memoryhub.core.crypto import keyed_digest
+from memoryhub.core.errors import Gone
+from memoryhub.memories import records
+from memoryhub.memories.models import Memory, Retraction
+from memoryhub.memories.retractions import statement_digest
+from memoryhub.memories.scopes import Scope
+from memoryhub.ownership import intake
+from memoryhub.transfer.archive.reading import Json, unsaved_row
+from memoryhub.transfer.archive.sections import Section, section_of, sections
+from memoryhub.transfer.records import ERASED, KNOWN
+
+TAKEN = "Its id belongs to another user here."
+# Links without which a row would become somebody else's, or everybody's.
+OWNING_LINKS = ("user", "session", "agent")
+Reference = tuple[Any, ...]
+
+
+@dataclass
+class Entry:
+    record: Json
+    row: Any
+    # Why it is passed over. Empty for a row that is to be added.
+    reason: str = ""
+
+
+def _reference(given: Any) -> Reference:
+    return tuple(given) if isinstance(given, list) else (given,)
+
+
+def own_reference(section: Section, record: Json) -> Reference:
+    fields = map(section.model._meta.get_field, section.declared.reference)
+    return tuple(record.get(section.label(field)) for field in fields)
+
+
+@dataclass
+class Resolver:
+    project: Project
+    # Rows that aren't to be looked up: the agents', and those that a dry run pretends.
+    given: dict[Any, dict[Reference, int]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+    # The rows that this restore has made, of the models that others are restored with.
+    made: dict[Any, set[int]] = field(default_factory=lambda: defaultdict(set))
+    # Users and sessions that must not be linked to, with the reason.
+    refused: dict[Any, dict[Reference, str]] = field(
+        default_factory=lambda: defaultdict(dict)
+    )
+
+    def _stand_ins(self, ids: Iterable[Any]) -> dict[str, str]:
+        """Public ids are unique in an installation, so another project's are renamed."""
+        wanted = {public_id for public_id in ids if isinstance(public_id, str)}
+        taken: list[str] = []
+        for section in sections():
+            if wanted and section.declared.reference == ("public_id",):
+                rows = section.model.objects.filter(public_id__in=wanted)
+                elsewhere = rows.exclude(section.model.in_project(self.project.pk))
+                taken += elsewhere.values_list("public_id", flat=True)
+        return {
+            old: old[:12] + keyed_digest("restored", f"{self.project.pk}:{old}")[:16]
+            for old in taken
+        }
+
+    def look_up(self, model: Any, references: list[Any]) -> list[int | None]:
+        """The primary key here for each reference, or None."""
+        section = section_of(model)
+        wanted = [_reference(reference) for reference in references]
+        found = {
+            key: self.given[model][key] for key in wanted if key in self.given[model]
+        }
+        if section.is_owned and (missing := {key[0] for key in wanted} - {None}):
+            (name,) = section.declared.reference
+            renamed = self._stand_ins(missing) if name == "public_id" else {}
+            original = {renamed.get(key, key): key for key in missing}
+            rows = section.rows(self.project).filter(**{f"{name}__in": original})
+            for pk, value in rows.values_list("pk", name):
+                text = value.isoformat() if hasattr(value, "isoformat") else value
+                found[(original.get(text),)] = pk
+        return [found.get(key) for key in wanted]
+
+    def entries(self, section: Section, batch: list[Json]) -> list[Entry]:
+        entries = [Entry(record, unsaved_row(section, record)) for record in batch]
+        for link in section.fields:
+            if link.is_relation and link.related_model is not section.model:
+                self._link(section, link, entries)
+        self._rename(entries)
+        for entry in entries:
+            self._localize(section, entry)
+        self._judge(section, [entry for entry in entries if not entry.reason])
+        return entries
+
+    def _link(self, section: Section, link: Any, entries: list[Entry]) -> None:
+        references = [entry.record.get(section.label(link)) for entry in entries]
+        pks = self.look_up(link.related_model, references)
+        for entry, reference, pk in zip(entries, references, pks, strict=True):
+            if refusal := self.refused[link.related_model].get(_reference(reference)):
+                entry.reason = refusal
+            is_needed = not link.null or (link.name in OWNING_LINKS and reference)
+            if pk is None and is_needed:
+                entry.reason = entry.reason or ERASED
+            setattr(entry.row, link.attname, pk)
+
+    def _rename(self, entries: list[Entry]) -> None:
+        rows = [entry.row for entry in entries]
+        named = [(row, "public_id") for row in rows if hasattr(row, "public_id")]
+        named += [(row, "ref") for row in rows if isinstance(row, ContextItem)]
+        lessons = [
+            one for row in rows if isinstance(row, Message) for one in row.lessons
+        ]
+        ids = [getattr(row, name) for row, name in named]
+        for lesson in lessons:
+            ids += [lesson.get("memory"), *lesson.get("replaces", [])]
+        if not (renamed := self._stand_ins(ids)):
+            return
+        for row, name in named:
+            setattr(row, name, renamed.get(getattr(row, name), getattr(row, name)))
+        for lesson in lessons:
+            if lesson.get("memory") in renamed:
+                lesson["memory"] = renamed[lesson["memory"]]
+            lesson["replaces"] = [
+                renamed.get(old, old) for old in lesson.get("replaces", [])
+            ]
+
+    def _localize(self, section: Section, entry: Entry) -> None:
+        """Binds the row to this project, its masking rules and its secret."""
+        row, record = entry.row, entry.record
+        if section.declared.project == "project":
+            row.project = self.project
+        if isinstance(row, Message):
+            check_body(row.body, field="body")
+            row.fingerprints += f" {fingerprint(row)}"
+        if section.is_owned:
+            self._mask(row)
+
+        if isinstance(row, Message):
+            forms = [*row.fingerprints.split(), fingerprint(row)]
+            row.fingerprints = " ".join(dict.fromkeys(forms))
+        elif isinstance(row, Session):
+            # It rises as the messages are restored.
+            row.message_count = 0
+        elif isinstance(row, Memory):
+            records.derive_from_text(row)
+        elif isinstance(row, Retraction) and record.get("sentence"):
+            row.sentence_digest = statement_digest(record["sentence"])
+        elif isinstance(row, AuditEntry):
+            row.project_pk = self.project.pk
+            if record.get("user_id"):
+                row.subject = subject_digest(self.project.pk, record["user_id"])
+            row.also_shown = [
+                subject_digest(row.project_pk, one) for one in row.also_shown
+            ]
+            row.details |= {"imported": 1}
+
+    def _mask(self, row: Any) -> None:
+        rules = self.project.masking_rules
+        intake.admit(row, rules=rules)
+        # In an export, the copies in prompts and revisions may be unmasked too.
+        if rules and not isinstance(row, Memory):
+            rewrite = intake.rewrite_for(row.ownership, rules)
+            for name, value in row.rewritten(rewrite).items():
+                setattr(row, name, value)
+
+    def _judge(self, section: Section, entries: list[Entry]) -> None:
+        identity, here = section.declared.identity, {}
+
+        def identity_of(row: Any) -> Reference:
+            return tuple(row.serializable_value(name) for name in identity)
+
+        if identity:
+            firsts = [identity_of(entry.row)[0] for entry in entries]
+            alike = section.rows(self.project).filter(**{f"{identity[0]}__in": firsts})
+            here = {identity_of(row): row for row in alike}
+        for entry in entries:
+            twin = here.get(identity_of(entry.row))
+            if refusal := self._refusal(entry, twin):
+                entry.reason = refusal
+                self.refused[section.model][own_reference(section, entry.record)] = (
+                    refusal
+                )
+            elif twin or self._is_known(section, entry.row):
+                entry.reason = KNOWN
+
+    def _refusal(self, entry: Entry, twin: Any) -> str:
+        """Why a user or a session stays out, with all that is theirs."""
+        row = entry.row
+        if isinstance(row, EndUser):
+            user_ids = filter(None, [row.external_id, entry.record.get("copy_of")])
+            if any(sessions.was_erased(self.project.pk, one) for one in user_ids):
+                return ERASED
+            if twin and twin.is_test != row.is_test:
+                return TAKEN
+        if isinstance(row, Session):
+            if twin and row.user_id not in (None, twin.user_id):
+                return TAKEN
+            try:
+                sessions.refuse_if_erased(self.project.pk, row.external_id)
+            except Gone:
+                return ERASED
+        return ""
+
+    def _is_known(self, section: Section, row: Any) -> bool:
+        if parent := section.declared.restored_with:
+            link = section.model._meta.get_field(parent)
+            parent_pk = getattr(row, link.attname)
+            return (
+                parent_pk is not None and parent_pk not in self.made[link.related_model]
+            )
+        if not isinstance(row, Memory) or row.user_id in self.made[EndUser]:
+            return False
+        withdrawn = Retraction.objects.filter(
+            user=row.user_id, claim_digest=row.digest, kind=Retraction.Kind.DELETED
+        )
+        if row.user_id and withdrawn.exists():
+            return True
+        scope = Scope(self.project, row.user_id, row.agent_id)  # type: ignore[arg-type]
+        return records.same_as(scope, name=row.name, content=row.content) is not None
