@@ -9,6 +9,7 @@ from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
 from memoryhub.api.idempotency import Refs, once
 from memoryhub.api.shapes import Json
 from memoryhub.core.errors import Invalid
+from memoryhub.core.warnings import warn
 
 
 class AgentSettings(fields.Shape):
@@ -85,7 +86,8 @@ def _settings(call: Call) -> dict[str, Any]:
 
 def _made(call: Call, version_pk: int) -> Json:
     version = AgentVersion.objects.select_related("agent__published").get(pk=version_pk)
-    call.warnings += versions.version_warnings(version)
+    for warning in versions.version_warnings(version):
+        warn(warning)
     return agent_out(version)
 
 

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from memoryhub.core import limits
 from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Invalid, TooLarge, TooSlow
-from memoryhub.core.health import warn
+from memoryhub.core.warnings import warn
 from memoryhub.text.repair import REPAIR_WARNING, repair
 
 # Set in the WSGI environment by a server that has the whole body in hand.
@@ -81,7 +81,7 @@ def parse_object(encoded: bytes) -> dict[str, Any]:
     return data
 
 
-def read_json(request: HttpRequest, warnings: list[str]) -> dict[str, Any]:
+def read_json(request: HttpRequest) -> dict[str, Any]:
     if not request.META.get(BODY_HAS_ARRIVED):
         # Checking the key took a connection, and the client may be slow.
         release_connection()
@@ -94,5 +94,5 @@ def read_json(request: HttpRequest, warnings: list[str]) -> dict[str, Any]:
     data = parse_object(body)
     repaired = repair(data)
     if repaired != data:
-        warn(warnings, REPAIR_WARNING)
+        warn(REPAIR_WARNING)
     return repaired

@@ -147,7 +147,7 @@ def _read_request(call: Call) -> ChatRequest:
         data.get("agent"),
         data.get("version"),
     )
-    request.wait, request.warnings = data.get("wait", False), call.warnings
+    request.wait = data.get("wait", False)
     if call.actor.only_user:
         _confine_to_token(call, request)
     return request

@@ -130,7 +130,7 @@ def _read_request(call: Call) -> ChatRequest:
     session_id = header_id(call, "x-session-id") or continued_session(
         call.actor, user_id, drafts
     )
-    request = ChatRequest(drafts, session_id, user_id, warnings=call.warnings)
+    request = ChatRequest(drafts, session_id, user_id)
     request.options = {
         name: value
         for name, value in data.items()
@@ -207,14 +207,12 @@ class Completions(OpenAiEndpoint):
     def post(self, request: Request) -> HttpResponseBase:
         assert isinstance(request.auth, Credential)
         request.auth.actor.require(Permission.WRITE)
-        warnings: list[str] = []
         call = Call(
             request,
             request.auth,
-            read_json(request._request, warnings),
+            read_json(request._request),
             {},
             {},
-            warnings,
             200,
         )
         turn = start_turn(call, _read_request(call))

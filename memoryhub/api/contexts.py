@@ -82,9 +82,7 @@ class NewContext(Endpoint):
                 "agent_name": call.data.pop("agent", None),
                 "version_number": call.data.pop("version", None),
             }
-            shown = context_out(
-                context_for(call.actor, warnings=call.warnings, **named, **call.data)
-            )
+            shown = context_out(context_for(call.actor, **named, **call.data))
             lease.note(finished=True, context=shown["id"])
         return shown
 

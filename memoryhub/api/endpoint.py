@@ -23,6 +23,7 @@ from memoryhub.api.errors import Error
 from memoryhub.api.fields import Items, Shape
 from memoryhub.core.errors import Invalid
 from memoryhub.core.paging import paginate
+from memoryhub.core.warnings import collected
 from memoryhub.text.repair import repair
 
 PAGE_SIZE = 100
@@ -50,7 +51,6 @@ class Call:
     raw: dict[str, Any]
     data: dict[str, Any]
     query: dict[str, Any]
-    warnings: list[str]
     status: int
 
     @property
@@ -129,19 +129,20 @@ def operation(
         def view(self: Endpoint, request: Request, **path: str) -> HttpResponseBase:
             credential = request.auth
             assert isinstance(credential, Credential)
-            actor, warnings = credential.actor, list[str]()
+            actor = credential.actor
             actor.require(needs, actor.only_user if for_tokens else None)
             filters = query.read(_query_values(request, query), what="filter")
             raw = {}
             if request.method not in ("GET", "HEAD"):
-                raw = read_json(request._request, warnings)
+                raw = read_json(request._request)
             data = (body or Shape).read(
                 raw, what="field", null_is_absent=request.method != "PATCH"
             )
-            call = Call(request, credential, raw, data, filters, warnings, statuses[0])
+            call = Call(request, credential, raw, data, filters, statuses[0])
             result = handler(self, call, **repair(path))
             if isinstance(result, HttpResponseBase):
                 return result
+            warnings = collected()
             if result is not None and (warnings or request.method != "GET"):
                 result = {**result, "warnings": warnings}
             return Response(result, status=call.status)

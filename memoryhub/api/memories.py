@@ -156,9 +156,7 @@ class Memories(Endpoint):
     def post(self, call: Call) -> MemoryOut:
         def add() -> Refs:
             agent = call.data.pop("agent", None)
-            memory, new = editing.add_memory(
-                call.actor, agent_name=agent, warnings=call.warnings, **call.data
-            )
+            memory, new = editing.add_memory(call.actor, agent_name=agent, **call.data)
             return {"memory": memory.public_id, "status": 201 if new else 200}
 
         refs = once(call, add)
@@ -176,9 +174,7 @@ class Memories(Endpoint):
             raise Invalid(
                 "Give a filter, such as user_id or tags. Nothing was deleted."
             )
-        return {
-            "deleted": delete_all(call.actor, _matching(call, "all"), call.warnings)
-        }
+        return {"deleted": delete_all(call.actor, _matching(call, "all"))}
 
 
 class OneMemory(Endpoint):
@@ -196,16 +192,13 @@ class OneMemory(Endpoint):
             call.actor,
             memory,
             expected_version=version,
-            warnings=call.warnings,
             **call.data,
         )
         return _show(call, memory_id)
 
     @operation("Delete a memory", needs=Permission.WRITE, statuses=[204])
     def delete(self, call: Call, memory_id: str) -> None:
-        editing.delete_memory(
-            call.actor, find_memory(call.actor, memory_id), call.warnings
-        )
+        editing.delete_memory(call.actor, find_memory(call.actor, memory_id))
 
 
 class RevisionOut(TypedDict):

@@ -42,14 +42,13 @@ class OneMessage(Endpoint):
             call.actor,
             message,
             expected_version=version,
-            warnings=call.warnings,
             **call.data,
         )
         return message_out(edited)
 
     @operation("Delete a message", needs=Permission.WRITE, statuses=[204])
     def delete(self, call: Call, message_id: str) -> None:
-        delete_message(call.actor, find_message(call.actor, message_id), call.warnings)
+        delete_message(call.actor, find_message(call.actor, message_id))
 
 
 class Phrase(fields.Shape):
@@ -73,12 +72,10 @@ class Redaction(Endpoint):
         message, lease = find_message(call.actor, message_id), Lease.take(call)
         if not lease.record.finished:
             with lease.released_on_failure():
-                counts = redact(
-                    call.actor, message, call.data.get("text"), call.warnings
-                )
+                counts = redact(call.actor, message, call.data.get("text"))
                 lease.note(finished=True, counts=counts)
         if call.data.get("wait"):
-            digest(message.session, call.warnings, wait_for_model=False)
+            digest(message.session, wait_for_model=False)
         return message_out(find_message(call.actor, message_id)) | {
             "counts": lease.record.refs["counts"]
         }

@@ -78,7 +78,5 @@ class Search(Endpoint):
     )
     def post(self, call: Call) -> Json:
         text, agent = call.data.pop("query"), call.data.pop("agent", None)
-        hits = search(
-            call.actor, text, agent_name=agent, warnings=call.warnings, **call.data
-        )
+        hits = search(call.actor, text, agent_name=agent, **call.data)
         return {"results": [hit_out(hit) for hit in hits], "next": None}

@@ -14,6 +14,7 @@ from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.sessions import NO_SESSION, find_session, sessions_for
 from memoryhub.core.errors import Invalid, NotFound
+from memoryhub.core.warnings import collected
 from memoryhub.privacy.deletion import delete_all, delete_session
 
 
@@ -68,7 +69,7 @@ class Sessions(Endpoint):
                 "Give user_id, agent or prefix, none of them empty. "
                 "Nothing was deleted."
             )
-        return {"deleted": delete_all(call.actor, _matching(call), call.warnings)}
+        return {"deleted": delete_all(call.actor, _matching(call))}
 
 
 class OneSession(Endpoint):
@@ -82,7 +83,7 @@ class OneSession(Endpoint):
         statuses=[204],
     )
     def delete(self, call: Call, session_id: str) -> None:
-        delete_session(call.actor, find_session(call.actor, session_id), call.warnings)
+        delete_session(call.actor, find_session(call.actor, session_id))
 
 
 class NewMessages(fields.Shape):
@@ -159,7 +160,6 @@ class Transcript(Endpoint):
                 user_id=call.data.get("user_id"),
                 agent_name=call.data.get("agent"),
                 learn=call.data.get("learn", True),
-                warnings=call.warnings,
             )
             return {"session": session.pk, "seqs": [messages[0].seq, messages[-1].seq]}
 
@@ -174,7 +174,7 @@ class Transcript(Endpoint):
             )
             messages = list(earlier.select_related("context").order_by("seq"))
         if call.data.get("wait"):
-            digest(session, call.warnings)
+            digest(session)
         return {
             "session_id": session_id,
             "results": [message_out(message) for message in messages],
@@ -209,7 +209,6 @@ class History(Endpoint):
         past = history.read(
             session,
             current_version(session.agent),
-            warnings=call.warnings,
             **call.query,
         )
         messages = [turn.message for turn in past.turns]
@@ -226,9 +225,9 @@ class History(Endpoint):
             "messages": messages,
             "summary": past.summary,
             "backend": past.backend,
-            "warnings": call.warnings,
+            "warnings": collected(),
         }
 
     @operation("Clear a history", needs=Permission.WRITE, statuses=[204])
     def delete(self, call: Call, session_id: str) -> None:
-        history.clear(call.actor, find_session(call.actor, session_id), call.warnings)
+        history.clear(call.actor, find_session(call.actor, session_id))

@@ -18,13 +18,11 @@ def sources_in(messages: Sequence[Message]) -> QuerySet[Source]:
     return Source.objects.filter(message__in=messages)
 
 
-def drop_sources(
-    session: LockedSession, sources: QuerySet[Source], warnings: list[str] | None = None
-) -> None:
+def drop_sources(session: LockedSession, sources: QuerySet[Source]) -> None:
     """Deletes the sources, and the facts that have no other."""
     if user := locked_user(session):
         unsupported = list(orphans.sole_source_facts(sources))
-        records.remove(user, unsupported, warnings=warnings)
+        records.remove(user, unsupported)
         sources.delete()
 
 

@@ -20,7 +20,6 @@ from memoryhub.memories.models import Retraction
 from memoryhub.text import masking
 
 Learning = Message.Learning
-Warnings = list[str] | None
 REMEMBERED_DELETIONS = 3000
 
 
@@ -58,9 +57,7 @@ class Edit(Change):
         # A fork is no record of what was sent, so it has no reason to keep them.
         return replace(self, keeps_old_words=False)
 
-    def apply(
-        self, session: LockedSession, messages: Sequence[Message], warnings: Warnings
-    ) -> None:
+    def apply(self, session: LockedSession, messages: Sequence[Message]) -> None:
         for message in messages:
             message.version += 1
             if self.metadata is not None:
@@ -91,9 +88,7 @@ class Replace(Change):
         # A regenerated reply is often the very one that developers were asked about.
         return None
 
-    def apply(
-        self, session: LockedSession, messages: Sequence[Message], warnings: Warnings
-    ) -> None:
+    def apply(self, session: LockedSession, messages: Sequence[Message]) -> None:
         rows = session.messages.filter(pk__in=[message.pk for message in messages])
         rows.update(replaced=True, learning=Learning.SKIPPED)
         facts.retire(session, messages, reason="Its message was replaced")
@@ -109,14 +104,10 @@ class Rewrite(Change):
         # Whoever rewrites a user's data goes through their copies as well.
         return None
 
-    def apply(
-        self, session: LockedSession, messages: Sequence[Message], warnings: Warnings
-    ) -> None:
+    def apply(self, session: LockedSession, messages: Sequence[Message]) -> None:
         for message in messages:
             said_before = message.text
-            facts.drop_sources(
-                session, facts.holding_fragments(message, self.rewrite), warnings
-            )
+            facts.drop_sources(session, facts.holding_fragments(message, self.rewrite))
             for name, value in message.rewritten(self.rewrite).items():
                 setattr(message, name, value)
             # A piece that was passed over is shortened, so it may hold half the phrase.
@@ -143,10 +134,8 @@ class Rewrite(Change):
 class Blank(Change):
     """The whole message is redacted. Its place, and a tool call's id, stay."""
 
-    def apply(
-        self, session: LockedSession, messages: Sequence[Message], warnings: Warnings
-    ) -> None:
-        facts.drop_sources(session, facts.sources_in(messages), warnings)
+    def apply(self, session: LockedSession, messages: Sequence[Message]) -> None:
+        facts.drop_sources(session, facts.sources_in(messages))
         for message in messages:
             message.body = self._emptied(message)
             message.metadata, message.lessons = {}, []
@@ -174,11 +163,9 @@ class Remove(Change):
     # For retention, under which facts have a limit of their own.
     keeps_facts: bool = False
 
-    def apply(
-        self, session: LockedSession, messages: Sequence[Message], warnings: Warnings
-    ) -> None:
+    def apply(self, session: LockedSession, messages: Sequence[Message]) -> None:
         if not self.keeps_facts:
-            facts.drop_sources(session, facts.sources_in(messages), warnings)
+            facts.drop_sources(session, facts.sources_in(messages))
         _scrub_from_prompts(session, messages)
         self._leave_marks(session, messages)
         pks = [message.pk for message in messages]

@@ -23,7 +23,6 @@ class Change(ABC):
         self,
         session: LockedSession,
         messages: Sequence[Message],
-        warnings: list[str] | None,
     ) -> None:
         """Changes the rows, the facts learned from them and the recorded prompts."""
 
@@ -40,7 +39,6 @@ def change_messages(
     session: LockedSession,
     messages: Sequence[Message],
     change: Change,
-    warnings: list[str] | None = None,
 ) -> None:
     """Applies the change to these messages of the session, read under its lock."""
     if not messages:
@@ -49,21 +47,21 @@ def change_messages(
     change_in_forks = change.in_forks()
     forked = copies.of_messages(session.user_id, messages) if change_in_forks else []
 
-    change.apply(session, messages, warnings)
+    change.apply(session, messages)
 
     if change.alters_what_was_said:
         remaining = list(
             session.messages.filter(pk__in=said_before).select_related("agent_version")
         )
         passages.reindex(sessions.locked_user(session), remaining)
-        history.invalidate(session, warnings)
+        history.invalidate(session)
         _follow_in_quotations(session, said_before, remaining)
         if remaining:
-            enqueue(Job.EMBED, session.pk, warnings)
+            enqueue(Job.EMBED, session.pk)
 
     if change_in_forks:
         for found in forked:
-            _follow_in_fork(found, change_in_forks, warnings)
+            _follow_in_fork(found, change_in_forks)
 
 
 def _follow_in_quotations(
@@ -82,11 +80,9 @@ def _follow_in_quotations(
         quotations.follow(session.user.pk, replacements)
 
 
-def _follow_in_fork(
-    found: list[Message], change: Change, warnings: list[str] | None
-) -> None:
+def _follow_in_fork(found: list[Message], change: Change) -> None:
     # A developer may be deleting the copy's session at this moment.
     with suppress(NotFound):
         fork = sessions.lock(found[0].session, even_if_erasing=True)
         current = fork.messages.filter(pk__in=[message.pk for message in found])
-        change_messages(fork, list(current), change, warnings)
+        change_messages(fork, list(current), change)

@@ -56,16 +56,16 @@ def store(
         raise Conflict("That message has been answered or deleted in the meantime.")
     if request.backend is not None:
         session.chosen_backend = check_backend_name(request.backend)
-    history.settle(session, version, request.warnings)
+    history.settle(session, version)
 
     choice = _model_choice(request, version, model)
-    new, last_known = resend.reconcile(session, request.drafts, request.warnings)
+    new, last_known = resend.reconcile(session, request.drafts)
     asked = [message for message in new if message.role == "user"]
     for message in asked:
         message.chosen_model = choice
     if not asked:
         asked = [_take_up_again(session, last_known, choice)]
-    transcript.add_messages(session, version, new, warnings=request.warnings)
+    transcript.add_messages(session, version, new)
     return session, asked
 
 

@@ -17,12 +17,10 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.recall.embedding import embed_session
 
 
-def digest(
-    session: Session, warnings: list[str] | None = None, *, wait_for_model: bool = True
-) -> None:
+def digest(session: Session, *, wait_for_model: bool = True) -> None:
     """Learns from a session's new messages and embeds them."""
-    learn(session, wait_for_model=wait_for_model, warnings=warnings)
-    embed_session(session, warnings)
+    learn(session, wait_for_model=wait_for_model)
+    embed_session(session)
 
 
 def learned_refs(messages: Sequence[Message]) -> set[str]:
@@ -43,7 +41,6 @@ def context_for(
     version_number: int | None = None,
     query: str | None = None,
     max_tokens: int | None = None,
-    warnings: list[str],
 ) -> Prompt:
     """A session that doesn't exist yet has an empty history."""
     actor.require(Permission.WRITE)
@@ -53,7 +50,7 @@ def context_for(
     agent = sessions.agent_for(actor, session, agent_name)
     version = running_version(agent, version_number)
     situation = Situation(
-        Scope(actor.project, None, agent), version, None, warnings, query, max_tokens
+        Scope(actor.project, None, agent), version, None, query, max_tokens
     )
     if not version.memory:
         return prompt.build(situation)
@@ -70,7 +67,7 @@ def context_for(
             else None
         )
     if session and user:
-        learn(session, wait_for_model=False, warnings=warnings)
+        learn(session, wait_for_model=False)
         user.refresh_from_db()
         newest = session.messages.filter(role="user", replaced=False).order_by("-seq")[
             :1

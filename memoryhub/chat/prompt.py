@@ -17,7 +17,8 @@ from memoryhub.conversations.models import Context, ContextItem, Session
 from memoryhub.conversations.window import Turn, trim
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict
-from memoryhub.core.health import tolerate, warn
+from memoryhub.core.health import tolerate
+from memoryhub.core.warnings import collected, warn
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.query import Query
@@ -35,7 +36,6 @@ class Situation:
     scope: Scope
     version: AgentVersion
     session: Session | None = None
-    warnings: list[str] = field(default_factory=list)
     query: str | None = None
     max_tokens: int | None = None
     model: str = ""
@@ -79,10 +79,8 @@ def _recall(
     facts: list[ContextItem] = []
     messages: list[ContextItem] = []
     if limit and text.strip():
-        with tolerate(
-            "search index", "This reply was made without recall.", situation.warnings
-        ):
-            query = Query(text, situation.warnings)
+        with tolerate("search index", "This reply was made without recall."):
+            query = Query(text)
             facts = gathering.facts(
                 scope,
                 query,
@@ -103,9 +101,7 @@ def build(situation: Situation) -> Prompt:
     """Instructions and the newest question always go in. The rest competes, in the order below."""
     scope, version, session = situation.scope, situation.version, situation.session
     started = time.perf_counter()
-    past = (
-        history.read(session, version, warnings=situation.warnings) if session else None
-    )
+    past = history.read(session, version) if session else None
     turns = past.turns if past else situation.turns
     question = next((turn for turn in reversed(turns) if turn.role == "user"), None)
     asked = content_text(question.message["content"]) if question else ""
@@ -143,7 +139,6 @@ def build(situation: Situation) -> Prompt:
     )
     if budget.left < 0:
         warn(
-            situation.warnings,
             f"The instructions and the newest message alone exceed {allowed} tokens.",
         )
     budget.admit(corrections + _open(standing))
@@ -172,7 +167,7 @@ def build(situation: Situation) -> Prompt:
         question_seq=question.seq if question else None,
         window=[[turn.seq, turn.message] for turn in window],
         timings=timings,
-        warnings=situation.warnings,
+        warnings=collected(),
     )
     prompt = Prompt(context, [])
     kept = {turn.seq for turn in window}

@@ -37,9 +37,7 @@ class Recorder:
 
     def run_tools(self, calls: list[dict[str, Any]]) -> None:
         """Runs the calls, and adds them and their results to transcript and prompt."""
-        box = tools.Toolbox(
-            self.session, self.version, self.question, self.request.warnings
-        )
+        box = tools.Toolbox(self.session, self.version, self.question)
         # Searching may wait for a remote embedding model, which no lock should.
         results = {
             position: box.run(call)
@@ -74,9 +72,7 @@ class Recorder:
         return draft(project, role, body, origin=Message.Origin.MEMORY_TOOL)
 
     def _add(self, session: LockedSession, drafts: list[Message]) -> None:
-        transcript.add_messages(
-            session, self.version, drafts, warnings=self.request.warnings
-        )
+        transcript.add_messages(session, self.version, drafts)
 
     def _store_lessons(self, box: tools.Toolbox) -> None:
         self.question.refresh_from_db(fields=["lessons"])

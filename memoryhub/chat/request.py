@@ -30,7 +30,6 @@ class ChatRequest:
     wait: bool = False
     # Passed to the model as they are: the caller's sampling settings and tools.
     options: dict[str, Any] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
     # Brings no drafts, and answers the question that the session left unanswered.
     is_retry: bool = False
     # Called with the locked session in each transaction that stores a part of the turn,

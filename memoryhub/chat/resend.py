@@ -143,9 +143,9 @@ def _keep_removed_text_out(session: Session, new: Sequence[Message]) -> None:
                 )
 
 
-def _replace_from(session: LockedSession, seq: int, warnings: list[str]) -> None:
+def _replace_from(session: LockedSession, seq: int) -> None:
     later = session.messages.filter(seq__gt=seq, replaced=False, pinned=False)
-    change_messages(session, list(later), Replace(), warnings)
+    change_messages(session, list(later), Replace())
     session.deleted_turns = [turn for turn in session.deleted_turns if turn[0] <= seq]
     session.save(update_fields=["deleted_turns"])
 
@@ -168,7 +168,7 @@ def _new_instructions(session: LockedSession, sent: list[Message]) -> list[Messa
 
 
 def reconcile(
-    session: LockedSession, drafts: Sequence[Message], warnings: list[str]
+    session: LockedSession, drafts: Sequence[Message]
 ) -> tuple[list[Message], int | None]:
     """Returns the drafts to append, and the seq of the last that was stored before."""
     opening = list(takewhile(lambda draft: draft.role in INSTRUCTION_ROLES, drafts))
@@ -182,7 +182,7 @@ def reconcile(
     )
     length, end = align(stored, said)
     if end < len(stored):
-        _replace_from(session, stored[end - 1].seq, warnings)
+        _replace_from(session, stored[end - 1].seq)
     if length:
         rest = rest[
             next(index for index, draft in enumerate(rest) if draft is said[length - 1])

@@ -10,7 +10,7 @@ from memoryhub.chat.prompt import Prompt
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
 from memoryhub.core.errors import ModelFailure
-from memoryhub.core.health import warn
+from memoryhub.core.warnings import warn
 from memoryhub.providers.chat import ChatModel, Completion
 
 MOST_TOOL_ROUNDS = 4
@@ -91,7 +91,7 @@ class ToolLoop:
             if not self._offered or not _is_about_tools(failure):
                 raise
         self._offered = []
-        warn(self.request.warnings, TOOLS_REFUSED)
+        warn(TOOLS_REFUSED)
         return (yield from self._call())
 
     def _call(self) -> Replying:

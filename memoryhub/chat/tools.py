@@ -98,7 +98,6 @@ class Toolbox:
     session: Session
     version: AgentVersion
     question: Message
-    warnings: list[str]
     # What the calls read, for the context, and what they changed, for the question's record.
     read: list[ContextItem] = field(default_factory=list)
     lessons: list[Lesson] = field(default_factory=list)
@@ -148,7 +147,6 @@ class Toolbox:
             storage_scope(self.session, self.version),
             source,
             origin=Memory.Origin.TOOL,
-            warnings=self.warnings,
         )
         return self._report(merger.merge(user, replace(candidate, doubtful=False)))
 
@@ -156,12 +154,10 @@ class Toolbox:
         if not commands.permits_forgetting(self.question.text):
             raise Forbidden("Not done. The user hasn't asked you to forget anything.")
         order = Candidate(fact, fact, forget=True)
-        return self._report(
-            forget(user, self.scope, self.question, order, self.warnings)
-        )
+        return self._report(forget(user, self.scope, self.question, order))
 
     def recall(self, query: str) -> dict[str, Any]:
-        wanted = Query(query, self.warnings)
+        wanted = Query(query)
         facts = [
             item
             for item in gathering.facts(self.scope, wanted, RESULTS, ())
@@ -195,7 +191,7 @@ class Toolbox:
             )
         if holds_secret(f"{name.replace('_', ' ')}: {value}"):
             return self._report(Lesson("passed", name, Reason.SECRET))
-        memory = variables.set_by_agent(user, self.scope, name, value, self.warnings)
+        memory = variables.set_by_agent(user, self.scope, name, value)
         records.cite(
             user,
             memory,

@@ -30,8 +30,8 @@ from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.window import Turn, trim
 from memoryhub.core.errors import Conflict, Refusal
-from memoryhub.core.health import warn
 from memoryhub.core.ids import new_id
+from memoryhub.core.warnings import collected, collecting_between_yields, warn
 from memoryhub.learning.learner import explain, learn
 from memoryhub.memories.scopes import Scope
 from memoryhub.providers.chat import ChatModel, Completion
@@ -70,14 +70,13 @@ def _begin(actor: Actor, request: ChatRequest, session_id: str) -> "Exchange":
 
     # Before recall, so that "I've moved" has already retired the old home.
     started = time.perf_counter()
-    asked = _learn(session, asked, request.warnings)
+    asked = _learn(session, asked)
     learning_ms = elapsed_ms(started)
 
     situation = Situation(
         Scope(actor.project, session.user, version.agent),
         version,
         session,
-        request.warnings,
         model=model_name,
         fresh_refs=learned_refs(asked[-1:]),
     )
@@ -99,21 +98,18 @@ def _prompt_without_memory(
     situation = Situation(
         Scope(actor.project, None, version.agent),
         version,
-        warnings=request.warnings,
         model=model_name,
         turns=trim(given, len(given)),
     )
     return prompts.build(situation)
 
 
-def _learn(
-    session: Session, asked: list[Message], warnings: list[str]
-) -> list[Message]:
+def _learn(session: Session, asked: list[Message]) -> list[Message]:
     """Learns what needs no model. Returns the messages again, with their lessons."""
     if session.user is None:
-        warn(warnings, NO_USER)
+        warn(NO_USER)
         return asked
-    learn(session, wait_for_model=False, warnings=warnings)
+    learn(session, wait_for_model=False)
     reloaded = _reload(asked)
     if not reloaded:
         raise Conflict(intake.NO_QUESTION, field="messages")
@@ -143,6 +139,10 @@ class Exchange:
 
         Closing the generator is a hang-up: nothing more is run or stored.
         """
+        warnings = self.prompt.context.warnings
+        return collecting_between_yields(self._answer(stream), into=warnings)
+
+    def _answer(self, stream: bool) -> Generator[str, None, Outcome]:
         started = time.perf_counter()
         with self._recording_failures():
             completion = yield from self._reply(stream)
@@ -154,14 +154,14 @@ class Exchange:
 
         if self.recorder:
             if self.request.wait:
-                digest(self.recorder.session, self.request.warnings)
+                digest(self.recorder.session)
             self.asked = _reload(self.asked)
         return Outcome(
             self.session_id,
             reply,
             self.prompt,
             self.asked,
-            self.request.warnings,
+            collected(),
             finish_reason=completion.finish_reason or "stop",
             usage=completion.usage,
         )
@@ -190,7 +190,7 @@ class Exchange:
         completion = yield from loop.run()
         if completion is not None:
             return completion
-        warn(self.request.warnings, NO_ANSWER)
+        warn(NO_ANSWER)
         stand_in = yield from self._reply_without_model()
         return Completion(loop.said + stand_in.text)
 

@@ -19,9 +19,10 @@ from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.summary import running_summary
 from memoryhub.conversations.window import Turn, exchanges, trim
 from memoryhub.core.errors import Gone, NotFound
-from memoryhub.core.health import tolerate, warn
+from memoryhub.core.health import tolerate
 from memoryhub.core.ids import new_epoch
 from memoryhub.core.prepared import Prepared
+from memoryhub.core.warnings import warn
 from memoryhub.stores import removals
 from memoryhub.stores.backends import NamedBackend, choose_backend, history_key
 from memoryhub.stores.presence import process_token
@@ -65,7 +66,7 @@ def _has_lapsed(session: Session) -> bool:
     return expired or session.history_holder not in ("", process_token())
 
 
-def discard_stored(session: Session, warnings: list[str] | None = None) -> None:
+def discard_stored(session: Session) -> None:
     if session.backend:
         removals.schedule(
             removals.Kind.HISTORY,
@@ -73,34 +74,31 @@ def discard_stored(session: Session, warnings: list[str] | None = None) -> None:
             key_of(session),
             session.user_id,
             holder=session.history_holder,
-            warnings=warnings,
         )
 
 
-def invalidate(session: LockedSession, warnings: list[str] | None = None) -> None:
+def invalidate(session: LockedSession) -> None:
     """Drops the stored window and the summary, after a change to the session's past."""
-    discard_stored(session, warnings)
+    discard_stored(session)
     session.history_version = new_epoch()
     session.summary, session.summary_seq = "", 0
     session.save(update_fields=STATE)
 
 
-def _restart(session: LockedSession, warnings: list[str] | None = None) -> None:
-    invalidate(session, warnings)
+def _restart(session: LockedSession) -> None:
+    invalidate(session)
     session.history_start = session.last_seq + 1
     session.history_holder, session.history_expires_at = "", None
     session.save(update_fields=STATE)
 
 
-def settle(
-    session: LockedSession, version: AgentVersion, warnings: list[str] | None = None
-) -> None:
+def settle(session: LockedSession, version: AgentVersion) -> None:
     """Applies idleness, a restart or a change of backend. The caller saves STATE."""
     if _has_lapsed(session):
-        _restart(session, warnings)
+        _restart(session)
     backend = _backend(session, version)
     if backend.name != session.backend:
-        discard_stored(session, warnings)
+        discard_stored(session)
     session.backend = backend.name
     session.history_holder = process_token() if backend.volatile else ""
 
@@ -131,14 +129,12 @@ def _as_turns(rows: list[Any]) -> list[Turn]:
     ]
 
 
-def follow(
-    session: LockedSession, version: AgentVersion, warnings: list[str] | None = None
-) -> None:
+def follow(session: LockedSession, version: AgentVersion) -> None:
     """Brings the backend up to date: in this transaction, if it can take part."""
     if session.backend == "database":
-        store(session, version, warnings, is_locked=True)
+        store(session, version, is_locked=True)
     else:
-        transaction.on_commit(partial(store, session, version, warnings))
+        transaction.on_commit(partial(store, session, version))
 
 
 def from_transcript(
@@ -163,7 +159,6 @@ def from_transcript(
 def store(
     session: Session,
     version: AgentVersion,
-    warnings: list[str] | None = None,
     *,
     is_locked: bool = False,
 ) -> list[Turn]:
@@ -184,7 +179,7 @@ def store(
         for turn in turns
     ]
     with tolerate(
-        removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings
+        removals.part_name("history", backend.name), FROM_TRANSCRIPT
     ) as attempt:
         backend.set(key, entry)
         if session.history_expires_at:
@@ -199,7 +194,7 @@ def store(
             pk=session.pk, history_version=session.history_version
         ).exists()
     ):
-        discard_stored(session, warnings)
+        discard_stored(session)
     return turns
 
 
@@ -219,13 +214,11 @@ def _decode(entry: Any, stamp: str) -> list[Turn] | None:
     return None
 
 
-def _stored_window(
-    session: Session, version: AgentVersion, warnings: list[str] | None
-) -> tuple[list[Turn], str]:
+def _stored_window(session: Session, version: AgentVersion) -> tuple[list[Turn], str]:
     """The window, and the name of the backend that holds it."""
     backend = _backend(session, version)
     with tolerate(
-        removals.part_name("history", backend.name), FROM_TRANSCRIPT, warnings
+        removals.part_name("history", backend.name), FROM_TRANSCRIPT
     ) as attempt:
         entry = backend.get(key_of(session))
     if attempt.failed:
@@ -235,7 +228,7 @@ def _stored_window(
     failures: list[str] = []
     turns = store(session, version, failures)
     for failure in failures:
-        warn(warnings, failure)
+        warn(failure)
     return turns, TRANSCRIPT if failures else backend.name
 
 
@@ -246,7 +239,6 @@ def read(
     max_messages: int | None = None,
     max_tokens: int | None = None,
     include_system: bool = True,
-    warnings: list[str] | None = None,
 ) -> History:
     """The limits given here replace the agent's. This `max_tokens` bounds everything that is returned."""
     backend = _backend(session, version)
@@ -256,11 +248,11 @@ def read(
         or (backend.volatile and not session.history_holder)
     ):
         with transaction.atomic():
-            settle(sessions.lock(session), version, warnings)
+            settle(sessions.lock(session), version)
             session.save(update_fields=STATE)
     source = backend.name
     if max_messages is None and max_tokens is None:
-        turns, source = _stored_window(session, version, warnings)
+        turns, source = _stored_window(session, version)
     else:
         turns = from_transcript(
             session, max_messages or version.window, max_tokens or version.max_tokens
@@ -282,10 +274,10 @@ def _make_room_for_instructions(turns: list[Turn], max_tokens: int) -> list[Turn
 
 
 @transaction.atomic
-def clear(actor: Actor, session: Session, warnings: list[str] | None = None) -> None:
+def clear(actor: Actor, session: Session) -> None:
     """The agent starts afresh. The transcript stays."""
     actor.require(Permission.WRITE, session.user)
-    _restart(sessions.lock(session), warnings)
+    _restart(sessions.lock(session))
     audit.record(actor, "history.clear", f"session:{session.pk}", user=session.user)
 
 

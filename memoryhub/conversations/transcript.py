@@ -49,10 +49,9 @@ def add_messages(
     drafts: Sequence[Message],
     *,
     learn: bool = True,
-    warnings: list[str] | None = None,
 ) -> None:
     """Saves the drafts. The history backend follows once they are committed."""
-    history.settle(session, version, warnings)
+    history.settle(session, version)
     opening = bool(drafts) and drafts[0].role in INSTRUCTION_ROLES
     opening = (
         opening
@@ -90,12 +89,12 @@ def add_messages(
         "last_message_at",
         *history.STATE,
     )
-    history.follow(session, version, warnings)
+    history.follow(session, version)
     if session.user:
         if session.created_at < session.user.created_at:
             session.user.created_at = session.created_at
             session.user.save(update_fields=["created_at"])
-        enqueue(Job.EMBED, session.pk, warnings)
+        enqueue(Job.EMBED, session.pk)
 
 
 @transaction.atomic
@@ -107,7 +106,6 @@ def append(
     user_id: str | None = None,
     agent_name: str | None = None,
     learn: bool = True,
-    warnings: list[str] | None = None,
 ) -> Session:
     """Always appends, creating the session and its user if need be."""
     if not actor.may_for_someone(Permission.WRITE):
@@ -123,5 +121,5 @@ def append(
     session = sessions.open_session(
         actor, session_id, known=known, user_id=user_id, agent=agent
     )
-    add_messages(session, version, drafts, learn=learn, warnings=warnings)
+    add_messages(session, version, drafts, learn=learn)
     return session

@@ -10,6 +10,7 @@ from django.db import Error as DatabaseError
 from django.utils import timezone
 
 from memoryhub.core.errors import ModelFailure, Refusal
+from memoryhub.core.warnings import warn
 
 logger = logging.getLogger(__name__)
 
@@ -82,15 +83,8 @@ def report_model_recovery(model: str) -> None:
             _clear(part, model)
 
 
-def warn(warnings: list[str] | None, message: str) -> None:
-    if warnings is not None and message not in warnings:
-        warnings.append(message)
-
-
 @contextmanager
-def tolerate(
-    part: str, consequence: str, warnings: list[str] | None = None
-) -> Iterator[Attempt]:
+def tolerate(part: str, consequence: str) -> Iterator[Attempt]:
     """Runs a step that the reply can do without. Only a database error gets through."""
     attempt = Attempt()
     try:
@@ -104,6 +98,6 @@ def tolerate(
         message = f"The {part} failed ({cause}). {consequence}"
         model = error.model if isinstance(error, ModelFailure) else ""
         report_failure(part, message, model)
-        warn(warnings, message)
+        warn(message)
     else:
         report_recovery(part)

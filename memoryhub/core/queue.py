@@ -45,16 +45,14 @@ def _storage(job: Job) -> Any:
     return SqliteHuey(job.value, filename=str(path), results=False, fsync=False).storage
 
 
-def enqueue(job: Job, pk: int, warnings: list[str] | None = None) -> None:
-    transaction.on_commit(partial(_push, job, pk, warnings))
+def enqueue(job: Job, pk: int) -> None:
+    transaction.on_commit(partial(_push, job, pk))
 
 
-def _push(job: Job, pk: int, warnings: list[str] | None) -> None:
+def _push(job: Job, pk: int) -> None:
     pushed = _pushed_since_take.get(job, set())
     if pk not in pushed:
-        with tolerate(
-            "job queue", "Background work waits for the next sweep.", warnings
-        ):
+        with tolerate("job queue", "Background work waits for the next sweep."):
             _storage(job).enqueue(str(pk).encode())
             pushed.add(pk)
             arrivals[job].set()

@@ -11,6 +11,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.agents import versions
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.core.errors import Conflict
+from memoryhub.core.warnings import warn
 from memoryhub.dashboard.agent_form import AgentForm, differences
 from memoryhub.dashboard.dialogs import bound, dialog, notify, submit
 from memoryhub.dashboard.screen import (
@@ -119,8 +120,9 @@ def agent(request: PageRequest, pk: int) -> HttpResponse:
 
     saved = submit(form, save)
     if saved:
-        warnings = versions.version_warnings(saved)
-        notify(request, _outcome(version, saved, publish), warnings)
+        for warning in versions.version_warnings(saved):
+            warn(warning)
+        notify(request, _outcome(version, saved, publish))
         return redirect(_page_of_version(request, saved))
     base = _compared_with(version)
     page = page_of(request, found.versions.all(), ["-number"], VERSIONS_PER_PAGE)

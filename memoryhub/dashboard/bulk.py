@@ -38,7 +38,6 @@ def _confirm(
     request: PageRequest,
     action: Tally.Action,
     rows: QuerySet[Any],
-    warnings: list[str],
     *,
     is_single: bool,
 ) -> Tally:
@@ -50,7 +49,7 @@ def _confirm(
             raise Conflict(tallies.OUTDATED)
         meant = rows if newest is None else rows.filter(pk__lte=newest)
         public_id = tallies.count(request.actor, action, meant)[0].public_id
-    tally = tallies.confirm(request.actor, action, public_id, warnings)
+    tally = tallies.confirm(request.actor, action, public_id)
     if is_single and tally.spared:
         raise Conflict(CHANGED)
     return tally
@@ -75,13 +74,12 @@ def counted_dialog(
     """
     refusal = ""
     if request.method == "POST":
-        warnings: list[str] = []
         try:
-            tally = _confirm(request, action, rows, warnings, is_single=bool(done))
+            tally = _confirm(request, action, rows, is_single=bool(done))
         except Conflict as conflict:
             refusal = conflict.message
         else:
-            notify(request, done or tallies.outcome(tally), warnings)
+            notify(request, done or tallies.outcome(tally))
             return leave(request, then, stay=stay)
 
     tally, lost = tallies.count(request.actor, action, rows)

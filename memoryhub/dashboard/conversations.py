@@ -173,28 +173,25 @@ def conversation(request: PageRequest, pk: int) -> HttpResponse:
 
 @action(Permission.WRITE, or_on_test_users=True)
 def relearn(request: PageRequest, pk: int) -> HttpResponse:
-    warnings: list[str] = []
-    reprocess(request.actor, find(request, pk), warnings)
+    reprocess(request.actor, find(request, pk))
     notify(
         request,
         "The conversation was read again. Corrections and deletions stand.",
-        warnings,
     )
     return redirect(link(request, "conversation", pk))
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def clear_history(request: PageRequest, pk: int) -> HttpResponse:
-    session, warnings = find(request, pk), list[str]()
+    session = find(request, pk)
     return dialog(
         request,
         "Clear the agent's history?",
-        lambda _: history.clear(request.actor, session, warnings),
+        lambda _: history.clear(request.actor, session),
         lead="The agent starts this conversation afresh. The transcript and the memories stay.",
         button="Clear history",
         done="The history is cleared.",
         then=link(request, "conversation", pk),
-        warnings=warnings,
     )
 
 

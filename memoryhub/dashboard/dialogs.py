@@ -10,6 +10,7 @@ from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
 from memoryhub.core.errors import Conflict, Refusal
+from memoryhub.core.warnings import collected
 from memoryhub.dashboard import conflicts
 from memoryhub.dashboard.screen import PageRequest, go
 
@@ -54,18 +55,17 @@ def _show_refusal(form: forms.Form, refusal: Refusal) -> None:
         form.add_error(None, refusal.message)
 
 
-def notify(request: PageRequest, done: str, warnings: list[str] | None = None) -> None:
+def notify(request: PageRequest, done: str) -> None:
+    """Shows `done` and this request's warnings on the next page."""
     if done:
         messages.success(request, done)
-    for warning in warnings or []:
+    for warning in collected():
         messages.warning(request, warning)
 
 
-def announce(
-    response: HttpResponse, done: str, warnings: list[str] | None = None
-) -> HttpResponse:
+def announce(response: HttpResponse, done: str) -> HttpResponse:
     """Like `notify`, for an answer that replaces only a part of the page."""
-    notices = {"done": done, "warnings": warnings or []}
+    notices = {"done": done, "warnings": collected()}
     return trigger_client_event(response, "announce", notices)
 
 
@@ -82,7 +82,6 @@ def dialog(
     counts: Mapping[str, int] | None = None,
     danger: bool = False,
     stay: bool = False,
-    warnings: list[str] | None = None,
 ) -> HttpResponse:
     """Shows a form, and runs `perform` on it as `submit` does.
 
@@ -98,7 +97,7 @@ def dialog(
 
     if submit(form, perform_and_keep):
         result = returned[0]
-        notify(request, done if isinstance(done, str) else done(result), warnings)
+        notify(request, done if isinstance(done, str) else done(result))
         return leave(
             request, then if isinstance(then, str) else then(result), stay=stay
         )

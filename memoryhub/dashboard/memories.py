@@ -12,6 +12,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
 from memoryhub.conversations.contexts import replies_that_used
 from memoryhub.conversations.models import ContextItem
+from memoryhub.core.warnings import warn
 from memoryhub.dashboard import conflicts, memory_notices
 from memoryhub.dashboard.dialogs import announce, bound, dialog, notify, submit
 from memoryhub.dashboard.memory_forms import (
@@ -94,15 +95,12 @@ def memory(request: PageRequest, ref: str) -> HttpResponse:
 def add(request: PageRequest) -> HttpResponse:
     initial = {"user_id": request.GET.get("user")}
     form = bound(request, NewMemory, actor=request.actor, initial=initial)
-    warnings: list[str] = []
 
     def save(_: Any) -> Memory:
         with memory_notices.showing_duplicates(request):
-            added = editing.add_new_memory(
-                request.actor, warnings=warnings, **form.memory_fields()
-            )
+            added = editing.add_new_memory(request.actor, **form.memory_fields())
         if form.makes_user:
-            warnings.append("Nobody had that user id, so a new user was made.")
+            warn("Nobody had that user id, so a new user was made.")
         return added
 
     return dialog(
@@ -114,19 +112,15 @@ def add(request: PageRequest) -> HttpResponse:
         done="The memory is saved.",
         then=lambda added: link(request, "memory", added.public_id),
         stay="user" in request.GET,
-        warnings=warnings,
     )
 
 
-def _save(
-    request: PageRequest, found: Memory, form: forms.Form, warnings: list[str]
-) -> Memory:
+def _save(request: PageRequest, found: Memory, form: forms.Form) -> Memory:
     with memory_notices.showing_duplicates(request):
         return editing.edit_memory(
             request.actor,
             found,
             expected_version=form.cleaned_data["version"],
-            warnings=warnings,
             **conflicts.edited(form),
         )
 
@@ -140,18 +134,16 @@ def _correction_form(request: PageRequest, found: Memory) -> forms.Form:
 
 def _correction_dialog(request: PageRequest, found: Memory) -> HttpResponse:
     form = _correction_form(request, found)
-    warnings: list[str] = []
     return dialog(
         request,
         "Correct this memory",
-        lambda _: _save(request, found, form, warnings),
+        lambda _: _save(request, found, form),
         form=form,
         lead=memory_notices.why_unused(found),
         button="Save correction",
         done=lambda saved: memory_notices.after_correction(found, saved),
         then=link(request, "memory", found.public_id),
         stay="stay" in request.GET,
-        warnings=warnings,
     )
 
 
@@ -173,12 +165,11 @@ def edit_in_place(request: PageRequest, ref: str) -> HttpResponse:
     form = _correction_form(request, found)
     if "cancel" in request.GET:
         return _row(request, found)
-    warnings: list[str] = []
-    saved = submit(form, lambda _: _save(request, found, form, warnings))
+    saved = submit(form, lambda _: _save(request, found, form))
     if saved is None:
         return render(request, "memories/editor.html", {"memory": found, "form": form})
     done = memory_notices.after_correction(found, saved)
-    return announce(_row(request, saved), done, warnings)
+    return announce(_row(request, saved), done)
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
@@ -187,16 +178,14 @@ def details(request: PageRequest, ref: str) -> HttpResponse:
     initial = {name: getattr(found, name) for name in DetailsChange.base_fields}
     initial["tags"] = ", ".join(found.tags)
     form = bound(request, DetailsChange, initial=initial)
-    warnings: list[str] = []
     return dialog(
         request,
         "Memory settings",
-        lambda _: _save(request, found, form, warnings),
+        lambda _: _save(request, found, form),
         form=form,
         button="Save",
         done="Saved.",
         then=link(request, "memory", ref),
-        warnings=warnings,
     )
 
 

@@ -33,7 +33,6 @@ class Edit(forms.Form):
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def edit(request: PageRequest, ref: str) -> HttpResponse:
     message = find_message(request.actor, ref)
-    warnings: list[str] = []
 
     def save(data: dict) -> None:
         edit_message(
@@ -41,7 +40,6 @@ def edit(request: PageRequest, ref: str) -> HttpResponse:
             message,
             content=content_with_text(message, data["content"]),
             expected_version=data["version"],
-            warnings=warnings,
         )
 
     if request.method != "POST":
@@ -58,7 +56,6 @@ def edit(request: PageRequest, ref: str) -> HttpResponse:
         button="Save",
         done="The message is saved.",
         then=place_of(request, message),
-        warnings=warnings,
     )
 
 
@@ -75,14 +72,12 @@ class Redaction(forms.Form):
 
 @form_screen(Permission.WRITE, or_on_test_users=True)
 def redact(request: PageRequest, ref: str) -> HttpResponse:
-    message, warnings = find_message(request.actor, ref), list[str]()
+    message = find_message(request.actor, ref)
 
     def remove(data: dict) -> None:
         if not (data["text"] or data["whole"]):
             raise Invalid("Type the text to remove, or tick the box.", field="text")
-        redact_message(
-            request.actor, message, None if data["whole"] else data["text"], warnings
-        )
+        redact_message(request.actor, message, None if data["whole"] else data["text"])
 
     return dialog(
         request,
@@ -95,7 +90,6 @@ def redact(request: PageRequest, ref: str) -> HttpResponse:
         done="The text is redacted.",
         then=place_of(request, message),
         danger=True,
-        warnings=warnings,
     )
 
 

@@ -17,6 +17,7 @@ from memoryhub.conversations.incoming import parse_messages
 from memoryhub.core import limits, outages
 from memoryhub.core.errors import Conflict, Invalid, Refusal
 from memoryhub.core.streams import report_stream_failure
+from memoryhub.core.warnings import warn
 from memoryhub.dashboard.bench import Bench
 from memoryhub.dashboard.screen import PageRequest, action
 from memoryhub.workbench import live_reply
@@ -72,7 +73,7 @@ def _chat_request(request: PageRequest, bench: Bench) -> ChatRequest:
         request.actor.require(Permission.EDIT_AGENTS)
         limits.check_size(instructions, limits.MESSAGE_BYTES, field="instructions")
         asked.overrides["instructions"] = instructions
-        asked.warnings.append(UNSAVED_PROMPT)
+        warn(UNSAVED_PROMPT)
     return asked
 
 
@@ -114,4 +115,4 @@ def _lines(exchange: turn.Exchange, live: LiveReply) -> Iterator[str]:
             raise
         yield _line(error=outage.message)
     else:
-        yield _line(done=True, warnings=relay.outcome.warnings)
+        yield _line(done=True)

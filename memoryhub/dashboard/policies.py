@@ -115,7 +115,6 @@ def masking_page(request: PageRequest) -> HttpResponse:
         return render(request, "privacy/masking.html", shown)
     notify(request, "The rules are saved. They apply to whatever arrives from now on.")
     if is_applied:
-        warnings: list[str] = []
-        changed = masking_rules.mask_stored_data(actor, rules, warnings)
-        notify(request, f"Stored records masked: {sum(changed.values()):,}.", warnings)
+        changed = masking_rules.mask_stored_data(actor, rules)
+        notify(request, f"Stored records masked: {sum(changed.values()):,}.")
     return redirect(request.path)

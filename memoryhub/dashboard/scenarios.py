@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from django.contrib import messages
 from django.db.models import Prefetch
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
@@ -175,7 +176,7 @@ def run_all(request: PageRequest) -> HttpResponse:
     if passed == len(runs):
         notify(request, summary)
     else:
-        notify(request, "", warnings=[summary])
+        messages.warning(request, summary)
     return redirect(link(request, "scenarios"))
 
 

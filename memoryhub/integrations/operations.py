@@ -20,6 +20,7 @@ from memoryhub.conversations.incoming import parse_message
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core.database import in_order
 from memoryhub.core.errors import Invalid
+from memoryhub.core.warnings import collecting
 from memoryhub.integrations import parts, runtime
 from memoryhub.integrations.agent import Agent, Reply
 from memoryhub.integrations.memory import Memory
@@ -44,9 +45,9 @@ Json = dict[str, Any]
 
 
 @contextmanager
-def _acting() -> Iterator[tuple[Actor, list[str]]]:
-    warnings: list[str] = []
-    yield system_actor(ensure_project(), "Python"), warnings
+def _acting() -> Iterator[Actor]:
+    with collecting() as warnings:
+        yield system_actor(ensure_project(), "Python")
     runtime.report(warnings)
 
 
@@ -83,7 +84,7 @@ def open_database() -> None:
 
 
 def add_messages(memory: Memory, messages: list[Any], *, replace: bool = False) -> None:
-    with _acting() as (actor, warnings):
+    with _acting() as actor:
         drafts = [
             parse_message(actor.project, message, "message")
             for message in _plain(messages)
@@ -97,13 +98,13 @@ def add_messages(memory: Memory, messages: list[Any], *, replace: bool = False) 
                 actor, memory.session_id, known=known, user_id=user_id, agent=agent
             )
             if replace and session.last_seq:
-                history.clear(actor, session, warnings)
+                history.clear(actor, session)
             session.chosen_backend = backend
             version = versions.adjusted(
                 versions.current_version(agent), _limits(memory)
             )
-            transcript.add_messages(session, version, drafts, warnings=warnings)
-        digest(session, warnings)
+            transcript.add_messages(session, version, drafts)
+        digest(session)
 
 
 def _session(actor: Actor, memory: Memory) -> Session | None:
@@ -122,7 +123,7 @@ def read_history(
     opening = [{"role": "system", "content": memory.system_prompt}] * bool(
         memory.system_prompt and include_system
     )
-    with _acting() as (actor, warnings):
+    with _acting() as actor:
         if (session := _session(actor, memory)) is None:
             return opening
         version = versions.adjusted(
@@ -137,7 +138,6 @@ def read_history(
             max_messages=window,
             max_tokens=budget,
             include_system=include_system,
-            warnings=warnings,
         )
     said = [item.message for item in past.turns if item.message not in opening]
     summary = {
@@ -163,9 +163,9 @@ def since_cleared(memory: Memory) -> list[Json]:
 
 
 def clear_history(memory: Memory) -> None:
-    with _acting() as (actor, warnings):
+    with _acting() as actor:
         if session := _session(actor, memory):
-            history.clear(actor, session, warnings)
+            history.clear(actor, session)
 
 
 def _result(hit: Hit) -> SearchResult:
@@ -181,13 +181,13 @@ def _result(hit: Hit) -> SearchResult:
 
 
 def search_conversation(memory: Memory, query: str, limit: int) -> list[SearchResult]:
-    with _acting() as (actor, warnings):
+    with _acting() as actor:
         if (session := _session(actor, memory)) is None:
             return []
         scope = Scope(actor.project, session.user, session.agent)
         hits = search_messages(
             scope,
-            Query(repair(query), warnings),
+            Query(repair(query)),
             limit,
             within=(session.pk, session.history_start),
         )
@@ -195,37 +195,36 @@ def search_conversation(memory: Memory, query: str, limit: int) -> list[SearchRe
 
 
 def remember(memory: VectorMemory, user_id: str | None, fields: Json) -> str:
-    with _acting() as (actor, warnings):
-        parts.choose_embedding_model(memory.embedding_model, warnings)
+    with _acting() as actor:
+        parts.choose_embedding_model(memory.embedding_model)
         if not isinstance(fields["content"], str):
             raise Invalid("content must be a string.", field="content")
         return editing.add_memory(
-            actor, user_id=user_id or DEFAULT_USER, warnings=warnings, **_plain(fields)
+            actor, user_id=user_id or DEFAULT_USER, **_plain(fields)
         )[0].public_id
 
 
 def search_facts(
     memory: VectorMemory, user_id: str | None, query: str, limit: int
 ) -> list[SearchResult]:
-    with _acting() as (actor, warnings):
-        parts.choose_embedding_model(memory.embedding_model, warnings)
+    with _acting() as actor:
+        parts.choose_embedding_model(memory.embedding_model)
         theirs = memories_for(actor, user_id := user_id or DEFAULT_USER)
-        if embedder().is_ready(warnings):
-            indexing.embed(theirs.exclude(embedding_model=embedder().label), warnings)
+        if embedder().is_ready():
+            indexing.embed(theirs.exclude(embedding_model=embedder().label))
         hits = search(
             actor,
             repair(query),
             user_id=user_id,
             kinds=["memory"],
             limit=limit,
-            warnings=warnings,
         )
         return [_result(hit) for hit in hits]
 
 
 def delete_fact(memory_id: str) -> None:
-    with _acting() as (actor, warnings):
-        editing.delete_memory(actor, find_memory(actor, memory_id), warnings)
+    with _acting() as actor:
+        editing.delete_memory(actor, find_memory(actor, memory_id))
 
 
 def _version_for(actor: Actor, agent: Agent) -> AgentVersion:
@@ -246,11 +245,11 @@ def _version_for(actor: Actor, agent: Agent) -> AgentVersion:
 
 
 def _request(
-    actor: Actor, agent: Agent, text: str, user_id: str | None, warnings: list[str]
+    actor: Actor, agent: Agent, text: str, user_id: str | None
 ) -> turn.ChatRequest:
     memory, overrides = agent.session, _limits(agent.session)
     if isinstance(agent.memory, VectorMemory):
-        parts.choose_embedding_model(agent.memory.embedding_model, warnings)
+        parts.choose_embedding_model(agent.memory.embedding_model)
         overrides["recall_limit"], user_id = (
             agent.memory.max_results,
             user_id or agent.memory.user_id,
@@ -280,7 +279,7 @@ def _request(
         agent.model,
         overrides,
     )
-    request.wait, request.warnings = True, warnings
+    request.wait = True
     return request
 
 
@@ -310,16 +309,14 @@ def run_agent(agent: Agent, text: str, user_id: str | None) -> Reply:
         agent.memory is None or isinstance(agent.memory, bool | Memory | VectorMemory)
     )
     store = parts.store_name(agent.memory) if is_store else ""
-    with _acting() as (actor, warnings), indexing.using_store(store):
-        request = _request(actor, agent, text, user_id, warnings)
+    with _acting() as actor, indexing.using_store(store):
+        request = _request(actor, agent, text, user_id)
         outcome = turn.begin(actor, request).complete()
         if store:
             _finish_removals(store)
             # A server on the same home may have learned from the message first, without this store.
             theirs = memories_for(actor, request.user_id)
-            indexing.copy_to_store(
-                theirs.exclude(stored_in=indexing.store_label()), warnings
-            )
+            indexing.copy_to_store(theirs.exclude(stored_in=indexing.store_label()))
     for line in _trace(outcome) if agent.debug else ():
         print(f"[memory] {line}")
     reply, context = Reply(outcome.reply.text), outcome.prompt.context
@@ -327,10 +324,8 @@ def run_agent(agent: Agent, text: str, user_id: str | None) -> Reply:
         outcome.session_id,
         context.public_id if context.pk else None,
     )
-    reply.recalled, reply.warnings = (
-        [item.content for item in recalled(outcome.prompt.items)],
-        warnings,
-    )
+    reply.recalled = [item.content for item in recalled(outcome.prompt.items)]
+    reply.warnings = outcome.warnings
     reply.learned = [
         one["memory"].content
         for one in outcome.lessons

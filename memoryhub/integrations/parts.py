@@ -7,7 +7,7 @@ from django.conf import settings
 
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Conflict
-from memoryhub.core.health import warn
+from memoryhub.core.warnings import warn
 from memoryhub.server import workers
 from memoryhub.stores import objects, plugins, removals
 from memoryhub.stores.backends import BACKEND_METHODS, NamedBackend, check_backend_name
@@ -68,7 +68,7 @@ def store_name(store: Any) -> str:
     return _object_name(objects.HandedStore, store, settings.MEMORYHUB_STORES)
 
 
-def choose_embedding_model(name: str | None, warnings: list[str]) -> None:
+def choose_embedding_model(name: str | None) -> None:
     if name is None:
         return
     if name.rpartition("/")[2] == settings.DEFAULT_EMBEDDING_MODEL.rpartition("/")[2]:
@@ -76,9 +76,7 @@ def choose_embedding_model(name: str | None, warnings: list[str]) -> None:
     elif name.startswith("text-embedding-") and not settings.MEMORYHUB_EMBEDDING_URL:
         if not settings.OPENAI_API_KEY:
             instead = settings.MEMORYHUB_EMBEDDING_MODEL
-            warn(
-                warnings, f"{name} needs OPENAI_API_KEY, so {instead} is used instead."
-            )
+            warn(f"{name} needs OPENAI_API_KEY, so {instead} is used instead.")
             return
         settings.MEMORYHUB_EMBEDDING_URL = settings.OPENAI_BASE_URL
         settings.MEMORYHUB_EMBEDDING_API_KEY = settings.OPENAI_API_KEY

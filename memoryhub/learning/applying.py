@@ -51,15 +51,12 @@ def worth_recording(candidates: Iterable[Candidate]) -> list[Candidate]:
 class Application:
     """One message's candidates. If it is cut off, doing it again is harmless."""
 
-    def __init__(
-        self, session: Session, message: Message, warnings: list[str] | None
-    ) -> None:
-        self.session, self.message, self.warnings = session, message, warnings
+    def __init__(self, session: Session, message: Message) -> None:
+        self.session, self.message = session, message
         self._merger = Merger(
             storage_scope(session, message.agent_version),
             message,
             origin=Memory.Origin.LEARNED,
-            warnings=warnings,
         )
         self._lessons: list[Lesson] = []
 
@@ -104,7 +101,6 @@ class Application:
             reach,
             self.message,
             candidate,
-            self.warnings,
             spare_own=is_second_reading,
         )
         # The first reading has already said why nothing could be forgotten.

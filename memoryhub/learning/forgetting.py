@@ -96,7 +96,6 @@ def forget(
     scope: Scope,
     message: Message,
     candidate: Candidate,
-    warnings: list[str] | None = None,
     *,
     spare_own: bool = False,
 ) -> Lesson:
@@ -114,6 +113,6 @@ def forget(
     removable = [m for m in meant if m.access == Memory.Access.READ_WRITE]
     if not removable:
         return passed(candidate, Reason.READ_ONLY if meant else Reason.NO_MATCH)
-    records.remove(user, removable, also=[message], warnings=warnings)
+    records.remove(user, removable, also=[message])
     _record(scope, removable)
     return Lesson("forgot", replaces=[memory.public_id for memory in removable])

@@ -16,10 +16,11 @@ from memoryhub.conversations.model_choice import background_model
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core.database import in_order
 from memoryhub.core.errors import Gone
-from memoryhub.core.health import tolerate, warn
+from memoryhub.core.health import tolerate
 from memoryhub.core.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.core.soft_lock import soft_lock
+from memoryhub.core.warnings import warn
 from memoryhub.learning import builtin, modelled
 from memoryhub.learning.applying import Application, unchanged, worth_recording
 from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
@@ -80,12 +81,12 @@ def _count_facts(candidates: list[Candidate]) -> int:
 
 
 def _apply_first_reading(
-    message: Message, candidates: list[Candidate], then: str, warnings: list[str] | None
+    message: Message, candidates: list[Candidate], then: str
 ) -> None:
     if any(candidate.forget for candidate in candidates):
-        _read_what_came_before(message, warnings)
+        _read_what_came_before(message)
     if _count_facts(candidates):
-        Application(message.session, message, warnings).run(candidates, then)
+        Application(message.session, message).run(candidates, then)
         return
     # Nothing to merge, so the user isn't locked, and their next message doesn't wait.
     lessons = [
@@ -96,7 +97,7 @@ def _apply_first_reading(
     unchanged(message).update(learning=then, lessons=message.lessons + lessons)
 
 
-def _read_what_came_before(order: Message, warnings: list[str] | None) -> None:
+def _read_what_came_before(order: Message) -> None:
     """An order to forget covers what was said in other sessions and is still unread."""
     earlier = Message.objects.filter(
         session__user=order.session.user_id,
@@ -106,7 +107,7 @@ def _read_what_came_before(order: Message, warnings: list[str] | None) -> None:
     ).exclude(session=order.session)
     related = earlier.select_related("agent_version__agent", "session__project")
     for message in in_order(related):
-        _apply_first_reading(message, *_first_reading(message), warnings)
+        _apply_first_reading(message, *_first_reading(message))
 
 
 def _queue(message: Message) -> None:
@@ -114,7 +115,7 @@ def _queue(message: Message) -> None:
         message.learning = Learning.QUEUED
 
 
-def _read_some(session: Session, warnings: list[str] | None) -> bool:
+def _read_some(session: Session) -> bool:
     """Reads as much as a request may, in order. Says whether work is left for a job."""
     unread = _first_unread(session.pk)
     facts, is_for_model = 0, False
@@ -122,24 +123,22 @@ def _read_some(session: Session, warnings: list[str] | None) -> bool:
         if message.learning == Learning.QUEUED or facts >= FACTS_PER_REQUEST:
             return True
         message.session = session
-        with tolerate("extractor", LATER, warnings), suppress(Gone):
+        with tolerate("extractor", LATER), suppress(Gone):
             candidates, then = _first_reading(message)
             if _count_facts(candidates) > FACTS_PER_MESSAGE:
                 _queue(message)
                 return True
             facts += _count_facts(candidates)
             is_for_model |= then == Learning.WAITING_FOR_MODEL
-            _apply_first_reading(message, candidates, then, warnings)
+            _apply_first_reading(message, candidates, then)
     return is_for_model or len(unread) > MESSAGES_PER_REQUEST
 
 
-def _read_in_full(
-    message: Message, warnings: list[str] | None, *, patient: bool
-) -> bool:
+def _read_in_full(message: Message, *, patient: bool) -> bool:
     """Returns False if a long message of this user's is in someone else's hands."""
     candidates, then = _first_reading(message)
     if _count_facts(candidates) <= FACTS_PER_MESSAGE:
-        _apply_first_reading(message, candidates, then, warnings)
+        _apply_first_reading(message, candidates, then)
         return True
     # One at a time for each user, however many of them are sent at once.
     turn = f"long-messages:{message.session.user_id}"
@@ -148,28 +147,26 @@ def _read_in_full(
             message.refresh_from_db(fields=["learning"])
         if is_ours and message.learning in UNREAD:
             _queue(message)
-            _apply_first_reading(message, candidates, then, warnings)
+            _apply_first_reading(message, candidates, then)
         return is_ours
 
 
-def _learn_with_model(message: Message, warnings: list[str] | None) -> None:
+def _learn_with_model(message: Message) -> None:
     by_rule = builtin.extract(message.text)
     candidates = by_rule
     model = _extraction_model(message)
     if model and not all(candidate.explicit for candidate in by_rule):
-        with tolerate(MODEL_PART, BY_RULES_INSTEAD, warnings) as attempt:
+        with tolerate(MODEL_PART, BY_RULES_INSTEAD) as attempt:
             candidates = modelled.extract(model, message.text)
         if attempt.failed:
             candidates = [Candidate("", "", Reason.MODEL_FAILED), *by_rule]
     handled = {candidate.sentence for candidate in by_rule if candidate.explicit}
     orders = [candidate for candidate in by_rule if candidate.forget]
     rest = [candidate for candidate in candidates if candidate.sentence not in handled]
-    Application(message.session, message, warnings).run(orders + rest, Learning.DONE)
+    Application(message.session, message).run(orders + rest, Learning.DONE)
 
 
-def _ask_model_once(
-    message: Message, warnings: list[str] | None, *, patient: bool
-) -> bool:
+def _ask_model_once(message: Message, *, patient: bool) -> bool:
     """Returns False if someone else is asking the model about this message.
 
     A request that waits, the job and the sweep may all come for it.
@@ -179,11 +176,11 @@ def _ask_model_once(
         if not is_ours:
             return False
         if unchanged(message).exists():
-            _learn_with_model(message, warnings)
+            _learn_with_model(message)
             return True
     lessons = Message.objects.filter(pk=message.pk).values_list("lessons", flat=True)
     if any(one.get("reason") == Reason.MODEL_FAILED for one in lessons.first() or []):
-        warn(warnings, f"The {MODEL_PART} failed. {BY_RULES_INSTEAD}")
+        warn(f"The {MODEL_PART} failed. {BY_RULES_INSTEAD}")
     return True
 
 
@@ -192,7 +189,6 @@ def learn(
     *,
     wait_for_model: bool,
     patient: bool = True,
-    warnings: list[str] | None = None,
 ) -> None:
     """Learns from the session's waiting messages, in order.
 
@@ -202,21 +198,19 @@ def learn(
     if session.user_id is None:
         return
     if not wait_for_model:
-        if _read_some(session, warnings):
-            enqueue(Job.LEARN, session.pk, warnings)
+        if _read_some(session):
+            enqueue(Job.LEARN, session.pk)
         return
     steps = {UNREAD: _read_in_full, (Learning.WAITING_FOR_MODEL,): _ask_model_once}
     for states, step in steps.items():
         for message in in_order(_waiting_in(session.pk, states), "seq"):
             message.session = session
-            with tolerate("extractor", LATER, warnings), suppress(Gone):
-                if not step(message, warnings, patient=patient):
+            with tolerate("extractor", LATER), suppress(Gone):
+                if not step(message, patient=patient):
                     return
 
 
-def reprocess(
-    actor: Actor, session: Session, warnings: list[str] | None = None
-) -> None:
+def reprocess(actor: Actor, session: Session) -> None:
     """Reads the session's messages again, as after a change of extractor. Corrections stand."""
     actor.require(Permission.WRITE, session.user)
     with transaction.atomic():
@@ -226,7 +220,7 @@ def reprocess(
         audit.record(
             actor, "session.reprocess", f"session:{session.pk}", user=session.user
         )
-    learn(session, wait_for_model=False, warnings=warnings)
+    learn(session, wait_for_model=False)
 
 
 def explain(lessons: list[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -96,10 +96,9 @@ class Merger:
         message: Message,
         *,
         origin: str,
-        warnings: list[str] | None = None,
     ) -> None:
         self.scope, self.message = scope, message
-        self.origin, self.warnings = origin, warnings
+        self.origin = origin
         # Each fact meets much the same earlier ones. The caches end with the message,
         # so that no text stays in the process.
         self._claim_of = cache(claim_of)
@@ -243,7 +242,6 @@ class Merger:
             user,
             self.scope,
             author=AUTHOR,
-            warnings=self.warnings,
             content=candidate.text,
             tags=_tags(candidate, claim),
             origin=self.origin,

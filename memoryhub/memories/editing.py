@@ -110,11 +110,8 @@ def _create(
     owner: LockedOwner,
     scope: Scope,
     fields: dict[str, Any],
-    warnings: list[str] | None,
 ) -> Memory:
-    memory = records.create(
-        owner, scope, author=actor.name, warnings=warnings, **fields
-    )
+    memory = records.create(owner, scope, author=actor.name, **fields)
     audit.record(actor, "memory.add", memory.public_id, user=scope.user)
     return memory
 
@@ -127,7 +124,6 @@ def add_new_memory(
     user_id: str | None = None,
     agent_name: str | None = None,
     name: str = "",
-    warnings: list[str] | None = None,
     **fields: Any,
 ) -> Memory:
     """Adds a memory. If its name or statement exists, raises `Duplicate` instead."""
@@ -137,7 +133,7 @@ def add_new_memory(
     existing = records.find_same(owner, scope, name=name, content=fields["content"])
     if existing is not None:
         raise Duplicate(existing)
-    return _create(actor, owner, scope, fields, warnings)
+    return _create(actor, owner, scope, fields)
 
 
 @transaction.atomic
@@ -148,7 +144,6 @@ def add_memory(
     user_id: str | None = None,
     agent_name: str | None = None,
     name: str = "",
-    warnings: list[str] | None = None,
     **fields: Any,
 ) -> tuple[Memory, bool]:
     """Adds a memory, or sets the given fields of the one with this name or statement.
@@ -160,13 +155,13 @@ def add_memory(
     owner, scope = _locked_scope(actor, user_id, agent_name)
     memory = records.find_same(owner, scope, name=name, content=fields["content"])
     if memory is None:
-        return _create(actor, owner, scope, fields, warnings), True
+        return _create(actor, owner, scope, fields), True
     if not name:
         del fields["content"]
         fields["tags"] = list(dict.fromkeys(memory.tags + fields.get("tags", [])))
     if memory.status != Status.MUTED:
         fields["status"] = Status.ACTIVE
-    return edit_memory(actor, memory, warnings=warnings, **fields), False
+    return edit_memory(actor, memory, **fields), False
 
 
 def _refuse_duplicate(
@@ -200,7 +195,6 @@ def edit_memory(
     memory: Memory,
     *,
     expected_version: int | None = None,
-    warnings: list[str] | None = None,
     **changes: Any,
 ) -> Memory:
     """Changes only the fields given. `reason` goes into the revision, even alone.
@@ -237,9 +231,7 @@ def edit_memory(
         changes |= move.changes
         for rival in move.replaced:
             _supersede(actor, owner, rival, by=memory)
-    changed = records.revise(
-        owner, memory, author=actor.name, reason=reason, warnings=warnings, **changes
-    )
+    changed = records.revise(owner, memory, author=actor.name, reason=reason, **changes)
     if reason and not changed:
         changed = records.add_reason(owner, memory, author=actor.name, reason=reason)
     if changed:
@@ -286,9 +278,7 @@ def settle_conflict(actor: Actor, memory: Memory, *, keep: str) -> None:
 
 
 @transaction.atomic
-def delete_memory(
-    actor: Actor, memory: Memory, warnings: list[str] | None = None
-) -> None:
+def delete_memory(actor: Actor, memory: Memory) -> None:
     owner, memory = _locked(actor, memory)
-    records.remove(owner, [memory], warnings=warnings)
+    records.remove(owner, [memory])
     audit.record(actor, "memory.delete", memory.public_id, user=memory.user)

@@ -62,11 +62,9 @@ def embedded_text(memory: Memory) -> str:
     return f"{heading}: {memory.content}" if heading else memory.content
 
 
-def embed(memories: Iterable[Memory], warnings: list[str] | None = None) -> bool:
+def embed(memories: Iterable[Memory]) -> bool:
     for batch in batches(memories, 32):
-        vectors = embedder().embed(
-            [embedded_text(memory) for memory in batch], warnings
-        )
+        vectors = embedder().embed([embedded_text(memory) for memory in batch])
         if vectors is None:
             return False
         with transaction.atomic():
@@ -76,26 +74,23 @@ def embed(memories: Iterable[Memory], warnings: list[str] | None = None) -> bool
     return True
 
 
-def remove_from_store(memory: Memory, warnings: list[str] | None = None) -> None:
+def remove_from_store(memory: Memory) -> None:
     for name in {memory.stored_in.partition(" ")[0], store_name()} - {"", "database"}:
         removals.schedule(
             removals.Kind.MEMORY,
             name,
             memory.public_id,
             memory.user_id,
-            warnings=warnings,
         )
 
 
-def copy_to_store(
-    memories: Iterable[Memory], warnings: list[str] | None = None
-) -> bool:
+def copy_to_store(memories: Iterable[Memory]) -> bool:
     for memory in memories:
         metadata = {
             "id": memory.public_id,
             "scope": scope_key(memory.project_id, memory.user_id, memory.agent_id),
         }
-        with tolerate(store_part(), STORE_CONSEQUENCE, warnings) as attempt:
+        with tolerate(store_part(), STORE_CONSEQUENCE) as attempt:
             plugins.call(external_store().delete, memory.public_id)
             plugins.call(external_store().save, embedded_text(memory), metadata)
         if attempt.failed:
@@ -104,12 +99,12 @@ def copy_to_store(
             stored_in=store_label()
         ):
             # It was changed or deleted meanwhile, so the copy holds text that must not stay.
-            remove_from_store(memory, warnings)
+            remove_from_store(memory)
             Memory.objects.filter(pk=memory.pk).update(stored_in="")
     return True
 
 
-def index(memory: Memory, warnings: list[str] | None = None) -> None:
-    embed([memory], warnings)
+def index(memory: Memory) -> None:
+    embed([memory])
     if has_external_store():
-        copy_to_store([memory], warnings)
+        copy_to_store([memory])

@@ -34,13 +34,13 @@ def derive_from_text(memory: Memory) -> None:
     memory.terms = encode_terms(index_terms(searched))
 
 
-def _derive(memory: Memory, warnings: list[str] | None) -> None:
+def _derive(memory: Memory) -> None:
     """Recomputes what follows from the text. The vector comes after the commit."""
     derive_from_text(memory)
     if memory.stored_in:
-        indexing.remove_from_store(memory, warnings)
+        indexing.remove_from_store(memory)
     memory.vector, memory.embedding_model, memory.stored_in = None, "", ""
-    transaction.on_commit(partial(indexing.index, memory, warnings))
+    transaction.on_commit(partial(indexing.index, memory))
 
 
 def _add_revision(memory: Memory, author: str, reason: str, changed: list[str]) -> None:
@@ -98,12 +98,11 @@ def create(
     scope: Scope,
     *,
     author: str,
-    warnings: list[str] | None = None,
     **fields: Any,
 ) -> Memory:
     memory = Memory(project=scope.project, user=scope.user, agent=scope.agent, **fields)
     assert covers(owner, memory.user_id)
-    _derive(memory, warnings)
+    _derive(memory)
     memory.save()
     _add_revision(memory, author, "", [])
     return memory
@@ -124,7 +123,6 @@ def revise(
     *,
     author: str,
     reason: str = "",
-    warnings: list[str] | None = None,
     **values: Any,
 ) -> list[str]:
     """Makes a new version if anything differs, and returns the names of what did."""
@@ -142,7 +140,7 @@ def revise(
     memory.updated_at = timezone.now()
     saved = [*changed, "version", "updated_at"]
     if SEARCHED.intersection(changed):
-        _derive(memory, warnings)
+        _derive(memory)
         saved += [*DERIVED, *Memory.ownership.text]
     memory.save(update_fields=saved)
     _add_revision(memory, author, reason, changed)
@@ -227,7 +225,6 @@ def remove(
     memories: Collection[Memory],
     *,
     also: Collection[Message] = (),
-    warnings: list[str] | None = None,
 ) -> None:
     """Deletes memories with their revisions, from prompts and forks too.
 
@@ -235,13 +232,13 @@ def remove(
     """
     for batch in batches(memories):
         for sandbox_user, found in copies.of_memories(owner, batch):
-            remove(sandbox_user, found, warnings=warnings)
+            remove(sandbox_user, found)
         revisions = Revision.objects.filter(memory__in=batch)
         texts = revisions.values_list("content", flat=True)
         _follow_in_quotations(owner, dict.fromkeys(texts, DELETED))
         retractions.retract(owner, batch, Kind.DELETED, also=also)
         scrub_refs(memory.public_id for memory in batch)
         for memory in batch:
-            indexing.remove_from_store(memory, warnings)
+            indexing.remove_from_store(memory)
         pks = [memory.pk for memory in batch]
         Memory.objects.filter(pk__in=pks).only("pk").delete()

@@ -90,7 +90,6 @@ def set_by_agent(
     scope: Scope,
     name: str,
     value: str,
-    warnings: list[str] | None = None,
 ) -> Memory:
     """Writes the user's own row. A shared variable is overridden, not edited."""
     assert scope.agent is not None
@@ -106,8 +105,6 @@ def set_by_agent(
     if own is None or own.user_id is None:
         own = records.find_same(user, scope, name=name, content="")
     if own is None:
-        return records.create(
-            user, scope, author=author, warnings=warnings, name=name, **fields
-        )
-    records.revise(user, own, author=author, reason="", warnings=warnings, **fields)
+        return records.create(user, scope, author=author, name=name, **fields)
+    records.revise(user, own, author=author, reason="", **fields)
     return own

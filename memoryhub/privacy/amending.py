@@ -63,7 +63,6 @@ def edit_message(
     message: Message,
     *,
     expected_version: int | None = None,
-    warnings: list[str] | None = None,
     **changes: Any,
 ) -> Message:
     """`changes` may hold `content` and `metadata`. It keeps its place and its date."""
@@ -79,7 +78,7 @@ def edit_message(
             )
         if (edit := _edit_for(actor, current, changes)) is None:
             return current
-        change_messages(session, [current], edit, warnings)
+        change_messages(session, [current], edit)
         audit.record(
             actor,
             "message.edit",
@@ -87,5 +86,5 @@ def edit_message(
             user=session.user,
             version=current.version,
         )
-    digest(session, warnings, wait_for_model=False)
+    digest(session, wait_for_model=False)
     return current

@@ -26,14 +26,12 @@ ROWS_PER_STEP = 200
 
 
 @transaction.atomic
-def delete_message(
-    actor: Actor, message: Message, warnings: list[str] | None = None
-) -> None:
+def delete_message(actor: Actor, message: Message) -> None:
     actor.require(Permission.WRITE, message.session.user)
     session = sessions.lock(message.session)
     current = sessions.message_in(session, message.pk)
     facts = facts_only_from([current]).count()
-    change_messages(session, [current], Remove(), warnings)
+    change_messages(session, [current], Remove())
     audit.record(
         actor, "message.delete", message.public_id, user=session.user, memories=facts
     )
@@ -46,10 +44,8 @@ class SessionRemoval:
     its session.
     """
 
-    def __init__(
-        self, session: Session, change: Remove, warnings: list[str] | None = None
-    ) -> None:
-        self.session, self.change, self.warnings = session, change, warnings
+    def __init__(self, session: Session, change: Remove) -> None:
+        self.session, self.change = session, change
         self._last_seq = 0
         self._forks: list[Session] = []
         self._copied_to: dict[int, Session] = {}
@@ -82,12 +78,12 @@ class SessionRemoval:
         messages = list(counted.order_by("seq")[:ROWS_PER_STEP])
         for found in copies.of_messages(session.user_id, messages):
             self._copied_to[found[0].session_id] = found[0].session
-        change_messages(session, messages, self.change, self.warnings)
+        change_messages(session, messages, self.change)
         if counted.exists():
             return False
 
         if session.last_seq == self._last_seq:
-            history.discard_stored(session, self.warnings)
+            history.discard_stored(session)
             Session.objects.filter(pk=session.pk).delete()
         return True
 
@@ -95,17 +91,16 @@ class SessionRemoval:
         """A handed-over reply goes with its conversation, as does a copy left empty."""
         for fork in self._forks:
             with suppress(NotFound):
-                SessionRemoval(fork, self.change, self.warnings).run(lambda _: True)
+                SessionRemoval(fork, self.change).run(lambda _: True)
         for copy in self._copied_to.values():
             with suppress(NotFound):
-                removal = SessionRemoval(copy, self.change, self.warnings)
+                removal = SessionRemoval(copy, self.change)
                 removal.run(lambda locked: locked.message_count == 0)
 
 
 def delete_session(
     actor: Actor,
     session: Session,
-    warnings: list[str] | None = None,
     *,
     only_if: Callable[[], bool] = lambda: True,
 ) -> bool:
@@ -126,13 +121,12 @@ def delete_session(
         )
         return True
 
-    return SessionRemoval(session, Remove(), warnings).run(begin)
+    return SessionRemoval(session, Remove()).run(begin)
 
 
 def delete_all(
     actor: Actor,
     rows: QuerySet[Session] | QuerySet[Memory],
-    warnings: list[str] | None = None,
 ) -> int:
     """Deletes what matches now, one row at a time, and returns how many went."""
     newest = rows.order_by("-pk").values_list("pk", flat=True).first() or 0
@@ -140,9 +134,9 @@ def delete_all(
     for row in in_order(rows.filter(pk__lte=newest).select_related("user", "project")):
         with suppress(NotFound):
             if isinstance(row, Session):
-                delete_session(actor, row, warnings)
+                delete_session(actor, row)
             else:
                 with pacing.step():
-                    delete_memory(actor, row, warnings)
+                    delete_memory(actor, row)
             deleted += 1
     return deleted

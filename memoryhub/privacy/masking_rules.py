@@ -94,16 +94,13 @@ def preview(actor: Actor, names: Collection[str]) -> Preview:
     return found
 
 
-def mask_stored_data(
-    actor: Actor, names: Collection[str], warnings: list[str] | None = None
-) -> dict[str, int]:
+def mask_stored_data(actor: Actor, names: Collection[str]) -> dict[str, int]:
     """Turns the rules on and runs them over stored data. Returns what changed."""
     # First, so that nothing unmasked arrives behind the pass.
     set_rules(actor, {*names, *actor.project.masking_rules})
     rewriter = _rewriter(names)
-    rewriter.warnings = warnings
     audit.record(actor, "masking.apply", rules=_checked(names))
     for holder in holders_in(actor.project):
         rewriter.apply(holder)
-    storage.scrub_or_warn(warnings)
+    storage.scrub_or_warn()
     return dict(+rewriter.counts)

@@ -21,7 +21,7 @@ MOST_SENTENCES = 200
 
 
 @transaction.atomic
-def _blank(message: Message, warnings: list[str] | None) -> tuple[list[str], int]:
+def _blank(message: Message) -> tuple[list[str], int]:
     """Empties the message.
 
     Returns the phrases by which other text may repeat it, and how many facts went.
@@ -31,7 +31,7 @@ def _blank(message: Message, warnings: list[str] | None) -> tuple[list[str], int
     said = [text.rstrip(".!?") for text in sentences(current.text)[:MOST_SENTENCES]]
     phrases = [phrase for phrase in said if len(phrase) >= DISTINCTIVE_LENGTH]
     facts = list(facts_only_from([current]).values_list("content", flat=True))
-    change_messages(session, [current], Blank(), warnings)
+    change_messages(session, [current], Blank())
     return [*phrases, *filter(None, facts)], len(facts)
 
 
@@ -53,7 +53,6 @@ def redact(
     actor: Actor,
     message: Message,
     text: str | None = None,
-    warnings: list[str] | None = None,
 ) -> dict[str, int]:
     """Redacts `text`, or else the whole message. Returns what changed, by kind."""
     session = message.session
@@ -68,14 +67,14 @@ def redact(
         whole=text is None,
     )
     if text is None:
-        phrases, facts = _blank(message, warnings)
+        phrases, facts = _blank(message)
         blanked = {"messages": 1, "memories": facts}
     else:
         phrases, blanked = [text], {}
     rewrite = masking.by_phrases(phrases)
-    rewriter = Rewriter(lambda row: rewrite, warnings)
+    rewriter = Rewriter(lambda row: rewrite)
     rewriter.counts.update(blanked)
     for holder in holders_around(session):
         rewriter.apply(holder)
-    storage.scrub_or_warn(warnings)
+    storage.scrub_or_warn()
     return dict(+rewriter.counts)

@@ -76,7 +76,6 @@ def holders_around(session: Session) -> list[Holder]:
 class Rewriter:
     # Given a row, the rewrite for it: some records are spared some masking rules.
     rewrite_for: Callable[[Any], Rewrite]
-    warnings: list[str] | None = None
     # Is shown each row that changes, with its new values.
     observe: Callable[[Any, dict[str, Any]], None] = lambda row, changes: None
     counts: Counter[str] = field(default_factory=Counter)
@@ -138,7 +137,7 @@ class Rewriter:
             with suppress(NotFound):
                 locked = sessions.lock(session, even_if_erasing=True)
                 current = list(locked.messages.filter(pk__in=pks))
-                change_messages(locked, current, change, self.warnings)
+                change_messages(locked, current, change)
 
     def _rewrite_row(self, owner: LockedOwner, row: Any) -> None:
         changes = self._changes(row)
@@ -155,8 +154,6 @@ class Rewriter:
         twin = records.same_as(scope, name=memory.name, content=content)
         # A label can't be part of a name, and two memories can't say the same.
         if "name" in changes or twin not in (None, memory):
-            records.remove(owner, [memory], warnings=self.warnings)
+            records.remove(owner, [memory])
         else:
-            records.revise(
-                owner, memory, author="redaction", warnings=self.warnings, **changes
-            )
+            records.revise(owner, memory, author="redaction", **changes)

@@ -4,8 +4,8 @@ from threading import Event
 
 from django.db import connection
 
-from memoryhub.core.health import warn
 from memoryhub.core.text_index import MEMORIES, PASSAGES
+from memoryhub.core.warnings import warn
 
 BLOCKED = "Another reader keeps SQLite's write-ahead log from being emptied."
 PATIENCE_MS = 2000
@@ -37,9 +37,9 @@ def scrub_files() -> bool:
     return not connection.in_atomic_block and _empty_log()
 
 
-def scrub_or_warn(warnings: list[str] | None) -> None:
+def scrub_or_warn() -> None:
     if not scrub_files():
-        warn(warnings, f"{BLOCKED} The old text leaves it when that reader is done.")
+        warn(f"{BLOCKED} The old text leaves it when that reader is done.")
 
 
 def finish_scrubbing() -> None:

@@ -98,11 +98,11 @@ def _is_as_counted(tally: Tally, pk: int) -> bool:
     return facts.items() <= tally.fact_marks.items()
 
 
-def _act_on(actor: Actor, tally: Tally, row: Any, warnings: list[str] | None) -> bool:
+def _act_on(actor: Actor, tally: Tally, row: Any) -> bool:
     """Carries the action out on one row, unless it has changed."""
     if isinstance(row, Session):
         return deletion.delete_session(
-            actor, row, warnings, only_if=lambda: _is_as_counted(tally, row.pk)
+            actor, row, only_if=lambda: _is_as_counted(tally, row.pk)
         )
     with pacing.step():
         if isinstance(row, Message):
@@ -112,17 +112,15 @@ def _act_on(actor: Actor, tally: Tally, row: Any, warnings: list[str] | None) ->
         if not _is_as_counted(tally, row.pk):
             return False
         if isinstance(row, Message):
-            deletion.delete_message(actor, row, warnings)
+            deletion.delete_message(actor, row)
         elif tally.action == Action.MUTE_MEMORIES:
             editing.edit_memory(actor, row, status=Memory.Status.MUTED)
         else:
-            editing.delete_memory(actor, row, warnings)
+            editing.delete_memory(actor, row)
     return True
 
 
-def _work(
-    actor: Actor, tally: Tally, seconds: float, warnings: list[str] | None = None
-) -> None:
+def _work(actor: Actor, tally: Tally, seconds: float) -> None:
     """Goes on from where the tally stands, until it is done or the time is up."""
     model = MODELS[tally.action]
     progress = ["done", "spared", "gone", "status", "worked_at"]
@@ -130,7 +128,7 @@ def _work(
     # Oldest first, so that a user's rows come before any copies that follow them.
     for pk in sorted(map(int, tally.marks))[tally.handled :]:
         try:
-            if _act_on(actor, tally, model.objects.get(pk=pk), warnings):
+            if _act_on(actor, tally, model.objects.get(pk=pk)):
                 tally.done += 1
             else:
                 tally.spared += 1
@@ -156,9 +154,7 @@ def _work(
     tally.save(update_fields=progress)
 
 
-def confirm(
-    actor: Actor, action: Action, public_id: str, warnings: list[str] | None = None
-) -> Tally:
+def confirm(actor: Actor, action: Action, public_id: str) -> Tally:
     """Carries out what this person counted. A large tally ends in the background."""
     theirs = actor.project.tallies.filter(
         public_id=public_id, action=action, author_pk=actor.pk
@@ -169,7 +165,7 @@ def confirm(
     if (tally := theirs.first()) is None:
         raise Conflict(OUTDATED)
     if is_first:
-        _work(actor, tally, REQUEST_SECONDS, warnings)
+        _work(actor, tally, REQUEST_SECONDS)
     return tally
 
 

@@ -12,6 +12,7 @@ from django.conf import settings
 
 from memoryhub.core import health
 from memoryhub.core.database import Vector
+from memoryhub.core.warnings import warn
 from memoryhub.providers.local_encoder import OnnxEncoder
 from memoryhub.providers.remote_encoder import RemoteEncoder
 from memoryhub.text.condensing import condense_passage, condense_query
@@ -65,24 +66,22 @@ class Embedder:
         self.state = "failed" if attempt.failed else "ready"
         self._retry_at = time.monotonic() + RETRY_SECONDS if attempt.failed else 0
 
-    def is_ready(self, warnings: list[str] | None = None) -> bool:
+    def is_ready(self) -> bool:
         if self.state == "waiting":
             self.load()
         if self.state not in ("ready", "off"):
             cause = "is not available" if self.state == "failed" else "is still loading"
-            health.warn(warnings, f"The {PART} {cause}. {KEYWORDS_ONLY}")
+            warn(f"The {PART} {cause}. {KEYWORDS_ONLY}")
         return self.state == "ready"
 
-    def embed(
-        self, texts: Sequence[str], warnings: list[str] | None = None
-    ) -> list[Vector] | None:
+    def embed(self, texts: Sequence[str]) -> list[Vector] | None:
         """Unit vectors, or None while there is no model.
 
         A text that the model refuses gets zeros, and is found by its words alone.
         """
-        if not self.is_ready(warnings) or self._encoder is None:
+        if not self.is_ready() or self._encoder is None:
             return None
-        with health.tolerate(PART, KEYWORDS_ONLY, warnings) as attempt:
+        with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
             vectors = np.array(self._encoder.encode(texts), dtype=np.float32).reshape(
                 len(texts), self.width
             )
@@ -91,28 +90,22 @@ class Embedder:
         self._settle(attempt)
         return None
 
-    def embed_passages(
-        self, texts: Sequence[str], warnings: list[str] | None = None
-    ) -> list[Vector] | None:
+    def embed_passages(self, texts: Sequence[str]) -> list[Vector] | None:
         if not self._remote:
             texts = [condense_passage(text) for text in texts]
-        return self.embed(texts, warnings)
+        return self.embed(texts)
 
-    def embed_queries(
-        self, texts: Sequence[str], warnings: list[str] | None = None
-    ) -> list[Vector] | None:
+    def embed_queries(self, texts: Sequence[str]) -> list[Vector] | None:
         if not self._remote:
             texts = [condense_query(text) for text in texts]
-        return self.embed(texts, warnings)
+        return self.embed(texts)
 
-    def embed_query(
-        self, text: str, warnings: list[str] | None = None
-    ) -> Vector | None:
-        vectors = self.embed_queries([text], warnings)
+    def embed_query(self, text: str) -> Vector | None:
+        vectors = self.embed_queries([text])
         if vectors is None:
             return None
         if not vectors[0].any():
-            health.warn(warnings, QUERY_REFUSED)
+            warn(QUERY_REFUSED)
             return None
         return vectors[0]
 

@@ -63,11 +63,11 @@ def _text_of(passage: Passage) -> str:
     return f"{speaker}: {text}" if speaker else text
 
 
-def _embed_batch(passages: list[Passage], warnings: list[str] | None = None) -> int:
+def _embed_batch(passages: list[Passage]) -> int:
     """Returns how many of the passages got their vectors."""
     if not passages:
         return 0
-    vectors = embedder().embed_passages(list(map(_text_of, passages)), warnings)
+    vectors = embedder().embed_passages(list(map(_text_of, passages)))
     if vectors is None:
         return 0
     by_user = defaultdict(list)
@@ -89,21 +89,18 @@ def _embed_batch(passages: list[Passage], warnings: list[str] | None = None) -> 
 _sessions_in_hand: WeakValueDictionary[int, threading.Semaphore] = WeakValueDictionary()
 
 
-def embed_session(session: Session, warnings: list[str] | None = None) -> None:
+def embed_session(session: Session) -> None:
     """Embeds a session's new passages, and its user's new memories.
 
     A request that waits and the background job take turns, so no work is repeated.
     """
-    if session.user_id is None or not embedder().is_ready(warnings):
+    if session.user_id is None or not embedder().is_ready():
         return
     release_connection()
     with _sessions_in_hand.setdefault(session.pk, threading.Semaphore()):
-        while (
-            _embed_batch(_due_in_session(session.user_id, session.pk), warnings)
-            == BATCH
-        ):
+        while _embed_batch(_due_in_session(session.user_id, session.pk)) == BATCH:
             pass
-        indexing.embed(_new_memories(session.user_id), warnings)
+        indexing.embed(_new_memories(session.user_id))
 
 
 def newest_passage() -> int:

@@ -38,7 +38,6 @@ WEAK_TERMS = ASKING_WORDS | frozenset(
 @dataclass
 class Query:
     text: str
-    warnings: list[str] | None = None
     _vectors: dict[str, Vector | None] = field(default_factory=dict)
 
     @cached_property
@@ -76,7 +75,7 @@ class Query:
     def vector(self, text: str | None = None) -> Vector | None:
         text = text or self.subject
         if text not in self._vectors:
-            self._vectors[text] = embedder().embed_query(text, self.warnings)
+            self._vectors[text] = embedder().embed_query(text)
         return self._vectors[text]
 
 

@@ -26,7 +26,6 @@ def search(
     limit: int = 10,
     tags: Sequence[str] = (),
     min_score: float | None = None,
-    warnings: list[str] | None = None,
 ) -> list[Hit]:
     """Best first. `min_score` 0 turns the relevance cut off; a higher one applies on top of it."""
     limits.check_size(text, limits.QUERY_BYTES, field="query")
@@ -38,7 +37,7 @@ def search(
     if agent and not current_version(agent).memory:
         return []
     scope = Scope(actor.project, None if user is None or user.erasing else user, agent)
-    query, cut = Query(text, warnings), min_score != 0
+    query, cut = Query(text), min_score != 0
     hits = search_memories(scope, query, limit, tags=tags) if "memory" in kinds else []
     # Messages have no tags, so a tag filter matches none of them.
     if "message" in kinds and not tags:

@@ -94,7 +94,7 @@ def similarities(
     own = _from_database(memories, query)
     if not indexing.has_external_store():
         return own
-    with tolerate(indexing.store_part(), indexing.STORE_CONSEQUENCE, query.warnings):
+    with tolerate(indexing.store_part(), indexing.STORE_CONSEQUENCE):
         for ref, score in (_from_store(scope, query, set(refs), enough) or {}).items():
             own[ref] = own.get(ref, UNSCORED) if score is None else score
     return own

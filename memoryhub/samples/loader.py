@@ -58,7 +58,7 @@ def _play(
             {"role": "assistant", "content": None, "tool_calls": [call]},
             result,
         )
-    context = context_for(actor, session_id=session_id, warnings=[]).context
+    context = context_for(actor, session_id=session_id).context
     reply = _append(
         actor,
         session_id,

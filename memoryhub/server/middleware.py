@@ -1,4 +1,4 @@
-"""Gives each request an id, logs and counts it, and answers for an outage."""
+"""Gives each request an id and a collector of warnings, logs it, and shows outages."""
 
 import logging
 import secrets
@@ -17,6 +17,7 @@ from prometheus_client import Histogram
 from memoryhub.core import outages, streams
 from memoryhub.core.database import release_connection
 from memoryhub.core.logs import request_id
+from memoryhub.core.warnings import collecting
 from memoryhub.dashboard import errors as error_pages
 
 logger = logging.getLogger(__name__)
@@ -95,7 +96,8 @@ class RequestMiddleware:
                 request.get_host()
         except DisallowedHost:
             return HttpResponse(WRONG_HOST, status=400, content_type="text/plain")
-        response: Any = self.get_response(request)
+        with collecting():
+            response: Any = self.get_response(request)
         response["X-Request-Id"] = request_id.get()
         if is_probe or request.resolver_match is None:
             return response

@@ -28,7 +28,6 @@ def schedule(
     user_pk: int | None,
     *,
     holder: str = "",
-    warnings: list[str] | None = None,
 ) -> None:
     """Records a removal, and tries it on commit.
 
@@ -43,7 +42,7 @@ def schedule(
             kind=kind, store=name, key=key, user_pk=user_pk, holder=holder
         )
         transaction.on_commit(
-            partial(drain, PendingRemoval.objects.filter(pk=removal.pk), warnings)
+            partial(drain, PendingRemoval.objects.filter(pk=removal.pk))
         )
 
 
@@ -59,9 +58,7 @@ def _remove(removal: PendingRemoval) -> bool:
     return True
 
 
-def drain(
-    removals: QuerySet[PendingRemoval], warnings: list[str] | None = None
-) -> None:
+def drain(removals: QuerySet[PendingRemoval]) -> None:
     unreachable: set[str] = set()
     for removal in removals.order_by("pk"):
         part = part_name(removal.kind, removal.store)
@@ -69,7 +66,7 @@ def drain(
             continue
         if removal.holder and removal.holder in presence.other_processes():
             continue
-        with tolerate(part, LATER, warnings) as attempt:
+        with tolerate(part, LATER) as attempt:
             if _remove(removal):
                 PendingRemoval.objects.filter(pk=removal.pk).delete()
         if attempt.failed:

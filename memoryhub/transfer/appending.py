@@ -12,7 +12,6 @@ from memoryhub.conversations.incoming import fingerprint, parse_message
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.core.errors import Refusal
-from memoryhub.core.health import warn
 from memoryhub.transfer.identity import Owner, refuse_if_erased
 from memoryhub.transfer.ledger import Ledger
 from memoryhub.transfer.marks import unmasked
@@ -93,7 +92,7 @@ class Appender:
                 was_misread and ledger.holds(session, turn.former_mark)
             ):
                 if session != match.session:
-                    warn(self.job.report.notes, REGROUPED)
+                    self.job.report.note(REGROUPED)
                 return True
         return False
 
@@ -133,7 +132,7 @@ class Appender:
         self.added += len(batch)
         report.messages += len(batch)
         if batch and user_id is None:
-            warn(report.notes, NO_USER)
+            report.note(NO_USER)
             report.want("user_id")
         elif self.job.learns:
             said = [one for one in batch if one.role == "user" and one.text.strip()]

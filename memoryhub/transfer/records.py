@@ -142,6 +142,14 @@ class Report:
         for option in skipped.wanted_options:
             self.want(option)
 
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def name_format(self, name: str) -> None:
+        if name not in self.formats:
+            self.formats.append(name)
+
     def want(self, option: str) -> None:
         if option not in self.wanted_options:
             self.wanted_options.append(option)

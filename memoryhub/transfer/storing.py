@@ -5,7 +5,6 @@ from typing import Any
 
 from memoryhub.accounts.users import make_way
 from memoryhub.core.errors import Gone, Refusal
-from memoryhub.core.health import warn
 from memoryhub.transfer.appending import Appender, Job
 from memoryhub.transfer.facts import FactStorer
 from memoryhub.transfer.identity import Owner, owner_of, refuse_if_erased
@@ -50,7 +49,7 @@ class Storer:
         self.has_read = False
 
     def store(self, record: Conversation | Fact) -> None:
-        warn(self._report.formats, record.format)
+        self._report.name_format(record.format)
         timing = self._timing(record)
         appender = None
         try:
@@ -82,7 +81,7 @@ class Storer:
     def _owner(self, record: Conversation | Fact) -> Owner:
         owner = owner_of(record.user_ids, self._job.options)
         if set(owner.named) != set(owner.spellings):
-            warn(self._report.notes, OVERRIDDEN)
+            self._report.note(OVERRIDDEN)
         return owner
 
     def _timing(self, record: Conversation | Fact) -> Timing:
@@ -93,7 +92,7 @@ class Storer:
         for time, place in _times_in(record):
             timing.look_at(time, place or record.place)
         if timing.has_unreadable:
-            warn(self._report.notes, NO_TIME)
+            self._report.note(NO_TIME)
         return timing
 
     def _fact(self, fact: Fact, owner: Owner, timing: Timing) -> None:

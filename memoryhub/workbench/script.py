@@ -15,6 +15,7 @@ from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import Message
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.ids import new_id
+from memoryhub.core.warnings import collecting
 
 MOST_STEPS = 50
 MOST_TOOL_ROUNDS = 8
@@ -124,7 +125,8 @@ def _ask(
         wait=True,
         options={"tools": tools} if tools else {},
     )
-    return turn.begin(actor, request).complete()
+    with collecting():
+        return turn.begin(actor, request).complete()
 
 
 def _play_step(

@@ -24,7 +24,6 @@ from memoryhub.core import pacing
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import batches
 from memoryhub.core.errors import Conflict, Invalid
-from memoryhub.core.health import warn
 from memoryhub.transfer.archive import policies
 from memoryhub.transfer.archive.agents import AgentRestorer
 from memoryhub.transfer.archive.reading import Json, sections_in_order
@@ -236,7 +235,7 @@ def restore(
 ) -> None:
     """`pause` is called between transactions, and may raise to stop the restore."""
     project = Project.objects.get(pk=actor.project.pk)
-    warn(report.formats, "MemoryHub")
+    report.name_format("MemoryHub")
     export = keyed_digest("export", repr(sorted(header.items())))
     earlier = project.restores.filter(export=export).first()
     progress = earlier or Restore(
