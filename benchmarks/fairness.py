@@ -7,13 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
 
 from benchmarks.harness import Client, fresh_hub, milliseconds, options
-from scripts.services import Hub
 
 FACTS = 300
 HALF_SENT = 50
@@ -23,7 +22,6 @@ LONGEST_ROUND_SECONDS = 15
 SIZE_ROUNDS = 3
 SENTENCE = "The parcel with number {} left the depot on time and is on its way. "
 
-Disturbance = Callable[[], AbstractContextManager[object]]
 numbers = count()
 
 
@@ -96,28 +94,26 @@ def wait_until_idle(pid: int) -> None:
             return
 
 
-def compare_latency(client: Client, pid: int) -> None:
-    disturbances: dict[str, Disturbance] = {
-        "alone": nullcontext,
-        f"{HALF_SENT} half-sent requests": partial(half_sent, client),
-        f"{FACTS} facts": partial(many_facts, client, 1),
-        f"{FACTS} facts, ten at once": partial(many_facts, client, 10),
-    }
+DISTURBANCES: dict[str, Callable[[Client], AbstractContextManager[None]]] = {
+    f"{HALF_SENT} half-sent requests": half_sent,
+    f"{FACTS} facts": partial(many_facts, senders=1),
+    f"{FACTS} facts, ten at once": partial(many_facts, senders=10),
+}
+
+
+def compare_latency(name: str, client: Client, pid: int) -> None:
     chat_times(client)
-    alone: list[float] = []
-    print("Another user's chat (goal: at most 3 times its time alone)")
-    for name, disturbance in disturbances.items():
-        wait_until_idle(pid)
-        with disturbance():
-            time.sleep(0.5)
-            times = chat_times(client)
-        alone = alone or times
-        median, worst = statistics.median(times), max(times)
-        print(
-            f"{name:24} median {median:7.1f} ms, "
-            f"ratio {median / statistics.median(alone):5.1f}; "
-            f"worst {worst:7.1f} ms, ratio {worst / max(alone):5.1f}"
-        )
+    wait_until_idle(pid)
+    alone = chat_times(client)
+    with DISTURBANCES[name](client):
+        time.sleep(0.5)
+        disturbed = chat_times(client)
+    figures = []
+    for label, measure in (("median", statistics.median), ("worst", max)):
+        before, during = measure(alone), measure(disturbed)
+        ratio = during / before
+        figures.append(f"{label} {during:.0f} ms against {before:.0f}, {ratio:.1f}")
+    print(f"{name:24}", "; ".join(figures), flush=True)
 
 
 def message_cost(client: Client, pid: int, size: int) -> tuple[float, float]:
@@ -147,21 +143,23 @@ def compare_sizes(client: Client, pid: int) -> None:
         )
 
 
-def measure(hub: Hub, only: str | None) -> None:
-    assert hub.process is not None
-    client = Client(hub.port, hub.new_key())
-    if only != "sizes":
-        compare_latency(client, hub.process.pid)
-    if only != "latency":
-        compare_sizes(client, hub.process.pid)
+def on_fresh_hub(compare: Callable[[Client, int], None], postgres: bool) -> None:
+    """Each comparison has its own server, so that none inherits another's backlog."""
+    with fresh_hub(postgres) as hub:
+        assert hub.process is not None
+        compare(Client(hub.port, hub.new_key()), hub.process.pid)
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--only", choices=["latency", "sizes"])
     given = parser.parse_args()
-    with fresh_hub(given.postgres) as hub:
-        measure(hub, given.only)
+    if given.only != "sizes":
+        print("Another user's chat (goal: at most 3 times its time alone)")
+        for name in DISTURBANCES:
+            on_fresh_hub(partial(compare_latency, name), given.postgres)
+    if given.only != "latency":
+        on_fresh_hub(compare_sizes, given.postgres)
 
 
 if __name__ == "__main__":

@@ -140,7 +140,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
-    "memoryhub.dashboard.middleware.PageMiddleware",
+    "memoryhub.dashboard.shared.middleware.PageMiddleware",
     "memoryhub.server.middleware.OutageMiddleware",
     "axes.middleware.AxesMiddleware",
 ]
@@ -165,7 +165,7 @@ TEMPLATES = [
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
                 "django.templatetags.static",
-                "memoryhub.dashboard.tags",
+                "memoryhub.dashboard.shared.tags",
                 "template_partials.templatetags.partials",
             ],
         },
@@ -192,13 +192,13 @@ AUTH_PASSWORD_VALIDATORS = [
 # Every port of a host shares cookies, so Django's names would clash with other apps'.
 SESSION_COOKIE_NAME = "memoryhub-staff"
 CSRF_COOKIE_NAME = "memoryhub-csrf"
-CSRF_FAILURE_VIEW = "memoryhub.dashboard.errors.stale_form"
+CSRF_FAILURE_VIEW = "memoryhub.dashboard.shared.errors.stale_form"
 AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "memoryhub.server.proxies.client_address"
 AXES_RESET_ON_SUCCESS = True
-AXES_LOCKOUT_TEMPLATE = "accounts/locked.html"
+AXES_LOCKOUT_TEMPLATE = "shared/accounts/locked.html"
 AXES_DISABLE_ACCESS_LOG = True
 AXES_ENABLE_ADMIN = False
 

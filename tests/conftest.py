@@ -14,7 +14,7 @@ from memoryhub.accounts.keys import create_key
 from memoryhub.accounts.models import Membership
 from memoryhub.accounts.projects import ensure_project
 from memoryhub.core import health
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.server.startup import prepare
 from memoryhub.stores import plugins
 from scripts import services

@@ -14,7 +14,7 @@ from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import decrypt, encrypt
 from memoryhub.core.errors import Conflict, Invalid, ModelFailure, NotFound
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 
 BUILTIN = model_names.BUILTIN
 BUILTIN_LABEL = "Built-in responder, no language model"

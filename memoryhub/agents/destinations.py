@@ -13,7 +13,7 @@ from memoryhub.agents.connections import (
     installation_model,
 )
 from memoryhub.agents.versions import agents_in
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 
 
 @dataclass(frozen=True)

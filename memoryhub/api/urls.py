@@ -3,14 +3,13 @@ from typing import Any
 from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from memoryhub.api import (
+from memoryhub.api import errors
+from memoryhub.api.protocols import chat, completions
+from memoryhub.api.resources import (
     agents,
     audit,
-    chat,
-    completions,
     contexts,
     erasures,
-    errors,
     exports,
     memories,
     messages,

@@ -11,7 +11,7 @@ from memoryhub.conversations.model_choice import choice_of
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.core.errors import Conflict, Invalid
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 from memoryhub.stores.backends import check_backend_name
 
 NO_QUESTION = "There is no user's message to answer: it may have been deleted."

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memoryhub.conversations.models import Message, Session
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 
 Checkpoint = Callable[[Session, Message | None], None]
 

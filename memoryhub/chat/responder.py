@@ -10,7 +10,7 @@ from memoryhub.chat.prompt import Prompt
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.learning import builtin
 from memoryhub.learning.candidates import Reason
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.query import Query, evidence, is_relevant
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten

@@ -11,7 +11,7 @@ from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.warnings import warn
-from memoryhub.providers.chat import ChatModel, Completion
+from memoryhub.providers.chat.model import ChatModel, Completion
 
 MOST_TOOL_ROUNDS = 4
 MOST_CALLS_A_ROUND = 20

@@ -34,7 +34,7 @@ from memoryhub.core.ids import new_id
 from memoryhub.core.warnings import collected, collecting_between_yields, warn
 from memoryhub.learning.learner import explain, learn
 from memoryhub.memories.scopes import Scope
-from memoryhub.providers.chat import ChatModel, Completion
+from memoryhub.providers.chat.model import ChatModel, Completion
 
 NO_USER = "There is no user_id, so nothing will be remembered beyond this session."
 NO_ANSWER = "The model called tools without answering, so the built-in responder did."

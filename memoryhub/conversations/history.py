@@ -22,7 +22,7 @@ from memoryhub.core.errors import Gone, NotFound
 from memoryhub.core.health import tolerate
 from memoryhub.core.ids import new_epoch
 from memoryhub.core.prepared import Prepared
-from memoryhub.core.warnings import warn
+from memoryhub.core.warnings import collecting, warn
 from memoryhub.stores import removals
 from memoryhub.stores.backends import NamedBackend, choose_backend, history_key
 from memoryhub.stores.presence import process_token
@@ -225,8 +225,8 @@ def _stored_window(session: Session, version: AgentVersion) -> tuple[list[Turn],
         return from_transcript(session, version.window, version.max_tokens), TRANSCRIPT
     if turns := _decode(entry, _stamp(session, version)):
         return turns, backend.name
-    failures: list[str] = []
-    turns = store(session, version, failures)
+    with collecting() as failures:
+        turns = store(session, version)
     for failure in failures:
         warn(failure)
     return turns, TRANSCRIPT if failures else backend.name

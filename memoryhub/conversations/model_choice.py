@@ -10,7 +10,7 @@ from memoryhub.agents.connections import BUILTIN, chat_model, choose_model, mode
 from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.conversations.models import Message
 from memoryhub.core.crypto import keyed_digest
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 
 
 def _server_digest(base_url: str) -> str:

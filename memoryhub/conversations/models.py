@@ -87,6 +87,7 @@ class Context(OwnedRecord):
     window = models.JSONField(default=list)
     tokens = models.JSONField(default=dict)
     timings = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
     error = models.CharField(max_length=40, blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 

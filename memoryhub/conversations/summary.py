@@ -12,7 +12,7 @@ from memoryhub.conversations.window import Turn
 from memoryhub.core.database import in_order
 from memoryhub.core.health import tolerate
 from memoryhub.core.queue import Job, enqueue
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import content_terms

@@ -2,33 +2,32 @@ from django.contrib.auth.views import LogoutView
 from django.urls import include, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
-from memoryhub.dashboard import (
-    accounts,
-    agents,
-    audit,
-    compare,
-    connections,
+from memoryhub.dashboard.admin.site import site
+from memoryhub.dashboard.settings import audit, connections, imports, installation
+from memoryhub.dashboard.shared import accounts
+from memoryhub.dashboard.support import (
     conversations,
     erasures,
     exports,
-    imports,
     memories,
     messages,
     notes,
     overview,
-    playground,
-    playground_chat,
     policies,
     purges,
-    recall,
     replies,
     review,
-    scenarios,
     search,
-    settings,
     users,
 )
-from memoryhub.dashboard.admin import site
+from memoryhub.dashboard.workbench import (
+    agents,
+    compare,
+    playground,
+    playground_chat,
+    recall,
+    scenarios,
+)
 
 
 class RowNumber(IntConverter):
@@ -120,26 +119,26 @@ product = [
 ]
 
 administration = [
-    path("settings", settings.key_list, name="keys"),
-    path("settings/keys/<pk:pk>/revoke", settings.revoke_key, name="revoke-key"),
+    path("settings", installation.key_list, name="keys"),
+    path("settings/keys/<pk:pk>/revoke", installation.revoke_key, name="revoke-key"),
     path("settings/models", connections.models, name="models"),
     path("settings/models/new", connections.edit, name="new-model"),
     path("settings/models/<pk:pk>", connections.edit, name="edit-model"),
     path("settings/models/<pk:pk>/test", connections.test, name="test-model"),
     path("settings/models/<pk:pk>/delete", connections.delete, name="delete-model"),
-    path("settings/staff", settings.staff_list, name="staff"),
-    path("settings/staff/<pk:pk>", settings.edit_roles, name="edit-roles"),
+    path("settings/staff", installation.staff_list, name="staff"),
+    path("settings/staff/<pk:pk>", installation.edit_roles, name="edit-roles"),
     path(
         "settings/invitations/<pk:pk>/withdraw",
-        settings.withdraw_invitation,
+        installation.withdraw_invitation,
         name="withdraw-invitation",
     ),
     path("settings/data", imports.data, name="data"),
     path("settings/data/export", imports.export, name="export-project"),
     path("settings/data/samples", overview.samples, name="samples"),
     path("settings/data/imports/<pk:pk>", imports.one_import, name="import"),
-    path("settings/new-project", settings.new_project, name="new-project"),
-    path("settings/status", settings.status, name="status"),
+    path("settings/new-project", installation.new_project, name="new-project"),
+    path("settings/status", installation.status, name="status"),
 ]
 
 urlpatterns = [

@@ -27,7 +27,7 @@ from memoryhub.integrations.memory import Memory
 from memoryhub.integrations.vector_memory import SearchResult, VectorMemory
 from memoryhub.memories import editing, indexing
 from memoryhub.memories.scopes import Scope, find_memory, memories_for
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.messages import search_messages
 from memoryhub.recall.query import Query
@@ -148,7 +148,7 @@ def read_history(
 
 
 def since_cleared(memory: Memory) -> list[Json]:
-    with _acting() as (actor, _):
+    with _acting() as actor:
         if (session := _session(actor, memory)) is None:
             return []
         rows = in_order(

@@ -26,7 +26,7 @@ from memoryhub.learning.applying import Application, unchanged, worth_recording
 from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning.merging import passed
 from memoryhub.memories.models import Memory
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 
 Learning = Message.Learning
 # Not yet read by the built-in extractor, which every message meets first.

@@ -8,7 +8,7 @@ from memoryhub.core import limits
 from memoryhub.core.errors import ModelFailure
 from memoryhub.learning.candidates import Candidate, Reason
 from memoryhub.learning.support import verify
-from memoryhub.providers.chat import ChatModel
+from memoryhub.providers.chat.model import ChatModel
 from memoryhub.text.repair import repair
 
 LONGEST_INPUT = 12_000

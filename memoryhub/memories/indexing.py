@@ -12,7 +12,7 @@ from memoryhub.core.database import batches
 from memoryhub.core.health import tolerate
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import scope_key
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.stores import plugins, removals
 
 STORE_CONSEQUENCE = (

@@ -23,13 +23,13 @@ from memoryhub.memories.scopes import scope_key
 from memoryhub.ownership.registry import owned_models, rows_of
 from memoryhub.privacy import inventory, storage
 from memoryhub.privacy.models import Erasure
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.similarity import entries_in_store
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.stores import plugins, removals
 from memoryhub.stores.backends import NamedBackend, history_key
 from memoryhub.stores.models import PendingRemoval
-from memoryhub.transfer.uploads import remove_finished_files
+from memoryhub.transfer.imports.uploads import remove_finished_files
 
 BATCH = 500
 RETRYING = "The erasure goes on when it returns."

@@ -19,7 +19,7 @@ from memoryhub.memories.models import Memory
 from memoryhub.privacy import inventory
 from memoryhub.privacy.models import Erasure
 from memoryhub.text.masking import EMAIL
-from memoryhub.transfer.uploads import withdraw
+from memoryhub.transfer.imports.uploads import withdraw
 
 Status = Erasure.Status
 UNFINISHED = (Status.REQUESTED, Status.RUNNING)

@@ -7,7 +7,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from memoryhub.core.crypto import token_digest
 from memoryhub.core.database import Vector
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.chroma_lock import claim_chroma
 from memoryhub.stores.contracts import LongTermStore
 

@@ -17,7 +17,7 @@ from memoryhub.core.errors import Gone
 from memoryhub.core.prepared import Prepared, planned_cursor
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 
 BATCH = 64
 SAVE_VECTOR = (

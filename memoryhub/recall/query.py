@@ -9,7 +9,7 @@ from django.conf import settings
 from numpy.typing import ArrayLike, NDArray
 
 from memoryhub.core.database import Vector
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.text.terms import content_terms, encode_terms, index_terms, query_terms
 from memoryhub.text.topics import topics
 

@@ -13,7 +13,7 @@ from memoryhub.core.health import tolerate
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.query import Query
 from memoryhub.stores import plugins
 from memoryhub.stores.objects import result_field

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Passage
 from memoryhub.core.database import batches
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.bm25 import Corpus
 from memoryhub.text.topics import TOPIC_TERMS
 

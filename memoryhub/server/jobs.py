@@ -12,7 +12,7 @@ from memoryhub.conversations.summary import summarize_with_model, summary_model
 from memoryhub.core.queue import Job
 from memoryhub.learning.learner import learn
 from memoryhub.privacy import eraser, retention, storage, tallies
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.embedding import catch_up_batch, newest_passage
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.stores import removals

@@ -18,7 +18,7 @@ from memoryhub.core import outages, streams
 from memoryhub.core.database import release_connection
 from memoryhub.core.logs import request_id
 from memoryhub.core.warnings import collecting
-from memoryhub.dashboard import errors as error_pages
+from memoryhub.dashboard.shared import errors as error_pages
 
 logger = logging.getLogger(__name__)
 

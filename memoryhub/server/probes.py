@@ -12,7 +12,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.core import health
 from memoryhub.privacy.backlog import backlog
-from memoryhub.providers.embeddings import embedder
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.server.readiness import database_problem
 
 

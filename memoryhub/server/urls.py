@@ -11,7 +11,7 @@ urlpatterns = [
     path("", include("memoryhub.dashboard.urls")),
 ]
 
-handler400 = "memoryhub.dashboard.errors.bad_request"
-handler403 = "memoryhub.dashboard.errors.forbidden"
-handler404 = "memoryhub.dashboard.errors.not_found"
-handler500 = "memoryhub.dashboard.errors.server_error"
+handler400 = "memoryhub.dashboard.shared.errors.bad_request"
+handler403 = "memoryhub.dashboard.shared.errors.forbidden"
+handler404 = "memoryhub.dashboard.shared.errors.not_found"
+handler500 = "memoryhub.dashboard.shared.errors.server_error"

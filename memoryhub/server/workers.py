@@ -13,7 +13,7 @@ from memoryhub.core.database import release_connection
 from memoryhub.core.queue import Job
 from memoryhub.server import jobs, readiness
 from memoryhub.stores import presence
-from memoryhub.transfer.uploads import work_on_uploads
+from memoryhub.transfer.imports.uploads import work_on_uploads
 
 logger = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import pytest
 from memoryhub import Memory
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.users import ensure_user
-from memoryhub.transfer.importing import import_file
+from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.records import Options
 from memoryhub.workbench import sandbox
 from tests.clients import Api, user

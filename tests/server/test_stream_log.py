@@ -5,7 +5,7 @@ from django.db import OperationalError
 from django.http import StreamingHttpResponse
 from prometheus_client import REGISTRY
 
-from memoryhub.api import exports
+from memoryhub.api.resources import exports
 from tests.clients import content_of, user
 from tests.model_server import Answer
 

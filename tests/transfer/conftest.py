@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memoryhub.transfer.importing import import_file
+from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.records import Options
 
 

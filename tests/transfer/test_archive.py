@@ -7,7 +7,7 @@ from memoryhub.accounts.projects import ensure_project
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Message
 from memoryhub.core.errors import Refusal
-from memoryhub.transfer.importing import import_file
+from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.records import Options
 from memoryhub.workbench import sandbox, scenarios
 from memoryhub.workbench.script import Step

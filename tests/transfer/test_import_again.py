@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memoryhub.transfer import appending
+from memoryhub.transfer.imports import appending
 from memoryhub.transfer.records import ERASED
 from tests.clients import assistant, user
 from tests.transfer.reading import added, lines, stored, table

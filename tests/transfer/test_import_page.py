@@ -4,7 +4,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from memoryhub.conversations.models import Message
-from memoryhub.transfer import uploads
+from memoryhub.transfer.imports import uploads
 from tests.transfer.reading import stored, table
 
 TICKET = table("Ticket,Customer,Other,Role,Message", "7,ann,bob,user,I keep bees")

@@ -8,7 +8,7 @@ import pytest
 
 from memoryhub.core.errors import Invalid
 from memoryhub.transfer.records import Undecided
-from memoryhub.transfer.times import Clock
+from memoryhub.transfer.sources.times import Clock
 from tests.transfer.reading import only_transcript, stored, table, zip_of
 
 HEADINGS = ["Ticket", "Customer", "Role", "Message"]

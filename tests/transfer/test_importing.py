@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from memoryhub.core.errors import Refusal
-from memoryhub.transfer import files
-from memoryhub.transfer.json_stream import JsonStream
+from memoryhub.transfer.sources import files
+from memoryhub.transfer.sources.json_stream import JsonStream
 from tests.clients import assistant, user
 from tests.transfer.reading import only_transcript
 

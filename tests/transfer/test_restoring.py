@@ -11,7 +11,7 @@ from memoryhub.conversations import review
 from memoryhub.conversations.models import Message, Session
 from memoryhub.privacy import masking_rules, retention
 from memoryhub.transfer.archive import restoring
-from memoryhub.transfer.importing import import_file
+from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.models import Restore
 from memoryhub.transfer.records import Options
 from memoryhub.workbench import sandbox

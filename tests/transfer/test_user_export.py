@@ -7,7 +7,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.projects import ensure_project
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Session
-from memoryhub.transfer.importing import import_file
+from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.records import Options
 from tests.clients import content_of, user
 

@@ -8,8 +8,8 @@ from django.db import models
 
 from memoryhub.core.errors import Invalid
 from memoryhub.transfer.archive.sections import FORMAT, VERSION, Section, sections
-from memoryhub.transfer.files import TextFile
-from memoryhub.transfer.json_stream import BrokenJson, JsonStream
+from memoryhub.transfer.sources.files import TextFile
+from memoryhub.transfer.sources.json_stream import BrokenJson, JsonStream
 
 Json = dict[str, Any]
 # Each record with the line that it starts on.

@@ -29,9 +29,9 @@ from memoryhub.transfer.archive.agents import AgentRestorer
 from memoryhub.transfer.archive.reading import Json, sections_in_order
 from memoryhub.transfer.archive.rows import TAKEN, Entry, Resolver, own_reference
 from memoryhub.transfer.archive.sections import AGENT_SECTIONS, Section, sections
-from memoryhub.transfer.files import TextFile
 from memoryhub.transfer.models import Restore
 from memoryhub.transfer.records import Report, Skip
+from memoryhub.transfer.sources.files import TextFile
 
 BATCH = 100
 COUNTED = ("sessions", "messages", "memories")

@@ -7,12 +7,12 @@ To add a JSON format, write a module with `recognises(record)` and
 from collections.abc import Iterator
 
 from memoryhub.core.errors import Invalid
-from memoryhub.transfer.files import TextFile, Workbook
 from memoryhub.transfer.formats.csv_file import read_csv
 from memoryhub.transfer.formats.json_file import read_json
 from memoryhub.transfer.formats.xlsx import read_workbook
-from memoryhub.transfer.json_stream import JsonStream
 from memoryhub.transfer.records import Options, Record
+from memoryhub.transfer.sources.files import TextFile, Workbook
+from memoryhub.transfer.sources.json_stream import JsonStream
 
 
 def opening_of(file: TextFile) -> str:

@@ -18,9 +18,9 @@ from memoryhub.transfer.formats.fields import (
     users_in,
 )
 from memoryhub.transfer.formats.log import Entry, Log, moment_of
-from memoryhub.transfer.marks import mark_of
+from memoryhub.transfer.imports.marks import mark_of
 from memoryhub.transfer.records import Conversation, Json, Options, Record, Skip, Turn
-from memoryhub.transfer.times import Clock
+from memoryhub.transfer.sources.times import Clock
 
 LIST_KEYS = ("messages", "conversations", "conversation", "traj", "turns", "history")
 WRONG_TYPE = "A field has a type that this format doesn't allow."

@@ -9,11 +9,11 @@ from typing import TextIO
 
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, TooLarge
-from memoryhub.transfer.files import TextFile
 from memoryhub.transfer.formats.layout import best_layout
 from memoryhub.transfer.formats.sheet import Cells, Sheet
 from memoryhub.transfer.formats.table import read_tables
 from memoryhub.transfer.records import Options, Record
+from memoryhub.transfer.sources.files import TextFile
 
 SEPARATORS = ",;\t|"
 LONGEST_LINE = 16 * limits.MB

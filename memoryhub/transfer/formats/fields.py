@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from memoryhub.transfer.records import Json
-from memoryhub.transfer.spool import Spooled
+from memoryhub.transfer.sources.spool import Spooled
 
 # A list that is too long for memory is kept on disk.
 LISTS = (list, Spooled)

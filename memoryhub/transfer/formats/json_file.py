@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any, TextIO
 
 from memoryhub.core import limits
-from memoryhub.transfer.files import TextFile
 from memoryhub.transfer.formats import chat
 from memoryhub.transfer.formats.fields import SESSION_KEYS, pick, trimmed_id
 from memoryhub.transfer.formats.json_records import (
@@ -16,7 +15,9 @@ from memoryhub.transfer.formats.json_records import (
     records_in,
     records_or_skip,
 )
-from memoryhub.transfer.json_stream import (
+from memoryhub.transfer.records import Conversation, Fact, Json, Options, Record, Skip
+from memoryhub.transfer.sources.files import TextFile
+from memoryhub.transfer.sources.json_stream import (
     LARGEST_RECORD,
     RECORD_TOO_LARGE,
     SPACE,
@@ -24,8 +25,7 @@ from memoryhub.transfer.json_stream import (
     JsonStream,
     decode,
 )
-from memoryhub.transfer.records import Conversation, Fact, Json, Options, Record, Skip
-from memoryhub.transfer.spool import Spool, Spooled
+from memoryhub.transfer.sources.spool import Spool, Spooled
 
 # LibreChat's tree goes two levels deeper with every message.
 DEEPEST = 800

@@ -17,8 +17,13 @@ from memoryhub.transfer.records import (
     Turn,
     Undecided,
 )
-from memoryhub.transfer.spool import scratch_database
-from memoryhub.transfer.times import Clock, order_shown_by, settled_order, zone_named
+from memoryhub.transfer.sources.spool import scratch_database
+from memoryhub.transfer.sources.times import (
+    Clock,
+    order_shown_by,
+    settled_order,
+    zone_named,
+)
 
 SCHEMA = """
     CREATE TABLE turns (id INTEGER PRIMARY KEY, turn);

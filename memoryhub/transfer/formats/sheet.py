@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
+from memoryhub.transfer.exports.tables import unguarded
 from memoryhub.transfer.formats.fields import plain_name
 from memoryhub.transfer.formats.layout import Layout
 from memoryhub.transfer.records import Skip
-from memoryhub.transfer.tables import unguarded
 
 TOO_MANY_CELLS = (
     "The row has more cells than there are headings. Put quotes around its text."

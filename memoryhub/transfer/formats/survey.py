@@ -8,7 +8,11 @@ from memoryhub.transfer.formats.fields import plain_name, role_named
 from memoryhub.transfer.formats.layout import LONGEST_NAME
 from memoryhub.transfer.formats.sheet import Row, Sheet
 from memoryhub.transfer.records import Choices, Options, Undecided
-from memoryhub.transfer.times import AMBIGUOUS_DATE, order_shown_by, settled_order
+from memoryhub.transfer.sources.times import (
+    AMBIGUOUS_DATE,
+    order_shown_by,
+    settled_order,
+)
 
 MOST_SPEAKERS = 1000
 MOST_NAMED = 50

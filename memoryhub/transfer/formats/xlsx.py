@@ -12,12 +12,12 @@ from zipfile import ZipFile
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, TooLarge
 from memoryhub.text.repair import repair
-from memoryhub.transfer import files
-from memoryhub.transfer.files import TOO_LARGE, Workbook
 from memoryhub.transfer.formats.layout import best_layout
 from memoryhub.transfer.formats.sheet import Cells, Sheet
 from memoryhub.transfer.formats.table import read_tables
 from memoryhub.transfer.records import Options, Record, Skip
+from memoryhub.transfer.sources import files
+from memoryhub.transfer.sources.files import TOO_LARGE, Workbook
 
 # openpyxl streams the sheets, but holds the other parts, with their text, in memory.
 LARGEST_PART = 200 * limits.MB

@@ -7,8 +7,8 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from memoryhub.server import commands
-from memoryhub.transfer.exporting import export
-from memoryhub.transfer.tables import CONTENT_TYPES
+from memoryhub.transfer.exports.exporting import export
+from memoryhub.transfer.exports.tables import CONTENT_TYPES
 
 
 class Command(commands.Command):

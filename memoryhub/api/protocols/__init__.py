@@ -1,0 +1,1 @@
+"""The routes that run a chat turn, one module for each protocol."""

@@ -1,0 +1,1 @@
+"""The routes that read and change records, one module for each resource."""

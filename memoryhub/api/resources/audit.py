@@ -1,0 +1,66 @@
+from datetime import datetime
+from typing import TypedDict
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.api import fields
+from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.resources.shapes import Json
+from memoryhub.audit import log
+from memoryhub.audit.models import AuditEntry
+
+
+class AuditQuery(fields.Paged):
+    user_id = fields.UserId(
+        help_text="Matched by keyed digest, so it works after the user is erased"
+    )
+    action = fields.Text(
+        allow_blank=False,
+        help_text="Such as memory.edit, or memory for all of its actions",
+    )
+    actor = fields.Text(allow_blank=False)
+    since = fields.Moment()
+    until = fields.Moment()
+
+
+class EntryOut(TypedDict):
+    id: str
+    created_at: datetime
+    actor: str
+    actor_kind: str
+    action: str
+    target: str
+    subject: str
+    details: Json
+    request_id: str
+
+
+def entry_out(entry: AuditEntry) -> EntryOut:
+    return {
+        "id": str(entry.pk),
+        "created_at": entry.created_at,
+        "actor": entry.actor_name,
+        "actor_kind": entry.actor_kind,
+        "action": entry.action,
+        "target": entry.target,
+        "subject": entry.subject,
+        "details": entry.details,
+        "request_id": entry.request_id,
+    }
+
+
+class Audit(Endpoint):
+    @operation(
+        "Read the audit log",
+        needs=Permission.ADMINISTER,
+        query=AuditQuery,
+        returns=list_of(EntryOut),
+    )
+    def get(self, call: Call) -> Json:
+        filters = {
+            name: value
+            for name, value in call.query.items()
+            if name not in ("cursor", "limit")
+        }
+        return call.page(
+            log.entries(call.actor.project.pk, **filters), ["-id"], entry_out
+        )

@@ -1,0 +1,93 @@
+from datetime import datetime
+from typing import TypedDict
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.api import fields
+from memoryhub.api.endpoint import Call, Endpoint, operation
+from memoryhub.api.idempotency import Lease
+from memoryhub.api.resources.shapes import ItemOut, Json, item_out
+from memoryhub.chat.outcome import dropped, recalled
+from memoryhub.chat.own_model import context_for
+from memoryhub.chat.prompt import Prompt
+from memoryhub.conversations.contexts import find_context
+
+
+class ContextRequest(fields.Shape):
+    example = {"user_id": "alice", "query": "Where do I live?"}
+
+    session_id = fields.SessionId()
+    user_id = fields.UserId()
+    agent = fields.agent_name()
+    version = fields.Count()
+    query = fields.Text(help_text="The session's newest user message unless given")
+    max_tokens = fields.Count()
+
+
+class ContextOut(TypedDict):
+    id: str | None
+    context_id: str | None
+    session_id: str | None
+    user_id: str | None
+    agent: str
+    version: int
+    model: str | None
+    messages: list[Json]
+    tokens: int
+    token_parts: dict[str, int]
+    recalled: list[ItemOut]
+    dropped: list[ItemOut]
+    timings: dict[str, float]
+    created_at: datetime
+
+
+def context_out(prompt: Prompt) -> ContextOut:
+    context = prompt.context
+    public_id = context.public_id if context.pk else None
+    return {
+        "id": public_id,
+        "context_id": public_id,
+        "session_id": context.session.external_id if context.session else None,
+        "user_id": context.user.external_id if context.user else None,
+        "agent": context.agent_version.agent.name,
+        "version": context.agent_version.number,
+        "model": context.model or None,
+        "messages": prompt.messages,
+        "tokens": context.total_tokens,
+        "token_parts": context.tokens,
+        "recalled": [item_out(item) for item in recalled(prompt.items)],
+        "dropped": [item_out(item) for item in dropped(prompt.items)],
+        "timings": context.timings,
+        "created_at": context.created_at,
+    }
+
+
+def _stored(call: Call, context_id: str) -> ContextOut:
+    context = find_context(call.actor, context_id)
+    return context_out(Prompt.stored(context))
+
+
+class NewContext(Endpoint):
+    @operation(
+        "Build a prompt for your own model",
+        needs=Permission.WRITE,
+        body=ContextRequest,
+        returns=ContextOut,
+    )
+    def post(self, call: Call) -> ContextOut:
+        lease = Lease.take(call)
+        if lease.record.refs.get("context"):
+            return _stored(call, lease.record.refs["context"])
+        with lease.released_on_failure():
+            named = {
+                "agent_name": call.data.pop("agent", None),
+                "version_number": call.data.pop("version", None),
+            }
+            shown = context_out(context_for(call.actor, **named, **call.data))
+            lease.note(finished=True, context=shown["id"])
+        return shown
+
+
+class OneContext(Endpoint):
+    @operation("Get what went into a reply", needs=Permission.READ, returns=ContextOut)
+    def get(self, call: Call, context_id: str) -> ContextOut:
+        return _stored(call, context_id)

@@ -1,0 +1,230 @@
+from datetime import datetime
+from typing import TypedDict
+
+from django.db.models import Prefetch, QuerySet
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.api import fields
+from memoryhub.api.bodies import parse_object
+from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.idempotency import Refs, once
+from memoryhub.api.resources.sessions import Deleted
+from memoryhub.api.resources.shapes import Json, MemoryOut, memory_out
+from memoryhub.core.errors import Invalid
+from memoryhub.memories import editing
+from memoryhub.memories.models import Memory, Revision, Source
+from memoryhub.memories.scopes import find_memory, memories_for
+from memoryhub.privacy.deletion import delete_all
+from memoryhub.text.repair import repair
+
+MOST_METADATA_KEYS = 20
+LOOKUPS = {
+    "agent": "agent__name",
+    "content": "content__icontains",
+    "description": "description__icontains",
+    "name": "name",
+    "read_mode": "read_mode",
+    "access": "access",
+}
+
+
+class MemoryFilter(fields.Shape):
+    user_id = fields.UserId()
+    agent = fields.agent_name()
+    name = fields.Text(allow_blank=False)
+    content = fields.Text(
+        allow_blank=False, max_length=8000, help_text="Text that the content contains"
+    )
+    description = fields.Text(allow_blank=False, max_length=8000)
+    tags = fields.Items(
+        child=fields.Text(allow_blank=False), max_length=50, help_text="All of these"
+    )
+    metadata = fields.Text(
+        allow_blank=False,
+        help_text="A JSON object. Each of its keys must have exactly that value",
+    )
+    read_mode = fields.Choice(Memory.ReadMode.values)
+    access = fields.Choice(Memory.Access.values)
+    status = fields.Choice(
+        [*Memory.Status.values, "all"],
+        help_text="Lists default to active, deletes to all",
+    )
+
+
+class MemoryQuery(MemoryFilter, fields.Paged):
+    pass
+
+
+class MemoryFields(fields.Shape):
+    content = fields.Text()
+    name = fields.Text(help_text="Makes it a variable")
+    description = fields.Text()
+    tags = fields.Items(child=fields.Text())
+    metadata = fields.JsonObject()
+    read_mode = fields.Choice(Memory.ReadMode.values)
+    access = fields.Choice(Memory.Access.values)
+    expires_at = fields.Moment(allow_null=True)
+
+
+class NewMemory(MemoryFields):
+    example = {"user_id": "alice", "content": "Prefers window seats"}
+
+    content = fields.Text(required=True)
+    user_id = fields.UserId()
+    agent = fields.agent_name()
+
+
+class MemoryChange(MemoryFields):
+    example = {"content": "Prefers aisle seats", "reason": "She said so"}
+
+    status = fields.Choice(Memory.Status.values)
+    reason = fields.Text(help_text="Kept with the revision")
+    version = fields.Count()
+
+
+def _with_metadata(found: QuerySet[Memory], encoded: str) -> QuerySet[Memory]:
+    refusal = Invalid(
+        f"metadata must be a JSON object with 1 to {MOST_METADATA_KEYS} keys, "
+        'as in {"plan":"pro"}.',
+        field="metadata",
+    )
+    try:
+        wanted = parse_object(encoded.encode())
+    except Invalid as error:
+        raise refusal from error
+    # Repairing a NUL or half an emoji would make the filter match other text.
+    if not 0 < len(wanted) <= MOST_METADATA_KEYS or repair(wanted) != wanted:
+        raise refusal
+    for entry in wanted.items():
+        found = found.filter(metadata__has_entry=entry)
+    return found
+
+
+def _matching(call: Call, default_status: str) -> QuerySet[Memory]:
+    found = memories_for(call.actor, call.query.get("user_id")).filter(
+        **{
+            lookup: call.query[name]
+            for name, lookup in LOOKUPS.items()
+            if name in call.query
+        }
+    )
+    for tag in call.query.get("tags", []):
+        found = found.filter(tags__has_item=tag)
+    if "metadata" in call.query:
+        found = _with_metadata(found, call.query["metadata"])
+    status = call.query.get("status", default_status)
+    return found if status == "all" else found.filter(status=status)
+
+
+def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    sources = Source.objects.select_related("message__session").only(
+        "memory", "sentence", "message__public_id", "message__session__external_id"
+    )
+    related = memories.select_related(
+        "user", "agent", "superseded_by", "conflicts_with"
+    )
+    return related.defer(
+        "superseded_by__vector", "conflicts_with__vector"
+    ).prefetch_related(Prefetch("sources", sources))
+
+
+def _show(call: Call, memory_id: str) -> MemoryOut:
+    # Not through memories_for, which hides one that was just given a past expiry.
+    found = with_relations(
+        call.actor.project.memories.filter(public_id=memory_id).defer("vector")
+    ).first()
+    return memory_out(found or find_memory(call.actor, memory_id))
+
+
+class Memories(Endpoint):
+    @operation(
+        "List memories",
+        needs=Permission.READ,
+        query=MemoryQuery,
+        returns=list_of(MemoryOut),
+    )
+    def get(self, call: Call) -> Json:
+        return call.page(with_relations(_matching(call, "active")), ["-id"], memory_out)
+
+    @operation(
+        "Add a memory",
+        needs=Permission.WRITE,
+        body=NewMemory,
+        returns=MemoryOut,
+        statuses=[201, 200],
+    )
+    def post(self, call: Call) -> MemoryOut:
+        def add() -> Refs:
+            agent = call.data.pop("agent", None)
+            memory, new = editing.add_memory(call.actor, agent_name=agent, **call.data)
+            return {"memory": memory.public_id, "status": 201 if new else 200}
+
+        refs = once(call, add)
+        call.status = refs["status"]
+        return _show(call, refs["memory"])
+
+    @operation(
+        "Delete matching memories",
+        needs=Permission.WRITE,
+        query=MemoryFilter,
+        returns=Deleted,
+    )
+    def delete(self, call: Call) -> Deleted:
+        if not set(call.query) - {"status"}:
+            raise Invalid(
+                "Give a filter, such as user_id or tags. Nothing was deleted."
+            )
+        return {"deleted": delete_all(call.actor, _matching(call, "all"))}
+
+
+class OneMemory(Endpoint):
+    @operation("Get a memory", needs=Permission.READ, returns=MemoryOut)
+    def get(self, call: Call, memory_id: str) -> MemoryOut:
+        return _show(call, find_memory(call.actor, memory_id).public_id)
+
+    @operation(
+        "Correct a memory", needs=Permission.WRITE, body=MemoryChange, returns=MemoryOut
+    )
+    def patch(self, call: Call, memory_id: str) -> MemoryOut:
+        memory = find_memory(call.actor, memory_id)
+        version = call.data.pop("version", None)
+        editing.edit_memory(
+            call.actor,
+            memory,
+            expected_version=version,
+            **call.data,
+        )
+        return _show(call, memory_id)
+
+    @operation("Delete a memory", needs=Permission.WRITE, statuses=[204])
+    def delete(self, call: Call, memory_id: str) -> None:
+        editing.delete_memory(call.actor, find_memory(call.actor, memory_id))
+
+
+class RevisionOut(TypedDict):
+    version: int
+    content: str
+    status: str
+    changed: list[str]
+    reason: str
+    author: str
+    created_at: datetime
+
+
+def _revision_out(revision: Revision) -> Json:
+    return {name: getattr(revision, name) for name in RevisionOut.__annotations__}
+
+
+class Revisions(Endpoint):
+    @operation(
+        "List revisions",
+        needs=Permission.READ,
+        query=fields.Paged,
+        returns=list_of(RevisionOut),
+    )
+    def get(self, call: Call, memory_id: str) -> Json:
+        return call.page(
+            find_memory(call.actor, memory_id).revisions.all(),
+            ["version"],
+            _revision_out,
+        )

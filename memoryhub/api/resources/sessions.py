@@ -1,0 +1,239 @@
+from typing import Any, TypedDict
+
+from django.db.models import QuerySet
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.agents.versions import current_version
+from memoryhub.api import fields, token_access
+from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.idempotency import Refs, once
+from memoryhub.api.resources.shapes import (
+    Json,
+    MessageOut,
+    SessionOut,
+    message_out,
+    session_out,
+)
+from memoryhub.chat.own_model import digest
+from memoryhub.conversations import history, passages, transcript
+from memoryhub.conversations.incoming import parse_messages
+from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.sessions import NO_SESSION, find_session, sessions_for
+from memoryhub.core.errors import Invalid, NotFound
+from memoryhub.core.warnings import collected
+from memoryhub.privacy.deletion import delete_all, delete_session
+
+
+class SessionFilter(fields.Shape):
+    user_id = fields.UserId()
+    agent = fields.agent_name()
+    prefix = fields.Text(
+        max_length=200, help_text="The start of the session id, taken literally"
+    )
+
+
+class SessionQuery(SessionFilter, fields.Paged):
+    pass
+
+
+class Deleted(TypedDict):
+    deleted: int
+
+
+def _matching(call: Call) -> QuerySet[Session]:
+    lookups = {"agent": "agent__name", "prefix": "external_id__has_prefix"}
+    return sessions_for(call.actor, call.query.get("user_id")).filter(
+        **{
+            lookup: call.query[name]
+            for name, lookup in lookups.items()
+            if call.query.get(name)
+        }
+    )
+
+
+class Sessions(Endpoint):
+    @operation(
+        "List sessions",
+        needs=Permission.READ,
+        query=SessionQuery,
+        returns=list_of(SessionOut),
+    )
+    def get(self, call: Call) -> Json:
+        return call.page(
+            _matching(call).select_related("user", "agent"), ["-id"], session_out
+        )
+
+    @operation(
+        "Delete matching sessions",
+        needs=Permission.WRITE,
+        query=SessionFilter,
+        returns=Deleted,
+    )
+    def delete(self, call: Call) -> Deleted:
+        if not call.query or not all(call.query.values()):
+            raise Invalid(
+                "Give user_id, agent or prefix, none of them empty. "
+                "Nothing was deleted."
+            )
+        return {"deleted": delete_all(call.actor, _matching(call))}
+
+
+class OneSession(Endpoint):
+    @operation("Get a session", needs=Permission.READ, returns=SessionOut)
+    def get(self, call: Call, session_id: str) -> SessionOut:
+        return session_out(find_session(call.actor, session_id))
+
+    @operation(
+        "Delete a session and the facts that only it gave",
+        needs=Permission.WRITE,
+        statuses=[204],
+    )
+    def delete(self, call: Call, session_id: str) -> None:
+        delete_session(call.actor, find_session(call.actor, session_id))
+
+
+class NewMessages(fields.Shape):
+    example = {
+        "user_id": "alice",
+        "messages": [{"role": "user", "content": "I live in Lisbon"}],
+    }
+
+    messages = fields.Messages(required=True)
+    user_id = fields.UserId()
+    agent = fields.agent_name()
+    learn = fields.Flag(help_text="True unless given")
+    wait = fields.Flag(help_text="Return only after embedding and learning")
+
+
+class TranscriptQuery(fields.Paged):
+    after = fields.Count(min_value=0, help_text="Only messages with a greater seq")
+
+
+def _readable_session(call: Call, session_id: str) -> Session:
+    session = find_session(call.actor, session_id)
+    if not token_access.may_read(call.credential, session):
+        raise NotFound(NO_SESSION, field="session_id")
+    return session
+
+
+def _spoken_only(message: Message) -> Json:
+    """A browser sees the conversation, not the application's notes on it."""
+    shown = message_out(message)
+    spoken = {key: shown.get(key) for key in MessageOut.__required_keys__}
+    return {**spoken, "content": shown.get("content"), "metadata": {}}
+
+
+class Transcript(Endpoint):
+    @operation(
+        "Read a transcript",
+        needs=Permission.READ,
+        query=TranscriptQuery,
+        returns=list_of(MessageOut),
+        for_tokens=True,
+    )
+    def get(self, call: Call, session_id: str) -> Json:
+        messages = _readable_session(call, session_id).messages.select_related(
+            "context"
+        )
+        messages = messages.filter(seq__gt=call.query.get("after", 0))
+        messages = messages.defer(
+            "context__window", "context__layout", "context__query"
+        )
+        if call.actor.only_user:
+            spoken = messages.filter(role__in=("user", "assistant"), replaced=False)
+            return call.page(
+                spoken.exclude(origin=Message.Origin.MEMORY_TOOL), ["seq"], _spoken_only
+            )
+        return call.page(messages, ["seq"], message_out)
+
+    @operation(
+        "Append messages",
+        needs=Permission.WRITE,
+        body=NewMessages,
+        returns=list_of(MessageOut, paged=False),
+        statuses=[201],
+    )
+    def post(self, call: Call, session_id: str) -> Json:
+        # Before the transaction, since this is the slow part of a large request.
+        messages = parse_messages(call.actor.project, call.data["messages"])
+        passages.analyse_early(messages)
+
+        def append() -> Refs:
+            session = transcript.append(
+                call.actor,
+                session_id,
+                messages,
+                user_id=call.data.get("user_id"),
+                agent_name=call.data.get("agent"),
+                learn=call.data.get("learn", True),
+            )
+            return {"session": session.pk, "seqs": [messages[0].seq, messages[-1].seq]}
+
+        refs = once(call, append)
+        if messages[0].pk:
+            session = messages[0].session
+        else:
+            # A repeated request: answer with what the first one stored.
+            session = find_session(call.actor, session_id)
+            earlier = session.messages.filter(
+                session=refs["session"], seq__range=refs["seqs"]
+            )
+            messages = list(earlier.select_related("context").order_by("seq"))
+        if call.data.get("wait"):
+            digest(session)
+        return {
+            "session_id": session_id,
+            "results": [message_out(message) for message in messages],
+        }
+
+
+class HistoryQuery(fields.Shape):
+    max_messages = fields.Count(max_value=10_000)
+    max_tokens = fields.Count()
+    include_system = fields.Flag(
+        help_text="The session's own system messages; true unless given"
+    )
+
+
+class HistoryOut(TypedDict):
+    messages: list[dict[str, Any]]
+    summary: str
+    backend: str
+    warnings: list[str]
+
+
+class History(Endpoint):
+    @operation(
+        "Read a history",
+        needs=Permission.READ,
+        query=HistoryQuery,
+        returns=HistoryOut,
+        for_tokens=True,
+    )
+    def get(self, call: Call, session_id: str) -> HistoryOut:
+        session = _readable_session(call, session_id)
+        past = history.read(
+            session,
+            current_version(session.agent),
+            **call.query,
+        )
+        messages = [turn.message for turn in past.turns]
+        if call.actor.only_user:
+            spoken = [
+                item
+                for item in messages
+                if item["role"] in ("user", "assistant") and item.get("content")
+            ]
+            messages = [
+                {"role": item["role"], "content": item["content"]} for item in spoken
+            ]
+        return {
+            "messages": messages,
+            "summary": past.summary,
+            "backend": past.backend,
+            "warnings": collected(),
+        }
+
+    @operation("Clear a history", needs=Permission.WRITE, statuses=[204])
+    def delete(self, call: Call, session_id: str) -> None:
+        history.clear(call.actor, find_session(call.actor, session_id))

@@ -1,0 +1,124 @@
+from datetime import datetime
+from typing import TypedDict
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.tokens import issue_token
+from memoryhub.accounts.users import save_user, users_for
+from memoryhub.agents.versions import find_agent
+from memoryhub.api import fields
+from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.idempotency import Refs, once
+from memoryhub.api.resources.shapes import Json
+from memoryhub.core.errors import NotFound
+
+
+class UserQuery(fields.Paged):
+    user_id = fields.UserId()
+    name = fields.Text(allow_blank=False)
+    email = fields.Text(allow_blank=False)
+
+
+class Profile(fields.Shape):
+    example = {"user_id": "alice", "name": "Alice"}
+
+    user_id = fields.UserId(required=True)
+    name = fields.Text(max_length=200)
+    email = fields.Text(max_length=254)
+    metadata = fields.JsonObject()
+
+
+class UserOut(TypedDict):
+    user_id: str
+    name: str
+    email: str
+    metadata: Json
+    is_test: bool
+    created_at: datetime
+
+
+def user_out(user: EndUser) -> UserOut:
+    return {
+        "user_id": user.external_id,
+        "name": user.name,
+        "email": user.email,
+        "metadata": user.metadata,
+        "is_test": user.is_test,
+        "created_at": user.created_at,
+    }
+
+
+class Users(Endpoint):
+    @operation(
+        "List users", needs=Permission.READ, query=UserQuery, returns=list_of(UserOut)
+    )
+    def get(self, call: Call) -> Json:
+        lookups = {
+            "user_id": "external_id",
+            "name": "name__iexact",
+            "email": "email__iexact",
+        }
+        wanted = {
+            lookup: call.query[name]
+            for name, lookup in lookups.items()
+            if name in call.query
+        }
+        return call.page(users_for(call.actor).filter(**wanted), ["-id"], user_out)
+
+    @operation(
+        "Create or update a user",
+        needs=Permission.WRITE,
+        body=Profile,
+        returns=UserOut,
+        statuses=[201, 200],
+    )
+    def post(self, call: Call) -> UserOut:
+        def save() -> Refs:
+            user, created = save_user(call.actor, **call.data)
+            return {"user": user.pk, "status": 201 if created else 200}
+
+        refs = once(call, save)
+        call.status = refs["status"]
+        if user := users_for(call.actor).filter(pk=refs["user"]).first():
+            return user_out(user)
+        raise NotFound("This user has been erased since.", field="user_id")
+
+
+class TokenRequest(fields.Shape):
+    example = {"user_id": "alice"}
+
+    user_id = fields.UserId(required=True)
+    agent = fields.agent_name()
+    expires_in = fields.Count(
+        max_value=30 * 86_400, help_text="Seconds; an hour unless given"
+    )
+
+
+class TokenOut(TypedDict):
+    token: str
+    user_id: str
+    agent: str
+    expires_at: datetime
+
+
+class Tokens(Endpoint):
+    @operation(
+        "Issue a browser token",
+        needs=Permission.WRITE,
+        body=TokenRequest,
+        returns=TokenOut,
+        statuses=[201],
+    )
+    def post(self, call: Call) -> TokenOut:
+        agent = find_agent(call.actor.project, call.data.get("agent"))
+        user_id = call.data["user_id"]
+        seconds = call.data.get("expires_in", 3600)
+        token, row = issue_token(
+            call.actor, user_id=user_id, agent_name=agent.name, seconds=seconds
+        )
+        return {
+            "token": token,
+            "user_id": user_id,
+            "agent": agent.name,
+            "expires_at": row.expires_at,
+        }

@@ -1,0 +1,1 @@
+"""The screens under Manage in the menu: the audit log and Settings."""

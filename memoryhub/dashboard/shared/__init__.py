@@ -1,0 +1,1 @@
+"""What every screen uses: signing in, forms, dialogs, filters and error pages."""

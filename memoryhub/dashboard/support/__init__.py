@@ -1,0 +1,1 @@
+"""The screens under Support in the menu: conversations, users, memories, privacy."""

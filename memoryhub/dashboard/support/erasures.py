@@ -1,0 +1,134 @@
+"""Requesting, approving and following an erasure."""
+
+from typing import Any
+
+from django import forms
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import redirect, render
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.users import users_for, users_meant
+from memoryhub.core.errors import Invalid
+from memoryhub.dashboard.shared.dialogs import bound, notify, submit
+from memoryhub.dashboard.shared.screen import (
+    PageRequest,
+    action,
+    form_screen,
+    link,
+    page_of,
+    screen,
+)
+from memoryhub.dashboard.support import users
+from memoryhub.privacy import eraser, erasure, inventory
+from memoryhub.privacy.models import Erasure
+
+
+class Confirmation(forms.Form):
+    typed = forms.CharField(
+        label="Type the user's id to confirm",
+        widget=forms.TextInput({"autocomplete": "off"}),
+    )
+
+
+def _confirm(data: dict[str, Any], user: EndUser) -> None:
+    if data["typed"] != user.external_id.strip():
+        raise Invalid("That is not this user's id.", field="typed")
+
+
+@screen(Permission.REQUEST_ERASURE)
+def erasures(request: PageRequest) -> HttpResponse:
+    wanted = request.GET.get("user", "").strip()
+    page = page_of(request, erasure.erasures_for(request.actor, wanted))
+    people = users_for(request.actor).in_bulk(
+        [row.user_pks[0] for row in page.rows if row.user_pks]
+    )
+    rows = [
+        (row, people.get(row.user_pks[0]) if row.user_pks else None)
+        for row in page.rows
+    ]
+    found = users_meant(request.actor, wanted)[:10] if wanted else []
+    return render(
+        request,
+        "support/privacy/erasures.html",
+        {"page": page, "rows": rows, "wanted": wanted, "found": found},
+    )
+
+
+@form_screen(Permission.REQUEST_ERASURE)
+def erase(request: PageRequest, pk: int) -> HttpResponse:
+    actor, user, form = (
+        request.actor,
+        users.find(request, pk),
+        bound(request, Confirmation),
+    )
+
+    def start(data: dict[str, Any]) -> Erasure:
+        _confirm(data, user)
+        return (
+            erasure.erase_user(actor, user)
+            if actor.may(Permission.ADMINISTER)
+            else erasure.request_erasure(actor, user)
+        )
+
+    if started := submit(form, start):
+        return redirect(link(request, "erasure", started.public_id))
+    shown = {
+        "person": user,
+        "form": form,
+        "erasure": erasure.preview(actor, user),
+        "beyond_reach": erasure.BEYOND_REACH,
+    }
+    return render(
+        request,
+        "support/privacy/erasure.html",
+        shown | {"elsewhere": erasure.mentions_elsewhere(actor, user)},
+    )
+
+
+@form_screen(Permission.REQUEST_ERASURE)
+def one_erasure(request: PageRequest, ref: str) -> HttpResponse:
+    actor, form = request.actor, bound(request, Confirmation)
+    found = erasure.find_erasure(actor, ref)
+    if "download" in request.GET:
+        headers = {"Content-Disposition": f'attachment; filename="{ref}.json"'}
+        return JsonResponse(
+            erasure.receipt(found), json_dumps_params={"indent": 2}, headers=headers
+        )
+    user = users_for(actor).filter(pk__in=found.user_pks[:1]).first()
+    shown = {
+        "erasure": found,
+        "person": user,
+        "form": form,
+        "beyond_reach": erasure.BEYOND_REACH,
+    }
+    if found.status == Erasure.Status.RUNNING:
+        total, left = found.counts["messages"], inventory.messages_left(found.user_pks)
+        shown["percent"] = min(100 * (total - left) // max(total, 1), 95)
+    if found.status == Erasure.Status.REQUESTED and user:
+
+        def approve(data: dict[str, Any]) -> Erasure:
+            _confirm(data, user)
+            return erasure.approve(actor, found)
+
+        if submit(form, approve):
+            return redirect(request.path)
+        found.counts, shown["elsewhere"] = (
+            erasure.preview(actor, user).counts,
+            erasure.mentions_elsewhere(actor, user),
+        )
+    return render(request, "support/privacy/erasure.html", shown)
+
+
+@action(Permission.ADMINISTER)
+def decline(request: PageRequest, ref: str) -> HttpResponse:
+    erasure.decline(request.actor, erasure.find_erasure(request.actor, ref))
+    notify(request, "The request is declined.")
+    return redirect(link(request, "erasure", ref))
+
+
+@action(Permission.ADMINISTER)
+def check_again(request: PageRequest, ref: str) -> HttpResponse:
+    eraser.check_again(request.actor, erasure.find_erasure(request.actor, ref))
+    notify(request, "Every store was checked again.")
+    return redirect(link(request, "erasure", ref))

@@ -1,0 +1,112 @@
+"""Why this reply: what went into it, as it read then."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django import forms
+from django.db.models import Prefetch
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.audit import log as audit
+from memoryhub.chat.prompt import Prompt
+from memoryhub.conversations.models import Context, ContextItem, Message
+from memoryhub.conversations.sessions import find_message, messages_for
+from memoryhub.dashboard.shared.dialogs import bound, dialog, text_area
+from memoryhub.dashboard.shared.screen import PageRequest, form_screen, link, screen
+from memoryhub.dashboard.support.messages import place_of
+from memoryhub.memories.models import Memory, Source
+from memoryhub.memories.scopes import memories_for
+from memoryhub.text.tokens import content_text
+from memoryhub.workbench.sandbox import hand_over, question_behind
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """An item of a context, beside the record as it is now, if that still exists and may be seen."""
+
+    item: ContextItem
+    memory: Memory | None
+    message: Message | None
+
+    @property
+    def has_changed(self) -> bool:
+        return (
+            self.memory is not None
+            and self.memory.statement != self.item.content
+            and not self.item.dropped
+        )
+
+
+def explanation(actor: Actor, prompt: Prompt) -> dict[str, Any]:
+    refs = [item.ref for item in prompt.items if item.ref]
+    sources = Prefetch(
+        "sources", Source.objects.select_related("message")[:3], to_attr="first_sources"
+    )
+    found = memories_for(actor).select_related("user").prefetch_related(sources)
+    memories = found.in_bulk(refs, field_name="public_id")
+    messages = messages_for(actor).in_bulk(refs, field_name="public_id")
+    evidence = [
+        Evidence(item, memories.get(item.ref), messages.get(item.ref))
+        for item in prompt.items
+    ]
+    return {
+        "context": prompt.context,
+        # Variables are in every prompt, so they are the least likely cause.
+        "used": sorted(
+            (e for e in evidence if not e.item.dropped),
+            key=lambda e: e.item.kind == "variable",
+        ),
+        "dropped": [entry for entry in evidence if entry.item.dropped],
+        "prompt": [
+            (message, content_text(message.get("content")))
+            for message in prompt.messages
+        ],
+    }
+
+
+def explanation_of(actor: Actor, context: Context | None) -> dict[str, Any]:
+    return explanation(actor, Prompt.stored(context)) if context else {}
+
+
+@screen(Permission.READ, or_on_test_users=True)
+def why(request: PageRequest, ref: str) -> HttpResponse:
+    reply = find_message(request.actor, ref)
+    audit.record(request.actor, "reply.view", ref, user=reply.session.user)
+    shown = {
+        "reply": reply,
+        "session": reply.session,
+        "question": question_behind(reply),
+    }
+    return render(
+        request,
+        "support/why.html",
+        shown | explanation_of(request.actor, reply.context),
+    )
+
+
+class HandOver(forms.Form):
+    note = text_area("What should they look at?", required=False)
+
+
+@form_screen(Permission.REVIEW)
+def fork(request: PageRequest, ref: str) -> HttpResponse:
+    reply = find_message(request.actor, ref)
+    may_play = request.actor.may(Permission.PLAY)
+    return dialog(
+        request,
+        "Hand to developers",
+        lambda data: hand_over(request.actor, reply, data["note"]),
+        form=bound(request, HandOver),
+        lead=(
+            "Developers get this reply in the playground, on a copy of the user's memory and "
+            "conversations as they were then. "
+            "The real user is untouched, and the copy is erased with them."
+        ),
+        button="Hand over",
+        done="Handed over. Developers will find it in the playground.",
+        then=lambda made: (
+            link(request, "fork", made.pk) if may_play else place_of(request, reply)
+        ),
+    )

@@ -1,0 +1,138 @@
+"""One box for a user, a session or words that someone quoted."""
+
+import re
+from dataclasses import dataclass
+
+from django.db.models import Q
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.users import users_called, users_like
+from memoryhub.audit import log as audit
+from memoryhub.conversations.lookup import search_messages
+from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.passages import searchable_text
+from memoryhub.conversations.sessions import sessions_for
+from memoryhub.core import limits
+from memoryhub.core.paging import Page
+from memoryhub.dashboard.shared.screen import PageRequest, link, page_of, screen
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import memories_saying
+from memoryhub.text.sentences import shorten
+
+FEW = 8
+QUOTES = "\"'“”‘’„«»"
+
+
+@dataclass(frozen=True)
+class Found:
+    # Those whose id or address was given, and not just a part of it or their name.
+    exact_users: list[EndUser]
+    users: list[EndUser]
+    sessions: list[Session]
+    memories: list[Memory]
+    messages: Page
+    as_phrase: bool
+
+    def owners(self) -> list[EndUser | None]:
+        return [
+            *self.users,
+            *(session.user for session in self.sessions),
+            *(memory.user for memory in self.memories),
+            *(message.session.user for message in self.messages.rows),
+        ]
+
+
+def _first_match(whole: str, text: str) -> int:
+    """Where the text stands, or else one of its longest words."""
+    longest_words = sorted(text.split(), key=len, reverse=True)[:5]
+    for part in [text, *longest_words]:
+        match = re.search(re.escape(part), whole, re.IGNORECASE)
+        if match:
+            return match.start()
+    return 0
+
+
+def _snippet(message: Message, text: str) -> str:
+    whole = searchable_text(message)
+    start = _first_match(whole, text) - 60
+    if start <= 0:
+        return shorten(whole, 240)
+    space = whole.find(" ", start, start + 30)
+    if space != -1:
+        start = space + 1
+    return "…" + shorten(whole[start:], 240)
+
+
+def _find(request: PageRequest, text: str, *, with_tests: bool) -> Found:
+    def hidden(path_to_user: str) -> Q:
+        return Q() if with_tests else Q(**{f"{path_to_user}is_test": True})
+
+    actor = request.actor
+    exact_users = list(users_called(actor, text).exclude(hidden(""))[:FEW])
+    users = exact_users or list(
+        users_like(actor, text).exclude(hidden("")).order_by("-pk")[:FEW]
+    )
+    sessions = sessions_for(actor).filter(external_id=text).exclude(hidden("user__"))
+    memories = memories_saying(actor, text).exclude(hidden("user__"))
+    for as_phrase in (True, False):
+        messages = search_messages(actor, text, as_phrase=as_phrase)
+        messages = messages.exclude(hidden("session__user__"))
+        page = page_of(request, messages.select_related("session__user"), size=25)
+        if page.rows:
+            break
+    return Found(
+        exact_users=exact_users,
+        users=users,
+        sessions=list(sessions.select_related("user")),
+        memories=list(memories.select_related("user")[:FEW]),
+        messages=page,
+        as_phrase=as_phrase,
+    )
+
+
+def _only_result(request: PageRequest, text: str, found: Found) -> str | None:
+    """The address of the one record that was meant, if there is no doubt."""
+    if "cursor" in request.GET or "all" in request.GET or found.messages.next_cursor:
+        return None
+    said = [row for row in found.messages.rows if row.origin != Message.Origin.BUILTIN]
+    if len(found.exact_users) == 1 and not found.sessions:
+        user = found.exact_users[0]
+        # Other words beside the address may be a quotation from a message.
+        if not said or text.lower() in (user.external_id.lower(), user.email.lower()):
+            return link(request, "user", user.pk)
+    if found.sessions and not found.exact_users:
+        return link(request, "conversation", found.sessions[0].pk)
+    if len(said) == 1 and not found.users:
+        return link(request, "conversation", said[0].session_id, at=said[0].seq, q=text)
+    return None
+
+
+@screen(Permission.READ)
+def search(request: PageRequest) -> HttpResponse:
+    typed = request.GET.get("q", "").strip()
+    limits.check_size(typed, limits.QUERY_BYTES, field="The search")
+    text = typed.strip(QUOTES).strip()
+    if not text:
+        return render(request, "support/search.html")
+    with_tests = bool(request.GET.get("tests"))
+    found = _find(request, text, with_tests=with_tests)
+    owners = found.owners()
+    audit.record(request.actor, "search", shown=owners, results=len(owners))
+    address = _only_result(request, text, found)
+    if address:
+        return redirect(address)
+    shown = {
+        "text": text,
+        "users": found.users,
+        "has_more_users": len(found.users) == FEW,
+        "sessions": found.sessions,
+        "memories": found.memories,
+        "hits": [(row, _snippet(row, text)) for row in found.messages.rows],
+        "page": found.messages,
+        "as_phrase": found.as_phrase,
+        "with_tests": with_tests,
+    }
+    return render(request, "support/search.html", shown)

@@ -1,0 +1,107 @@
+"""The list of users, one user's page, and their profile."""
+
+from typing import Any
+
+from django import forms
+from django.db.models import Prefetch
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.users import save_user, users_for, users_like
+from memoryhub.audit import log as audit
+from memoryhub.dashboard.shared import filters
+from memoryhub.dashboard.shared.dialogs import bound, dialog, version_field
+from memoryhub.dashboard.shared.screen import (
+    PageRequest,
+    form_screen,
+    link,
+    one,
+    page_of,
+    screen,
+)
+from memoryhub.dashboard.support.conversations import with_previews
+from memoryhub.memories.models import Source
+from memoryhub.memories.scopes import memories_for
+
+RECENT_SESSIONS = 20
+
+
+class UserFilter(filters.Filter):
+    text = forms.CharField(label="Id, name or e-mail", required=False)
+    tests = forms.BooleanField(label="Include test users", required=False)
+
+
+def find(request: PageRequest, pk: int) -> EndUser:
+    return one(users_for(request.actor), "user", pk=pk)
+
+
+@screen(Permission.READ)
+def users(request: PageRequest) -> HttpResponse:
+    form = UserFilter(request)
+    text = form.given.get("text")
+    rows = users_like(request.actor, text) if text else users_for(request.actor)
+    if "tests" not in form.given:
+        rows = rows.filter(is_test=False)
+    page = page_of(request, rows)
+    audit.record(request.actor, "user.list", shown=page.rows)
+    return render(request, "support/users/list.html", {"filter": form, "page": page})
+
+
+@screen(Permission.READ, or_on_test_users=True)
+def user(request: PageRequest, pk: int) -> HttpResponse:
+    person = find(request, pk)
+    audit.record(request.actor, "user.view", f"user:{pk}", user=person)
+    memories = (
+        memories_for(request.actor)
+        .filter(user=person)
+        .select_related("agent", "learned_by", "superseded_by")
+    )
+    source = Prefetch(
+        "sources", Source.objects.select_related("message")[:1], to_attr="first_sources"
+    )
+    sessions = person.sessions.select_related("agent").order_by("-last_message_at")
+    shown = {
+        "person": person,
+        "page": page_of(
+            request,
+            memories.filter(name="").prefetch_related(source),
+            ["-stated_at", "-id"],
+        ),
+        "variables": memories.exclude(name="").order_by("name")[:100],
+        "sessions": with_previews(list(sessions[:RECENT_SESSIONS])),
+        "session_count": sessions.count(),
+    }
+    return render(request, "support/users/user.html", shown)
+
+
+class Profile(forms.Form):
+    name = forms.CharField(max_length=200, required=False)
+    email = forms.CharField(label="E-mail address", max_length=254, required=False)
+    version = version_field(required=False)
+
+
+@form_screen(Permission.WRITE, or_on_test_users=True)
+def edit(request: PageRequest, pk: int) -> HttpResponse:
+    person = find(request, pk)
+
+    def save(data: dict[str, Any]) -> None:
+        save_user(
+            request.actor,
+            person.external_id,
+            name=data["name"],
+            email=data["email"],
+            expected_version=data["version"],
+        )
+
+    current = {"name": person.name, "email": person.email, "version": person.version}
+    return dialog(
+        request,
+        "Edit profile",
+        save,
+        form=bound(request, Profile, initial=current),
+        button="Save",
+        done="The profile is saved.",
+        then=link(request, "user", pk),
+    )

@@ -1,0 +1,1 @@
+"""The screens under Build in the menu: the playground, scenarios and agents."""

@@ -1,0 +1,121 @@
+"""The embedding model: a local ONNX file, or an OpenAI-compatible endpoint."""
+
+import logging
+import threading
+import time
+from collections.abc import Sequence
+from functools import cache
+from typing import Protocol
+
+import numpy as np
+from django.conf import settings
+
+from memoryhub.core import health
+from memoryhub.core.database import Vector
+from memoryhub.core.warnings import warn
+from memoryhub.providers.embeddings.local_encoder import OnnxEncoder
+from memoryhub.providers.embeddings.remote_encoder import RemoteEncoder
+from memoryhub.text.condensing import condense_passage, condense_query
+
+logger = logging.getLogger(__name__)
+
+PART = "embedding model"
+KEYWORDS_ONLY = "Search uses keywords only, and catches up when the model is available."
+QUERY_REFUSED = "The embedding model refused this query, so only its words were used."
+RETRY_SECONDS = 20
+
+
+class Encoder(Protocol):
+    def encode(self, texts: Sequence[str]) -> list[Vector]: ...
+
+
+class Embedder:
+    """Loads once, retries after a failure, and makes no request wait for it."""
+
+    def __init__(self, name: str, *, remote: bool) -> None:
+        self.name = name
+        self.state = "off" if name == "none" else "waiting"
+        self._remote = remote
+        self._encoder: Encoder | None = None
+        self.width = 0
+        self._retry_at = 0.0
+        self._loading = threading.Lock()
+
+    @property
+    def label(self) -> str:
+        """Recorded with each vector. Vectors are compared only under one label."""
+        return f"{self.name[-180:]}/{self.width}"
+
+    def load(self) -> None:
+        if self.state in ("off", "ready") or time.monotonic() < self._retry_at:
+            return
+        if not self._loading.acquire(blocking=False):
+            return
+        try:
+            with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
+                self._encoder = (
+                    RemoteEncoder(self.name) if self._remote else OnnxEncoder(self.name)
+                )
+                self.width = len(self._encoder.encode(["ready"])[0])
+                logger.info("The embedding model %s is ready.", self.name)
+            self._settle(attempt)
+        finally:
+            self._loading.release()
+
+    def _settle(self, attempt: health.Attempt) -> None:
+        self.state = "failed" if attempt.failed else "ready"
+        self._retry_at = time.monotonic() + RETRY_SECONDS if attempt.failed else 0
+
+    def is_ready(self) -> bool:
+        if self.state == "waiting":
+            self.load()
+        if self.state not in ("ready", "off"):
+            cause = "is not available" if self.state == "failed" else "is still loading"
+            warn(f"The {PART} {cause}. {KEYWORDS_ONLY}")
+        return self.state == "ready"
+
+    def embed(self, texts: Sequence[str]) -> list[Vector] | None:
+        """Unit vectors, or None while there is no model.
+
+        A text that the model refuses gets zeros, and is found by its words alone.
+        """
+        if not self.is_ready() or self._encoder is None:
+            return None
+        with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
+            vectors = np.array(self._encoder.encode(texts), dtype=np.float32).reshape(
+                len(texts), self.width
+            )
+            vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+            return list(np.nan_to_num(vectors))
+        self._settle(attempt)
+        return None
+
+    def embed_passages(self, texts: Sequence[str]) -> list[Vector] | None:
+        if not self._remote:
+            texts = [condense_passage(text) for text in texts]
+        return self.embed(texts)
+
+    def embed_queries(self, texts: Sequence[str]) -> list[Vector] | None:
+        if not self._remote:
+            texts = [condense_query(text) for text in texts]
+        return self.embed(texts)
+
+    def embed_query(self, text: str) -> Vector | None:
+        vectors = self.embed_queries([text])
+        if vectors is None:
+            return None
+        if not vectors[0].any():
+            warn(QUERY_REFUSED)
+            return None
+        return vectors[0]
+
+
+@cache
+def _embedder(name: str, url: str) -> Embedder:
+    return Embedder(name, remote=bool(url))
+
+
+def embedder() -> Embedder:
+    return _embedder(
+        settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL
+    )

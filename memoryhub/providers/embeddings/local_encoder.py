@@ -1,0 +1,98 @@
+"""Runs an ONNX embedding model on this machine."""
+
+import os
+import sys
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from memoryhub.core.database import Vector
+from memoryhub.providers.embeddings.progress import download_progress
+
+MAX_TOKENS = 256
+THREADS = min(os.cpu_count() or 1, 4)
+ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+
+
+class OnnxEncoder:
+    def __init__(self, name: str) -> None:
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(_model_file(name, ["tokenizer.json"]))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(MAX_TOKENS)
+
+        def session(threads: int) -> Any:
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = threads
+            # Spinning speeds up a run, but between runs it takes cores from requests.
+            options.add_session_config_entry("session.force_spinning_stop", "1")
+            return onnxruntime.InferenceSession(
+                _model_file(name, ONNX_FILES),
+                options,
+                providers=["CPUExecutionProvider"],
+            )
+
+        # Someone waits for a single text, so all cores share it. Batches give way.
+        self._for_one, self._for_many = session(THREADS), session(1)
+        self._pool = ThreadPoolExecutor(THREADS, "embedding", initializer=_give_way)
+        self._inputs = [item.name for item in self._for_one.get_inputs()]
+
+    def encode(self, texts: Sequence[str]) -> list[Vector]:
+        if len(texts) == 1:
+            return [self._encode_one(self._for_one, texts[0])]
+        # Never as one tensor: an int8 model scales by the whole, so a vector would
+        # depend on its neighbours. The longest go first, so the cores finish together.
+        by_length = sorted(set(texts), key=len, reverse=True)
+        vectors = self._pool.map(partial(self._encode_one, self._for_many), by_length)
+        by_text = dict(zip(by_length, vectors, strict=True))
+        return [by_text[text] for text in texts]
+
+    def _encode_one(self, session: Any, text: str) -> Vector:
+        ids = np.array(
+            [self._tokenizer.encode(text[: MAX_TOKENS * 16]).ids], dtype=np.int64
+        )
+        feed = {
+            "input_ids": ids,
+            "attention_mask": np.ones_like(ids),
+            "token_type_ids": np.zeros_like(ids),
+        }
+        # The sum points where the mean does, and only the direction is kept.
+        outputs = session.run(None, {name: feed[name] for name in self._inputs})
+        return outputs[0][0].sum(axis=0)
+
+
+def _give_way() -> None:
+    # Only on Linux does a thread have a priority of its own.
+    if sys.platform == "linux":
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, threading.get_native_id(), 15)
+
+
+def _model_file(name: str, candidates: Sequence[str]) -> str:
+    if Path(name).is_dir():
+        for file in candidates:
+            if Path(name, file).exists():
+                return str(Path(name, file))
+        raise FileNotFoundError(candidates[0])
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    for file in candidates:
+        if isinstance(cached := try_to_load_from_cache(name, file), str):
+            return cached
+    for file in candidates:
+        try:
+            return hf_hub_download(name, file, tqdm_class=download_progress())
+        except RemoteEntryNotFoundError:
+            continue
+    raise FileNotFoundError(candidates[0])

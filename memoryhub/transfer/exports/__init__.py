@@ -1,0 +1,1 @@
+"""Writes conversations for other programs, and for people to read."""

@@ -1,0 +1,1 @@
+"""Stores what a file holds, leaving out what is here already or was erased."""

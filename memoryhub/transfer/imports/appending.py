@@ -1,0 +1,173 @@
+"""Adds one conversation's new messages to its session, in short transactions."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Max, Min
+
+from memoryhub.accounts.actors import Actor
+from memoryhub.conversations import transcript
+from memoryhub.conversations.incoming import fingerprint, parse_message
+from memoryhub.conversations.models import Message
+from memoryhub.core import limits
+from memoryhub.core.errors import Refusal
+from memoryhub.transfer.imports.identity import Owner, refuse_if_erased
+from memoryhub.transfer.imports.ledger import Ledger
+from memoryhub.transfer.imports.marks import unmasked
+from memoryhub.transfer.imports.matching import Match
+from memoryhub.transfer.records import KNOWN, Conversation, Options, Report, Skip, Turn
+from memoryhub.transfer.sources.times import Timing
+
+NO_USER = "Some conversations name no user, so nothing is learned from them."
+REGROUPED = (
+    "An earlier import put some of these messages in another conversation, perhaps "
+    "another user's. They stay there. To sort them out, delete it and import again."
+)
+# One transaction ends when it has this much.
+BATCH_MESSAGES = 200
+BATCH_CHARACTERS = 128 * limits.KB
+
+
+@dataclass
+class Job:
+    """What all the records of one import share."""
+
+    actor: Actor
+    options: Options
+    report: Report
+    ledger: Ledger
+    dry_run: bool
+    # Whether facts are learned from users' messages.
+    learns: bool
+    # Called between transactions. It may raise to stop the import.
+    pause: Callable[[], None]
+
+
+def _batches(drafts: Iterable[Message]) -> Iterator[list[Message]]:
+    batch: list[Message] = []
+    size = 0
+    for draft in drafts:
+        batch.append(draft)
+        size += len(str([draft.body, draft.metadata]))
+        if len(batch) == BATCH_MESSAGES or size > BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _is_unspoken(draft: Message) -> bool:
+    """True for what the user never saw, or took back."""
+    return draft.replaced or draft.metadata.get("hidden") is True
+
+
+@dataclass
+class Appender:
+    job: Job
+    conversation: Conversation
+    owner: Owner
+    timing: Timing
+    added: int = 0
+    known: int = 0
+    refused: int = 0
+
+    def append_to(self, match: Match) -> None:
+        for batch in _batches(self._new_drafts(match)):
+            self._add(match, batch)
+            self.job.pause()
+        if self.added:
+            return
+        is_new_and_empty = match.session is None and not (self.known or self.refused)
+        gains_user = match.session and not match.session.user and self.owner.user_id
+        if is_new_and_empty or gains_user:
+            self._add(match, [])
+
+    def _is_known(self, turn: Turn, match: Match) -> bool:
+        ledger, mark = self.job.ledger, fingerprint(unmasked(turn.message))
+        for session in filter(None, [match.session, *match.former]):
+            # One misread message may hold several, so that one isn't used up.
+            was_misread = turn.former_mark not in ("", mark)
+            if ledger.take(session, mark) or (
+                was_misread and ledger.holds(session, turn.former_mark)
+            ):
+                if session != match.session:
+                    self.job.report.note(REGROUPED)
+                return True
+        return False
+
+    def _new_drafts(self, match: Match) -> Iterator[Message]:
+        report, moment = self.job.report, self.timing.first
+        for number, turn in enumerate(self.conversation.turns, 1):
+            place = turn.place or f"{self.conversation.place}, message {number}"
+            if self.timing.question is None:
+                written = turn.message.get("created_at")
+                moment = self.timing.clock.read(written) or moment
+            try:
+                if self._is_known(turn, match):
+                    self.known += 1
+                    report.skip(Skip(place, KNOWN, is_fault=False))
+                    continue
+                dated = turn.message | {"created_at": moment and moment.isoformat()}
+                draft = parse_message(self.job.actor.project, dated, "message")
+            except Refusal as refusal:
+                self.refused += 1
+                report.skip(Skip(place, refusal.message))
+                continue
+            if self.timing.question:
+                raise self.timing.question
+            draft.replaced = turn.is_replaced
+            yield draft
+
+    def _add(self, match: Match, batch: list[Message]) -> None:
+        report, session = self.job.report, match.session
+        stored_for = session.user.external_id if session and session.user else None
+        user_id = stored_for or self.owner.user_id
+        if session and user_id and not stored_for and not self.added:
+            self._count_waiting_for_user(session.pk)
+        if not self.job.dry_run:
+            self._save(match.name, user_id, batch)
+        if session is None and not self.added:
+            report.sessions += 1
+        self.added += len(batch)
+        report.messages += len(batch)
+        if batch and user_id is None:
+            report.note(NO_USER)
+            report.want("user_id")
+        elif self.job.learns:
+            said = [one for one in batch if one.role == "user" and one.text.strip()]
+            learned = [draft for draft in said if not _is_unspoken(draft)]
+            self._count_to_learn(len(learned), [draft.pk for draft in learned])
+
+    @transaction.atomic
+    def _save(self, name: str, user_id: str | None, batch: list[Message]) -> None:
+        actor, options = self.job.actor, self.job.options
+        transcript.append(
+            actor,
+            name,
+            batch,
+            user_id=user_id,
+            agent_name=options.agent,
+            learn=options.learn,
+        )
+        # An erasure that ended since the last check would leave the user made anew.
+        refuse_if_erased(actor, self.owner, self.timing.first)
+        if unspoken := [draft.pk for draft in batch if _is_unspoken(draft)]:
+            Message.objects.filter(pk__in=unspoken).update(
+                learning=Message.Learning.SKIPPED
+            )
+
+    def _count_waiting_for_user(self, session_pk: int) -> None:
+        """A session that gains its user is learned from, old messages and all."""
+        waiting = Message.objects.filter(
+            session=session_pk, learning=Message.Learning.WAITING_FOR_USER
+        )
+        ends = waiting.aggregate(first=Min("pk"), last=Max("pk"))
+        self._count_to_learn(waiting.count(), list(ends.values()))
+
+    def _count_to_learn(self, count: int, pks: list[int | None]) -> None:
+        report = self.job.report
+        report.to_learn += count
+        saved = [pk for pk in [*pks, *report.learning_span] if pk is not None]
+        if saved:
+            report.learning_span = [min(saved), max(saved)]

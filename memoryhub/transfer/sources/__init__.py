@@ -1,0 +1,1 @@
+"""Opens what was handed in, and reads it a piece at a time."""
