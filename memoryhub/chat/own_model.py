@@ -10,17 +10,10 @@ from memoryhub.agents.versions import running_version
 from memoryhub.chat import prompt
 from memoryhub.chat.prompt import Prompt, Situation
 from memoryhub.conversations import sessions
-from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.learning.learner import learn
 from memoryhub.memories.scopes import Scope
-from memoryhub.recall.embedding import embed_session
-
-
-def digest(session: Session, *, wait_for_model: bool = True) -> None:
-    """Learns from a session's new messages and embeds them."""
-    learn(session, wait_for_model=wait_for_model)
-    embed_session(session)
 
 
 def learned_refs(messages: Sequence[Message]) -> set[str]:

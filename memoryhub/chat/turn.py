@@ -20,7 +20,7 @@ from memoryhub.chat import intake, responder
 from memoryhub.chat import prompt as prompts
 from memoryhub.chat.admission import admitted
 from memoryhub.chat.outcome import Outcome, Relay
-from memoryhub.chat.own_model import digest, learned_refs
+from memoryhub.chat.own_model import learned_refs
 from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
@@ -34,6 +34,7 @@ from memoryhub.core.ids import new_id
 from memoryhub.core.warnings import collected, collecting_between_yields, warn
 from memoryhub.learning.learner import explain, learn
 from memoryhub.memories.scopes import Scope
+from memoryhub.pipeline.digest import digest
 from memoryhub.providers.chat.model import ChatModel, Completion
 
 NO_USER = "There is no user_id, so nothing will be remembered beyond this session."

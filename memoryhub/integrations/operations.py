@@ -14,7 +14,6 @@ from memoryhub.agents import versions
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import turn
 from memoryhub.chat.outcome import Outcome, recalled
-from memoryhub.chat.own_model import digest
 from memoryhub.conversations import history, sessions, transcript
 from memoryhub.conversations.incoming import parse_message
 from memoryhub.conversations.models import Message, Session
@@ -27,6 +26,7 @@ from memoryhub.integrations.memory import Memory
 from memoryhub.integrations.vector_memory import SearchResult, VectorMemory
 from memoryhub.memories import editing, indexing
 from memoryhub.memories.scopes import Scope, find_memory, memories_for
+from memoryhub.pipeline.digest import digest
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.messages import search_messages

@@ -8,12 +8,12 @@ from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
 from memoryhub.changes.kinds import Edit
 from memoryhub.changes.messages import change_messages
-from memoryhub.chat.own_model import digest
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import check_body, draft
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict
+from memoryhub.pipeline.digest import digest
 
 
 def content_with_text(message: Message, text: str) -> Any:

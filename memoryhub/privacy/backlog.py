@@ -2,8 +2,8 @@
 
 from memoryhub.conversations.models import Message
 from memoryhub.learning.learner import UNFINISHED
+from memoryhub.pipeline.embedding import waiting_count
 from memoryhub.privacy.models import Erasure
-from memoryhub.recall.embedding import waiting_count
 from memoryhub.stores.models import PendingRemoval
 
 

@@ -11,11 +11,12 @@ from memoryhub.accounts.actors import Actor, Permission, system_actor
 from memoryhub.accounts.models import Membership, Project, Role
 from memoryhub.accounts.users import save_user
 from memoryhub.agents.versions import create_agent
-from memoryhub.chat.own_model import context_for, digest
+from memoryhub.chat.own_model import context_for
 from memoryhub.conversations import review, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Message
 from memoryhub.memories.editing import add_memory
+from memoryhub.pipeline.digest import digest
 from memoryhub.samples import story
 
 

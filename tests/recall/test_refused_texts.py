@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from memoryhub.core import health
+from memoryhub.pipeline.embedding import catch_up_batch, waiting_count
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.recall.embedding import catch_up_batch, waiting_count
 from tests.clients import user
 
 LONG = "Bees need a dry hive and plenty of clover in the summer months, " * 20

@@ -1,8 +1,8 @@
 import pytest
 
 from memoryhub.conversations.models import Passage
+from memoryhub.pipeline.embedding import catch_up_batch, progress
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.recall.embedding import catch_up_batch, progress
 from memoryhub.text.condensing import condense_passage
 from tests.clients import assistant, user
 

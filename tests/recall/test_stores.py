@@ -4,7 +4,7 @@ import pytest
 
 from memoryhub.memories.indexing import external_store
 from memoryhub.memories.scopes import scope_key
-from memoryhub.recall.embedding import catch_up_batch
+from memoryhub.pipeline.embedding import catch_up_batch
 from memoryhub.recall.similarity import entries_in_store
 from memoryhub.stores import removals
 from memoryhub.stores.models import PendingRemoval

@@ -7,8 +7,8 @@ from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Lease
 from memoryhub.api.resources.shapes import Json, MessageOut, message_out
-from memoryhub.chat.own_model import digest
 from memoryhub.conversations.sessions import find_message
+from memoryhub.pipeline.digest import digest
 from memoryhub.privacy.amending import edit_message
 from memoryhub.privacy.deletion import delete_message
 from memoryhub.privacy.redaction import redact

@@ -14,13 +14,13 @@ from memoryhub.api.resources.shapes import (
     message_out,
     session_out,
 )
-from memoryhub.chat.own_model import digest
 from memoryhub.conversations import history, passages, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.sessions import NO_SESSION, find_session, sessions_for
 from memoryhub.core.errors import Invalid, NotFound
 from memoryhub.core.warnings import collected
+from memoryhub.pipeline.digest import digest
 from memoryhub.privacy.deletion import delete_all, delete_session
 
 

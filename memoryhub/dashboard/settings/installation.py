@@ -25,9 +25,9 @@ from memoryhub.dashboard.shared.screen import (
     page_of,
     screen,
 )
+from memoryhub.pipeline.embedding import progress
 from memoryhub.privacy.backlog import backlog
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.recall.embedding import progress
 from memoryhub.stores.models import LiveProcess
 from memoryhub.stores.presence import other_processes
 

@@ -18,9 +18,9 @@ from memoryhub.dashboard.shared.filters import start_of
 from memoryhub.dashboard.shared.screen import PageRequest, action, link, screen
 from memoryhub.dashboard.support.review import queues
 from memoryhub.memories.scopes import memories_for
+from memoryhub.pipeline.embedding import progress
 from memoryhub.privacy.erasure import UNFINISHED
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.recall.embedding import progress
 from memoryhub.samples.loader import load_samples
 
 DAYS = 30

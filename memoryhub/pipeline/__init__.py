@@ -1,0 +1,1 @@
+"""What follows a message: learning, vectors and summaries, and resuming lost work."""

@@ -1,0 +1,42 @@
+"""The background jobs that follow a message. Each takes a session's primary key.
+
+A job may run late or twice, and its session may have been deleted by then.
+"""
+
+from memoryhub.agents.versions import current_version
+from memoryhub.conversations import history
+from memoryhub.conversations.models import Session
+from memoryhub.conversations.summary import summarize_with_model, summary_model
+from memoryhub.learning.learner import learn
+from memoryhub.pipeline.digest import digest
+
+
+def _find_session(session_pk: int) -> Session | None:
+    sessions = Session.objects.select_related("project", "user", "agent__published")
+    return sessions.filter(pk=session_pk).first()
+
+
+def embed(session_pk: int) -> None:
+    """Learns what needs no language model, and embeds what is new."""
+    session = _find_session(session_pk)
+    if session is not None:
+        digest(session, wait_for_model=False)
+
+
+def finish_learning(session_pk: int) -> None:
+    """Learns from the messages that are long, or that a language model must read."""
+    session = _find_session(session_pk)
+    if session is not None:
+        learn(session, wait_for_model=True, patient=False)
+
+
+def summarize(session_pk: int) -> None:
+    """Has a language model summarize what has left the session's window."""
+    session = _find_session(session_pk)
+    if session is None:
+        return
+    version = current_version(session.agent)
+    model = summary_model(session, version)
+    if model is not None:
+        window = history.from_transcript(session, version.window, version.max_tokens)
+        summarize_with_model(session, model, window)
