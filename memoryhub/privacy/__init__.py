@@ -1,1 +1,1 @@
-"""Deleting, editing, redacting, erasing and expiring data, with all that was derived from it."""
+"""Deletes, edits, redacts, erases and expires data, with all derived from it."""

@@ -16,32 +16,46 @@ from memoryhub.core.errors import Conflict
 from memoryhub.pipeline.digest import digest
 
 
+def _words_field(part: dict[str, Any]) -> str | None:
+    """The field of a content part that holds words. An image has none."""
+    for name in ("text", "refusal"):
+        if part.get(name):
+            return name
+    return None
+
+
 def content_with_text(message: Message, text: str) -> Any:
-    """The message's content with other words. Images and other parts keep their place."""
+    """The message's content with other words. Images keep their place."""
     parts = message.body.get("content")
     if text == message.text:
         return parts
     if not isinstance(parts, list):
         return text
-    places = [
-        n for n, part in enumerate(parts) if part.get("text") or part.get("refusal")
-    ]
-    if not places:
+    if not any(_words_field(part) for part in parts):
         return [{"type": "text", "text": text}, *parts]
+
     # `Message.text` joins the parts with line breaks. With as many lines as before,
     # each part takes its own. Otherwise there is no telling, and the first takes all.
-    keys = {n: "text" if parts[n].get("text") else "refusal" for n in places}
-    lines, edited = text.split("\n"), list(parts)
+    lines = text.split("\n")
     keeps_its_lines = len(lines) == message.text.count("\n") + 1
-    for n in places:
-        size = parts[n][keys[n]].count("\n") + 1 if keeps_its_lines else len(lines)
-        edited[n] = parts[n] | {keys[n]: "\n".join(lines[:size])}
-        lines = lines[size:]
-    return [part for n, part in enumerate(edited) if n not in keys or part[keys[n]]]
+    edited = []
+    for part in parts:
+        field = _words_field(part)
+        if field is None:
+            edited.append(part)
+            continue
+        line_count = len(lines)
+        if keeps_its_lines:
+            line_count = part[field].count("\n") + 1
+        words = "\n".join(lines[:line_count])
+        lines = lines[line_count:]
+        if words:
+            edited.append(part | {field: words})
+    return edited
 
 
 def _edit_for(actor: Actor, message: Message, changes: dict[str, Any]) -> Edit | None:
-    """None if nothing would differ."""
+    """The edit that makes these changes, or None if nothing would differ."""
     body = dict(message.body)
     if "content" in changes:
         body["content"] = changes["content"]
@@ -65,7 +79,7 @@ def edit_message(
     expected_version: int | None = None,
     **changes: Any,
 ) -> Message:
-    """`changes` may hold `content` and `metadata`. It keeps its place and its date."""
+    """Changes a message's `content` or `metadata`. It keeps its place and its date."""
     actor.require(Permission.WRITE, message.session.user)
     check_body(changes, field="")
     with transaction.atomic():
@@ -73,10 +87,12 @@ def edit_message(
         current = sessions.message_in(session, message.pk)
         if expected_version not in (None, current.version):
             raise Conflict(
-                f"Someone changed this message: it is now at version {current.version}.",
+                "Someone changed this message: "
+                f"it is now at version {current.version}.",
                 field="version",
             )
-        if (edit := _edit_for(actor, current, changes)) is None:
+        edit = _edit_for(actor, current, changes)
+        if edit is None:
             return current
         change_messages(session, [current], edit)
         audit.record(

@@ -51,7 +51,7 @@ class SessionRemoval:
         self._copied_to: dict[int, Session] = {}
 
     def run(self, may_begin: Callable[[LockedSession], bool]) -> bool:
-        """Returns False, with nothing removed, if `may_begin` says no under the lock."""
+        """Removes the session, unless `may_begin` says no under its lock."""
         with pacing.step():
             session = sessions.lock(self.session)
             if not may_begin(session):

@@ -26,7 +26,8 @@ UNFINISHED = (Status.REQUESTED, Status.RUNNING)
 BEYOND_REACH = (
     "Backups, and exports that were downloaded earlier.",
     "Model and embedding providers that were sent this user's text.",
-    "On PostgreSQL, dead rows until they are vacuumed and the write-ahead log until it is recycled.",
+    "On PostgreSQL, dead rows until they are vacuumed and the write-ahead log until "
+    "it is recycled.",
     "Redis's snapshot and append-only files, until Redis next rewrites them.",
     "Mentions of this person in other users' data.",
 )
@@ -35,11 +36,9 @@ BEYOND_REACH = (
 def erasures_for(actor: Actor, user_id: str = "") -> QuerySet[Erasure]:
     actor.require(Permission.REQUEST_ERASURE)
     found = actor.project.erasures.all()
-    return (
-        found.filter(subject=audit.subject_digest(actor.project.pk, user_id))
-        if user_id
-        else found
-    )
+    if user_id:
+        return found.filter(subject=audit.subject_digest(actor.project.pk, user_id))
+    return found
 
 
 def find_erasure(actor: Actor, erasure_id: str) -> Erasure:
@@ -80,7 +79,7 @@ def _what_goes(actor: Actor, user_pks: list[int]) -> dict[str, int]:
 
 
 def preview(actor: Actor, user: EndUser) -> Erasure:
-    """Unsaved."""
+    """An unsaved erasure, with the counts of what it would remove."""
     actor.require(Permission.REQUEST_ERASURE)
     user_pks = inventory.with_copies(user)
     return Erasure(
@@ -93,28 +92,31 @@ def preview(actor: Actor, user: EndUser) -> Erasure:
     )
 
 
+def _address_of(user: EndUser) -> str:
+    if not user.email and EMAIL.fullmatch(user.external_id):
+        return user.external_id
+    return user.email
+
+
 def mentions_elsewhere(actor: Actor, user: EndUser) -> dict[str, int]:
-    """Where the user's e-mail address appears in data that isn't theirs, which erasure leaves alone."""
-    address = user.email or (
-        user.external_id if EMAIL.fullmatch(user.external_id) else ""
-    )
+    """Counts other people's records that hold the user's e-mail address.
+
+    An erasure leaves those alone.
+    """
+    address = _address_of(user)
     if not address:
         return {}
     own = inventory.with_copies(user)
-    messages = search_messages(actor, address, as_phrase=True).exclude(
-        session__user__in=own
-    )
-    namesakes = Q(email__iexact=address) | Q(external_id__iexact=address)
+    # The search index knows words only, so its finds are checked for the exact text.
+    candidates = search_messages(actor, address, as_phrase=True)
+    with_text = candidates.annotate(raw=Cast("body", TextField()))
+    messages = with_text.filter(raw__icontains=address)
+    memories = Memory.objects.filter(project=actor.project, content__icontains=address)
     notes = Note.objects.filter(session__project=actor.project, text__icontains=address)
+    namesakes = Q(email__iexact=address) | Q(external_id__iexact=address)
     return {
-        "messages": messages.annotate(raw=Cast("body", TextField()))
-        .filter(raw__icontains=address)
-        .count(),
-        "memories": Memory.objects.filter(
-            project=actor.project, content__icontains=address
-        )
-        .exclude(user__in=own)
-        .count(),
+        "messages": messages.exclude(session__user__in=own).count(),
+        "memories": memories.exclude(user__in=own).count(),
         "notes": notes.exclude(session__user__in=own).count(),
         "users": actor.project.users.filter(namesakes).exclude(pk__in=own).count(),
     }
@@ -122,12 +124,13 @@ def mentions_elsewhere(actor: Actor, user: EndUser) -> dict[str, int]:
 
 @transaction.atomic
 def request_erasure(actor: Actor, user: EndUser) -> Erasure:
-    """Asking again gives the request that is already open."""
+    """Opens a request, or returns the one that is open already."""
     erasure = preview(actor, user)
     lock_user(user.pk, even_if_erasing=True)
-    if earlier := actor.project.erasures.filter(
+    earlier = actor.project.erasures.filter(
         subject=erasure.subject, status__in=UNFINISHED, user_pks__0=user.pk
-    ).first():
+    ).first()
+    if earlier:
         return earlier
     erasure.status = Status.REQUESTED
     erasure.save()
@@ -135,21 +138,19 @@ def request_erasure(actor: Actor, user: EndUser) -> Erasure:
     return erasure
 
 
-def _undecided(actor: Actor, erasure: Erasure) -> Erasure:
+def _lock_for_decision(actor: Actor, erasure: Erasure) -> Erasure:
     actor.require(Permission.ADMINISTER)
-    if (
-        found := actor.project.erasures.select_for_update()
-        .filter(pk=erasure.pk, status=Status.REQUESTED)
-        .first()
-    ):
-        found.decided_by = actor.name
-        return found
-    raise Conflict("This request has already been decided.")
+    undecided = actor.project.erasures.filter(pk=erasure.pk, status=Status.REQUESTED)
+    locked = undecided.select_for_update().first()
+    if locked is None:
+        raise Conflict("This request has already been decided.")
+    locked.decided_by = actor.name
+    return locked
 
 
 @transaction.atomic
 def decline(actor: Actor, erasure: Erasure) -> None:
-    erasure = _undecided(actor, erasure)
+    erasure = _lock_for_decision(actor, erasure)
     erasure.status = Status.DECLINED
     erasure.save()
     audit.record(actor, "erasure.decline", erasure.public_id, subject=erasure.subject)
@@ -157,20 +158,15 @@ def decline(actor: Actor, erasure: Erasure) -> None:
 
 @transaction.atomic
 def approve(actor: Actor, erasure: Erasure) -> Erasure:
-    """From this commit on, nothing more can be stored for the user."""
-    erasure = _undecided(actor, erasure)
-    if (
-        user := EndUser.objects.select_for_update(no_key=True)
-        .filter(pk=erasure.user_pks[0])
-        .first()
-    ):
+    """Starts the erasure. From its commit on, nothing can be stored for the user."""
+    erasure = _lock_for_decision(actor, erasure)
+    users = EndUser.objects.select_for_update(no_key=True)
+    user = users.filter(pk=erasure.user_pks[0]).first()
+    if user:
         erasure.user_pks = inventory.with_copies(user)
     EndUser.objects.filter(pk__in=erasure.user_pks).update(erasing=True)
-    used = (
-        Session.objects.filter(user__in=erasure.user_pks)
-        .values_list("backend", flat=True)
-        .distinct()
-    )
+    sessions = Session.objects.filter(user__in=erasure.user_pks)
+    used = sessions.values_list("backend", flat=True).distinct()
     erasure.backends = sorted({"database", *used} - {""})
     erasure.counts = _what_goes(actor, erasure.user_pks)
     erasure.status = Status.RUNNING
@@ -186,7 +182,9 @@ def approve(actor: Actor, erasure: Erasure) -> Erasure:
 
 @transaction.atomic
 def erase_user(actor: Actor, user: EndUser) -> Erasure:
-    """An admin's own request needs nobody else's approval."""
+    """Requests and approves at once: an admin needs nobody else's approval."""
     actor.require(Permission.ADMINISTER)
     erasure = request_erasure(actor, user)
-    return approve(actor, erasure) if erasure.status == Status.REQUESTED else erasure
+    if erasure.status == Status.REQUESTED:
+        return approve(actor, erasure)
+    return erasure

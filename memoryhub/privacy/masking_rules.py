@@ -17,7 +17,8 @@ from memoryhub.text import masking
 
 MOST_EXAMPLES = 12
 # How much is shown before a change, and in all.
-LEAD_LENGTH, EXAMPLE_LENGTH = 60, 240
+LEAD_LENGTH = 60
+EXAMPLE_LENGTH = 240
 
 
 @dataclass
@@ -68,14 +69,16 @@ def _rewriter(names: Collection[str]) -> Rewriter:
     rules = _checked(names)
 
     def rewrite_for(row: Any) -> masking.Rewrite:
-        return intake.rewrite_for(row.ownership, [] if row.is_unmasked else rules)
+        if row.is_unmasked:
+            return intake.rewrite_for(row.ownership, [])
+        return intake.rewrite_for(row.ownership, rules)
 
     return Rewriter(rewrite_for)
 
 
 @transaction.atomic
 def set_rules(actor: Actor, names: Collection[str]) -> None:
-    """They apply to whatever is stored from now on."""
+    """Sets the rules for whatever is stored from now on."""
     actor.require(Permission.ADMINISTER)
     rules = _checked(names)
     Project.objects.filter(pk=actor.project.pk).update(masking_rules=rules)
@@ -85,11 +88,12 @@ def set_rules(actor: Actor, names: Collection[str]) -> None:
 
 def preview(actor: Actor, names: Collection[str]) -> Preview:
     actor.require(Permission.ADMINISTER)
-    found, rewriter = Preview(), _rewriter(names)
+    found = Preview()
+    rewriter = _rewriter(names)
     rewriter.observe = found.observe
     for holder in holders_in(actor.project):
         rewriter.survey(holder)
-    found.counts = dict(+rewriter.counts)
+    found.counts = rewriter.changed()
     audit.record(actor, "masking.preview", rules=_checked(names))
     return found
 
@@ -103,4 +107,4 @@ def mask_stored_data(actor: Actor, names: Collection[str]) -> dict[str, int]:
     for holder in holders_in(actor.project):
         rewriter.apply(holder)
     storage.scrub_or_warn()
-    return dict(+rewriter.counts)
+    return rewriter.changed()

@@ -1,3 +1,5 @@
+"""Erasures, and the sets of rows that purges have counted."""
+
 from django.db import models
 from django.utils import timezone
 
@@ -6,7 +8,10 @@ from memoryhub.core import ids
 
 
 class Erasure(models.Model):
-    """The request, the progress and then the receipt. It holds counts and a keyed digest, never content."""
+    """The request, the progress and then the receipt of one user's erasure.
+
+    It holds counts and a keyed digest, never content.
+    """
 
     class Status(models.TextChoices):
         PREVIEW = "preview"
@@ -36,14 +41,12 @@ class Erasure(models.Model):
 
     @property
     def counts_to_show(self) -> dict[str, int]:
-        """What people think of first, and then whatever else there was."""
-        first = {
-            kind: self.counts.get(kind, 0)
-            for kind in ("sessions", "messages", "memories")
-        }
-        return first | {
-            kind: count for kind, count in sorted(self.counts.items()) if count
-        }
+        """Sessions, messages and memories, and then every other kind that had any."""
+        shown = {"sessions": 0, "messages": 0, "memories": 0}
+        for kind, count in sorted(self.counts.items()):
+            if count:
+                shown[kind] = count
+        return shown
 
 
 class Tally(models.Model):

@@ -1,5 +1,7 @@
 """Takes a phrase or a whole message out of a user's data."""
 
+from collections import Counter
+
 from django.db import transaction
 
 from memoryhub.accounts.actors import Actor, Permission
@@ -66,15 +68,15 @@ def redact(
         user=session.user,
         whole=text is None,
     )
+    counts: Counter[str] = Counter()
     if text is None:
         phrases, facts = _blank(message)
-        blanked = {"messages": 1, "memories": facts}
+        counts.update(messages=1, memories=facts)
     else:
-        phrases, blanked = [text], {}
+        phrases = [text]
     rewrite = masking.by_phrases(phrases)
-    rewriter = Rewriter(lambda row: rewrite)
-    rewriter.counts.update(blanked)
+    rewriter = Rewriter(lambda row: rewrite, counts=counts)
     for holder in holders_around(session):
         rewriter.apply(holder)
     storage.scrub_or_warn()
-    return dict(+rewriter.counts)
+    return rewriter.changed()

@@ -52,8 +52,12 @@ class Holder:
         rows = registry.rows_of_nobody(model, self.project_pk)
         if self.session_pk is None:
             return rows
-        path = "pk" if model is Session else registry.cascade_path(model, Session)
-        return rows.filter(**{path: self.session_pk}) if path else rows.none()
+        if model is Session:
+            return rows.filter(pk=self.session_pk)
+        path = registry.cascade_path(model, Session)
+        if not path:
+            return rows.none()
+        return rows.filter(**{path: self.session_pk})
 
 
 def holders_in(project: Project) -> Iterator[Holder]:
@@ -66,29 +70,38 @@ def holders_around(session: Session) -> list[Holder]:
     """Where text from this session can have gone."""
     if session.user_id is None:
         return [Holder(session.project_id, None, session.pk)]
-    copies = EndUser.objects.filter(copy_of=session.user_id).values_list(
-        "pk", flat=True
-    )
-    return [Holder(session.project_id, pk) for pk in [session.user_id, *copies]]
+    copies = EndUser.objects.filter(copy_of=session.user_id)
+    user_pks = [session.user_id, *copies.values_list("pk", flat=True)]
+    return [Holder(session.project_id, pk) for pk in user_pks]
 
 
 @dataclass
 class Rewriter:
+    """Surveys or rewrites holders' records, and keeps count of those that change."""
+
     # Given a row, the rewrite for it: some records are spared some masking rules.
     rewrite_for: Callable[[Any], Rewrite]
     # Is shown each row that changes, with its new values.
     observe: Callable[[Any, dict[str, Any]], None] = lambda row, changes: None
     counts: Counter[str] = field(default_factory=Counter)
 
+    def changed(self) -> dict[str, int]:
+        """The counts by kind of record, without the zeros."""
+        return {kind: count for kind, count in self.counts.items() if count}
+
     def _changes(self, row: Any) -> dict[str, Any]:
         return row.rewritten(self.rewrite_for(row))
 
     def _affected(self, holder: Holder, model: OwnedModel) -> Iterator[Any]:
-        """Found without a lock, so that reading a long history holds nobody up."""
-        if model.ownership.all_text:
-            rows = holder.rows(model)
-            rows = rows.defer("vector") if model is Memory else rows
-            yield from (row for row in in_order(rows) if self._changes(row))
+        """The rows that would change. It takes no lock, so it holds nobody up."""
+        if not model.ownership.all_text:
+            return
+        rows = holder.rows(model)
+        if model is Memory:
+            rows = rows.defer("vector")
+        for row in in_order(rows):
+            if self._changes(row):
+                yield row
 
     def survey(self, holder: Holder) -> bool:
         """Counts the holder's records that would change, and says if there are any."""
@@ -133,7 +146,8 @@ class Rewriter:
     def _rewrite_messages(self, found: list[Message]) -> None:
         change = kinds.Rewrite(self.rewrite_for(found[0]))
         pks = [message.pk for message in found]
-        for session in Session.objects.filter(pk__in={m.session_id for m in found}):
+        session_pks = {message.session_id for message in found}
+        for session in Session.objects.filter(pk__in=session_pks):
             with suppress(NotFound):
                 locked = sessions.lock(session, even_if_erasing=True)
                 current = list(locked.messages.filter(pk__in=pks))

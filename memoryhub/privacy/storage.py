@@ -1,4 +1,8 @@
-"""Gets deleted text out of SQLite's files. `secure_delete`, which is always on, does only a third of it."""
+"""Gets deleted text out of SQLite's files.
+
+`secure_delete`, which is always on, clears the tables' pages. That leaves copies in
+the search index and in the write-ahead log, which this module removes.
+"""
 
 from threading import Event
 
@@ -24,12 +28,15 @@ def _empty_log() -> bool:
             is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         finally:
             cursor.execute(f"PRAGMA busy_timeout={usual}")
-    (_log_is_dirty.set if is_busy else _log_is_dirty.clear)()
+    if is_busy:
+        _log_is_dirty.set()
+    else:
+        _log_is_dirty.clear()
     return not is_busy
 
 
 def scrub_files() -> bool:
-    """False if it must be tried again. Call it outside a transaction."""
+    """Scrubs the files. Returns False if a reader or a transaction is in the way."""
     if connection.vendor != "sqlite":
         return True
     PASSAGES.drop_deleted_terms()
