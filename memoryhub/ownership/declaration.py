@@ -12,7 +12,7 @@ from memoryhub.ownership.shapes import Shape
 
 
 class Audience(StrEnum):
-    """Who a record was written for. An export for the user may leave the last two out."""
+    """Who a record was written for. A user's export may leave the last two out."""
 
     USER = "user"
     NOTES = "notes"

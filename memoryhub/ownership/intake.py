@@ -78,6 +78,8 @@ def admit(
     }
     if not values or row.is_unmasked:
         return
-    stored = masked(type(row), row.masking_rules() if rules is None else rules, values)
+    if rules is None:
+        rules = row.masking_rules()
+    stored = masked(type(row), rules, values)
     loaded.update(stored)
     admitted.update(deepcopy(stored))

@@ -45,7 +45,7 @@ class OwnedManager(models.Manager[Row]):
 
 
 class OwnedRecord(models.Model):
-    """A subclass sets `ownership`, and is then masked, erased, redacted and exported."""
+    """A subclass sets `ownership`, and is masked, erased, redacted and exported."""
 
     ownership: ClassVar[Ownership]
     objects: ClassVar[OwnedManager[Self]] = OwnedManager()
@@ -59,7 +59,7 @@ class OwnedRecord(models.Model):
 
     @classmethod
     def insert(cls, rows: Sequence[Self]) -> None:
-        """As `bulk_create`, by a statement whose plan is kept. For the busiest tables."""
+        """As `bulk_create`, by a statement whose plan is kept. For busy tables."""
         for row in rows:
             intake.admit(row)
         insert_rows(rows)

@@ -38,7 +38,9 @@ def numbered_messages(window: list[Any], rewrite: Rewrite) -> list[Any]:
 
 def lessons(learned: list[dict[str, Any]], rewrite: Rewrite) -> list[dict[str, Any]]:
     """What was made of a message. Only a piece that was passed over is quoted."""
-    return [
-        lesson | {"text": rewrite(lesson["text"])} if "text" in lesson else lesson
-        for lesson in learned
-    ]
+    rewritten = []
+    for lesson in learned:
+        if "text" in lesson:
+            lesson = lesson | {"text": rewrite(lesson["text"])}
+        rewritten.append(lesson)
+    return rewritten

@@ -42,7 +42,8 @@ def facts_lost_with(model: OwnedModel, pks: Collection[int]) -> list[int]:
     """The learned facts whose every source is among these sessions or messages."""
     if model not in SOURCE_OF:
         return []
-    path, going = SOURCE_OF[model], set(pks)
+    path = SOURCE_OF[model]
+    going = set(pks)
     holders: dict[int, set[int]] = defaultdict(set)
     for batch in batches(pks):
         cited = Source.objects.filter(**{f"{path}__in": batch}).values("memory")
@@ -63,7 +64,8 @@ def forks_of(session_pks: Collection[int]) -> list[Fork]:
         for fork in forks.select_related("session__user"):
             # The question may have been deleted, and the reply be left.
             turn = fork.session.messages.filter(seq__gte=fork.question_seq)
-            if (copy := turn.order_by("seq").first()) is None:
+            copy = turn.order_by("seq").first()
+            if copy is None:
                 continue
             candidates = Message.objects.filter(
                 session__in=batch,
@@ -108,7 +110,10 @@ def _of_memories(pks: Collection[int]) -> Counter[str]:
 def of(model: OwnedModel, pks: Collection[int]) -> Losses:
     if model is Memory:
         return Losses(dict(_of_memories(pks)))
-    counts = of_sessions_alone(pks) if model is Session else with_dependants(model, pks)
+    if model is Session:
+        counts = of_sessions_alone(pks)
+    else:
+        counts = with_dependants(model, pks)
     fact_pks = facts_lost_with(model, pks)
     counts[FACTS] = len(fact_pks)
     return Losses(dict(counts), fact_pks, _corrected(fact_pks))

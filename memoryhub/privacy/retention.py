@@ -166,7 +166,7 @@ def _expire_session(session: Session, overdue: Overdue, removed: Counter[str]) -
     due = overdue.messages.filter(session=session)
 
     def is_wholly_due(locked: LockedSession) -> bool:
-        if not 0 < locked.message_count == due.count():
+        if locked.message_count == 0 or locked.message_count != due.count():
             return False
         removed.update(losses.of_sessions_alone([locked.pk]))
         return True
@@ -184,9 +184,8 @@ def _expire_session(session: Session, overdue: Overdue, removed: Counter[str]) -
 
 
 def _expire_memories(due: QuerySet[Memory], removed: Counter[str]) -> None:
-    for pk, project_pk, user_pk in list(
-        due.order_by("-pk").values_list("pk", "project", "user")
-    ):
+    newest_first = due.order_by("-pk").values_list("pk", "project", "user")
+    for pk, project_pk, user_pk in list(newest_first):
         with suppress(Gone), pacing.step():
             owner = lock_owner(project_pk, user_pk)
             still_due = list(due.filter(pk=pk).defer("vector"))
@@ -196,7 +195,8 @@ def _expire_memories(due: QuerySet[Memory], removed: Counter[str]) -> None:
 
 def enforce(project: Project) -> dict[str, int]:
     """Deletes what is overdue, and returns the counts, named as in the preview."""
-    overdue, removed = Overdue(project, policy_of(project)), Counter[str]()
+    overdue = Overdue(project, policy_of(project))
+    removed: Counter[str] = Counter()
     # Newest first: a sandbox copy is then counted before it follows its original.
     session_pks = set(overdue.messages.values_list("session", flat=True).distinct())
     for pk in sorted(session_pks, reverse=True):
@@ -211,7 +211,8 @@ def enforce(project: Project) -> dict[str, int]:
         with pacing.step():
             removed[AUDIT_ENTRIES] += AuditEntry.objects.filter(pk__in=pks).expire()
 
-    if counts := dict(+removed):
+    counts = {kind: count for kind, count in removed.items() if count}
+    if counts:
         audit.record(system_actor(project, "retention"), "retention.run", counts=counts)
         storage.scrub_files()
     return counts

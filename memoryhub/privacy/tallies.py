@@ -41,6 +41,7 @@ LIFETIME = timedelta(days=1)
 REQUEST_SECONDS = 10
 # A tally that has made no progress for this long has lost its process.
 ABANDONED = timedelta(minutes=1)
+SAVE_EVERY = timedelta(seconds=2)
 OUTDATED = "The count is out of date, so nothing was done. Here it is again."
 
 
@@ -60,14 +61,13 @@ def _marks(model: OwnedModel, pks: Collection[int]) -> dict[str, str]:
 
 
 def _fact_marks(fact_pks: Collection[int]) -> dict[str, str]:
-    """A correction moves the time at which a fact was stated."""
-    return {
-        str(pk): stated_at.isoformat()
-        for batch in batches(fact_pks)
-        for pk, stated_at in Memory.objects.filter(pk__in=batch).values_list(
-            "pk", "stated_at"
-        )
-    }
+    """A mark for each fact: when it was stated, which a correction moves."""
+    marks = {}
+    for batch in batches(fact_pks):
+        facts = Memory.objects.filter(pk__in=batch)
+        for pk, stated_at in facts.values_list("pk", "stated_at"):
+            marks[str(pk)] = stated_at.isoformat()
+    return marks
 
 
 def count(
@@ -136,13 +136,15 @@ def _work(actor: Actor, tally: Tally, seconds: float) -> None:
             tally.gone += 1
         if time.monotonic() > deadline:
             break
-        if timezone.now() - (tally.worked_at or tally.created_at) > ABANDONED / 30:
+        if timezone.now() - (tally.worked_at or tally.created_at) > SAVE_EVERY:
             tally.worked_at = timezone.now()
             tally.save(update_fields=progress)
 
     tally.worked_at = None
     if tally.handled == tally.total:
-        tally.status, tally.marks, tally.fact_marks = Status.DONE, {}, {}
+        tally.status = Status.DONE
+        tally.marks = {}
+        tally.fact_marks = {}
         progress += ["marks", "fact_marks"]
         if tally.total > 1:
             numbers = {
@@ -162,7 +164,8 @@ def confirm(actor: Actor, action: Action, public_id: str) -> Tally:
     is_first = theirs.filter(status=Status.COUNTED).update(
         status=Status.RUNNING, worked_at=timezone.now()
     )
-    if (tally := theirs.first()) is None:
+    tally = theirs.first()
+    if tally is None:
         raise Conflict(OUTDATED)
     if is_first:
         _work(actor, tally, REQUEST_SECONDS)
@@ -189,10 +192,10 @@ def drop_old() -> None:
 
 def outcome(*tallies: Tally) -> str:
     """What was done, with its numbers, for tallies of one action."""
-    total, done, spared, gone = (
-        sum(getattr(tally, name) for tally in tallies)
-        for name in ("total", "done", "spared", "gone")
-    )
+    total = sum(tally.total for tally in tallies)
+    done = sum(tally.done for tally in tallies)
+    spared = sum(tally.spared for tally in tallies)
+    gone = sum(tally.gone for tally in tallies)
     action = tallies[0].action
     verb = "Muted" if action == Action.MUTE_MEMORIES else "Deleted"
     label = MODELS[action].ownership.label
@@ -202,7 +205,8 @@ def outcome(*tallies: Tally) -> str:
     ]
     if gone:
         sentences.append(f"Found {gone:,} already gone.")
-    if left := total - done - spared - gone:
+    left = total - done - spared - gone
+    if left:
         sentences.append(
             f"The other {left:,} follow in the background, and the audit log will "
             "have the final numbers."

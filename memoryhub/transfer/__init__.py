@@ -1,1 +1,1 @@
-"""Import and export. Everything streams, so a file's size doesn't decide the memory that it takes."""
+"""Import and export. Everything streams, so a large file takes little memory."""

@@ -1,3 +1,5 @@
+"""Uploads that wait to be imported, and the progress of restores."""
+
 from pathlib import Path
 
 from django.conf import settings

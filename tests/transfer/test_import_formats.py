@@ -6,7 +6,8 @@ import json
 import pytest
 
 from memoryhub.core.errors import Refusal, TooLarge
-from memoryhub.transfer.formats import csv_file, json_file
+from memoryhub.transfer.formats import json_file
+from memoryhub.transfer.formats.tables import csv_file
 from memoryhub.transfer.sources import files
 from tests.clients import assistant, user
 from tests.transfer.reading import added, lines, stored, table, zip_of

@@ -24,9 +24,10 @@ AGENT_LIMITS = ("transcript_days", "memory_days")
 def _is_untouched(agent: Agent) -> bool:
     """As `assistant` is from the start: never changed, and never used."""
     stored = [versions.settings_of(version) for version in agent.versions.all()]
-    is_used = agent.sessions.exists() or agent.scenarios.exists()
-    is_used = is_used or agent.project.contexts.exists()
-    return stored == [versions.settings_of(AgentVersion())] and not is_used
+    if stored != [versions.settings_of(AgentVersion())]:
+        return False
+    uses = (agent.sessions, agent.scenarios, agent.project.contexts)
+    return not any(rows.exists() for rows in uses)
 
 
 class AgentRestorer:
@@ -54,8 +55,10 @@ class AgentRestorer:
             self._agent(record, by_agent[record["name"]])
 
     def _connection(self, exported: ModelConnection) -> None:
-        connections, name = self.project.connections, exported.name
-        if here := connections.filter(name=name).first():
+        connections = self.project.connections
+        name = exported.name
+        here = connections.filter(name=name).first()
+        if here:
             if (here.base_url, here.model) != (exported.base_url, exported.model):
                 self.notes.append(
                     f"The model {name} stays as it is here. The export's differs."
@@ -67,8 +70,8 @@ class AgentRestorer:
         if exported.is_default and is_chosen:
             exported.is_default = False
             self.notes.append(
-                f"The model {name} is the export's default, but is not made the default "
-                "here, since this project's prompts would then go to it."
+                f"The model {name} is the export's default, but is not made the "
+                "default here, since this project's prompts would then go to it."
             )
         exported.project = self.project
         exported.save()
@@ -79,7 +82,9 @@ class AgentRestorer:
 
     def _agent(self, record: Json, version_records: list[Json]) -> None:
         exported = unsaved_row(AGENTS, record)
-        published_number = record["published"][1] if record.get("published") else None
+        published_number = None
+        if record.get("published"):
+            published_number = record["published"][1]
         agent = self.project.agents.filter(name=exported.name).first()
         if agent is None:
             agent = self.project.agents.create(name=exported.name)
@@ -101,7 +106,9 @@ class AgentRestorer:
             return here
         in_force = here or getattr(self.project, name)
         kept = self.policies.limit(name, in_force, exported, f"the agent {agent.name}")
-        return here if kept == in_force else kept
+        if kept == in_force:
+            return here
+        return kept
 
     def _take_over(
         self, agent: Agent, records: list[Json], published_number: int | None
@@ -140,13 +147,11 @@ class AgentRestorer:
 
     def _same_here(self, agent: Agent, record: Json) -> AgentVersion | None:
         """The version with the record's settings. An export may have left some out."""
-        alike = [
-            version
-            for version in agent.versions.order_by("number")
-            if all(
-                record.get(name, value) == value
-                for name, value in versions.settings_of(version).items()
-            )
-        ]
-        numbered_alike = [v for v in alike if v.number == record["number"]]
-        return next(iter(numbered_alike or alike), None)
+        first_alike = None
+        for version in agent.versions.order_by("number"):
+            settings = versions.settings_of(version).items()
+            if all(record.get(name, value) == value for name, value in settings):
+                if version.number == record["number"]:
+                    return version
+                first_alike = first_alike or version
+        return first_alike

@@ -94,7 +94,8 @@ class Policies:
         ours, theirs = self.project.masking_rules, exported.get("masking_rules", [])
         if ours:
             self.notes.append(
-                f"These masking rules stay on, and apply to the restored text: {', '.join(ours)}."
+                "These masking rules stay on, and apply to the restored text: "
+                f"{', '.join(ours)}."
             )
         if added := [rule for rule in theirs if rule not in ours]:
             self.notes.append(

@@ -59,6 +59,8 @@ def _parent_models() -> set[Any]:
 class Reading:
     """One pass over the file, which only counts. `Storing` also writes."""
 
+    writes = False
+
     def __init__(self, restore: Restore, header: Json, report: Report) -> None:
         self.restore, self.header, self.report = restore, header, report
         self.project = restore.project
@@ -69,21 +71,23 @@ class Reading:
 
     def run(self, file: TextFile, pause: Callable[[], None]) -> None:
         settings = policies.checked_settings(self.header.get("settings", {}))
-        agent_records: dict[str, list[Json]] | None = defaultdict(list)
+        agent_records: dict[str, list[Json]] = defaultdict(list)
+        has_agents = False
         for section, items in sections_in_order(file):
             self.place = section.name
-            if agent_records is not None and section in AGENT_SECTIONS:
+            # The agents' sections come first, and are restored together.
+            if not has_agents and section in AGENT_SECTIONS:
                 agent_records[section.name] = [record for _, record in items]
                 continue
-            if agent_records is not None:
+            if not has_agents:
                 self._restore_agents(agent_records)
-                agent_records = None
+                has_agents = True
             for number, batch in enumerate(batches(items, BATCH)):
                 lines = f"between lines {batch[0][0]} and {batch[-1][0]}"
                 self.place = f"{section.name}, {lines}"
                 self.take(section, number, [record for _, record in batch])
                 pause()
-        if agent_records is not None:
+        if not has_agents:
             self._restore_agents(agent_records)
         self.finish(self.policies.merged(settings))
 
@@ -91,16 +95,15 @@ class Reading:
         agents = AgentRestorer(self.policies)
         with transaction.atomic():
             agents.restore(records)
-            transaction.set_rollback(not isinstance(self, Storing))
+            transaction.set_rollback(not self.writes)
         self.resolver.given.update(agents.found)
 
     def was_stored(self, section: Section, number: int) -> bool:
         """Says whether an earlier run stored this batch, and takes over its rows."""
         if self.restore.pk is None:
             return False
-        stored = self.restore.batches.filter(
-            section=section.name, number=number
-        ).first()
+        noted = self.restore.batches.filter(section=section.name, number=number)
+        stored = noted.first()
         if stored:
             self.resolver.made[section.model].update(stored.made)
         return stored is not None
@@ -127,32 +130,31 @@ class Reading:
                 self.report.skip(Skip(self.place, entry.reason, is_fault=is_fault))
         if section.name in COUNTED:
             added = sum(not entry.reason for entry in entries)
-            setattr(
-                self.report, section.name, getattr(self.report, section.name) + added
-            )
+            so_far = getattr(self.report, section.name)
+            setattr(self.report, section.name, so_far + added)
 
     def finish(self, settings: Json) -> None:
         """Nothing is left to do in a pass that only counts."""
 
 
 class Storing(Reading):
+    writes = True
+
     def take(self, section: Section, number: int, batch: list[Json]) -> None:
         entries = self.resolver.entries(section, batch)
+        wanted = [entry for entry in entries if not entry.reason]
         if section.model is Message:
-            passages.analyse_early(entry.row for entry in entries if not entry.reason)
+            passages.analyse_early(entry.row for entry in wanted)
         with pacing.step():
-            if (
-                not Restore.objects.select_for_update()
-                .filter(pk=self.restore.pk)
-                .first()
-            ):
+            unfinished = Restore.objects.filter(pk=self.restore.pk)
+            if not unfinished.select_for_update().first():
                 raise Conflict("Someone else has just finished restoring this export.")
             if self.was_stored(section, number):
                 return
-            new = self._insert(
-                section, [entry for entry in entries if not entry.reason]
-            )
-            made = [e.row.pk for e in new] if section.model in _parent_models() else []
+            new = self._insert(section, wanted)
+            made = []
+            if section.model in _parent_models():
+                made = [entry.row.pk for entry in new]
             self.restore.batches.create(
                 section=section.name,
                 number=number,
@@ -170,10 +172,13 @@ class Storing(Reading):
             with transaction.atomic():
                 section.model.objects.bulk_create([entry.row for entry in entries])
         except IntegrityError:
-            if len(entries) > 1:
-                return [e for one in entries for e in self._insert(section, [one])]
-            entries[0].reason = CLASH
-            return []
+            if len(entries) == 1:
+                entries[0].reason = CLASH
+                return []
+            inserted = []
+            for entry in entries:
+                inserted += self._insert(section, [entry])
+            return inserted
         return entries
 
     def _link_within(self, section: Section, new: list[Entry]) -> list[list[Any]]:
@@ -198,9 +203,8 @@ class Storing(Reading):
 
     def finish(self, settings: Json) -> None:
         for section in sections():
-            waiting = self.restore.batches.filter(section=section.name).exclude(
-                links=[]
-            )
+            noted = self.restore.batches.filter(section=section.name)
+            waiting = noted.exclude(links=[])
             for links in list(waiting.values_list("links", flat=True)):
                 with pacing.step():
                     self._set_links(section, links)
@@ -241,7 +245,9 @@ def restore(
     progress = earlier or Restore(
         project=project, export=export, held_data=policies.holds_data(project)
     )
-    reading = Reading(progress, header, report if dry_run else Report())
+    # In a real restore it is the second pass that reports.
+    first_report = report if dry_run else Report()
+    reading = Reading(progress, header, first_report)
     try:
         reading.run(file, pause)
     except DAMAGE as error:

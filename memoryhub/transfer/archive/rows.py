@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from memoryhub.accounts.models import EndUser, Project
@@ -37,7 +38,9 @@ class Entry:
 
 
 def _reference(given: Any) -> Reference:
-    return tuple(given) if isinstance(given, list) else (given,)
+    if isinstance(given, list):
+        return tuple(given)
+    return (given,)
 
 
 def own_reference(section: Section, record: Json) -> Reference:
@@ -60,7 +63,7 @@ class Resolver:
     )
 
     def _stand_ins(self, ids: Iterable[Any]) -> dict[str, str]:
-        """Public ids are unique in an installation, so another project's are renamed."""
+        """New ids for those that another project of this installation has taken."""
         wanted = {public_id for public_id in ids if isinstance(public_id, str)}
         taken: list[str] = []
         for section in sections():
@@ -73,6 +76,21 @@ class Resolver:
             for old in taken
         }
 
+    def _stored(self, section: Section, values: set[Any]) -> dict[Reference, int]:
+        """The project's rows that have these values as their reference."""
+        (name,) = section.declared.reference
+        renamed = {}
+        if name == "public_id":
+            renamed = self._stand_ins(values)
+        original = {renamed.get(value, value): value for value in values}
+        rows = section.rows(self.project).filter(**{f"{name}__in": original})
+        found: dict[Reference, int] = {}
+        for pk, value in rows.values_list("pk", name):
+            if isinstance(value, datetime):
+                value = value.isoformat()
+            found[(original.get(value),)] = pk
+        return found
+
     def look_up(self, model: Any, references: list[Any]) -> list[int | None]:
         """The primary key here for each reference, or None."""
         section = section_of(model)
@@ -80,14 +98,9 @@ class Resolver:
         found = {
             key: self.given[model][key] for key in wanted if key in self.given[model]
         }
-        if section.is_owned and (missing := {key[0] for key in wanted} - {None}):
-            (name,) = section.declared.reference
-            renamed = self._stand_ins(missing) if name == "public_id" else {}
-            original = {renamed.get(key, key): key for key in missing}
-            rows = section.rows(self.project).filter(**{f"{name}__in": original})
-            for pk, value in rows.values_list("pk", name):
-                text = value.isoformat() if hasattr(value, "isoformat") else value
-                found[(original.get(text),)] = pk
+        missing = {key[0] for key in wanted} - {None}
+        if section.is_owned and missing:
+            found |= self._stored(section, missing)
         return [found.get(key) for key in wanted]
 
     def entries(self, section: Section, batch: list[Json]) -> list[Entry]:
@@ -122,10 +135,12 @@ class Resolver:
         ids = [getattr(row, name) for row, name in named]
         for lesson in lessons:
             ids += [lesson.get("memory"), *lesson.get("replaces", [])]
-        if not (renamed := self._stand_ins(ids)):
+        renamed = self._stand_ins(ids)
+        if not renamed:
             return
         for row, name in named:
-            setattr(row, name, renamed.get(getattr(row, name), getattr(row, name)))
+            old = getattr(row, name)
+            setattr(row, name, renamed.get(old, old))
         for lesson in lessons:
             if lesson.get("memory") in renamed:
                 lesson["memory"] = renamed[lesson["memory"]]
@@ -173,7 +188,9 @@ class Resolver:
                 setattr(row, name, value)
 
     def _judge(self, section: Section, entries: list[Entry]) -> None:
-        identity, here = section.declared.identity, {}
+        """Gives a reason to each entry that is here already, or must stay out."""
+        identity = section.declared.identity
+        here = {}
 
         def identity_of(row: Any) -> Reference:
             return tuple(row.serializable_value(name) for name in identity)
@@ -186,9 +203,8 @@ class Resolver:
             twin = here.get(identity_of(entry.row))
             if refusal := self._refusal(entry, twin):
                 entry.reason = refusal
-                self.refused[section.model][own_reference(section, entry.record)] = (
-                    refusal
-                )
+                reference = own_reference(section, entry.record)
+                self.refused[section.model][reference] = refusal
             elif twin or self._is_known(section, entry.row):
                 entry.reason = KNOWN
 
@@ -214,9 +230,8 @@ class Resolver:
         if parent := section.declared.restored_with:
             link = section.model._meta.get_field(parent)
             parent_pk = getattr(row, link.attname)
-            return (
-                parent_pk is not None and parent_pk not in self.made[link.related_model]
-            )
+            made_parents = self.made[link.related_model]
+            return parent_pk is not None and parent_pk not in made_parents
         if not isinstance(row, Memory) or row.user_id in self.made[EndUser]:
             return False
         withdrawn = Retraction.objects.filter(

@@ -70,7 +70,9 @@ class Section:
 
     def label(self, field: Field) -> str:
         if field.name == "external_id":
-            return "user_id" if self.model is EndUser else "session_id"
+            if self.model is EndUser:
+                return "user_id"
+            return "session_id"
         return LABELS.get(field.name, field.name)
 
     def rows(self, project: Project) -> QuerySet[Any]:
@@ -90,7 +92,9 @@ class Section:
             return rows.filter(
                 subject=subject_digest(user.project_id, user.external_id)
             )
-        return rows.none() if self in (CONNECTIONS, REMOVED_CONNECTIONS) else rows
+        if self in (CONNECTIONS, REMOVED_CONNECTIONS):
+            return rows.none()
+        return rows
 
 
 def _of_project(model: Any, kind: str, project: str, **options: Any) -> Section:

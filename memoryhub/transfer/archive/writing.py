@@ -73,23 +73,28 @@ def _records(
         }
 
 
+def _retracted_sentence(record: Json) -> str | None:
+    digest = record["sentence_digest"]
+    if not digest:
+        return None
+    message = Message.objects.filter(public_id=record["message"]).first()
+    if message is None:
+        return None
+    for candidate in builtin.extract(message.text):
+        if statement_digest(candidate.sentence) == digest:
+            return candidate.sentence
+    return None
+
+
 def _with_sentence(record: Json) -> Json:
-    """A digest depends on the installation's secret, so its sentence goes along."""
-    digest, sentence = record["sentence_digest"], None
-    if digest and (
-        message := Message.objects.filter(public_id=record["message"]).first()
-    ):
-        said = (candidate.sentence for candidate in builtin.extract(message.text))
-        sentence = next(
-            (text for text in said if statement_digest(text) == digest), None
-        )
-    return record | {"sentence": sentence}
+    """Adds a retraction's sentence, since its digest holds in one installation only."""
+    return record | {"sentence": _retracted_sentence(record)}
 
 
 def _with_user_ids(
     actor: Actor, user: EndUser | None, records: Iterator[Json]
 ) -> Iterator[Json]:
-    """The same for the audit log. An erased user's digest has no id to become."""
+    """Turns audit entries' digests into user ids. An erased user's has none."""
     users = actor.project.users.filter(erasing=False)
     if user:
         users = actor.project.users.filter(pk=user.pk)
@@ -122,14 +127,18 @@ def _header(actor: Actor, user: EndUser | None, left_out: Collection[Audience]) 
 def _document(
     actor: Actor, user: EndUser | None, left_out: Collection[Audience]
 ) -> Iterator[str]:
-    # Children first: however the data grows meanwhile, no row then lacks its parent.
+    # Rows that arrive during the export are left out. The limits are read children
+    # first, so that no row within them lacks its parent.
     newest = {
         section: section.model.objects.aggregate(pk=Max("pk"))["pk"] or 0
         for section in reversed(sections())
     }
     yield _encode(_header(actor, user, left_out)).removesuffix("}")
     for section in sections():
-        rows = section.rows_about(user) if user else section.rows(actor.project)
+        if user:
+            rows = section.rows_about(user)
+        else:
+            rows = section.rows(actor.project)
         if section.declared.audience in left_out:
             rows = rows.none()
         if section.model is Message and Audience.PROMPTS in left_out:
@@ -152,7 +161,9 @@ def export_archive(
     actor: Actor, user: EndUser | None = None, left_out: Collection[Audience] = ()
 ) -> Iterator[str]:
     """The export in pieces. `left_out` may name staff's notes and the prompts."""
-    details: Json = {"left_out": sorted(left_out)} if left_out else {}
+    details: Json = {}
+    if left_out:
+        details["left_out"] = sorted(left_out)
     if user:
         actor.require(Permission.EXPORT)
         audit.record(actor, "user.export", f"user:{user.pk}", user=user, **details)

@@ -39,11 +39,15 @@ COLUMNS = (
 
 def guarded(cell: Any) -> Any:
     """A leading apostrophe makes a spreadsheet show the cell and not run it."""
-    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+    if isinstance(cell, str) and FORMULA.match(cell):
+        return f"'{cell}"
+    return cell
 
 
 def unguarded(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
+    if cell.startswith("'") and FORMULA.match(cell):
+        return cell[1:]
+    return cell
 
 
 def csv_lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
@@ -51,7 +55,7 @@ def csv_lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
     yield "\ufeff"
     for row in rows:
         line = io.StringIO()
-        # All quoted, so that a locale that splits on semicolons finds no formula inside a cell.
+        # All quoted, or a locale that splits on semicolons may find a formula inside.
         csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(guarded, row))
         yield line.getvalue()
 

@@ -1,15 +1,15 @@
 """Readers, which turn a file into conversations and memories.
 
-To add a JSON format, write a module with `recognises(record)` and
+To add a JSON format, write a module in `products/` with `recognises(record)` and
 `read(record, place)`, and list it in `json_records.FORMATS`.
 """
 
 from collections.abc import Iterator
 
 from memoryhub.core.errors import Invalid
-from memoryhub.transfer.formats.csv_file import read_csv
 from memoryhub.transfer.formats.json_file import read_json
-from memoryhub.transfer.formats.xlsx import read_workbook
+from memoryhub.transfer.formats.tables.csv_file import read_csv
+from memoryhub.transfer.formats.tables.xlsx import read_workbook
 from memoryhub.transfer.records import Options, Record
 from memoryhub.transfer.sources.files import TextFile, Workbook
 from memoryhub.transfer.sources.json_stream import JsonStream

@@ -6,7 +6,6 @@ from itertools import chain, islice, pairwise
 from typing import Any
 
 from memoryhub.core.errors import Invalid
-from memoryhub.transfer.formats import claude_code
 from memoryhub.transfer.formats.dialects import MessageReader, dialect_of, is_message
 from memoryhub.transfer.formats.fields import (
     LISTS,
@@ -18,6 +17,7 @@ from memoryhub.transfer.formats.fields import (
     users_in,
 )
 from memoryhub.transfer.formats.log import Entry, Log, moment_of
+from memoryhub.transfer.formats.products import claude_code
 from memoryhub.transfer.imports.marks import mark_of
 from memoryhub.transfer.records import Conversation, Json, Options, Record, Skip, Turn
 from memoryhub.transfer.sources.times import Clock
@@ -47,7 +47,9 @@ def _turns_in(raw: Any, place: str, reader: MessageReader) -> list[Turn]:
     if not claude_code.is_entry(raw):
         return [Turn(reader.read(raw), place)]
     # Earlier releases stored such an entry as its raw JSON.
-    former_mark = mark_of(reader.read(raw)) if is_message(raw) else ""
+    former_mark = ""
+    if is_message(raw):
+        former_mark = mark_of(reader.read(raw))
     return [
         Turn(message, place, former_mark=former_mark)
         for message in claude_code.messages_in(raw)
@@ -135,7 +137,10 @@ def _sorted_out(
                 yield item
                 continue
             raw, turn = item
-            session = pick(raw, *SESSION_KEYS) if source_id is None else source_id
+            if source_id is None:
+                session = pick(raw, *SESSION_KEYS)
+            else:
+                session = source_id
             entry = Entry(turn, session, own_user(raw), source_id, first_user)
             log.add(entry, _format_of(raws))
         yield from log.records()

@@ -23,7 +23,9 @@ def _unwrapped(raw: Json) -> Json:
 
 def _speaker(raw: Json) -> Any:
     named = pick(raw, *ROLE_KEYS)
-    return named.get("role") if isinstance(named, dict) else named
+    if isinstance(named, dict):
+        return named.get("role")
+    return named
 
 
 def is_message(raw: Any) -> bool:
@@ -70,7 +72,9 @@ def _calls_written_as(text: Any) -> Any:
         asked = json.loads(text)
     except (ValueError, TypeError, RecursionError):
         return []
-    return asked if isinstance(asked, list) else [asked]
+    if isinstance(asked, list):
+        return asked
+    return [asked]
 
 
 def _part(part: Any) -> Any:

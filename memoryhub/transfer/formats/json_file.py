@@ -162,8 +162,10 @@ def _object(stream: JsonStream, label: str, options: Options) -> Iterator[Record
                 yield inherit_user(found, record)
         if error:
             raise error
-        read = records_in if wrapped else records_or_skip
-        yield from read(record, place, options)
+        if wrapped:
+            yield from records_in(record, place, options)
+        else:
+            yield from records_or_skip(record, place, options)
 
 
 def read_json(file: TextFile, options: Options) -> Iterator[Record]:
@@ -174,7 +176,9 @@ def read_json(file: TextFile, options: Options) -> Iterator[Record]:
         stream = JsonStream(text, DEEPEST)
         try:
             while opening := stream.peek():
-                read = _list if opening == "[" else _object
-                yield from read(stream, file.label, options)
+                if opening == "[":
+                    yield from _list(stream, file.label, options)
+                else:
+                    yield from _object(stream, file.label, options)
         except BrokenJson as error:
             yield _broken(error, file.label)

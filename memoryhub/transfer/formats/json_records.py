@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memoryhub.transfer.formats import (
-    chat,
+from memoryhub.transfer.formats import chat
+from memoryhub.transfer.formats.fields import LISTS, pick, users_in
+from memoryhub.transfer.formats.products import (
     chatgpt,
     claude,
     claude_code,
@@ -12,7 +13,6 @@ from memoryhub.transfer.formats import (
     librechat,
     mem0,
 )
-from memoryhub.transfer.formats.fields import LISTS, pick, users_in
 from memoryhub.transfer.records import Conversation, Fact, Json, Options, Record, Skip
 
 # A record that none of these recognises is searched for a list of chat messages.

@@ -229,7 +229,9 @@ class Log:
 
 
 def _as_text(value: Any) -> str:
-    return "" if value is None else str(value).strip()
+    if value is None:
+        return ""
+    return str(value).strip()
 
 
 def _identity(conversation: Conversation) -> list[str]:

@@ -29,7 +29,9 @@ def staff_ids(database: sqlite3.Connection) -> set[str]:
         else:
             by_strangers += count
             strangers.add(user)
-    return strangers if by_strangers > to_users else set()
+    if by_strangers > to_users:
+        return strangers
+    return set()
 
 
 def users_of(

@@ -121,7 +121,9 @@ class Appender:
 
     def _add(self, match: Match, batch: list[Message]) -> None:
         report, session = self.job.report, match.session
-        stored_for = session.user.external_id if session and session.user else None
+        stored_for = None
+        if session and session.user:
+            stored_for = session.user.external_id
         user_id = stored_for or self.owner.user_id
         if session and user_id and not stored_for and not self.added:
             self._count_waiting_for_user(session.pk)

@@ -86,7 +86,9 @@ def _percent_of(source: Source, record: Record) -> int:
     if isinstance(record, Progress):
         return record.percent
     is_streamed = isinstance(record, Conversation | Fact)
-    return source.percent if is_streamed and isinstance(source, TextFile) else 0
+    if is_streamed and isinstance(source, TextFile):
+        return source.percent
+    return 0
 
 
 def _import_sources(job: Job, sources: list[Source], pace: Pace) -> bool:

@@ -28,7 +28,9 @@ def _usable_id(source_id: Any) -> str:
     if source_id is None:
         return ""
     given = str(source_id).strip().replace("/", "-")[:150]
-    return given if given.isprintable() and given.strip(".") else ""
+    if given.isprintable() and given.strip("."):
+        return given
+    return ""
 
 
 @dataclass
@@ -146,7 +148,9 @@ class Matcher:
         return self._former_names[former]
 
     def _find(self, outline: Outline, expected: str) -> Session | None:
-        session = None if self.ledger.is_claimed(expected) else self._session(expected)
+        session = None
+        if not self.ledger.is_claimed(expected):
+            session = self._session(expected)
         if session and (not outline.given_id or self._fits(outline, session)):
             return session
         # Its id may have been taken, or made from content that has changed since.

@@ -91,7 +91,9 @@ def order_shown_by(value: Any) -> str:
 def settled_order(orders: Iterable[str]) -> str:
     """The order of day and month that a file's dates agree on, if they show one."""
     certain = set(orders) & {"dmy", "mdy"}
-    return certain.pop() if len(certain) == 1 else ""
+    if len(certain) == 1:
+        return certain.pop()
+    return ""
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from memoryhub.core.errors import Invalid
 from memoryhub.server import commands
-from memoryhub.transfer.formats.layout import HEADINGS
+from memoryhub.transfer.formats.tables.layout import HEADINGS
 from memoryhub.transfer.imports.importing import Watcher, import_file
 from memoryhub.transfer.records import Options, Report, Undecided
 

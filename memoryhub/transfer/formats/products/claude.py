@@ -25,7 +25,9 @@ def joined(blocks: list[Json], kind: str) -> str:
 
 
 def _blocks(raw: Json) -> list[Json]:
-    return raw["content"] if isinstance(raw.get("content"), list) else []
+    if isinstance(raw.get("content"), list):
+        return raw["content"]
+    return []
 
 
 def _text(raw: Json) -> str:

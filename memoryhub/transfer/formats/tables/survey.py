@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from memoryhub.transfer.formats.fields import plain_name, role_named
-from memoryhub.transfer.formats.layout import LONGEST_NAME
-from memoryhub.transfer.formats.sheet import Row, Sheet
+from memoryhub.transfer.formats.tables.layout import LONGEST_NAME
+from memoryhub.transfer.formats.tables.sheet import Row, Sheet
 from memoryhub.transfer.records import Choices, Options, Undecided
 from memoryhub.transfer.sources.times import (
     AMBIGUOUS_DATE,

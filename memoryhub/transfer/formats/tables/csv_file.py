@@ -9,9 +9,9 @@ from typing import TextIO
 
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, TooLarge
-from memoryhub.transfer.formats.layout import best_layout
-from memoryhub.transfer.formats.sheet import Cells, Sheet
-from memoryhub.transfer.formats.table import read_tables
+from memoryhub.transfer.formats.tables.layout import best_layout
+from memoryhub.transfer.formats.tables.sheet import Cells, Sheet
+from memoryhub.transfer.formats.tables.table import read_tables
 from memoryhub.transfer.records import Options, Record
 from memoryhub.transfer.sources.files import TextFile
 
@@ -37,7 +37,10 @@ class Lines:
         return self
 
     def __next__(self) -> str:
-        line = self._put_back.popleft() if self._put_back else self._read()
+        if self._put_back:
+            line = self._put_back.popleft()
+        else:
+            line = self._read()
         self.number += 1
         self.taken.append(line)
         return line

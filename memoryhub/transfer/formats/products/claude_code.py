@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from memoryhub.transfer.formats.claude import joined
 from memoryhub.transfer.formats.dialects import tool_call
 from memoryhub.transfer.formats.fields import TIME_KEYS, pick, role_named
+from memoryhub.transfer.formats.products.claude import joined
 from memoryhub.transfer.records import Json, Record, Skip
 
 NAME = "Claude Code"

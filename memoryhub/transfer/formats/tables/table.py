@@ -8,8 +8,8 @@ from contextlib import closing, suppress
 from memoryhub.text.repair import repair
 from memoryhub.transfer.formats.fields import plain_name, role_named
 from memoryhub.transfer.formats.log import Entry, Log
-from memoryhub.transfer.formats.sheet import Row, Sheet
-from memoryhub.transfer.formats.survey import Survey, speaker_of, survey
+from memoryhub.transfer.formats.tables.sheet import Row, Sheet
+from memoryhub.transfer.formats.tables.survey import Survey, speaker_of, survey
 from memoryhub.transfer.imports.marks import mark_of
 from memoryhub.transfer.records import Fact, Json, Options, Record, Skip, Turn
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from memoryhub.transfer.exports.tables import unguarded
 from memoryhub.transfer.formats.fields import plain_name
-from memoryhub.transfer.formats.layout import Layout
+from memoryhub.transfer.formats.tables.layout import Layout
 from memoryhub.transfer.records import Skip
 
 TOO_MANY_CELLS = (
@@ -40,7 +40,9 @@ def _clean(cell: str) -> str:
 
 
 def _at(cells: list[str], index: int) -> str:
-    return _clean(cells[index]) if index < len(cells) else ""
+    if index < len(cells):
+        return _clean(cells[index])
+    return ""
 
 
 @dataclass
@@ -60,7 +62,9 @@ class Sheet:
         if "time" not in self._names:
             return None
         index = self._names.index("time")
-        return None if index in self.layout.columns.values() else index
+        if index in self.layout.columns.values():
+            return None
+        return index
 
     @cached_property
     def _others(self) -> dict[int, str]:

@@ -12,9 +12,9 @@ from zipfile import ZipFile
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, TooLarge
 from memoryhub.text.repair import repair
-from memoryhub.transfer.formats.layout import best_layout
-from memoryhub.transfer.formats.sheet import Cells, Sheet
-from memoryhub.transfer.formats.table import read_tables
+from memoryhub.transfer.formats.tables.layout import best_layout
+from memoryhub.transfer.formats.tables.sheet import Cells, Sheet
+from memoryhub.transfer.formats.tables.table import read_tables
 from memoryhub.transfer.records import Options, Record, Skip
 from memoryhub.transfer.sources import files
 from memoryhub.transfer.sources.files import TOO_LARGE, Workbook

@@ -1,0 +1,1 @@
+"""Readers of other products' JSON exports, one module for each."""
