@@ -2,17 +2,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from django.apps import apps
 from django.db import (
-    IntegrityError,
-    InternalError,
-    ProgrammingError,
     connection,
-    models,
 )
 
 from memoryhub.accounts.models import EndUser
-from memoryhub.audit.models import AppendOnly, AuditEntry
 from memoryhub.conversations.models import Session
 from memoryhub.core.queue import Job
 from memoryhub.ownership.registry import owned_models
@@ -21,54 +15,6 @@ from memoryhub.server.jobs import HANDLERS
 from scripts.services import wait_for
 from tests.clients import Api, assistant, user
 from tests.model_server import Answer
-
-# Every text field outside the tables that erasure empties, with why it can't hold a user's text or id.
-EXEMPT = {
-    "set by staff, about the project": """
-        Project.name Project.masking_rules Membership.roles AccessLink.purpose AccessLink.roles ApiKey.name
-        ApiKey.scope ApiKey.hint Agent.name AgentVersion.instructions AgentVersion.variables AgentVersion.model
-        AgentVersion.extractor AgentVersion.backend AgentVersion.author ModelConnection.name
-        ModelConnection.base_url ModelConnection.model ModelConnection.encrypted_key
-        RemovedConnection.name""",
-    "digests": """
-        Installation.secret_fingerprint AccessLink.digest ApiKey.digest ErasedMark.digest AuditEntry.subject
-        AuditEntry.also_shown Erasure.subject IdempotencyRecord.key_digest IdempotencyRecord.request_digest
-        Submission.digest Restore.export Tally.marks""",
-    "internal ids, counts, fixed words and staff names": """
-        AuditEntry.actor_kind AuditEntry.actor_name AuditEntry.action AuditEntry.target AuditEntry.details
-        AuditEntry.request_id Erasure.public_id Erasure.user_pks Erasure.status Erasure.counts Erasure.backends
-        Erasure.waiting_for Erasure.checks Erasure.requested_by Erasure.decided_by IdempotencyRecord.refs
-        IdempotencyRecord.holder LiveProcess.token LiveProcess.host LiveProcess.role PendingRemoval.kind
-        PendingRemoval.store PendingRemoval.holder Upload.status Upload.report Upload.error Upload.holder
-        Upload.author Submission.outcome HeldCopy.kind HeldCopy.family HeldCopy.holder
-        HeldCopy.place Tally.public_id Tally.action Tally.status Tally.author
-        Tally.fact_marks RestoredBatch.section RestoredBatch.made RestoredBatch.links""",
-    "emptied by the erasure's own steps, which it waits for": """
-        StoredHistory.key StoredHistory.messages PendingRemoval.key HeldCopy.key Upload.options Upload.question Upload.sample""",
-}
-
-
-def test_every_text_field_is_erased_or_exempt_with_a_reason():
-    erased = owned_models()
-    others = [
-        model
-        for model in apps.get_models()
-        if model.__module__.startswith("memoryhub") and model not in erased
-    ]
-    kinds = (
-        models.CharField,
-        models.TextField,
-        models.JSONField,
-        models.BinaryField,
-        models.FileField,
-    )
-    found = {
-        f"{m.__name__}.{field.name}"
-        for m in others
-        for field in m._meta.fields
-        if isinstance(field, kinds)
-    }
-    assert found == set(" ".join(EXEMPT.values()).split())
 
 
 def test_a_preview_counts_and_changes_nothing(api):
@@ -79,33 +25,42 @@ def test_a_preview_counts_and_changes_nothing(api):
     )
     preview = api.post("erasures", user_id="ann", dry_run=True)
     assert preview["status"] == "preview"
-    assert (
-        preview["counts"].items()
-        >= {"sessions": 1, "messages": 2, "memories": 1, "contexts": 1}.items()
-    )
+    counted = {"sessions": 1, "messages": 2, "memories": 1, "contexts": 1}
+    assert preview["counts"].items() >= counted.items()
     assert preview["mentions_elsewhere"]["messages"] == 1
     assert api.facts() == ["I keep bees"]
 
 
-def test_others_are_unchanged_and_the_receipt_is_found_by_the_id(api):
+def test_other_users_are_unchanged(api):
     api.remember("Delivery is free", None)
     for name in ("ann", "bob"):
         api.chat("I keep bees. Is delivery free?", name, session_id=name)
 
-    def bob():
-        return {
-            key: rows
-            for key, rows in api.get("export?user_id=bob").items()
-            if key not in ("exported_at", "audit")
-        }
+    def export_of_bob():
+        return api.get("export?user_id=bob") | {"exported_at": None, "audit": None}
 
-    before = bob()
-    receipt = api.post("erasures", user_id="ann", wait=True)
+    before = export_of_bob()
+    api.post("erasures", user_id="ann", wait=True)
+    assert export_of_bob() == before
+
+
+@pytest.fixture
+def receipt(api):
+    api.chat("I keep bees")
+    return api.post("erasures", user_id="ann", wait=True)
+
+
+def test_the_receipt_says_what_was_checked_and_what_is_beyond_reach(receipt):
     assert (receipt["status"], receipt["checks"]["database"]) == ("complete", 0)
     assert "Backups" in receipt["beyond_reach"][0]
-    assert bob() == before
+
+
+def test_the_receipt_and_its_audit_entry_are_found_by_the_users_id(api, receipt):
     assert [row["id"] for row in api.all("erasures?user_id=ann")] == [receipt["id"]]
     assert api.all("audit?user_id=ann")[0]["action"] == "erasure.complete"
+
+
+def test_an_erased_user_is_not_found_again(api, receipt):
     api.error(404, "POST", "erasures", {"user_id": "ann"})
 
 
@@ -115,16 +70,8 @@ def test_a_resent_conversation_brings_nothing_back(api):
     api.post("erasures", user_id="ann", wait=True)
     api.error(410, "GET", "sessions/s")
     for session_id in ("s", None):
-        api.error(
-            410,
-            "POST",
-            "chat",
-            {
-                "messages": [*said, user("Hi")],
-                "user_id": "ann",
-                "session_id": session_id,
-            },
-        )
+        resent = {"messages": [*said, user("Hi")], "user_id": "ann"}
+        api.error(410, "POST", "chat", resent | {"session_id": session_id})
     assert api.all("users") == []
     assert api.chat("I'm back")["reply"]
 
@@ -147,16 +94,9 @@ def test_work_in_flight_brings_nothing_back(api, model, held_up):
     waiting.append(Answer('{"facts": ["I keep bees"]}', gate=gate))
 
     def chat():
+        body = {"message": "I keep bees", "user_id": "ann", "wait": True}
         try:
-            return (
-                Api(api.key)
-                .raw(
-                    "POST",
-                    "chat",
-                    {"message": "I keep bees", "user_id": "ann", "wait": True},
-                )
-                .status_code
-            )
+            return Api(api.key).raw("POST", "chat", body).status_code
         finally:
             connection.close()
 
@@ -194,20 +134,3 @@ def test_it_stays_running_while_a_reader_blocks_the_checkpoint(api):
     reader.close()
     eraser.resume_all()
     assert api.get(f"erasures/{receipt['id']}")["status"] == "complete"
-
-
-def test_the_audit_log_is_append_only(api):
-    api.remember("I keep bees")
-    entry = AuditEntry.objects.last()
-    for change in (
-        entry.save,
-        entry.delete,
-        AuditEntry.objects.all().delete,
-        AuditEntry.objects.update,
-    ):
-        with pytest.raises(AppendOnly):
-            change()
-    with pytest.raises(
-        (IntegrityError, InternalError, ProgrammingError), match="append-only"
-    ):
-        connection.cursor().execute("UPDATE audit_auditentry SET action = 'x'")

@@ -5,7 +5,10 @@ from memoryhub.privacy import masking_rules
 from memoryhub.text import masking
 from tests.clients import assistant, content_of, user
 
-SENSITIVE = "Card 4111 1111 1111 1111, password is hunter2, mail ann@example.com, phone +44 7700 900123, order 88213"
+SENSITIVE = (
+    "Card 4111 1111 1111 1111, password is hunter2, mail ann@example.com, "
+    "phone +44 7700 900123, order 88213"
+)
 
 
 def everything(api):
@@ -48,18 +51,17 @@ def test_a_resent_conversation_does_not_undo_it_even_in_a_new_session(api):
 
 def test_text_that_is_not_there_is_an_error(api):
     message = api.append("s", user("Hello"))[0]
-    assert (
-        api.error(400, "POST", f"messages/{message['id']}/redact", {"text": "goodbye"})[
-            "field"
-        ]
-        == "text"
-    )
+    path = f"messages/{message['id']}/redact"
+    assert api.error(400, "POST", path, {"text": "goodbye"})["field"] == "text"
 
 
 def test_rules_mask_before_storing_and_before_the_model(api, actor, model):
     masking_rules.set_rules(actor, list(masking.RULES))
     api.chat(SENSITIVE, session_id="s")
-    masked = "Card [card number], password is [secret], mail [e-mail address], phone [phone number], order 88213"
+    masked = (
+        "Card [card number], password is [secret], mail [e-mail address], "
+        "phone [phone number], order 88213"
+    )
     assert api.said("s")[0] == model.prompt[-1]["content"] == masked
     assert "hunter2" not in everything(api)
 

@@ -142,12 +142,19 @@ def test_a_grown_conversation_adds_only_what_is_new_and_staff_changes_stand(api,
     assert api.said("c") == ["I live in [redacted]", "More"]
 
 
-def test_identical_dialogues_and_clashing_ids_count_separately(load):
-    assert [load([{"messages": CHAT}] * 3).sessions for _ in range(2)] == [3, 0]
-    assert [
-        load([{"id": 1, "messages": [user(text)]}]).sessions
-        for text in ("One", "Another", "Another")
-    ] == [1, 1, 0]
+def test_identical_dialogues_count_separately_and_only_once(load):
+    file = [{"messages": CHAT}] * 3
+    assert load(file).sessions == 3
+    assert load(file).sessions == 0
+
+
+def test_another_conversation_with_a_taken_id_gets_its_own_session(load):
+    def sessions_added(text):
+        return load([{"id": 1, "messages": [user(text)]}]).sessions
+
+    assert sessions_added("One") == 1
+    assert sessions_added("Another") == 1
+    assert sessions_added("Another") == 0
 
 
 def test_tool_calls_are_paired(api, load):
@@ -262,38 +269,41 @@ def test_a_csv_file_with_a_mapping_and_interleaved_conversations(api, load):
     assert api.transcript("2")[0]["created_at"].startswith("2024-04-03")
 
 
-def test_memories_from_mem0_and_csv(api, load):
-    mem0 = {
-        "results": [
-            {
-                "memory": "Likes tea",
-                "user_id": "ann",
-                "categories": ["food"],
-                "created_at": "2024-01-02T00:00:00Z",
-            },
-            {"memory": "Whose?"},
-        ]
-    }
-    assert load(mem0).counts() == {
-        "sessions": 0,
-        "messages": 0,
-        "memories": 1,
-        "skipped": 1,
-    }
-    assert (
-        load(
-            "User ID,Memory,Tags\nann,likes tea,\nann,Keeps bees,pets;hobbies\n"
-        ).memories
-        == 1
-    )
-    tea, bees = api.memories()
-    assert (tea["tags"], tea["created_at"], bees["tags"]) == (
-        ["food"],
-        "2024-01-02T00:00:00Z",
-        ["pets", "hobbies"],
-    )
-    api.delete(f"memories/{tea['id']}")
-    assert load(mem0).memories == 0
+MEM0 = {
+    "results": [
+        {
+            "memory": "Likes tea",
+            "user_id": "ann",
+            "categories": ["food"],
+            "created_at": "2024-01-02T00:00:00Z",
+        },
+        {"memory": "Whose?"},
+    ]
+}
+
+
+def test_a_memory_from_mem0_keeps_its_tags_and_date(api, load):
+    load(MEM0)
+    (tea,) = api.memories()
+    assert (tea["tags"], tea["created_at"]) == (["food"], "2024-01-02T00:00:00Z")
+
+
+def test_a_memory_with_no_user_is_skipped(load):
+    counts = load(MEM0).counts()
+    assert counts == {"sessions": 0, "messages": 0, "memories": 1, "skipped": 1}
+
+
+def test_memories_from_a_csv_file_leave_out_what_is_known(api, load):
+    load(MEM0)
+    rows = "User ID,Memory,Tags\nann,likes tea,\nann,Keeps bees,pets;hobbies\n"
+    assert load(rows).memories == 1
+    assert api.memories()[1]["tags"] == ["pets", "hobbies"]
+
+
+def test_a_deleted_memory_does_not_come_back_with_its_file(api, load):
+    load(MEM0)
+    api.delete(f"memories/{api.memories()[0]['id']}")
+    assert load(MEM0).memories == 0
 
 
 def test_a_file_cannot_bring_an_erased_user_back(api, load):
@@ -326,7 +336,5 @@ JSON = st.recursive(
 
 @given(st.lists(JSON, max_size=5), st.sampled_from([None, 2]))
 def test_the_stream_reads_what_json_does_wherever_the_buffer_ends(values, indent):
-    assert [
-        value
-        for _, value in JsonStream(Trickle(json.dumps(values, indent=indent))).items()
-    ] == values
+    stream = JsonStream(Trickle(json.dumps(values, indent=indent)))
+    assert [value for _, value in stream.items()] == values
