@@ -19,7 +19,7 @@ HALF_SENT = 50
 CHATS = 40
 PAUSE_SECONDS = 0.1
 LONGEST_ROUND_SECONDS = 15
-SIZE_ROUNDS = 3
+SIZE_ROUNDS = 1
 SENTENCE = "The parcel with number {} left the depot on time and is on its way. "
 
 numbers = count()
