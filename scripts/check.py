@@ -65,6 +65,8 @@ def lint_checks() -> list[Check]:
     return [
         Check("ruff", ["ruff", "check", "."]),
         Check("formatting", ["ruff", "format", "--check", "."]),
+        Check("template formatting", ["djlint", "--check", "templates"]),
+        Check("CSS formatting", ["python", "-m", "scripts.format_css", "--check"]),
         Check("import-linter", ["lint-imports", "--no-logo"]),
     ]
 

@@ -89,6 +89,18 @@ def at(context: Any, screen_name: str, /, *args: Any, **query: Any) -> str:
     return link(context["request"], screen_name, *args, **query)
 
 
+@register.simple_tag(takes_context=True)
+def user_link(context: Any, user: Any, nobody: str = "Every user") -> SafeString:
+    """A link to a user's page, or the words in `nobody` if there is no user."""
+    if not user:
+        return format_html('<span class="muted">{}</span>', nobody)
+    address = link(context["request"], "user", user.pk)
+    anchor = format_html('<a href="{}">{}</a>', address, shorten(user.label, 60))
+    if user.is_test:
+        return format_html('{} <span class="badge">test</span>', anchor)
+    return anchor
+
+
 def _section(path: str) -> str:
     """The part of a path that follows /p/PROJECT/."""
     return path.split("/")[3]
