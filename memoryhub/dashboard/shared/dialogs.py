@@ -113,7 +113,7 @@ def dialog(
 
 
 def show_dialog(request: PageRequest, title: str, **shown: Any) -> HttpResponse:
-    template = "dialog.html#dialog" if request.htmx else "shared/dialog.html"
+    template = "shared/dialog.html#dialog" if request.htmx else "shared/dialog.html"
     return render(request, template, {"title": title, **shown})
 
 

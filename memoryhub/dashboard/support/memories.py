@@ -154,7 +154,7 @@ def correct(request: PageRequest, ref: str) -> HttpResponse:
 
 
 def _row(request: PageRequest, shown: Memory) -> HttpResponse:
-    return render(request, "memories/list.html#row", {"memory": shown})
+    return render(request, "support/memories/list.html#row", {"memory": shown})
 
 
 @form_screen(Permission.WRITE)

@@ -65,7 +65,7 @@ def add_note(request: PageRequest, pk: int) -> HttpResponse:
         "notes": session.notes.order_by("-pk")[:NOTES_SHOWN],
         "note_form": None if is_added else form,
     }
-    response = render(request, "conversations/panel.html#notes", shown)
+    response = render(request, "support/conversations/panel.html#notes", shown)
     return announce(response, done) if is_added else response
 
 
