@@ -11,6 +11,7 @@ from memoryhub.chat.quoting import fact_line, message_line, quote
 from memoryhub.conversations.models import ContextItem, Message, Session
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.conversations.window import Turn
+from memoryhub.language.registry import current_language
 from memoryhub.memories import variables
 from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.scopes import Scope
@@ -171,7 +172,8 @@ def past_messages(
     known: Collection[str],
 ) -> list[ContextItem]:
     """The past messages for a query, without those that add no word to a known text."""
-    said = [set(content_terms(f"remember {text}")) for text in known]
+    remember = current_language().facts.remember_word
+    said = [set(content_terms(f"{remember} {text}")) for text in known]
     items, taken = [], 0
     for hit in search_messages(
         scope, query, limit + 2 * NEAR_MISSES, for_prompt=True, skip=skip

@@ -8,28 +8,21 @@ import numpy as np
 from memoryhub.chat.gathering import only_asks
 from memoryhub.chat.prompt import Prompt
 from memoryhub.conversations.models import ContextItem, Message
+from memoryhub.language.candidates import Reason
+from memoryhub.language.registry import current_language
 from memoryhub.learning import builtin
-from memoryhub.learning.candidates import Reason
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.query import Query, evidence, is_relevant
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import index_terms
 from memoryhub.text.tokens import content_text
-from memoryhub.text.topics import topics
 
 Kind = ContextItem.Kind
 MOST_QUOTES = 3
 MOST_LINES_READ = 60
 # A second quotation must match nearly as well as the best one.
 CLOSE_TO_BEST = 0.75
-NOTHING_KNOWN = "I don't remember anything about that."
-NOTHING_TO_DO = "I have no language model, so I can only keep what you tell me about yourself and answer from it."
-FOR_REASON: dict[str, str] = {
-    Reason.SECRET: "I don't keep passwords, card numbers or keys as memories.",
-    Reason.NO_MATCH: "I had nothing like that to forget.",
-    Reason.READ_ONLY: "I'm not allowed to change that.",
-}
 
 
 def _quoted(texts: list[str]) -> str:
@@ -44,20 +37,21 @@ def _acknowledge(lessons: list[dict[str, Any]]) -> Iterator[str]:
             if lesson["outcome"] == outcome and lesson["memory"]
         ]
 
+    replies = current_language().replies
     if learned := facts("learned"):
-        yield f"Noted: {_quoted(learned)}."
+        yield replies.learned.format(_quoted(learned))
     if any(lesson["outcome"] == "learned" and lesson["replaces"] for lesson in lessons):
-        yield "That replaces what I had before."
+        yield replies.replaced
     if known := facts("known"):
-        yield f"I already have that: {_quoted(known)}."
+        yield replies.already_known.format(_quoted(known))
     if doubtful := facts("pending"):
-        yield f"I'm not sure of this, so I'm holding it for review: {_quoted(doubtful)}."
+        yield replies.held_for_review.format(_quoted(doubtful))
     if any(lesson["outcome"] == "forgot" for lesson in lessons):
-        yield "I've forgotten that."
+        yield replies.forgotten
     yield from dict.fromkeys(
-        FOR_REASON[lesson["reason"]]
+        replies.refusals[lesson["reason"]]
         for lesson in lessons
-        if lesson["reason"] in FOR_REASON
+        if lesson["reason"] in replies.refusals
     )
 
 
@@ -107,7 +101,10 @@ def _score(query: Query, lines: list[str]) -> list[tuple[float, str]]:
         len(wanted.intersection(index_terms(line))) / max(len(wanted), 1)
         for line in lines
     ]
-    on_topic = [bool(query.topics.intersection(topics(line))) for line in lines]
+    on_topic = [
+        bool(query.topics.intersection(current_language().vocabulary.topics(line)))
+        for line in lines
+    ]
     relevant = is_relevant(similarity, coverage, on_topic) | query.asks_for_everything
     scores = evidence(similarity, coverage, on_topic)
     return [
@@ -147,6 +144,7 @@ def _best_quotes(prompt: Prompt) -> list[str]:
 
 
 def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
+    replies = current_language().replies
     said = prompt.context.query
     parts = list(_acknowledge(lessons))
     candidates = builtin.extract(said)
@@ -160,7 +158,7 @@ def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
         and not asks
         and any(candidate.reason is None for candidate in candidates)
     ):
-        return "Noted, for this conversation."
+        return replies.noted_for_now
     if (asks and not any(candidate.forget for candidate in candidates)) or not parts:
         just_said = [
             lesson["memory"].statement for lesson in lessons if lesson["memory"]
@@ -168,7 +166,7 @@ def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
         if quotes := [
             quote for quote in _best_quotes(prompt) if quote not in just_said
         ]:
-            parts.append(f"From what I remember: {_quoted(quotes)}.")
+            parts.append(replies.recalled.format(_quoted(quotes)))
         elif not parts:
-            parts.append(NOTHING_KNOWN if asks else NOTHING_TO_DO)
+            parts.append(replies.nothing_known if asks else replies.nothing_to_do)
     return " ".join(parts)

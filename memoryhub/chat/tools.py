@@ -12,10 +12,9 @@ from memoryhub.chat import gathering
 from memoryhub.conversations.models import ContextItem, Message, Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Forbidden, Invalid, Refusal
-from memoryhub.learning import commands
+from memoryhub.language.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning.applying import storage_scope
-from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
-from memoryhub.learning.forgetting import forget
+from memoryhub.learning.forgetting import forget, permits_forgetting
 from memoryhub.learning.merging import Lesson, Merger
 from memoryhub.learning.support import verify
 from memoryhub.memories import records, variables
@@ -151,7 +150,7 @@ class Toolbox:
         return self._report(merger.merge(user, replace(candidate, doubtful=False)))
 
     def forget(self, user: LockedUser, fact: str) -> dict[str, Any]:
-        if not commands.permits_forgetting(self.question.text):
+        if not permits_forgetting(self.question.text):
             raise Forbidden("Not done. The user hasn't asked you to forget anything.")
         order = Candidate(fact, fact, forget=True)
         return self._report(forget(user, self.scope, self.question, order))

@@ -12,11 +12,11 @@ from memoryhub.conversations.models import Message, Passage
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
 from memoryhub.core.prepared import update_row
-from memoryhub.text.dates import TIME_WORDS
+from memoryhub.language.registry import current_language
+from memoryhub.language.words import term_code
 from memoryhub.text.sentences import passage_spans
-from memoryhub.text.terms import encode_terms, index_terms, term_code
+from memoryhub.text.terms import encode_terms, index_terms
 
-FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b", re.IGNORECASE)
 # A trailing note in brackets, such as an attachment's caption, doesn't end the question.
 FINAL_QUESTION = re.compile(r"[?？]\s*(?:\[[^\[\]]*\]\s*)?$")
 # A capital inside a sentence, unless it addresses someone, as in "Thanks, Ann" or "Hey Ann".
@@ -49,8 +49,8 @@ def _traits(text: str) -> int:
     found = {
         Trait.ASKS: "?" in text or "？" in text,
         Trait.ENDS_ASKING: FINAL_QUESTION.search(text),
-        Trait.TELLS_TIME: TIME_WORDS.search(text),
-        Trait.FIRST_PERSON: FIRST_PERSON.search(text),
+        Trait.TELLS_TIME: current_language().dates.tells_time(text),
+        Trait.FIRST_PERSON: current_language().search.is_first_person(text),
         Trait.NAMES: NAME.search(text),
     }
     return sum(trait for trait, is_there in found.items() if is_there)

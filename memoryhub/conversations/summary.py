@@ -12,6 +12,7 @@ from memoryhub.conversations.window import Turn
 from memoryhub.core.database import in_order
 from memoryhub.core.health import tolerate
 from memoryhub.core.queue import Job, enqueue
+from memoryhub.language.registry import current_language
 from memoryhub.providers.chat.model import ChatModel
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
@@ -20,7 +21,6 @@ from memoryhub.text.tokens import count_tokens
 
 SUMMARY_TOKENS = 300
 MESSAGES_PER_MODEL_CALL = 40
-ABOUT_SELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 SPECIFIC = re.compile(r"(?<= )[A-Z]\w+|\w*\d\w*")
 INSTRUCTIONS = (
     "You keep a running summary of a conversation. Rewrite the summary so that it also "
@@ -38,7 +38,7 @@ def _worth(line: str) -> float:
     if said.endswith("?"):
         worth -= 1
     if speaker == "User":
-        worth += 3 if ABOUT_SELF.search(said) else 1
+        worth += 3 if current_language().search.tells_of_self(said) else 1
     return worth
 
 

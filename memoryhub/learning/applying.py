@@ -11,7 +11,7 @@ from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.agents.models import AgentVersion
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core import pacing
-from memoryhub.learning.candidates import Candidate
+from memoryhub.language.candidates import Candidate
 from memoryhub.learning.forgetting import forget
 from memoryhub.learning.merging import Lesson, Merger
 from memoryhub.memories.models import Memory

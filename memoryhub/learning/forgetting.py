@@ -1,85 +1,85 @@
 """Finds the memories that a user's "forget …" means, and removes them."""
 
-import re
-
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import system_actor
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.audit import log as audit
 from memoryhub.conversations.models import Message
-from memoryhub.learning.candidates import Candidate, Reason
+from memoryhub.language.candidates import Candidate, Reason
+from memoryhub.language.registry import current_language
+from memoryhub.learning.builtin import MOST_SENTENCES
 from memoryhub.learning.merging import Lesson, passed
 from memoryhub.memories import records
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
-from memoryhub.text.terms import content_terms, index_terms, stem
+from memoryhub.text.sentences import sentences
+from memoryhub.text.terms import index_terms, stem
 
-EVERYTHING = re.compile(
-    r"(?:everything|all|it all)(?: (?:that )?(?:about me|i(?:'ve| have)? (?:told you|said)|you know"
-    r"|you remember))+$"
-    r"|everything$",
-    re.IGNORECASE,
-)
-THE_LAST_THING = re.compile(
-    r"(?:that|this|what i just (?:said|told you)|i (?:just )?said that)$", re.IGNORECASE
-)
-FRAMING = frozenset(
-    content_terms(
-        "everything anything all fact said told know remember ever thing memory information"
-    )
-)
-# What people call a kind of fact: its slot, or failing that its tag.
-SLOTS = {
-    "address": "home",
-    "job": "employer",
-    "employ": "employer",
-    "locat": "home",
-    "citi": "home",
-    "name": "name",
-    "age": "age",
-}
-TAGS = {"diet": "food", "dietari": "food", "job": "work"}
 # Past this, one entry in the audit log gives their number.
 MOST_AUDITED_SINGLY = 50
+# A memory that lacks some of the named terms must hold more than this share of them.
+LEAST_SHARED = 0.6
 
 
-def matching(memories: list[Memory], target: str) -> list[Memory]:
-    wanted = set(content_terms(target)) - FRAMING
-    if not wanted:
+def permits_forgetting(message_text: str) -> bool:
+    """Whether a model may call the forget tool in answer to this message."""
+    said = sentences(message_text)[:MOST_SENTENCES]
+    return current_language().facts.permits_forgetting(said)
+
+
+def matching(memories: list[Memory], order: str) -> list[Memory]:
+    """The memories that words such as "my address" name, by the surest way."""
+    target = current_language().facts.target_of(order)
+    wanted = target.terms
+    if not wanted or not memories:
         return []
-    slot = "home" if wanted == {"live"} else "employer" if wanted == {"work"} else ""
-    if len(wanted) == 1:
-        slot = slot or SLOTS.get(next(iter(wanted)), "")
+
     # "My name" is not "my dog's name", although both hold the word.
-    if in_slot := [
-        memory for memory in memories if slot and memory.slot in (slot, *wanted)
-    ]:
-        return in_slot
+    if target.slot:
+        slots = {target.slot, *wanted}
+        in_slot = [memory for memory in memories if memory.slot in slots]
+        if in_slot:
+            return in_slot
+
     held = {memory: set(index_terms(memory.statement)) for memory in memories}
-    if exact := [memory for memory in memories if wanted <= held[memory]]:
-        return exact
-    named = set(stem(TAGS.get(term, term) for term in wanted))
-    if tagged := [
-        memory for memory in memories if named <= held[memory] | set(stem(memory.tags))
-    ]:
+    with_every_term = [memory for memory in memories if wanted <= held[memory]]
+    if with_every_term:
+        return with_every_term
+
+    as_tags = target.terms_as_tags or wanted
+    tagged = [
+        memory
+        for memory in memories
+        if as_tags <= held[memory].union(stem(memory.tags))
+    ]
+    if tagged:
         return tagged
-    closest = max(memories, key=lambda memory: len(wanted & held[memory]), default=None)
-    return (
-        [closest] if closest and len(wanted & held[closest]) > len(wanted) * 0.6 else []
+
+    closest = max(memories, key=lambda memory: len(wanted & held[memory]))
+    if len(wanted & held[closest]) > len(wanted) * LEAST_SHARED:
+        return [closest]
+    return []
+
+
+def _from_previous_message(own: QuerySet[Memory], message: Message) -> list[Memory]:
+    earlier = Message.objects.filter(
+        session=message.session_id, role="user", seq__lt=message.seq
     )
+    previous = earlier.order_by("-seq").first()
+    if previous is None:
+        return []
+    return list(own.filter(sources__message=previous))
 
 
-def _meant(own: QuerySet[Memory], message: Message, target: str) -> list[Memory]:
-    if EVERYTHING.match(target):
+def _meant(own: QuerySet[Memory], message: Message, order: str) -> list[Memory]:
+    """The memories that the order names. A model may name one by its id."""
+    target = current_language().facts.target_of(order)
+    if target.is_everything:
         return list(own)
-    if THE_LAST_THING.match(target):
-        earlier = Message.objects.filter(
-            session=message.session_id, role="user", seq__lt=message.seq
-        )
-        previous = earlier.order_by("-seq").first()
-        return list(own.filter(sources__message=previous)) if previous else []
-    return list(own.filter(public_id=target)) or matching(list(own), target)
+    if target.is_last_said:
+        return _from_previous_message(own, message)
+    return list(own.filter(public_id=order)) or matching(list(own), order)
 
 
 def _record(scope: Scope, removed: list[Memory]) -> None:

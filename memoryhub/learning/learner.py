@@ -21,9 +21,9 @@ from memoryhub.core.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.core.soft_lock import soft_lock
 from memoryhub.core.warnings import warn
+from memoryhub.language.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning import builtin, modelled
 from memoryhub.learning.applying import Application, unchanged, worth_recording
-from memoryhub.learning.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning.merging import passed
 from memoryhub.memories.models import Memory
 from memoryhub.providers.chat.model import ChatModel

@@ -11,40 +11,19 @@ from django.db.models.functions import Coalesce
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
-from memoryhub.learning.candidates import Candidate, Reason
+from memoryhub.language.candidates import Candidate, Reason
+from memoryhub.language.meanings import Claim
+from memoryhub.language.registry import current_language
 from memoryhub.memories import records, retractions
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope, unexpired
-from memoryhub.text.claims import FILLERS, Claim, claim_of
-from memoryhub.text.dates import event_date
 from memoryhub.text.masking import excerpt_without_secrets, hide_secrets
 from memoryhub.text.sensitive import holds_secret
 from memoryhub.text.sentences import shorten
 from memoryhub.text.terms import content_terms
-from memoryhub.text.topics import topics
 
 Status = Memory.Status
 AUTHOR = "learning"
-SLOT_TOPICS = {
-    "name": "identity",
-    "nickname": "identity",
-    "age": "identity",
-    "home": "location",
-    "employer": "work",
-}
-# Words that only say which slot is meant.
-SLOT_WORDS = frozenset(
-    content_terms(
-        "user name live based work job employer favorite " + " ".join(FILLERS)
-    )
-)
-NUMBER = re.compile(
-    r"\d|^(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelv|twice|onc)$"
-)
-GIVES_UP = re.compile(
-    r"\b(?:sold|switched|quit|replaced|traded|gave (?:away|up)|got rid|no longer)\b",
-    re.IGNORECASE,
-)
 # How many earlier facts a new one is compared with. They bound the work for each fact.
 RECENT_FACTS = 200
 PEERS_IN_SLOT = 25
@@ -70,12 +49,20 @@ def passed(candidate: Candidate, reason: Reason) -> Lesson:
 
 
 def _telling_terms(text: str) -> frozenset[str]:
-    return frozenset(content_terms(text[:1000])) - SLOT_WORDS
+    return frozenset(content_terms(text[:1000])) - current_language().facts.slot_terms
 
 
 def _tags(candidate: Candidate, claim: Claim) -> list[str]:
-    from_slot = [SLOT_TOPICS[claim.slot]] if claim.slot in SLOT_TOPICS else []
-    return list(dict.fromkeys([*from_slot, *topics(candidate.text), *candidate.tags]))
+    language = current_language()
+    tags = language.vocabulary.topics(candidate.text) + candidate.tags
+    if claim.slot in language.facts.slot_topics:
+        tags.insert(0, language.facts.slot_topics[claim.slot])
+    return list(dict.fromkeys(tags))
+
+
+def _is_number(term: str) -> bool:
+    has_digit = bool(re.search(r"\d", term))
+    return has_digit or current_language().facts.is_number_word(term)
 
 
 def _differ_in_a_value(ours: frozenset[str], theirs: frozenset[str]) -> bool:
@@ -84,7 +71,7 @@ def _differ_in_a_value(ours: frozenset[str], theirs: frozenset[str]) -> bool:
         return False
     if len(shared) >= max(len(differing), 2):
         return True
-    return all(NUMBER.search(term) for term in differing)
+    return all(_is_number(term) for term in differing)
 
 
 class Merger:
@@ -101,7 +88,7 @@ class Merger:
         self.origin = origin
         # Each fact meets much the same earlier ones. The caches end with the message,
         # so that no text stays in the process.
-        self._claim_of = cache(claim_of)
+        self._claim_of = cache(current_language().facts.claim_of)
         self._terms_of = cache(_telling_terms)
 
     def merge(self, user: LockedUser, candidate: Candidate) -> Lesson:
@@ -217,7 +204,7 @@ class Merger:
         """
         terms, gives_up = (
             self._terms_of(candidate.text),
-            GIVES_UP.search(candidate.text),
+            current_language().facts.gives_up(candidate.text),
         )
         recent = self._own_facts().filter(status=Status.ACTIVE).order_by("-pk")
         for pk, slot, content in recent.values_list("pk", "slot", "content")[
@@ -247,7 +234,9 @@ class Merger:
             origin=self.origin,
             learned_by_id=self.message.agent_version.agent_id,
             stated_at=said_at,
-            event_date=event_date(candidate.text, said_at.date()),
+            event_date=current_language().dates.event_date(
+                candidate.text, said_at.date()
+            ),
             **state,
         )
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from memoryhub.core import limits
 from memoryhub.core.errors import ModelFailure
-from memoryhub.learning.candidates import Candidate, Reason
+from memoryhub.language.candidates import Candidate, Reason
 from memoryhub.learning.support import verify
 from memoryhub.providers.chat.model import ChatModel
 from memoryhub.text.repair import repair

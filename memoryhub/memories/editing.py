@@ -15,11 +15,11 @@ from memoryhub.audit import log as audit
 from memoryhub.conversations.models import ContextItem
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Invalid, NotFound
+from memoryhub.language.registry import current_language
 from memoryhub.memories import indexing, records, retractions, statuses
 from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.scopes import Scope
 from memoryhub.ownership import intake
-from memoryhub.text.dates import event_date
 from memoryhub.text.terms import canonical
 
 Status = Memory.Status
@@ -219,7 +219,9 @@ def edit_memory(
         retractions.retract(owner, [memory], Retraction.Kind.CORRECTED)
         changes |= {
             "stated_at": timezone.now(),
-            "event_date": event_date(content, memory.stated_at.date()),
+            "event_date": current_language().dates.event_date(
+                content, memory.stated_at.date()
+            ),
             "conflicts_with": None,
         }
     _refuse_duplicate(owner, memory, name, content)

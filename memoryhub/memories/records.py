@@ -13,11 +13,11 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.contexts import DELETED, scrub_refs
 from memoryhub.conversations.models import Message
 from memoryhub.core.database import batches
+from memoryhub.language.registry import current_language
 from memoryhub.memories import copies, indexing, retractions
 from memoryhub.memories.models import Memory, Retraction, Revision, Source
 from memoryhub.memories.scopes import Scope
 from memoryhub.ownership import intake, quotations
-from memoryhub.text.claims import claim_of
 from memoryhub.text.terms import encode_terms, index_terms
 
 Status = Memory.Status
@@ -29,7 +29,9 @@ DERIVED = ["digest", "slot", "terms", "embedding_model", "stored_in", "vector"]
 def derive_from_text(memory: Memory) -> None:
     intake.admit(memory)
     memory.digest = retractions.statement_digest(memory.content)
-    memory.slot = "" if memory.name else claim_of(memory.content).slot
+    memory.slot = (
+        "" if memory.name else current_language().facts.claim_of(memory.content).slot
+    )
     searched = " ".join([indexing.embedded_text(memory), *memory.tags])
     memory.terms = encode_terms(index_terms(searched))
 
@@ -82,7 +84,7 @@ def contradicted_by(memory: Memory, content: str) -> list[Memory]:
     """The user's active facts that can't hold beside this one, if it said `content`."""
     if memory.name or memory.user_id is None:
         return []
-    claim = claim_of(content)
+    claim = current_language().facts.claim_of(content)
     peers = Memory.objects.filter(
         user=memory.user_id,
         agent=memory.agent_id,
@@ -90,7 +92,11 @@ def contradicted_by(memory: Memory, content: str) -> list[Memory]:
         status=Status.ACTIVE,
     )
     others = peers.exclude(pk=memory.pk).defer("vector")
-    return [peer for peer in others if claim.replaces(claim_of(peer.content))]
+    return [
+        peer
+        for peer in others
+        if claim.replaces(current_language().facts.claim_of(peer.content))
+    ]
 
 
 def create(

@@ -7,10 +7,10 @@ from typing import Any
 from django.db.models import Max, Q
 from django.utils import timezone
 
+from memoryhub.language.registry import current_language
 from memoryhub.memories import records
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.memories.scopes import unexpired
-from memoryhub.text.claims import claim_of
 
 Status = Memory.Status
 
@@ -46,11 +46,11 @@ def _unmute(memory: Memory, content: str, stated_at: datetime) -> Move:
         # Earlier releases dropped the successor and the date on muting.
         return Move({"status": Status.SUPERSEDED, "superseded_at": before.created_at})
 
-    claim = claim_of(content)
+    claim = current_language().facts.claim_of(content)
     last_said = _last_said(memory, stated_at)
     replaced = []
     for fact in _arrived_while_muted(memory, claim.slot, before):
-        theirs = claim_of(fact.content)
+        theirs = current_language().facts.claim_of(fact.content)
         if fact.stated_at > last_said:
             if theirs.replaces(claim):
                 return _superseded_by(fact)

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from memoryhub.text.terms import TermCodes, decode_terms, term_code
+from memoryhub.language.words import term_code
+from memoryhub.text.terms import TermCodes, decode_terms
 
 Scores = NDArray[np.float64]
 SATURATION = 1.2

@@ -1,6 +1,5 @@
 """A query, analysed once, and the test of whether anything is relevant to it at all."""
 
-import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,30 +8,11 @@ from django.conf import settings
 from numpy.typing import ArrayLike, NDArray
 
 from memoryhub.core.database import Vector
+from memoryhub.language.registry import current_language
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.text.terms import content_terms, encode_terms, index_terms, query_terms
-from memoryhub.text.topics import topics
 
 MOST_TERMS = 64
-# "What have I told you about my work?" is a query for "my work".
-FRAME = re.compile(
-    r"^\W*(?:(?:what|how much) (?:else )?(?:do|did|have|can) (?:you|i) (?:know|remember|recall|tell|told"
-    r"|say|said)"
-    r"(?: you| me)? about|(?:do|can) you (?:know|remember|recall|tell me)|tell me(?: about)?"
-    r"|remind me(?: of| about)?)\b",
-    re.IGNORECASE,
-)
-ASKING_WORDS = frozenset(
-    content_terms(
-        "know remember recall tell say anything everything far again else now"
-    )
-)
-# Shared by too many statements to show, alone, that one answers the query.
-WEAK_TERMS = ASKING_WORDS | frozenset(
-    content_terms(
-        "like love prefer preference favorite use thing kind type get go want need good best new make"
-    )
-)
 
 
 @dataclass
@@ -42,7 +22,7 @@ class Query:
 
     @cached_property
     def subject(self) -> str:
-        rest = FRAME.sub("", self.text).strip()
+        rest = current_language().search.subject_of(self.text).strip()
         return rest if content_terms(rest) else self.text
 
     @cached_property
@@ -51,12 +31,20 @@ class Query:
 
     @cached_property
     def telling_terms(self) -> list[str]:
-        return [term for term in self.terms if term not in WEAK_TERMS] or self.terms
+        return [
+            term
+            for term in self.terms
+            if term not in current_language().search.weak_terms
+        ] or self.terms
 
     @cached_property
     def topics(self) -> set[str]:
-        found = set(topics(self.subject))
-        return found if set(self.terms) <= WEAK_TERMS else found - {"preference"}
+        found = set(current_language().vocabulary.topics(self.subject))
+        return (
+            found
+            if set(self.terms) <= current_language().search.weak_terms
+            else found - current_language().search.weak_topics
+        )
 
     @cached_property
     def encoded(self) -> str:
@@ -65,12 +53,7 @@ class Query:
     @cached_property
     def asks_for_everything(self) -> bool:
         """As in "What do you know about me?"."""
-        asks = re.search(
-            r"\b(?:know|remember|recall|told|about me|about myself|who am i)\b",
-            self.text,
-            re.I,
-        )
-        return bool(asks) and set(content_terms(self.text)) <= ASKING_WORDS
+        return current_language().search.asks_for_everything(self.text)
 
     def vector(self, text: str | None = None) -> Vector | None:
         text = text or self.subject

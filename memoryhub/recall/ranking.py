@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from memoryhub.conversations.passages import Trait
 from memoryhub.core.database import batches
+from memoryhub.language.registry import current_language
+from memoryhub.language.words import term_code
 from memoryhub.recall import bm25
 from memoryhub.recall.bm25 import Scores
 from memoryhub.recall.query import Query, is_relevant
 from memoryhub.recall.user_index import UserIndex, checksum
-from memoryhub.text.dates import ASKS_WHEN, named_periods
-from memoryhub.text.terms import index_terms, term_code
+from memoryhub.text.terms import index_terms
 
 # In standard deviations of the user's own messages.
 WEIGHTS = {
@@ -73,7 +74,7 @@ def _shifted(values: NDArray[Any], sessions: NDArray[Any], turns: int) -> Scores
 def _in_named_period(text: str, days: NDArray[Any]) -> Scores:
     """People tell of an event on the day or soon after."""
     boost = np.zeros(len(days))
-    for period in named_periods(text)[:4]:
+    for period in current_language().dates.named_periods(text)[:4]:
         span = range(
             date.fromordinal(days.min()).year - 1, date.fromordinal(days.max()).year + 1
         )
@@ -110,7 +111,11 @@ class Ranking:
             return "" if set(index_terms(word[1])) & set(self.named) else word[0]
 
         subject = (
-            re.sub(r"(\w+)(?:['’]s)?", unless_speaker, self.query.subject)
+            re.sub(
+                rf"(\w+)(?:{current_language().search.name_ending})?",
+                unless_speaker,
+                self.query.subject,
+            )
             if self.named
             else self.query.subject
         )
@@ -180,7 +185,7 @@ class Ranking:
             "speaker": (messages["speaker"] == speaker).astype(float),
             "date": _in_named_period(self.query.text, messages["day"]),
             "time": self._has(Trait.TELLS_TIME)
-            * (4 if ASKS_WHEN.match(self.query.text) else 1),
+            * (4 if current_language().dates.asks_when(self.query.text) else 1),
             "exact": exact.astype(float),
         }
 

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Passage
 from memoryhub.core.database import batches
+from memoryhub.language.registry import current_language
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.bm25 import Corpus
-from memoryhub.text.topics import TOPIC_TERMS
 
 # About 150 MB with the default model.
 CACHED_PASSAGES = 90_000
@@ -115,7 +115,8 @@ class UserIndex:
         """Which messages use a word of that topic."""
         if topic not in self._by_topic:
             self._by_topic[topic] = self.per_message(
-                self.corpus.holds_any(TOPIC_TERMS[topic]), np.logical_or
+                self.corpus.holds_any(current_language().vocabulary.topic_terms[topic]),
+                np.logical_or,
             )
         return self._by_topic[topic]
 

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
+from memoryhub.language import view
+from memoryhub.language.view import Span, plain_view
 from memoryhub.text.json_text import is_json, rewrite_scalars
 from memoryhub.text.phrases import Phrases
-from memoryhub.text.sensitive import view
 from memoryhub.text.sensitive.cards import card_spans
 from memoryhub.text.sensitive.emails import EMAIL as EMAIL
 from memoryhub.text.sensitive.emails import email_spans
 from memoryhub.text.sensitive.phones import phone_spans
 from memoryhub.text.sensitive.secrets import is_secret_field, secret_spans
-from memoryhub.text.sensitive.view import Span, plain_view
 
 Rewrite = Callable[[str], str]
 # A span, and the label that takes its place.

@@ -4,9 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
-from memoryhub.text.sensitive.cards import card_spans, is_card_number
-from memoryhub.text.sensitive.phones import international_number
-from memoryhub.text.sensitive.view import (
+from memoryhub.language.view import (
     BLANK,
     Span,
     digits_of,
@@ -14,6 +12,8 @@ from memoryhub.text.sensitive.view import (
     text_before,
     with_ascii_signs,
 )
+from memoryhub.text.sensitive.cards import card_spans, is_card_number
+from memoryhub.text.sensitive.phones import international_number
 
 FEWEST_DIGITS = 7
 GAP = r"[\s().,/_·-]{0,5}+"

@@ -1,24 +1,28 @@
 """Splits text into sentences, and long text into passages that an embedding model can read whole."""
 
 import re
+from functools import cache
 
-ABBREVIATIONS = (
-    """Mr Mrs Ms Dr Prof St Mt Jr Sr vs e.g i.e a.m p.m approx Ave Apt No""".split()
-)
-NOT_ABBREVIATED = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in ABBREVIATIONS)
-BOUNDARY = re.compile(
-    rf"(?<=[.!?]){NOT_ABBREVIATED}(?<!\b[A-HJ-Z]\.)\s+|(?<=[.!?][\"”)])\s+(?=[A-Z])|(?<=[。！？])|\n+"
-)
+from memoryhub.language.registry import current_language
+
 LIST_MARKER = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 PASSAGE_LENGTH = 700
 
 
+@cache
+def _boundary(abbreviations: tuple[str, ...]) -> re.Pattern[str]:
+    """The pattern for what stands between two sentences."""
+    no_abbreviation = "".join(rf"(?<!\b{re.escape(word)}\.)" for word in abbreviations)
+    no_initial = r"(?<!\b[A-HJ-Z]\.)"
+    after_a_stop = rf"(?<=[.!?]){no_abbreviation}{no_initial}\s+"
+    after_a_closing_mark = r"(?<=[.!?][\"”)])\s+(?=[A-Z])"
+    return re.compile(rf"{after_a_stop}|{after_a_closing_mark}|(?<=[。！？])|\n+")
+
+
 def sentences(text: str) -> list[str]:
-    return [
-        part.strip()
-        for part in BOUNDARY.split(LIST_MARKER.sub("", text))
-        if part.strip()
-    ]
+    boundary = _boundary(current_language().vocabulary.abbreviations)
+    parts = boundary.split(LIST_MARKER.sub("", text))
+    return [part.strip() for part in parts if part.strip()]
 
 
 def passage_spans(text: str) -> list[tuple[int, int]]:

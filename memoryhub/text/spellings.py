@@ -8,7 +8,7 @@ import re
 from collections import defaultdict
 from functools import cache
 
-from memoryhub.text.terms import fold
+from memoryhub.language.words import fold
 
 # Latin, Greek, Cyrillic and the other alphabets, with their precomposed letters.
 ALPHABETS = range(0x2000)

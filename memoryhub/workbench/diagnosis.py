@@ -15,7 +15,7 @@ from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.core import limits
 from memoryhub.core.health import tolerate
-from memoryhub.learning.candidates import EXPLANATIONS
+from memoryhub.language.candidates import EXPLANATIONS
 from memoryhub.memories import variables
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope

@@ -18,9 +18,9 @@ from memoryhub.conversations.contexts import recalled_facts
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Invalid, NotFound
+from memoryhub.language.words import fold
 from memoryhub.memories.editing import add_memory
 from memoryhub.memories.models import Memory
-from memoryhub.text.terms import fold
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.comparison import first_question
 from memoryhub.workbench.copying import memories_at

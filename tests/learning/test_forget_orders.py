@@ -1,7 +1,7 @@
 import pytest
 
 from memoryhub.learning.builtin import extract
-from memoryhub.learning.commands import permits_forgetting
+from memoryhub.learning.forgetting import permits_forgetting
 
 ORDERS = {
     "Forget my address": "my address",

@@ -1,9 +1,9 @@
 import pytest
 
 from memoryhub.conversations.models import Passage
+from memoryhub.language.registry import current_language
 from memoryhub.pipeline.embedding import catch_up_batch, progress
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.text.condensing import condense_passage
 from tests.clients import assistant, user
 
 
@@ -199,4 +199,4 @@ def test_the_first_telling_outranks_a_remark_that_repeats_it(api):
     ],
 )
 def test_condensing_drops_only_english_grammar(text, condensed):
-    assert condense_passage(text) == condensed
+    assert current_language().vocabulary.condense_passage(text) == condensed

@@ -13,9 +13,9 @@ from django.conf import settings
 from memoryhub.core import health
 from memoryhub.core.database import Vector
 from memoryhub.core.warnings import warn
+from memoryhub.language.registry import current_language
 from memoryhub.providers.embeddings.local_encoder import OnnxEncoder
 from memoryhub.providers.embeddings.remote_encoder import RemoteEncoder
-from memoryhub.text.condensing import condense_passage, condense_query
 
 logger = logging.getLogger(__name__)
 
@@ -92,12 +92,16 @@ class Embedder:
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vector] | None:
         if not self._remote:
-            texts = [condense_passage(text) for text in texts]
+            texts = [
+                current_language().vocabulary.condense_passage(text) for text in texts
+            ]
         return self.embed(texts)
 
     def embed_queries(self, texts: Sequence[str]) -> list[Vector] | None:
         if not self._remote:
-            texts = [condense_query(text) for text in texts]
+            texts = [
+                current_language().vocabulary.condense_query(text) for text in texts
+            ]
         return self.embed(texts)
 
     def embed_query(self, text: str) -> Vector | None:

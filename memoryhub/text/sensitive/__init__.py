@@ -3,9 +3,9 @@
 Each finder takes the `plain_view` of a text, and returns spans that fit the text too.
 """
 
+from memoryhub.language.view import CARD, SECRET, plain_view
 from memoryhub.text.sensitive.cards import card_spans
 from memoryhub.text.sensitive.secrets import may_give_secret, secret_spans
-from memoryhub.text.sensitive.view import CARD, SECRET, plain_view
 
 
 def holds_secret(text: str) -> bool:

@@ -4,8 +4,9 @@ import re
 
 from stdnum import ean, luhn
 
-from memoryhub.text.sensitive.captions import Caption, caption_before, is_mentioned
-from memoryhub.text.sensitive.view import BLANK, Span, digits_of, text_before
+from memoryhub.language.meanings import Caption
+from memoryhub.language.view import BLANK, Span, digits_of, text_before
+from memoryhub.text.sensitive.captions import caption_before, is_mentioned
 
 ISSUED = re.compile(
     r"""

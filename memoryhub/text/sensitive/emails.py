@@ -2,7 +2,7 @@
 
 import re
 
-from memoryhub.text.sensitive.view import UNSPACED, Span
+from memoryhub.language.view import UNSPACED, Span
 
 _WORD = rf"[^\W{UNSPACED}]"
 _LOCAL = rf"(?:{_WORD}|[.+-]|(?<={_WORD})['%](?={_WORD}))"

@@ -7,8 +7,9 @@ import re
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from memoryhub.text.sensitive.captions import Caption, caption_before, is_mentioned
-from memoryhub.text.sensitive.view import Span, digits_of
+from memoryhub.language.meanings import Caption
+from memoryhub.language.view import Span, digits_of
+from memoryhub.text.sensitive.captions import caption_before, is_mentioned
 
 if TYPE_CHECKING:
     from phonenumbers import PhoneNumber

@@ -2,9 +2,9 @@
 
 import re
 
-from memoryhub.learning.commands import reservations
-from memoryhub.learning.commands.remember import to_remember
-from memoryhub.learning.commands.reservations import (
+from memoryhub.language.en.commands import reservations
+from memoryhub.language.en.commands.remember import to_remember
+from memoryhub.language.en.commands.reservations import (
     CONDITION,
     FOREIGN_RESERVATION,
     LATER,

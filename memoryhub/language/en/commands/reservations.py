@@ -2,7 +2,7 @@
 
 import re
 
-from memoryhub.learning.clauses import QUOTATION
+from memoryhub.language.en.extractor.clauses import QUOTATION
 
 LONGEST_READ = 2000
 

@@ -2,9 +2,9 @@
 
 import re
 
-from memoryhub.text.sensitive import ordinary_words as words
-from memoryhub.text.sensitive.secret_names import Kind
-from memoryhub.text.sensitive.view import BLANK
+from memoryhub.language.en.secrets import ordinary_words as words
+from memoryhub.language.en.secrets.names import Kind
+from memoryhub.language.view import BLANK
 
 SHORTEST_KEY = 8
 PLACEHOLDER = re.compile(

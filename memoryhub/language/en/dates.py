@@ -1,9 +1,10 @@
 """Dates in English text: the day that a statement points to, and the period that a query asks about."""
 
-import calendar
 import re
-from dataclasses import dataclass
 from datetime import date, timedelta
+
+from memoryhub.language.base import Dates
+from memoryhub.language.meanings import Period
 
 MONTHS = """january february march april may june july august september october november december""".split()
 WEEKDAYS = [
@@ -63,21 +64,7 @@ ASKS_WHEN = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Period:
-    """A named month or day. Without a year it stands for that time in any year."""
-
-    month: int
-    day: int | None = None
-    year: int | None = None
-
-    def bounds(self, year: int) -> tuple[date, date]:
-        last = calendar.monthrange(year, self.month)[1]
-        first_day, last_day = (min(self.day, last),) * 2 if self.day else (1, last)
-        return date(year, self.month, first_day), date(year, self.month, last_day)
-
-
-def named_periods(text: str) -> list[Period]:
+def _named_periods(text: str) -> list[Period]:
     periods = [
         Period(int(month), int(day or 0) or None, int(year))
         for year, month, day in ISO_DATE.findall(text)
@@ -139,13 +126,25 @@ def _relative_date(match: re.Match[str], said_on: date) -> date:
     )
 
 
-def event_date(text: str, said_on: date) -> date | None:
-    """The day a statement points to, counted from the day it was said."""
-    for period in named_periods(text):
-        if period.year:
-            return period.bounds(period.year)[0]
-    match = RELATIVE_DATE.search(text)
-    try:
-        return _relative_date(match, said_on) if match else None
-    except (ValueError, OverflowError):
-        return None
+class EnglishDates(Dates):
+    def named_periods(self, text: str) -> list[Period]:
+        return _named_periods(text)
+
+    def event_date(self, statement: str, said_on: date) -> date | None:
+        for period in _named_periods(statement):
+            if period.year:
+                first_day, _ = period.bounds(period.year)
+                return first_day
+        match = RELATIVE_DATE.search(statement)
+        if match is None:
+            return None
+        try:
+            return _relative_date(match, said_on)
+        except (ValueError, OverflowError):
+            return None
+
+    def tells_time(self, text: str) -> bool:
+        return bool(TIME_WORDS.search(text))
+
+    def asks_when(self, query: str) -> bool:
+        return bool(ASKS_WHEN.match(query))

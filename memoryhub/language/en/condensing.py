@@ -2,7 +2,7 @@
 
 import re
 
-from memoryhub.text.terms import STOP_WORDS
+from memoryhub.language.en.stemming import STOP_WORDS
 
 POSSESSIVE = re.compile(r"['’]s$")
 PUNCTUATION = ".,;:!?()[]\"'“”‘’*_-–—…"

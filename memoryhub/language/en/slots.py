@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from memoryhub.text.terms import content_terms, stem, words
-from memoryhub.text.topics import topics
+from memoryhub.language.en.stemming import stem
+from memoryhub.language.en.vocabulary import content_terms, topics
+from memoryhub.language.words import words
 
 SOFTENERS = r"(?: (?:just|now|\w+ly|still|been))*"
 # As in "I left Leeds and moved to Porto". Any other first half is a fact that must not go with the second.

@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+# A longer sentence is passed over, unless the user asks to have it remembered.
+LONGEST_SENTENCE = 1200
+
 
 class Reason(StrEnum):
     QUESTION = "question"

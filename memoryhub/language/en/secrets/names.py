@@ -1,11 +1,11 @@
-"""What people and programs call their secrets, and keys that need no name."""
+"""What people and programs call their secrets."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from memoryhub.text.sensitive.view import lower_case, text_before
+from memoryhub.language.view import lower_case, text_before
 
 
 class Kind(StrEnum):
@@ -73,22 +73,6 @@ HARMLESS_BEFORE = re.compile(
     r"(?:page|next|continuation|cursor|sync|pagination|idempotency|eos|bos|pad|stop"
     r"|boarding|season|day|bus|rail|ski|gym|parking|travel|guest|first|second)[ _-]?$",
     re.IGNORECASE,
-)
-KEY_SHAPE = re.compile(
-    r"""
-    (?<![A-Za-z0-9_-]) (?:
-        [spr]k[-_] (?=[\w-]{0,60}[0-9A-Z] | [\w-]{0,20}[a-z]{16}) [\w-]{12,}
-      | (?:gh[pousr]|github_pat|hf|mh|npm|whsec|shpat)_
-        (?=[\w-]{0,60}[0-9A-Z] | [a-z]{16}) [\w-]{16,}
-      | glpat-[\w-]{16,} | xox[a-z]-[\w-]{10,} | A[KS]IA[A-Z0-9]{16} | AIza[\w-]{30,}
-      | SG\.[\w-]{16,}+\.[\w-]{16,} | ya29\.[\w-]{20,}
-      | eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}
-    )
-    | -----BEGIN[ ][A-Z ]{0,20}PRIVATE[ ]KEY[A-Z ]{0,6}-----
-      (?: (?:[\w\s+/=:,\\]|-(?!-))*+ -----END[ ][A-Z ]{1,40}-----
-        | (?:\s*+[A-Za-z0-9+/=]{16,})* )
-    """,
-    re.ASCII | re.VERBOSE,
 )
 
 

@@ -3,9 +3,9 @@
 import re
 from itertools import islice
 
-from memoryhub.learning.commands import reservations
-from memoryhub.learning.commands.forget import orders_to_forget
-from memoryhub.learning.commands.reservations import (
+from memoryhub.language.en.commands import reservations
+from memoryhub.language.en.commands.forget import orders_to_forget
+from memoryhub.language.en.commands.reservations import (
     CONDITION,
     FOREIGN_RESERVATION,
     LATER,
@@ -13,10 +13,8 @@ from memoryhub.learning.commands.reservations import (
     REQUEST,
     SOFTENERS,
 )
-from memoryhub.text.sentences import sentences
 
 FLAGS = re.IGNORECASE | re.VERBOSE
-MOST_SENTENCES = 300
 MOST_MENTIONS = 5
 VERB = r"""
     (?:forg[eo]t(?:ting|ten|s)?|(?:delet|eras|remov|wip|purg)(?:e|ed|es|ing)
@@ -62,12 +60,11 @@ FOREIGN_REQUEST = re.compile(
 OTHER_RESERVATION = re.compile(r"\b(?:niet|nooit|als)\b|ないで|たら|지 ?마|으?면\b")
 
 
-def permits_forgetting(message_text: str) -> bool:
+def permits_forgetting(said: list[str]) -> bool:
     """False if the message only asks about forgetting, puts it off or forbids it.
 
     Anything else is left to the model, which knows more wordings than we do.
     """
-    said = sentences(message_text)[:MOST_SENTENCES]
     if orders_to_forget(said):
         return True
     is_held_back = False

@@ -3,17 +3,17 @@
 import re
 from dataclasses import replace
 
-from memoryhub.learning.candidates import Candidate, Reason
-from memoryhub.learning.clauses import clause_spans, hide_quotations
-from memoryhub.learning.cues import (
+from memoryhub.language.candidates import Candidate, Reason
+from memoryhub.language.en.extractor.clauses import clause_spans, hide_quotations
+from memoryhub.language.en.extractor.cues import (
     ERRAND,
     HYPOTHETICAL,
     INVOLVES_SELF,
     OWN_SUBJECT,
     OWNED_THING,
 )
-from memoryhub.learning.judging import DETAILED, Keep, is_specific, judge
-from memoryhub.text.terms import content_terms
+from memoryhub.language.en.extractor.judging import DETAILED, Keep, is_specific, judge
+from memoryhub.language.en.vocabulary import content_terms
 
 MAY_PRESUPPOSE = (Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK)
 CONTINUES = re.compile(

@@ -1,11 +1,12 @@
 """What an English statement claims, as far as is needed to see that a later one replaces it."""
 
 import re
-from dataclasses import dataclass
 
-from memoryhub.text.slots import filling_of
-from memoryhub.text.terms import STOP_WORDS, stem, term_code, words
-from memoryhub.text.topics import topics
+from memoryhub.language.en.slots import filling_of
+from memoryhub.language.en.stemming import STOP_WORDS, stem
+from memoryhub.language.en.vocabulary import topics
+from memoryhub.language.meanings import Claim
+from memoryhub.language.words import term_code, words
 
 FILLERS = frozenset(
     """really very absolutely just actually now currently still also totally definitely quite
@@ -51,41 +52,6 @@ NOT_A_NAME = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Claim:
-    """`slot` is what the statement is about, as a code; `value` is empty for a plain yes or no."""
-
-    slot: str
-    value: frozenset[str]
-    affirmed: bool
-    # False where the words may mean something else, as "I work at a standing desk" does.
-    is_clear: bool = True
-
-    def differs_from(self, older: "Claim") -> bool:
-        if self.slot != older.slot:
-            return False
-        if self.affirmed != older.affirmed:
-            return self.value <= older.value or older.value <= self.value
-        # "Sam" adds nothing to "Sam Jones", but "York" is not "New York".
-        return self.affirmed and not (
-            self.value == older.value
-            if self.slot == "home"
-            else self.value <= older.value
-        )
-
-    def replaces(self, older: "Claim") -> bool:
-        may_contain = (
-            self.slot == "home"
-            and self.affirmed
-            and (self.value <= REGIONS) != (older.value <= REGIONS)
-        )
-        return (
-            self.is_clear
-            and self.differs_from(older)
-            and not (may_contain and older.affirmed)
-        )
-
-
 def _single_valued(text: str) -> Claim | None:
     if (filling := filling_of(text)) is None:
         return None
@@ -104,7 +70,10 @@ def _single_valued(text: str) -> Claim | None:
         if filling.kind
         else filling.slot
     )
-    return Claim(slot, terms, filling.affirmed, filling.is_clear) if terms else None
+    if not terms:
+        return None
+    is_region = terms <= REGIONS
+    return Claim(slot, terms, filling.affirmed, filling.is_clear, is_region)
 
 
 def _first_person(text: str) -> str:

@@ -1,6 +1,6 @@
 """Broad topics by English vocabulary. They tag facts, and link "my diet" to "I'm vegetarian"."""
 
-from memoryhub.text.terms import stem, words
+from memoryhub.language.en.stemming import stem
 
 VOCABULARY = {
     "identity": "name nickname surname age aged old born birthday pronouns nationality gender",
@@ -41,8 +41,3 @@ TOPIC_TERMS = {
     topic: frozenset(stem(vocabulary.split()))
     for topic, vocabulary in VOCABULARY.items()
 }
-
-
-def topics(text: str) -> list[str]:
-    terms = set(stem(words(text)))
-    return [topic for topic, known in TOPIC_TERMS.items() if terms & known]

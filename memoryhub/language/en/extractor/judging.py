@@ -3,11 +3,10 @@
 import re
 from enum import Enum
 
-from memoryhub.learning import cues
-from memoryhub.learning.candidates import Reason
-from memoryhub.text.dates import RELATIVE_DATE
-from memoryhub.text.terms import content_terms
-from memoryhub.text.topics import topics
+from memoryhub.language.candidates import Reason
+from memoryhub.language.en.dates import RELATIVE_DATE
+from memoryhub.language.en.extractor import cues
+from memoryhub.language.en.vocabulary import content_terms, topics
 
 LIFE_TOPICS = {"work", "location", "education", "health", "family", "media"}
 # A remark in passing is short. Someone who goes into this much detail is telling of their life.

@@ -1,0 +1,199 @@
+"""What a language must tell the rest of MemoryHub.
+
+A `Language` has six parts. It needs its own `Vocabulary`, `Facts` and `Replies`. Every
+method that isn't abstract has a default that recognises nothing, so a language can
+start small. A "term" is a word that has been through `Vocabulary.stem`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date
+
+from memoryhub.language.candidates import Candidate
+from memoryhub.language.meanings import Caption, Claim, Period, Target
+from memoryhub.language.view import Span
+from memoryhub.language.words import words
+
+
+class Vocabulary(ABC):
+    """The words of the language. They are given in lower case, without accents."""
+
+    # Words that are too common to search for.
+    stop_words: frozenset[str] = frozenset()
+    # Words whose full stop ends no sentence, as they are written: "Dr", "e.g".
+    abbreviations: tuple[str, ...] = ()
+    # The terms of each broad topic. A topic's name becomes a tag on facts.
+    topic_terms: Mapping[str, frozenset[str]] = {}
+
+    @abstractmethod
+    def stem(self, found: Iterable[str]) -> list[str]:
+        """A term for each word, the same for all its forms. Threads share this."""
+
+    def spell_out(self, text: str) -> str:
+        """Undoes contractions in lower-case text, so that "i'm" equals "i am"."""
+        return text
+
+    def condense_passage(self, text: str) -> str:
+        """Drops the words that a local embedding model can do without."""
+        return text
+
+    def condense_query(self, text: str) -> str:
+        """Does the same for a query."""
+        return text
+
+    def content_terms(self, text: str) -> list[str]:
+        """The text's terms without stop words, each once, in order."""
+        kept = [word for word in words(text) if word not in self.stop_words]
+        return list(dict.fromkeys(self.stem(kept)))
+
+    def topics(self, text: str) -> list[str]:
+        """The topics that have a term in the text."""
+        terms = set(self.stem(words(text)))
+        return [topic for topic, known in self.topic_terms.items() if terms & known]
+
+
+class Facts(ABC):
+    """How facts are stated, changed and taken back."""
+
+    # The word that asks for a fact to be kept.
+    remember_word: str = ""
+    # The topic that every fact in a slot is tagged with.
+    slot_topics: Mapping[str, str] = {}
+    # Terms that only say which slot is meant, as "live" does.
+    slot_terms: frozenset[str] = frozenset()
+    # Terms that a model may add to any fact that it rewords, as "user".
+    framing_terms: frozenset[str] = frozenset()
+
+    @abstractmethod
+    def extract(self, sentences: list[str]) -> list[Candidate]:
+        """Each piece of a message, as a fact, an order to forget, or neither."""
+
+    @abstractmethod
+    def claim_of(self, statement: str) -> Claim:
+        """What a statement claims. Any text has a claim."""
+
+    @abstractmethod
+    def target_of(self, order: str) -> Target:
+        """What is to be forgotten, given the words that name it: "my address"."""
+
+    def permits_forgetting(self, sentences: list[str]) -> bool:
+        """Whether a model may call the forget tool in answer to this message."""
+        return any(candidate.forget for candidate in self.extract(sentences))
+
+    def split_off_quoted(self, text: str) -> tuple[str, list[str]]:
+        """A message's own words, and the parts that were pasted or handed over."""
+        return text, []
+
+    def gives_up(self, statement: str) -> bool:
+        """Whether it tells of parting with something, as "I sold the car" does."""
+        return False
+
+    def is_number_word(self, term: str) -> bool:
+        return False
+
+    def paraphrase_terms(self, source: Candidate) -> set[str]:
+        """Terms that a model may bring in when it rewords this clause."""
+        return set()
+
+    def is_about_someone_else(self, clause: str, fact_terms: set[str]) -> bool:
+        """Whether the clause tells of a person whom the fact's terms leave out."""
+        return False
+
+
+class Search:
+    """How questions are asked, and what marks a message that may answer one."""
+
+    # Terms and topics that are too common to show, alone, that a text is relevant.
+    weak_terms: frozenset[str] = frozenset()
+    weak_topics: frozenset[str] = frozenset()
+    # A pattern for what may be joined to a name, as "'s" is.
+    name_ending: str = ""
+
+    def subject_of(self, query: str) -> str:
+        """The query without an opening such as "What do you know about"."""
+        return query
+
+    def asks_for_everything(self, query: str) -> bool:
+        """Whether it asks for all that is known, as "Who am I?" does."""
+        return False
+
+    def is_first_person(self, text: str) -> bool:
+        """Whether the speakers mention themselves at all."""
+        return False
+
+    def tells_of_self(self, sentence: str) -> bool:
+        """Whether they tell of themselves, which "help me" does not."""
+        return self.is_first_person(sentence)
+
+
+class Dates:
+    """How times are named."""
+
+    def named_periods(self, text: str) -> list[Period]:
+        """The months and days that the text names."""
+        return []
+
+    def event_date(self, statement: str, said_on: date) -> date | None:
+        """The day that a statement points to, counted from the day it was said."""
+        return None
+
+    def tells_time(self, text: str) -> bool:
+        return False
+
+    def asks_when(self, query: str) -> bool:
+        return False
+
+
+class Secrets:
+    """The words that give away a secret, or say what a number is.
+
+    `view` is the `plain_view` of a text. Masking asks every registered language.
+    """
+
+    def spans(self, view: str) -> list[Span]:
+        """Where the values of named secrets stand: "my password is hunter2"."""
+        return []
+
+    def may_give_secret(self, view: str) -> bool:
+        """Whether a secret's name leads on to words that could be its value."""
+        return False
+
+    def is_secret_field(self, name: str, value: str) -> bool:
+        """Whether a field of structured data, as in {"password": "x"}, holds one."""
+        return False
+
+    def caption_before(self, view: str, start: int) -> Caption | None:
+        """What the number at `start` is called, if its own clause calls it anything."""
+        return None
+
+    def is_mentioned(self, caption: Caption, view: str, start: int) -> bool:
+        """Whether any of the last few words is of this kind, in whichever clause."""
+        return False
+
+
+@dataclass(frozen=True)
+class Replies:
+    """What the built-in responder says. `{}` stands for the quoted facts."""
+
+    learned: str
+    replaced: str
+    already_known: str
+    held_for_review: str
+    forgotten: str
+    noted_for_now: str
+    recalled: str
+    nothing_known: str
+    nothing_to_do: str
+    # For each `Reason` that a user should hear of, why nothing was done.
+    refusals: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Language:
+    vocabulary: Vocabulary
+    facts: Facts
+    replies: Replies
+    search: Search = field(default_factory=Search)
+    dates: Dates = field(default_factory=Dates)
+    secrets: Secrets = field(default_factory=Secrets)

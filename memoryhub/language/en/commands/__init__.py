@@ -1,0 +1,1 @@
+"""Recognises "remember …" and "forget …"."""

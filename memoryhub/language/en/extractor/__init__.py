@@ -1,0 +1,1 @@
+"""Finds the facts in English sentences by rule, in the user's own wording."""

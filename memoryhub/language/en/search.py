@@ -1,0 +1,51 @@
+"""How questions are asked in English, and what marks a message that may answer one."""
+
+import re
+
+from memoryhub.language.base import Search
+from memoryhub.language.en.vocabulary import content_terms
+
+# "What have I told you about my work?" is a query for "my work".
+FRAME = re.compile(
+    r"^\W*(?:(?:what|how much) (?:else )?(?:do|did|have|can) (?:you|i) (?:know|remember|recall|tell|told"
+    r"|say|said)"
+    r"(?: you| me)? about|(?:do|can) you (?:know|remember|recall|tell me)|tell me(?: about)?"
+    r"|remind me(?: of| about)?)\b",
+    re.IGNORECASE,
+)
+ASKING_WORDS = frozenset(
+    content_terms(
+        "know remember recall tell say anything everything far again else now"
+    )
+)
+# Shared by too many statements to show, alone, that one answers the query.
+WEAK_TERMS = ASKING_WORDS | frozenset(
+    content_terms(
+        "like love prefer preference favorite use thing kind type get go want need good best new make"
+    )
+)
+ABOUT_WHAT_IS_KNOWN = re.compile(
+    r"\b(?:know|remember|recall|told|about me|about myself|who am i)\b", re.IGNORECASE
+)
+FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b", re.IGNORECASE)
+ABOUT_SELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
+
+
+class EnglishSearch(Search):
+    weak_terms = WEAK_TERMS
+    weak_topics = frozenset({"preference"})
+    name_ending = "['’]s"
+
+    def subject_of(self, query: str) -> str:
+        return FRAME.sub("", query)
+
+    def asks_for_everything(self, query: str) -> bool:
+        if not ABOUT_WHAT_IS_KNOWN.search(query):
+            return False
+        return set(content_terms(query)) <= ASKING_WORDS
+
+    def is_first_person(self, text: str) -> bool:
+        return bool(FIRST_PERSON.search(text))
+
+    def tells_of_self(self, sentence: str) -> bool:
+        return bool(ABOUT_SELF.search(sentence))
