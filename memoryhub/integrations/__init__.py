@@ -1,1 +1,6 @@
-"""Doors for other programs: Python in process, MCP, and the OpenAI Agents SDK."""
+"""Doors for other programs: Python in process, MCP, and the OpenAI Agents SDK.
+
+`import memoryhub` must not set Django up. So the public classes (`agent`, `memory` and
+`vector_memory`) import `operations` only inside a call, once `runtime` has done that.
+The two sides exchange the plain data of `values`.
+"""

@@ -1,19 +1,22 @@
+"""An agent that chats with memory, inside the caller's own process."""
+
 import asyncio
 from typing import Any
 
 from memoryhub.integrations import runtime
-from memoryhub.integrations.memory import Memory
+from memoryhub.integrations.memory import Memory, conversation_of
+from memoryhub.integrations.values import AgentRun, Reply
 from memoryhub.integrations.vector_memory import VectorMemory
 
+STORE_METHODS = ("save", "search", "delete")
 
-class Reply(str):
-    """The reply's text, with what went into it."""
 
-    session_id: str
-    context_id: str | None
-    recalled: list[str]
-    learned: list[str]
-    warnings: list[str]
+def _is_built_in(memory: Any) -> bool:
+    return memory is None or isinstance(memory, bool | Memory | VectorMemory)
+
+
+def _has_store_methods(memory: Any) -> bool:
+    return all(callable(getattr(memory, name, None)) for name in STORE_METHODS)
 
 
 class Agent:
@@ -32,33 +35,55 @@ class Agent:
         *,
         model: str | None = None,
     ) -> None:
-        is_store = all(
-            callable(getattr(memory, method, None))
-            for method in ("save", "search", "delete")
-        )
-        if not (
-            memory is None
-            or isinstance(memory, bool | Memory | VectorMemory)
-            or is_store
-        ):
+        if not _is_built_in(memory) and not _has_store_methods(memory):
             raise TypeError(
-                "memory must be True, False, a Memory, a VectorMemory, or have save, search and delete."
+                "memory must be True, False, a Memory, a VectorMemory, "
+                "or have save, search and delete."
             )
-        if not (session is None or isinstance(session, Memory)):
+        if session is not None and not isinstance(session, Memory):
             raise TypeError(
                 "session must be a Memory, such as Memory(session_id='support-1')."
             )
-        self.name, self.instructions, self.memory, self.debug, self.model = (
-            name,
-            instructions,
-            memory,
-            debug,
-            model,
-        )
-        self.session = session or (memory if isinstance(memory, Memory) else Memory())
+        self.name = name
+        self.instructions = instructions
+        self.memory = memory
+        self.debug = debug
+        self.model = model
+        if session:
+            self.session = session
+        elif isinstance(memory, Memory):
+            self.session = memory
+        else:
+            self.session = Memory()
 
+    @runtime.with_django
     def run(self, text: str, user_id: str | None = None) -> Reply:
-        return runtime.call("run_agent", self, text, user_id)
+        """Answers one message, and returns once it has been learned from."""
+        from memoryhub.integrations.operations import turns
+
+        return turns.run_agent(_describe_run(self, text, user_id))
 
     async def arun(self, text: str, user_id: str | None = None) -> Reply:
         return await asyncio.to_thread(self.run, text, user_id)
+
+
+def _describe_run(agent: Agent, text: str, user_id: str | None) -> AgentRun:
+    run = AgentRun(
+        text=text,
+        user_id=user_id,
+        conversation=conversation_of(agent.session),
+        agent_name=agent.name,
+        instructions=agent.instructions,
+        model=agent.model,
+        debug=agent.debug,
+        overrides={},
+    )
+    if agent.memory is False:
+        run.overrides["memory"] = False
+    elif isinstance(agent.memory, VectorMemory):
+        run.overrides["recall_limit"] = agent.memory.max_results
+        run.embedding_model = agent.memory.embedding_model
+        run.user_id = user_id or agent.memory.user_id
+    elif not _is_built_in(agent.memory):
+        run.store = agent.memory
+    return run

@@ -10,24 +10,34 @@ from urllib.parse import quote
 from memoryhub.core.errors import Invalid
 from memoryhub.core.ids import new_id
 from memoryhub.integrations import runtime
-from memoryhub.integrations.vector_memory import SearchResult
+from memoryhub.integrations.values import Conversation, Json, SearchResult
 
 Message = dict[str, Any]
-SETTINGS = ("max_messages", "max_tokens", "summarize", "system_prompt")
+SAVED_SETTINGS = ("max_messages", "max_tokens", "summarize", "system_prompt")
 FILE_FORMAT = {"format": "memoryhub-memory", "version": 1}
 NOT_GIVEN: Any = object()
 
 
 class _OnClassOrInstance:
+    """Decorates a method whose `self` is the class when it is called on the class."""
+
     def __init__(self, function: Any) -> None:
-        self._function, self.__doc__ = function, function.__doc__
+        self._function = function
+        self.__doc__ = function.__doc__
 
     def __get__(self, instance: Any, owner: type) -> Any:
-        return MethodType(self._function, owner if instance is None else instance)
+        if instance is None:
+            return MethodType(self._function, owner)
+        return MethodType(self._function, instance)
+
+
+def _check_limit(name: str, limit: int | None) -> None:
+    if limit is not None and (not isinstance(limit, int) or limit < 1):
+        raise Invalid(f"{name} must be a whole number, 1 or more, or None.", field=name)
 
 
 class Memory:
-    """The whole transcript is stored. The limits decide how much of it `messages` gives back."""
+    """Stores a whole transcript. The limits decide how much `messages` gives back."""
 
     def __init__(
         self,
@@ -40,37 +50,39 @@ class Memory:
         *,
         user_id: str | None = None,
     ) -> None:
-        for name, limit in (("max_messages", max_messages), ("max_tokens", max_tokens)):
-            if limit is not None and (not isinstance(limit, int) or limit < 1):
-                raise Invalid(
-                    f"{name} must be a whole number, 1 or more, or None.", field=name
-                )
-        self.max_messages, self.max_tokens, self.summarize = (
-            max_messages,
-            max_tokens,
-            summarize,
-        )
-        self.system_prompt, self.backend, self.user_id = system_prompt, backend, user_id
-        self.session_id = new_id("ses") if session_id is None else session_id
+        _check_limit("max_messages", max_messages)
+        _check_limit("max_tokens", max_tokens)
+        if session_id is None:
+            session_id = new_id("ses")
+        self.max_messages = max_messages
+        self.max_tokens = max_tokens
+        self.summarize = summarize
+        self.system_prompt = system_prompt
+        self.backend = backend
+        self.session_id = session_id
+        self.user_id = user_id
 
     def add(self, role: str | Message, content: Any = NOT_GIVEN, **fields: Any) -> None:
-        """`add("user", "Hello")`, or a whole chat message as a dict. Text alone is the user's."""
+        """Adds a message: `add("user", "Hello")`, or a whole chat message as a dict.
+
+        Text alone, as in `add("Hello")`, is the user's.
+        """
+        message: Message
         if isinstance(role, dict):
-            message = role | fields
-        elif content is NOT_GIVEN and not fields.get("tool_calls"):
-            message = {"role": "user", "content": role, **fields}
+            message = role
+        elif content is not NOT_GIVEN:
+            message = {"role": role, "content": content}
+        elif fields.get("tool_calls"):
+            message = {"role": role, "content": None}
         else:
-            message = {
-                "role": role,
-                "content": None if content is NOT_GIVEN else content,
-                **fields,
-            }
-        runtime.call("add_messages", self, [message])
+            message = {"role": "user", "content": role}
+        _add_messages(self, [message | fields])
 
     @property
     def messages(self) -> list[Message]:
         return self.get_messages()
 
+    @runtime.with_django
     def get_messages(
         self,
         max_messages: int | None = None,
@@ -78,66 +90,64 @@ class Memory:
         *,
         include_system: bool = True,
     ) -> list[Message]:
-        """Ready for a chat API: the system prompt, the summary if there is one, then the window."""
-        return runtime.call(
-            "read_history", self, max_messages, max_tokens, include_system
+        """Returns the system prompt, any summary and the window, for a chat API."""
+        from memoryhub.integrations.operations import messages
+
+        return messages.read_history(
+            conversation_of(self), max_messages, max_tokens, include_system
         )
 
+    @runtime.with_django
     def search(self, query: str, limit: int = 10) -> list[SearchResult]:
-        """This conversation's messages since it was last cleared, also those outside the window."""
-        return runtime.call("search_conversation", self, query, limit)
+        """Searches the messages since the last `clear`, also outside the window."""
+        from memoryhub.integrations.operations import messages
 
+        return messages.search_conversation(conversation_of(self), query, limit)
+
+    @runtime.with_django
     def clear(self) -> None:
-        """The history starts afresh. The transcript stays, for audit, and so do learned facts."""
-        runtime.call("clear_history", self)
+        """Starts the history afresh. The transcript and learned facts stay."""
+        from memoryhub.integrations.operations import messages
+
+        messages.clear_history(conversation_of(self))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        settings = {name: getattr(self, name) for name in SETTINGS}
+        """Writes the settings, and the messages since the last `clear`, as JSON."""
         document = {
             **FILE_FORMAT,
-            "settings": settings,
-            "messages": runtime.call("since_cleared", self),
+            "settings": {name: getattr(self, name) for name in SAVED_SETTINGS},
+            "messages": _since_cleared(self),
         }
-        Path(path).write_text(
-            json.dumps(document, ensure_ascii=False, indent=1), encoding="utf-8"
-        )
+        text = json.dumps(document, ensure_ascii=False, indent=1)
+        Path(path).write_text(text, encoding="utf-8")
 
     @_OnClassOrInstance
     def load(self: Any, path: str | os.PathLike[str]) -> "Memory":
-        """On a memory, replaces its history with the file's. On the class, makes a new one from the file."""
-        try:
-            document = json.loads(Path(path).read_bytes())
-            document = (
-                {"messages": document} if isinstance(document, list) else document
-            )
-            messages, settings = (
-                list(document["messages"]),
-                dict(document.get("settings", {})),
-            )
-        except (ValueError, KeyError, TypeError) as error:
-            raise Invalid(
-                f"{path} is not a saved memory, nor a JSON list of messages."
-            ) from error
-        memory = self() if isinstance(self, type) else self
-        for name in SETTINGS:
+        """Replaces the history with a file's. On the class, makes a new memory."""
+        messages, settings = _read_file(path)
+        if isinstance(self, type):
+            memory = self()
+        else:
+            memory = self
+        for name in SAVED_SETTINGS:
             setattr(memory, name, getattr(memory, name) or settings.get(name))
-        runtime.call("add_messages", memory, messages, replace=True)
+        _add_messages(memory, messages, replace=True)
         return memory
 
 
 class SQLiteSession(Memory):
-    """A memory in a database file of its own. Opened again, it goes on where it stopped."""
+    """A memory in a database file of its own, which goes on where it stopped."""
 
     def __init__(
         self, path: str | os.PathLike[str], session_id: str = "default", **settings: Any
     ) -> None:
         super().__init__(session_id=session_id, **settings)
         self.path = Path(path).expanduser().resolve()
-        runtime.call("open_database", database=self.path)
+        runtime.open_database(self.path)
 
 
 class RedisSession(Memory):
-    """A memory whose window is kept in Redis. The transcript is in the database, as always."""
+    """A memory whose window is kept in Redis. The transcript is in the database."""
 
     def __init__(
         self,
@@ -149,10 +159,50 @@ class RedisSession(Memory):
         password: str | None = None,
         **settings: Any,
     ) -> None:
-        login = f":{quote(password, safe='')}@" if password else ""
-        address = f"redis://{login}{host or 'localhost'}:{port or 6379}/{db}"
-        super().__init__(
-            session_id=session_id,
-            backend=address if host or port or db or password else "redis",
-            **settings,
-        )
+        login = ""
+        if password:
+            login = f":{quote(password, safe='')}@"
+        if host or port or db or password:
+            backend = f"redis://{login}{host or 'localhost'}:{port or 6379}/{db}"
+        else:
+            backend = "redis"
+        super().__init__(session_id=session_id, backend=backend, **settings)
+
+
+def conversation_of(memory: Memory) -> Conversation:
+    return Conversation(
+        session_id=memory.session_id,
+        user_id=memory.user_id,
+        backend=memory.backend,
+        system_prompt=memory.system_prompt,
+        max_messages=memory.max_messages,
+        max_tokens=memory.max_tokens,
+        summarize=memory.summarize,
+    )
+
+
+@runtime.with_django
+def _add_messages(memory: Memory, added: list[Any], *, replace: bool = False) -> None:
+    from memoryhub.integrations.operations import messages
+
+    messages.add_messages(conversation_of(memory), added, replace=replace)
+
+
+@runtime.with_django
+def _since_cleared(memory: Memory) -> list[Message]:
+    from memoryhub.integrations.operations import messages
+
+    return messages.since_cleared(conversation_of(memory))
+
+
+def _read_file(path: str | os.PathLike[str]) -> tuple[list[Any], Json]:
+    """Returns the messages and the settings that a file holds."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+        if isinstance(document, list):
+            return document, {}
+        return list(document["messages"]), dict(document.get("settings", {}))
+    except (ValueError, KeyError, TypeError) as error:
+        raise Invalid(
+            f"{path} is not a saved memory, nor a JSON list of messages."
+        ) from error

@@ -1,49 +1,58 @@
-"""Sets Django up inside someone else's program, on first use, and without changing that program."""
+"""Sets Django up inside someone else's program, without changing that program."""
 
 import asyncio
 import os
 import threading
 import time
-import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any
+from typing import ParamSpec, TypeVar
 from urllib.parse import quote
 
 from memoryhub.core.errors import Conflict
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 _lock = threading.RLock()
 _is_started = False
+
+
+@contextmanager
+def _restoring_variables(*names: str) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in names}
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+        time.tzset()
 
 
 def _set_up_django(database: Path | None) -> None:
     import django
     from django.conf import settings
 
-    before = {
-        name: os.environ.get(name)
-        for name in ("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "TZ")
-    }
-    os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
-    if database:
-        database.parent.mkdir(parents=True, exist_ok=True)
-        os.environ["DATABASE_URL"] = f"sqlite:///{quote(str(database))}"
-    try:
+    # Django sets TZ to UTC.
+    with _restoring_variables("DJANGO_SETTINGS_MODULE", "DATABASE_URL", "TZ"):
+        os.environ["DJANGO_SETTINGS_MODULE"] = "memoryhub.settings"
+        if database:
+            database.parent.mkdir(parents=True, exist_ok=True)
+            os.environ["DATABASE_URL"] = f"sqlite:///{quote(str(database))}"
+        # Reading a setting loads them all, while the variables above are set.
         _ = settings.INSTALLED_APPS
-        # Django would take over the program's logging, and set its time zone to UTC.
+        # Otherwise Django takes over the program's logging.
         settings.LOGGING_CONFIG = None
         django.setup()
-    finally:
-        for name, value in before.items():
-            _ = (
-                os.environ.pop(name, None)
-                if value is None
-                else os.environ.update({name: value})
-            )
-        time.tzset()
 
 
-def start(database: Path | None = None) -> None:
+def _start(database: Path | None) -> None:
     global _is_started
     from django.conf import settings
 
@@ -52,13 +61,15 @@ def start(database: Path | None = None) -> None:
             _set_up_django(database)
         if not hasattr(settings, "MEMORYHUB_HOME"):
             raise Conflict(
-                "This process runs another Django project. Use MemoryHub's HTTP API from it."
+                "This process runs another Django project. "
+                "Use MemoryHub's HTTP API from it."
             )
         current = str(settings.DATABASES["default"]["NAME"])
         if database and current != str(database):
             raise Conflict(
-                f"A process has one database, and this one already uses {current}. Open {database} before "
-                "anything else, or tell conversations apart with session_id."
+                f"A process has one database, and this one already uses {current}. "
+                f"Open {database} before anything else, or tell conversations apart "
+                "with session_id."
             )
         if not _is_started:
             from memoryhub.server.startup import prepare
@@ -67,30 +78,42 @@ def start(database: Path | None = None) -> None:
             _is_started = True
 
 
-def _call(
-    name: str, database: Path | None, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
-    start(database)
+def _start_and_do(work: Callable[[], Result], database: Path | None) -> Result:
+    _start(database)
     from memoryhub.core.database import release_connection
-    from memoryhub.integrations import operations
 
     try:
-        return getattr(operations, name)(*args, **kwargs)
+        return work()
     finally:
         release_connection()
 
 
-def call(name: str, /, *args: Any, database: Path | None = None, **kwargs: Any) -> Any:
-    """Runs a function of `operations`, which can't be imported before Django is set up."""
+def _is_in_event_loop() -> bool:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return _call(name, database, args, kwargs)
+        return False
+    return True
+
+
+def _run(work: Callable[[], Result], database: Path | None = None) -> Result:
+    if not _is_in_event_loop():
+        return _start_and_do(work, database)
     # Django refuses to block an event loop, and a notebook always has one running.
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(_call, name, database, args, kwargs).result()
+        return pool.submit(_start_and_do, work, database).result()
 
 
-def report(problems: list[str]) -> None:
-    for problem in problems:
-        warnings.warn(f"MemoryHub: {problem}", RuntimeWarning, stacklevel=3)
+def open_database(path: Path) -> None:
+    """Sets Django up on this SQLite file. Refuses if another database is in use."""
+    _run(lambda: None, path)
+
+
+def with_django(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+    """Sets Django up before the function runs, so that it may import `operations`."""
+
+    @wraps(function)
+    def wrapper(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return _run(partial(function, *args, **kwargs))
+
+    return wrapper

@@ -1,21 +1,10 @@
+"""Long-term memories, for a program that stores and searches them itself."""
+
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from memoryhub.integrations import runtime
-
-
-@dataclass(frozen=True)
-class SearchResult:
-    id: str
-    kind: str
-    content: str
-    score: float
-    metadata: dict[str, Any]
-    role: str | None = None
-
-    def __getitem__(self, name: str) -> Any:
-        return vars(self)[name]
+from memoryhub.integrations.values import Json, SearchResult
 
 
 class VectorMemory:
@@ -28,12 +17,11 @@ class VectorMemory:
         *,
         user_id: str | None = None,
     ) -> None:
-        self.embedding_model, self.max_results, self.user_id = (
-            embedding_model,
-            max_results,
-            user_id,
-        )
+        self.embedding_model = embedding_model
+        self.max_results = max_results
+        self.user_id = user_id
 
+    @runtime.with_django
     def store(
         self,
         content: str,
@@ -43,24 +31,33 @@ class VectorMemory:
         user_id: str | None = None,
     ) -> str:
         """Returns the memory's id. The same statement again is the same memory."""
-        fields = {
-            "content": content,
-            "tags": list(tags),
-            **({"metadata": metadata} if metadata else {}),
-        }
-        return runtime.call("remember", self, user_id or self.user_id, fields)
+        from memoryhub.integrations.operations import facts
 
+        fields: Json = {"content": content, "tags": list(tags)}
+        if metadata:
+            fields["metadata"] = metadata
+        return facts.remember(
+            fields,
+            user_id=user_id or self.user_id,
+            embedding_model=self.embedding_model,
+        )
+
+    @runtime.with_django
     def search(
         self, query: str, limit: int | None = None, *, user_id: str | None = None
     ) -> list[SearchResult]:
-        """Best first. Nothing relevant gives an empty list."""
-        return runtime.call(
-            "search_facts",
-            self,
-            user_id or self.user_id,
+        """Returns the relevant memories, best first. There may be none."""
+        from memoryhub.integrations.operations import facts
+
+        return facts.search_facts(
             query,
-            limit or self.max_results,
+            limit=limit or self.max_results,
+            user_id=user_id or self.user_id,
+            embedding_model=self.embedding_model,
         )
 
+    @runtime.with_django
     def delete(self, memory_id: str) -> None:
-        runtime.call("delete_fact", memory_id)
+        from memoryhub.integrations.operations import facts
+
+        facts.delete_fact(memory_id)

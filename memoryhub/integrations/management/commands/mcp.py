@@ -1,3 +1,5 @@
+"""The `mcp` command: runs the MCP server for one user."""
+
 import os
 from argparse import ArgumentParser
 from typing import Any
@@ -10,7 +12,10 @@ from memoryhub.server import commands
 
 
 class Command(commands.Command):
-    help = "Offers remember, recall, forget and history over MCP, on standard input and output."
+    help = (
+        "Offers remember, recall, forget and history over MCP, "
+        "on standard input and output."
+    )
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument(
@@ -26,6 +31,7 @@ class Command(commands.Command):
         )
 
     def handle(self, *args: Any, key: str, user_id: str | None, **options: Any) -> None:
+        # Refuses a bad key now, and not at the first call of a tool.
         actor_for(key)
         if user_id is None:
             raise CommandError(

@@ -1,5 +1,6 @@
 """Takes in the backends, stores and embedding models that a program hands over."""
 
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -14,22 +15,22 @@ from memoryhub.stores.backends import BACKEND_METHODS, NamedBackend, check_backe
 from memoryhub.stores.models import PendingRemoval
 from memoryhub.stores.redis import RedisHistory
 
-_chosen_model: list[str] = []
+_chosen_model: str | None = None
 
 
-def _where(url: str) -> tuple[Any, ...]:
+def _redis_place(url: str) -> tuple[str, int, str]:
+    """The host, port and database number, however the URL spells them."""
     parts = urlsplit(url)
-    return (
-        (parts.hostname or "").replace("127.0.0.1", "localhost"),
-        parts.port or 6379,
-        parts.path.strip("/") or "0",
-    )
+    host = (parts.hostname or "").replace("127.0.0.1", "localhost")
+    return host, parts.port or 6379, parts.path.strip("/") or "0"
 
 
 def _redis_name(url: str) -> str:
-    if _where(url) == _where(settings.REDIS_URL):
+    place = _redis_place(url)
+    if place == _redis_place(settings.REDIS_URL):
         return "redis"
-    name = f"redis-{keyed_digest('redis', str(_where(url)))[:6]}"
+    digest = keyed_digest("redis", str(place))
+    name = f"redis-{digest[:6]}"
     if name not in settings.AGENT_MEMORY_BACKENDS:
         settings.AGENT_MEMORY_BACKENDS[name] = plugins.adopt(name, RedisHistory(url))
     return name
@@ -46,8 +47,20 @@ def _object_name(
     return handed.name
 
 
-def backend_name(backend: Any) -> str:
-    """From a configured name, a Redis URL or an object with the four methods."""
+@lru_cache(maxsize=32)
+def finish_removals(name: str) -> None:
+    """Carries out, once, the deletions that wait for this backend or store.
+
+    A server can't reach one that only this program knows.
+    """
+    removals.drain(PendingRemoval.objects.filter(store=name))
+
+
+def adopt_backend(backend: Any) -> str:
+    """Makes a history backend usable in this process, and returns its name.
+
+    `backend` is a configured name, a Redis URL or an object with the four methods.
+    """
     if backend in (None, False):
         name = ""
     elif not isinstance(backend, str):
@@ -61,17 +74,25 @@ def backend_name(backend: Any) -> str:
     if NamedBackend(name or settings.AGENT_MEMORY_BACKEND).volatile:
         # An erasure must be able to find this process, and have it drop what it holds.
         workers.stay_present("script")
+    finish_removals(name)
     return name
 
 
-def store_name(store: Any) -> str:
+def adopt_store(store: Any) -> str:
+    """Makes a long-term store usable in this process, and returns its name."""
     return _object_name(objects.HandedStore, store, settings.MEMORYHUB_STORES)
 
 
+def _without_owner(model_name: str) -> str:
+    return model_name.rpartition("/")[2]
+
+
 def choose_embedding_model(name: str | None) -> None:
+    """Sets the process's one embedding model. None leaves it as it is."""
+    global _chosen_model
     if name is None:
         return
-    if name.rpartition("/")[2] == settings.DEFAULT_EMBEDDING_MODEL.rpartition("/")[2]:
+    if _without_owner(name) == _without_owner(settings.DEFAULT_EMBEDDING_MODEL):
         name = settings.DEFAULT_EMBEDDING_MODEL
     elif name.startswith("text-embedding-") and not settings.MEMORYHUB_EMBEDDING_URL:
         if not settings.OPENAI_API_KEY:
@@ -80,10 +101,10 @@ def choose_embedding_model(name: str | None) -> None:
             return
         settings.MEMORYHUB_EMBEDDING_URL = settings.OPENAI_BASE_URL
         settings.MEMORYHUB_EMBEDDING_API_KEY = settings.OPENAI_API_KEY
-    if _chosen_model not in ([], [name]):
+    if _chosen_model not in (None, name):
         raise Conflict(
             "A process has one embedding model, and this one already uses "
-            f"{_chosen_model[0]}."
+            f"{_chosen_model}."
         )
-    _chosen_model[:] = [name]
+    _chosen_model = name
     settings.MEMORYHUB_EMBEDDING_MODEL = name

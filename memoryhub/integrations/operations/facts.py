@@ -1,0 +1,48 @@
+"""Stores, searches and deletes long-term memories, for `VectorMemory`."""
+
+from memoryhub.core.errors import Invalid
+from memoryhub.integrations.operations import parts
+from memoryhub.integrations.operations.calls import (
+    DEFAULT_USER,
+    acting,
+    as_json,
+    search_result,
+)
+from memoryhub.integrations.values import Json, SearchResult
+from memoryhub.memories import editing, indexing
+from memoryhub.memories.scopes import find_memory, memories_for
+from memoryhub.providers.embeddings.embedder import embedder
+from memoryhub.recall.search import search
+from memoryhub.text.repair import repair
+
+
+def remember(fields: Json, *, user_id: str | None, embedding_model: str | None) -> str:
+    with acting() as actor:
+        parts.choose_embedding_model(embedding_model)
+        if not isinstance(fields["content"], str):
+            raise Invalid("content must be a string.", field="content")
+        memory, _ = editing.add_memory(
+            actor, user_id=user_id or DEFAULT_USER, **as_json(fields)
+        )
+        return memory.public_id
+
+
+def search_facts(
+    query: str, *, limit: int, user_id: str | None, embedding_model: str | None
+) -> list[SearchResult]:
+    user_id = user_id or DEFAULT_USER
+    with acting() as actor:
+        parts.choose_embedding_model(embedding_model)
+        theirs = memories_for(actor, user_id)
+        if embedder().is_ready():
+            # A script has no background jobs to catch up for it.
+            indexing.embed(theirs.exclude(embedding_model=embedder().label))
+        hits = search(
+            actor, repair(query), user_id=user_id, kinds=["memory"], limit=limit
+        )
+        return [search_result(hit) for hit in hits]
+
+
+def delete_fact(memory_id: str) -> None:
+    with acting() as actor:
+        editing.delete_memory(actor, find_memory(actor, memory_id))

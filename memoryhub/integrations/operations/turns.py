@@ -1,0 +1,129 @@
+"""Runs one chat turn, for `Agent`."""
+
+from collections.abc import Iterator
+
+from memoryhub.accounts.actors import Actor
+from memoryhub.agents import versions
+from memoryhub.agents.models import AgentVersion
+from memoryhub.chat import turn
+from memoryhub.chat.outcome import Outcome, recalled
+from memoryhub.chat.request import ChatRequest
+from memoryhub.conversations import sessions
+from memoryhub.conversations.incoming import parse_message
+from memoryhub.integrations.operations import parts
+from memoryhub.integrations.operations.calls import DEFAULT_USER, acting, as_json
+from memoryhub.integrations.operations.messages import system_messages, window_overrides
+from memoryhub.integrations.values import AgentRun, Json, Reply
+from memoryhub.memories import indexing
+from memoryhub.memories.scopes import memories_for
+
+
+def run_agent(run: AgentRun) -> Reply:
+    store = ""
+    if run.store is not None:
+        store = parts.adopt_store(run.store)
+    with acting() as actor, indexing.using_store(store):
+        parts.choose_embedding_model(run.embedding_model)
+        request = _request(actor, run)
+        outcome = turn.begin(actor, request).complete()
+        if store:
+            parts.finish_removals(store)
+            # A server on the same home may have learned from the message first,
+            # without this store.
+            theirs = memories_for(actor, request.user_id)
+            indexing.copy_to_store(theirs.exclude(stored_in=indexing.store_label()))
+    if run.debug:
+        for line in _trace(outcome):
+            print(f"[memory] {line}")
+    return _reply(outcome)
+
+
+def _request(actor: Actor, run: AgentRun) -> ChatRequest:
+    conversation = run.conversation
+    user_id = str(run.user_id or conversation.user_id or DEFAULT_USER)
+    session_id = _session_id_for(actor, conversation.session_id, user_id)
+    said = [*system_messages(conversation), {"role": "user", "content": run.text}]
+    drafts = [parse_message(actor.project, raw, "text") for raw in as_json(said)]
+    return ChatRequest(
+        drafts=drafts,
+        session_id=session_id,
+        user_id=user_id,
+        agent_name=run.agent_name,
+        version_number=_version_for(actor, run).number,
+        backend=parts.adopt_backend(conversation.backend),
+        model=run.model,
+        overrides=window_overrides(conversation) | run.overrides,
+        wait=True,
+    )
+
+
+def _session_id_for(actor: Actor, session_id: str, user_id: str) -> str:
+    """Gives each further user of one `Agent` a conversation of their own."""
+    known = sessions.look_up(actor, session_id)
+    if known and known.user and known.user.external_id != user_id:
+        return f"{session_id[:150]}-{sessions.user_suffix(user_id)}"
+    return session_id
+
+
+def _version_for(actor: Actor, run: AgentRun) -> AgentVersion:
+    """Finds or makes the version that has the run's instructions.
+
+    For an existing agent it is a draft: a script never changes what customers get.
+    """
+    wanted: Json = {}
+    if run.instructions is not None:
+        wanted["instructions"] = run.instructions
+    agent = versions.agents_in(actor.project).filter(name=run.agent_name).first()
+    if agent is None:
+        return versions.create_agent(actor, name=run.agent_name, **wanted)
+    current = versions.current_version(agent)
+    if run.instructions in (None, current.instructions):
+        return current
+    earlier = agent.versions.filter(**wanted).last()
+    return earlier or versions.change_agent(actor, agent, publish=False, **wanted)
+
+
+def _trace(outcome: Outcome) -> Iterator[str]:
+    """Describes each memory operation of the turn, for `debug=True`."""
+    context = outcome.prompt.context
+    if not context.pk:
+        yield "off: nothing was stored, recalled or learned"
+        return
+    yield f"stored the message in session {outcome.session_id}"
+    yield (
+        f"loaded {len(context.window)} messages of history "
+        f"from the {context.backend} backend"
+    )
+    for item in outcome.prompt.items:
+        if item.dropped:
+            line = f"left out ({item.dropped}) {item.kind}"
+        else:
+            line = f"recalled {item.kind}"
+        if item.score is not None:
+            line += f", score {item.score:.2f}"
+        yield f"{line}: {item.content!r}"
+    for lesson in outcome.lessons:
+        if lesson["memory"]:
+            text = lesson["memory"].content
+        else:
+            text = lesson["text"]
+        if lesson["reason"]:
+            yield f"passed over {text!r}: {lesson['explanation']}"
+        else:
+            yield f"{lesson['outcome']}: {text!r}"
+    yield "stored the reply"
+
+
+def _reply(outcome: Outcome) -> Reply:
+    context = outcome.prompt.context
+    reply = Reply(outcome.reply.text)
+    reply.session_id = outcome.session_id
+    reply.context_id = context.public_id if context.pk else None
+    reply.recalled = [item.content for item in recalled(outcome.prompt.items)]
+    reply.learned = [
+        lesson["memory"].content
+        for lesson in outcome.lessons
+        if lesson["outcome"] == "learned" and lesson["memory"]
+    ]
+    reply.warnings = outcome.warnings
+    return reply
