@@ -4,11 +4,10 @@ It counts and deletes as the dashboard does, in place of Django's own confirmati
 """
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from django.contrib import messages
-from django.contrib.admin import helpers
-from django.core.exceptions import PermissionDenied
+from django.contrib.admin import ModelAdmin, helpers
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -19,45 +18,47 @@ from memoryhub.dashboard.shared.bulk import corrected_facts
 from memoryhub.privacy import tallies
 from memoryhub.privacy.models import Tally
 
-if TYPE_CHECKING:
-    from memoryhub.dashboard.admin.site import RecordAdmin
-
 # What the list's form sent, and must be sent again for the action to be reached.
 SELECTION = ("action", "select_across", helpers.ACTION_CHECKBOX_NAME)
+# The chosen rows of each project, with who this person is there.
 Shares = list[tuple[Actor, QuerySet[Any]]]
 
 
 def _confirm(request: HttpRequest, action: Tally.Action, shares: Shares) -> list[Tally]:
+    """Deletes what was counted. If no count was shown, it counts now."""
     done = []
     is_counted = "counted" in request.POST
     for actor, rows in shares:
         public_id = request.POST.get(f"tally-{actor.project.pk}")
         if not is_counted:
-            public_id = tallies.count(actor, action, rows)[0].public_id
+            tally, _ = tallies.count(actor, action, rows)
+            public_id = tally.public_id
         if public_id:
             done.append(tallies.confirm(actor, action, public_id))
     return done
 
 
 def delete_counted(
-    admin: "RecordAdmin", request: HttpRequest, rows: QuerySet[Any]
+    admin: ModelAdmin, request: HttpRequest, action: Tally.Action, shares: Shares
 ) -> HttpResponse:
-    action = admin.rules.counted_deletion
-    assert action is not None
-    shares = admin.by_project(request, rows)
-    if not all(actor.may(admin.rules.change) for actor, _ in shares):
-        raise PermissionDenied
-    if request.POST.get("post"):
-        try:
-            if done := _confirm(request, action, shares):
-                messages.success(request, tallies.outcome(*done))
-            return redirect(
-                f"admin:{admin.opts.app_label}_{admin.opts.model_name}_changelist"
-            )
-        except Conflict as conflict:
-            messages.error(request, conflict.message)
+    """Shows what would be lost, or deletes it if that was confirmed."""
+    if not request.POST.get("post"):
+        return _confirmation_page(admin, request, action, shares)
+    try:
+        done = _confirm(request, action, shares)
+    except Conflict as conflict:
+        messages.error(request, conflict.message)
+        return _confirmation_page(admin, request, action, shares)
+    if done:
+        messages.success(request, tallies.outcome(*done))
+    return redirect(f"admin:{admin.opts.app_label}_{admin.opts.model_name}_changelist")
 
-    counts, notes = Counter[str](), []
+
+def _confirmation_page(
+    admin: ModelAdmin, request: HttpRequest, action: Tally.Action, shares: Shares
+) -> HttpResponse:
+    counts: Counter[str] = Counter()
+    notes = []
     hidden = [
         (name, value) for name in SELECTION for value in request.POST.getlist(name)
     ]

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
 from django.db.models import Model, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -202,11 +203,20 @@ class RecordAdmin(admin.ModelAdmin):
         stored = self.model._default_manager.get(pk=obj.pk)
         self.rules.edit(self.actor_for(request, stored), stored, form.changes())
 
+    def count_and_delete(
+        self, request: HttpRequest, rows: QuerySet[Any]
+    ) -> HttpResponse:
+        assert self.rules.counted_deletion is not None
+        shares = self.by_project(request, rows)
+        if not all(actor.may(self.rules.change) for actor, _ in shares):
+            raise PermissionDenied
+        return delete_counted(self, request, self.rules.counted_deletion, shares)
+
     def get_actions(self, request: HttpRequest) -> Any:
         actions = super().get_actions(request)
         if self.rules.counted_deletion and "delete_selected" in actions:
             _, name, description = actions["delete_selected"]
-            actions[name] = (delete_counted, name, description)
+            actions[name] = (RecordAdmin.count_and_delete, name, description)
         return actions
 
     def delete_view(
@@ -214,7 +224,7 @@ class RecordAdmin(admin.ModelAdmin):
     ) -> HttpResponse:
         row = self.get_object(request, unquote(object_id))
         if row and self.rules.counted_deletion:
-            return delete_counted(self, request, self.model.objects.filter(pk=row.pk))
+            return self.count_and_delete(request, self.model.objects.filter(pk=row.pk))
         return super().delete_view(request, object_id, extra_context)
 
     def delete_model(self, request: HttpRequest, obj: Any) -> None:

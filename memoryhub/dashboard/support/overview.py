@@ -13,15 +13,13 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Permission
 from memoryhub.conversations.sessions import messages_for, sessions_for
 from memoryhub.core import health
-from memoryhub.dashboard.shared.dialogs import notify
 from memoryhub.dashboard.shared.filters import start_of
-from memoryhub.dashboard.shared.screen import PageRequest, action, link, screen
+from memoryhub.dashboard.shared.screen import PageRequest, link, screen
 from memoryhub.dashboard.support.review import queues
 from memoryhub.memories.scopes import memories_for
 from memoryhub.pipeline.embedding import progress
 from memoryhub.privacy.erasure import UNFINISHED
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.samples.loader import load_samples
 
 DAYS = 30
 CHART_HEIGHT = 100
@@ -104,14 +102,3 @@ def overview(request: PageRequest) -> HttpResponse:
         "is_empty": not sessions_for(actor).exclude(user__is_test=True).exists(),
     }
     return render(request, "support/overview.html", shown)
-
-
-@action(Permission.ADMINISTER)
-def samples(request: PageRequest) -> HttpResponse:
-    project = load_samples(request.actor)
-    notify(
-        request,
-        f"The sample data is in its own project, {project.name}. "
-        "Switch back at the top left.",
-    )
-    return redirect("overview", project.name)

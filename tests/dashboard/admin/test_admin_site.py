@@ -11,11 +11,6 @@ from tests.dashboard.pages import form_in
 IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
 
 
-@pytest.fixture
-def support(signed_in):
-    return signed_in("support")
-
-
 def address(model, page, row=None):
     name = f"admin:{model._meta.app_label}_{model._meta.model_name}_{page}"
     return reverse(name, args=[row.pk] if row else [])

@@ -17,11 +17,6 @@ P = "/p/default"
 
 
 @pytest.fixture
-def admin(signed_in):
-    return signed_in("admin")
-
-
-@pytest.fixture
 def note_form(api, admin):
     api.append("s", user("Hello"), user_id="ann@example.com")
     address = f"{P}/conversations/{Session.objects.get().pk}?user=ann%40example.com"

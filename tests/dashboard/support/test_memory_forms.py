@@ -9,11 +9,6 @@ MEMORIES = "/p/default/memories"
 
 
 @pytest.fixture
-def support(signed_in):
-    return signed_in("support")
-
-
-@pytest.fixture
 def send(support):
     """Fills in a form under /memories, and returns the page that follows."""
 

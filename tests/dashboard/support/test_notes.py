@@ -6,11 +6,6 @@ from tests.dashboard.pages import HTMX, form_in
 
 
 @pytest.fixture
-def support(signed_in):
-    return signed_in("support")
-
-
-@pytest.fixture
 def conversation(api):
     api.append("s", user("Hello"), user("Anyone?"))
     return f"/p/default/conversations/{Session.objects.get().pk}"

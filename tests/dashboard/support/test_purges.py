@@ -14,11 +14,6 @@ from tests.dashboard.pages import form_in
 P = "/p/default"
 
 
-@pytest.fixture
-def support(signed_in):
-    return signed_in("support")
-
-
 def session(name):
     return Session.objects.get(external_id=name)
 

@@ -1,7 +1,6 @@
 import csv
 import io
 
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -19,11 +18,6 @@ HOSTILE = (
     "![i](http://e.example/i.png) [l](javascript:alert(1))"
 )
 P = "/p/default"
-
-
-@pytest.fixture
-def admin(signed_in):
-    return signed_in("admin")
 
 
 def test_users_text_stays_text_on_every_screen(api, actor, admin):

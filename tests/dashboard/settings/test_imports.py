@@ -1,7 +1,6 @@
-"""The preview page, and what the command says in its place."""
+"""The page that previews an import."""
 
 import pytest
-from django.core.management import CommandError, call_command
 
 from memoryhub.conversations.models import Message
 from memoryhub.transfer.imports import uploads
@@ -62,9 +61,3 @@ def test_the_page_says_that_learning_follows_and_how_far_it_is(upload):
     assert "0 of 1 read" in page()
     Message.objects.update(learning=Message.Learning.DONE)
     assert "Learning is done" in page()
-
-
-def test_the_command_names_the_flag_that_would_help(project, tmp_path):
-    (tmp_path / "file").write_text(SPEAKERS)
-    with pytest.raises(CommandError, match="--assistant NAME"):
-        call_command("import_data", tmp_path / "file")

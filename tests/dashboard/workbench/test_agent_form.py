@@ -37,9 +37,14 @@ def test_an_unchanged_save_makes_no_version(api, admin, address, stored, button)
     assert AgentVersion.objects.count() == 2
 
 
-def test_an_unchanged_save_after_a_rollback_makes_no_version(admin, rolled_back):
-    form_in(admin.get(rolled_back), "latest").send()
-    assert "Nothing was changed" in admin.get(rolled_back).text
+def test_an_unchanged_save_after_a_rollback_makes_no_version(api, admin, address):
+    api.patch(AGENT, instructions="Bad {{tone}}", variables={"tone": "rude"})
+    api.chat("Hello")
+    admin.post(f"{address}/publish/1", follow=True)
+
+    form_in(admin.get(address), "latest").send()
+
+    assert "Nothing was changed" in admin.get(address).text
     assert AgentVersion.objects.count() == 2
 
 

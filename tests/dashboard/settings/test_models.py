@@ -7,6 +7,11 @@ MODELS = "/p/default/settings/models"
 NOTHING_LEAVES = "sends no text to any model server"
 
 
+@pytest.fixture
+def private(actor, model_server):
+    return save_connection(actor, name="private", base_url=model_server.url, model="m")
+
+
 def test_a_new_installation_says_that_nothing_leaves(admin):
     assert NOTHING_LEAVES in admin.get(MODELS).text
 
