@@ -2,7 +2,8 @@ FROM python:3.12-slim
 
 RUN useradd --create-home memoryhub && install -d -o memoryhub /data
 COPY . /source
-RUN pip install --no-cache-dir /source && rm -r /source
+RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
+    && rm -r /source
 
 USER memoryhub
 WORKDIR /data
