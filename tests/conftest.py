@@ -1,5 +1,9 @@
+"""Fixtures for every suite. docs/development.md says which one to take."""
+
+import gc
 import os
 import shutil
+from functools import cache
 
 import pytest
 from django.apps import apps
@@ -14,6 +18,7 @@ from memoryhub.accounts.keys import create_key
 from memoryhub.accounts.models import Membership
 from memoryhub.accounts.projects import ensure_project
 from memoryhub.core import health
+from memoryhub.providers.embeddings import local_encoder
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.server.startup import prepare
 from memoryhub.stores import plugins
@@ -43,6 +48,11 @@ def pytest_collection_modifyitems(items):
     items[:] = suites.slow_files_first(wanted)
 
 
+def pytest_collection_finish():
+    # What is loaded by now lasts for the whole run, so none of it is garbage.
+    gc.freeze()
+
+
 def need(found, name):
     """Skips the test if a program is missing. In CI, fails it."""
     if found:
@@ -58,7 +68,21 @@ def _database_access(django_db_blocker):
 
 
 @pytest.fixture(scope="session")
-def _migrated(_database_access):
+def _thrifty_embedding():
+    """Keeps the real model on one thread, and asks it only once for the same texts."""
+    encode_once = cache(local_encoder.OnnxEncoder.encode)
+
+    def encode(encoder, texts):
+        return list(encode_once(encoder, tuple(texts)))
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(local_encoder, "THREADS", 1)
+        patch.setattr(local_encoder.OnnxEncoder, "encode", encode)
+        yield
+
+
+@pytest.fixture(scope="session")
+def _migrated(_database_access, _thrifty_embedding):
     prepare()
     embedder().load()
     assert embedder().state == "ready", (
@@ -86,6 +110,8 @@ def actor(project):
 
 @pytest.fixture
 def api_for(project):
+    """Makes a key, and returns a client that calls this process with it."""
+
     def make(scope="admin", project="default", **options):
         maker = system_actor(ensure_project(project), "test")
         return Api(create_key(maker, name=f"{scope} key", scope=scope, **options))
@@ -100,6 +126,8 @@ def api(api_for):
 
 @pytest.fixture
 def signed_in(project):
+    """Makes a member of staff with some roles, and returns their test client."""
+
     def sign_in(*roles, project="default", name=None):
         person = User.objects.create_user(
             name or "-".join([project, *roles]),
@@ -126,7 +154,9 @@ def model_server():
 
 @pytest.fixture
 def model(model_server, settings):
-    settings.MEMORYHUB_MODEL, settings.OPENAI_BASE_URL = "scripted", model_server.url
+    """Makes the scripted server the default chat model."""
+    settings.MEMORYHUB_MODEL = "scripted"
+    settings.OPENAI_BASE_URL = model_server.url
     return model_server
 
 
@@ -134,16 +164,15 @@ def model(model_server, settings):
 def redis(settings):
     need(services.redis_program(), "Redis")
     with services.Redis() as server:
-        settings.CACHES = settings.CACHES | {
-            "history": settings.CACHES["history"] | {"LOCATION": server.url}
-        }
+        history = settings.CACHES["history"] | {"LOCATION": server.url}
+        settings.CACHES = settings.CACHES | {"history": history}
         yield server
 
 
 @pytest.fixture
-def new_hub(request, tmp_path, _database_access):
-    """Makes real servers. With "first_start" in the test's name, they migrate."""
-    with Hubs(tmp_path, first_start="first_start" in request.node.name) as hubs:
+def new_hub(tmp_path, _database_access):
+    """Makes real servers, which stop when the test ends."""
+    with Hubs(tmp_path) as hubs:
         yield hubs.make
 
 
@@ -161,4 +190,5 @@ def hub(new_hub):
 
 @pytest.fixture
 def remote(hub):
+    """A client for `hub`, with an admin key."""
     return Api(hub.new_key(), hub.url)

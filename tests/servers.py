@@ -1,8 +1,11 @@
 """Real MemoryHub processes for tests, on the database that this run is for."""
 
 import os
+import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from pathlib import Path
 
 import dj_database_url
 from django.db import connections, transaction
@@ -13,21 +16,58 @@ from memoryhub.accounts.keys import create_key
 from memoryhub.accounts.projects import ensure_project
 from scripts import services
 from tests import databases
+from tests.forking import Fork
 
 POSTGRES_URL = os.environ.get("TEST_POSTGRES_URL")
 
 
 class Hub(services.Hub):
-    """Makes keys in the test's own process while it runs, which saves a start-up."""
+    """A hub whose processes are forked, which halves the cost of starting them.
 
-    def new_key(self, scope="admin"):
+    A test of the program itself, or of a variable that a library reads when it is
+    imported, needs the plain `services.Hub`.
+    """
+
+    def spawn(self, *arguments):
+        self.process = self._fork(arguments, self.log, self.log)
+
+    def execute(self, arguments):
+        with tempfile.TemporaryDirectory() as folder:
+            output = Path(folder, "output")
+            errors = Path(folder, "errors")
+            status = self._fork(arguments, output, errors).wait()
+            return subprocess.CompletedProcess(
+                arguments, status, output.read_text(), errors.read_text()
+            )
+
+    def _fork(self, arguments, output, errors):
+        self.log.touch()
+        return Fork(
+            arguments,
+            environment=self.environment,
+            folder=self.log.parent,
+            output=output,
+            errors=errors,
+        )
+
+    def new_key(self, scope="admin", project="default"):
+        """Stores the key directly, once the server has prepared the database."""
         if self.process is None:
             return super().new_key(scope)
+
+        def store_key():
+            actor = system_actor(ensure_project(project), "create_key command")
+            return create_key(actor, name=f"{scope} key", scope=scope)
+
+        return self.in_database(store_key)
+
+    def in_database(self, work):
+        """Calls `work` in this process, in a transaction on the hub's database."""
         # Connections belong to a thread, so the test's own one is left alone.
         with ThreadPoolExecutor(1) as thread:
-            return thread.submit(self._store_key, scope).result()
+            return thread.submit(self._connect_and_call, work).result()
 
-    def _store_key(self, scope):
+    def _connect_and_call(self, work):
         database = dj_database_url.parse(self.database_url)
         if self.database_url.startswith("sqlite"):
             database["OPTIONS"] = {"transaction_mode": "IMMEDIATE", "timeout": 60}
@@ -35,30 +75,32 @@ class Hub(services.Hub):
         connections["default"] = connection
         try:
             with transaction.atomic():
-                actor = system_actor(ensure_project(), "create_key command")
-                return create_key(actor, name=f"{scope} key", scope=scope)
+                return work()
         finally:
             connection.close()
+
+
+class Worker(services.Worker, Hub):
+    """A forked `worker` process."""
 
 
 class Hubs(ExitStack):
     """Makes hubs under one folder. On leaving, stops them and drops their data."""
 
-    def __init__(self, folder, *, first_start=False):
+    def __init__(self, folder):
         super().__init__()
         self.folder = folder
-        self.first_start = first_start
 
     def make(
         self, *arguments, name="hub", start=True, migrated=None, kind=Hub, **settings
     ):
-        """A hub with a new database, unless `settings` name one.
+        """Returns a hub with a new database, unless `settings` name one.
 
         The database is a migrated copy if the hub is started here, and otherwise
         empty. Pass `migrated` to choose.
         """
         if migrated is None:
-            migrated = start and not self.first_start
+            migrated = start
         hub = kind(self.folder / name, *arguments, **settings)
         if "DATABASE_URL" not in settings:
             self._give_database(hub, migrated)

@@ -10,7 +10,7 @@ import httpx
 import pytest
 from packaging.requirements import Requirement
 
-from scripts.services import ROOT
+from scripts.services import ROOT, Hub
 from tests.clients import Api
 
 
@@ -47,7 +47,9 @@ def clone(tmp_path_factory):
 def clone_hub(clone, new_module_hub):
     """Started by `scripts/run`, which first installs the requirements."""
     # PIP_COMPILE: most of what is installed is never imported.
-    hub = new_module_hub(start=False, PYTHON=sys._base_executable, PIP_COMPILE="0")
+    hub = new_module_hub(
+        start=False, kind=Hub, PYTHON=sys._base_executable, PIP_COMPILE="0"
+    )
     hub.program = [str(clone / "scripts/run")]
     hub.spawn("--port", str(hub.port))
     hub.wait_until_ready()
@@ -102,7 +104,7 @@ def test_the_package_declares_every_requirement(installed):
 
 
 def test_the_package_serves_with_its_templates_and_static_files(installed, new_hub):
-    hub = new_hub(start=False)
+    hub = new_hub(start=False, kind=Hub)
     hub.program = [str(installed / "bin/memoryhub")]
     hub.start()
     check_that_it_serves(hub)

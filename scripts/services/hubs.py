@@ -93,18 +93,21 @@ class Hub(Service):
             self.process.wait()
             wait_for(lambda: not is_listening(self.port), "the port to close")
 
-    def run(
-        self, *arguments: Any, check: bool = True
-    ) -> subprocess.CompletedProcess[str]:
-        command = [*self.program, *map(str, arguments)]
-        done = subprocess.run(
-            command,
+    def execute(self, arguments: list[str]) -> subprocess.CompletedProcess[str]:
+        return subprocess.run(
+            [*self.program, *arguments],
             env=self.environment,
             cwd=self.log.parent,
             capture_output=True,
             text=True,
             stdin=subprocess.DEVNULL,
         )
+
+    def run(
+        self, *arguments: Any, check: bool = True
+    ) -> subprocess.CompletedProcess[str]:
+        """Runs a command with this hub's settings, and waits for it."""
+        done = self.execute([str(argument) for argument in arguments])
         if check and done.returncode:
             raise RuntimeError(done.stderr)
         return done

@@ -13,12 +13,13 @@ from schemathesis.specs.openapi.checks import (
     response_schema_conformance,
 )
 
-from scripts.services import free_port, postgres_folder, wait_for
+from scripts.services import Hub, free_port, postgres_folder, wait_for
 from tests.clients import Api, events, user
 from tests.model_server import Answer
 
 
-def test_a_first_start_and_a_clean_stop(hub):
+def test_a_first_start_and_a_clean_stop(new_hub):
+    hub = new_hub(migrated=False, kind=Hub)
     log = hub.log.read_text()
     assert all(
         text in log
@@ -48,7 +49,7 @@ def test_a_first_start_and_a_clean_stop(hub):
 
 @pytest.mark.sqlite
 def test_with_no_network_it_searches_by_keyword_and_catches_up_later(new_hub, tmp_path):
-    hub = new_hub(HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "empty"))
+    hub = new_hub(kind=Hub, HF_HUB_OFFLINE="1", HF_HUB_CACHE=str(tmp_path / "empty"))
     api = Api(hub.new_key(), hub.url)
     api.chat("My puppy is called Rex")
     answer = api.chat("What is my puppy called?")
