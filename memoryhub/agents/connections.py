@@ -14,6 +14,7 @@ from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import decrypt, encrypt
 from memoryhub.core.errors import Conflict, Invalid, ModelFailure, NotFound
+from memoryhub.providers.chat.connect import model_at
 from memoryhub.providers.chat.model import ChatModel
 
 BUILTIN = model_names.BUILTIN
@@ -43,15 +44,15 @@ class UnconnectedModel(ChatModel):
 
 
 def chat_model(connection: ModelConnection) -> ChatModel:
-    return ChatModel(
-        connection.model, connection.base_url, decrypt(connection.encrypted_key)
+    return model_at(
+        connection.base_url, connection.model, decrypt(connection.encrypted_key)
     )
 
 
 def _at_the_servers_address(name: str) -> ChatModel:
-    return ChatModel(
-        name,
+    return model_at(
         settings.OPENAI_BASE_URL,
+        name,
         settings.OPENAI_API_KEY,
         is_capable=not settings.MEMORYHUB_MODEL_IS_LOCAL,
     )

@@ -1,6 +1,5 @@
 """Asks a model for a reply, and runs the memory tools that it calls on the way."""
 
-import re
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -9,29 +8,21 @@ from memoryhub.chat import tools
 from memoryhub.chat.prompt import Prompt
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
-from memoryhub.core.errors import ModelFailure
 from memoryhub.core.warnings import warn
-from memoryhub.providers.chat.model import ChatModel, Completion
+from memoryhub.providers.chat.failures import ToolsRefused
+from memoryhub.providers.chat.model import ChatModel, Completion, Streaming
 
 MOST_TOOL_ROUNDS = 4
 MOST_CALLS_A_ROUND = 20
 TOOLS_REFUSED = "This model's server refused tools, so the reply was made without."
 
 Tool = dict[str, Any]
-Replying = Generator[str, None, Completion]
-
-
-def _is_about_tools(failure: ModelFailure) -> bool:
-    """Says whether the server refused a request because it offered tools."""
-    if failure.code not in ("model_refused", "model_error"):
-        return False
-    # Servers share no code for this, so their own words decide.
-    server_said = str(failure.__cause__ or "")
-    return re.search("tool|function", server_said, re.IGNORECASE) is not None
 
 
 @dataclass
 class ToolLoop:
+    """One reply's rounds with a model: ask, run the memory tools, and ask again."""
+
     request: ChatRequest
     model: ChatModel
     prompt: Prompt
@@ -40,6 +31,7 @@ class ToolLoop:
     stream: bool
     # The model's text from every round so far.
     said: str = ""
+    # The memory tools that the next request offers.
     _offered: list[Tool] = field(default_factory=list)
 
     def run(self) -> Generator[str, None, Completion | None]:
@@ -72,6 +64,7 @@ class ToolLoop:
         return [call for call in calls if call["function"]["name"] in theirs]
 
     def _memory_tools(self) -> list[Tool]:
+        """The tools to offer. One of the caller's takes the place of its namesake."""
         if self.recorder is None or self.recorder.session.user is None:
             return []
         if not self.recorder.version.tools or not self.model.is_capable:
@@ -83,18 +76,18 @@ class ToolLoop:
         ours = tools.definitions()
         return [tool for tool in ours if tool["function"]["name"] not in theirs]
 
-    def _ask(self) -> Replying:
+    def _ask(self) -> Streaming:
         """Asks the model; and again, without memory tools, if those are refused."""
         try:
             return (yield from self._call())
-        except ModelFailure as failure:
-            if not self._offered or not _is_about_tools(failure):
+        except ToolsRefused:
+            if not self._offered:
                 raise
         self._offered = []
         warn(TOOLS_REFUSED)
         return (yield from self._call())
 
-    def _call(self) -> Replying:
+    def _call(self) -> Streaming:
         options = dict(self.request.options)
         temperature = self.prompt.context.agent_version.temperature
         if temperature is not None:

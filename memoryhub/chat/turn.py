@@ -24,7 +24,7 @@ from memoryhub.chat.own_model import learned_refs
 from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
-from memoryhub.chat.tool_loop import Replying, ToolLoop
+from memoryhub.chat.tool_loop import ToolLoop
 from memoryhub.conversations import passages, sessions
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
@@ -35,7 +35,7 @@ from memoryhub.core.warnings import collected, collecting_between_yields, warn
 from memoryhub.learning.learner import explain, learn
 from memoryhub.memories.scopes import Scope
 from memoryhub.pipeline.digest import digest
-from memoryhub.providers.chat.model import ChatModel, Completion
+from memoryhub.providers.chat.model import ChatModel, Completion, Streaming
 
 NO_USER = "There is no user_id, so nothing will be remembered beyond this session."
 NO_ANSWER = "The model called tools without answering, so the built-in responder did."
@@ -184,7 +184,7 @@ class Exchange:
                 self.recorder.store_failure(code)
             raise
 
-    def _reply(self, stream: bool) -> Replying:
+    def _reply(self, stream: bool) -> Streaming:
         if self.model is None:
             return (yield from self._reply_without_model())
         loop = ToolLoop(self.request, self.model, self.prompt, self.recorder, stream)
@@ -195,7 +195,7 @@ class Exchange:
         stand_in = yield from self._reply_without_model()
         return Completion(loop.said + stand_in.text)
 
-    def _reply_without_model(self) -> Replying:
+    def _reply_without_model(self) -> Streaming:
         self.prompt.context.model = BUILTIN
         lessons = self.asked[-1].lessons if self.asked else []
         with self._admitted(len(self.prompt.context.query)):

@@ -1,4 +1,4 @@
-"""Builds the OpenAI SDK's client."""
+"""Builds the OpenAI SDK's client, for chat and embedding servers alike."""
 
 from functools import lru_cache
 from typing import Any

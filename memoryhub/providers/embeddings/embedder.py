@@ -34,6 +34,7 @@ class Embedder:
 
     def __init__(self, name: str, *, remote: bool) -> None:
         self.name = name
+        # One of off, waiting, ready and failed.
         self.state = "off" if name == "none" else "waiting"
         self._remote = remote
         self._encoder: Encoder | None = None
@@ -47,31 +48,41 @@ class Embedder:
         return f"{self.name[-180:]}/{self.width}"
 
     def load(self) -> None:
+        """Loads the model, unless another thread is at it or it has just failed."""
         if self.state in ("off", "ready") or time.monotonic() < self._retry_at:
             return
         if not self._loading.acquire(blocking=False):
             return
         try:
             with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
-                self._encoder = (
-                    RemoteEncoder(self.name) if self._remote else OnnxEncoder(self.name)
-                )
+                self._encoder = self._new_encoder()
                 self.width = len(self._encoder.encode(["ready"])[0])
                 logger.info("The embedding model %s is ready.", self.name)
-            self._settle(attempt)
+            self._record(attempt)
         finally:
             self._loading.release()
 
-    def _settle(self, attempt: health.Attempt) -> None:
-        self.state = "failed" if attempt.failed else "ready"
-        self._retry_at = time.monotonic() + RETRY_SECONDS if attempt.failed else 0
+    def _new_encoder(self) -> Encoder:
+        if self._remote:
+            return RemoteEncoder(self.name)
+        return OnnxEncoder(self.name)
+
+    def _record(self, attempt: health.Attempt) -> None:
+        if attempt.failed:
+            self.state = "failed"
+            self._retry_at = time.monotonic() + RETRY_SECONDS
+        else:
+            self.state = "ready"
+            self._retry_at = 0
 
     def is_ready(self) -> bool:
+        """Loads the model at its first use. Warns if it should be ready and isn't."""
         if self.state == "waiting":
             self.load()
-        if self.state not in ("ready", "off"):
-            cause = "is not available" if self.state == "failed" else "is still loading"
-            warn(f"The {PART} {cause}. {KEYWORDS_ONLY}")
+        if self.state == "failed":
+            warn(f"The {PART} is not available. {KEYWORDS_ONLY}")
+        elif self.state == "waiting":
+            warn(f"The {PART} is still loading. {KEYWORDS_ONLY}")
         return self.state == "ready"
 
     def embed(self, texts: Sequence[str]) -> list[Vector] | None:
@@ -82,12 +93,12 @@ class Embedder:
         if not self.is_ready() or self._encoder is None:
             return None
         with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
-            vectors = np.array(self._encoder.encode(texts), dtype=np.float32).reshape(
-                len(texts), self.width
-            )
-            vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+            encoded = np.array(self._encoder.encode(texts), dtype=np.float32)
+            vectors = encoded.reshape(len(texts), self.width)
+            lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+            vectors /= np.maximum(lengths, 1e-12)
             return list(np.nan_to_num(vectors))
-        self._settle(attempt)
+        self._record(attempt)
         return None
 
     def embed_passages(self, texts: Sequence[str]) -> list[Vector] | None:
@@ -120,6 +131,7 @@ def _embedder(name: str, url: str) -> Embedder:
 
 
 def embedder() -> Embedder:
+    """The process's one embedder for the model that the settings name."""
     return _embedder(
         settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL
     )

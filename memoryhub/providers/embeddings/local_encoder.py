@@ -16,6 +16,8 @@ from memoryhub.core.database import Vector
 from memoryhub.providers.embeddings.progress import download_progress
 
 MAX_TOKENS = 256
+# No more characters than this are tokenized, since the rest would be cut off anyway.
+LONGEST_TEXT = MAX_TOKENS * 16
 THREADS = min(os.cpu_count() or 1, 4)
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
@@ -24,26 +26,17 @@ class OnnxEncoder:
     def __init__(self, name: str) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        import onnxruntime
+        # The model's libraries are imported late, so that they see those settings.
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(_model_file(name, ["tokenizer.json"]))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_TOKENS)
 
-        def session(threads: int) -> Any:
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = threads
-            # Spinning speeds up a run, but between runs it takes cores from requests.
-            options.add_session_config_entry("session.force_spinning_stop", "1")
-            return onnxruntime.InferenceSession(
-                _model_file(name, ONNX_FILES),
-                options,
-                providers=["CPUExecutionProvider"],
-            )
-
+        model_path = _model_file(name, ONNX_FILES)
         # Someone waits for a single text, so all cores share it. Batches give way.
-        self._for_one, self._for_many = session(THREADS), session(1)
+        self._for_one = _inference_session(model_path, THREADS)
+        self._for_many = _inference_session(model_path, 1)
         self._pool = ThreadPoolExecutor(THREADS, "embedding", initializer=_give_way)
         self._inputs = [item.name for item in self._for_one.get_inputs()]
 
@@ -58,17 +51,29 @@ class OnnxEncoder:
         return [by_text[text] for text in texts]
 
     def _encode_one(self, session: Any, text: str) -> Vector:
-        ids = np.array(
-            [self._tokenizer.encode(text[: MAX_TOKENS * 16]).ids], dtype=np.int64
-        )
+        tokens = self._tokenizer.encode(text[:LONGEST_TEXT])
+        ids = np.array([tokens.ids], dtype=np.int64)
         feed = {
             "input_ids": ids,
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        # The sum points where the mean does, and only the direction is kept.
         outputs = session.run(None, {name: feed[name] for name in self._inputs})
-        return outputs[0][0].sum(axis=0)
+        token_vectors = outputs[0][0]
+        # The sum points where the mean does, and only the direction is kept.
+        return token_vectors.sum(axis=0)
+
+
+def _inference_session(model_path: str, threads: int) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    # Spinning speeds up a run, but between runs it takes cores from requests.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return onnxruntime.InferenceSession(
+        model_path, options, providers=["CPUExecutionProvider"]
+    )
 
 
 def _give_way() -> None:
@@ -79,6 +84,7 @@ def _give_way() -> None:
 
 
 def _model_file(name: str, candidates: Sequence[str]) -> str:
+    """The first of these files that the model has, downloaded if need be."""
     if Path(name).is_dir():
         for file in candidates:
             if Path(name, file).exists():
@@ -88,7 +94,8 @@ def _model_file(name: str, candidates: Sequence[str]) -> str:
     from huggingface_hub.errors import RemoteEntryNotFoundError
 
     for file in candidates:
-        if isinstance(cached := try_to_load_from_cache(name, file), str):
+        cached = try_to_load_from_cache(name, file)
+        if isinstance(cached, str):
             return cached
     for file in candidates:
         try:

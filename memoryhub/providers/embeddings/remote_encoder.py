@@ -1,6 +1,7 @@
 """Gets vectors from an OpenAI-compatible embedding server."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 from django.conf import settings
@@ -44,17 +45,19 @@ class RemoteEncoder:
         return [zeros if vector is None else vector for vector in vectors]
 
     def _in_smaller_requests(self, texts: list[str]) -> Sequence[Vector | None]:
-        try:
+        """Halves a refused batch, and shortens a refused text. None is a lost cause."""
+        with suppress(InputRefused):
             return self._request(texts)
-        except InputRefused:
-            if len(texts) > 1:
-                middle = len(texts) // 2
-                first_half = self._in_smaller_requests(texts[:middle])
-                return [*first_half, *self._in_smaller_requests(texts[middle:])]
-            (text,) = texts
-            if len(text) <= SHORTEST_CUT:
-                return [None]
-            return self._in_smaller_requests([text[: len(text) * 2 // 3]])
+        if len(texts) > 1:
+            middle = len(texts) // 2
+            first_half = self._in_smaller_requests(texts[:middle])
+            second_half = self._in_smaller_requests(texts[middle:])
+            return [*first_half, *second_half]
+        (text,) = texts
+        if len(text) <= SHORTEST_CUT:
+            return [None]
+        two_thirds = len(text) * 2 // 3
+        return self._in_smaller_requests([text[:two_thirds]])
 
     def _request(self, texts: list[str]) -> list[Vector]:
         import openai
