@@ -23,29 +23,40 @@ class Permission(StrEnum):
     ADMINISTER = "administer this project"
 
 
-P = Permission
 EVERYTHING = frozenset(Permission)
 ROLE_PERMISSIONS: dict[str, frozenset[Permission]] = {
-    Role.VIEWER: frozenset({P.READ}),
-    Role.SUPPORT: frozenset({P.READ, P.WRITE, P.REVIEW, P.EXPORT, P.REQUEST_ERASURE}),
-    Role.DEVELOPER: frozenset({P.PLAY, P.EDIT_AGENTS}),
+    Role.VIEWER: frozenset({Permission.READ}),
+    Role.SUPPORT: frozenset(
+        {
+            Permission.READ,
+            Permission.WRITE,
+            Permission.REVIEW,
+            Permission.EXPORT,
+            Permission.REQUEST_ERASURE,
+        }
+    ),
+    Role.DEVELOPER: frozenset({Permission.PLAY, Permission.EDIT_AGENTS}),
     Role.ADMIN: EVERYTHING,
 }
 SCOPE_PERMISSIONS: dict[str, frozenset[Permission]] = {
-    ApiKey.Scope.READ: frozenset({P.READ}),
-    ApiKey.Scope.WRITE: frozenset({P.READ, P.WRITE}),
+    ApiKey.Scope.READ: frozenset({Permission.READ}),
+    ApiKey.Scope.WRITE: frozenset({Permission.READ, Permission.WRITE}),
     ApiKey.Scope.ADMIN: EVERYTHING,
 }
 # What the playground adds, for test users only.
-ON_TEST_USERS = frozenset({P.READ, P.WRITE})
+ON_TEST_USERS = frozenset({Permission.READ, Permission.WRITE})
 # Narrows a list to one user by their id, or to several.
 Users = str | QuerySet[EndUser] | None
 
 
 @dataclass(frozen=True)
 class Actor:
+    """A member of staff, a key, a browser token or the system, within one project."""
+
     project: Project
+    # "staff", "key", "token" or "system".
     kind: str
+    # Of the person, the key or the token.
     pk: int | None
     name: str
     permissions: frozenset[Permission]
@@ -54,35 +65,36 @@ class Actor:
 
     @property
     def staff_pk(self) -> int | None:
-        return self.pk if self.kind == "staff" else None
+        if self.kind == "staff":
+            return self.pk
+        return None
 
     def may(self, permission: Permission, user: EndUser | None = None) -> bool:
+        """Whether the actor may do this to that user's data, or else in general."""
         if self.only_user and user != self.only_user:
             return False
-        if permission in self.permissions:
-            return True
-        return user is not None and user.is_test and self.may_for_someone(permission)
+        if user is not None and user.is_test:
+            return self.may_for_someone(permission)
+        return permission in self.permissions
 
     def may_for_someone(self, permission: Permission) -> bool:
-        return permission in self.permissions or (
-            permission in ON_TEST_USERS and P.PLAY in self.permissions
-        )
+        """Whether the actor may do this at all, if only to test users."""
+        if permission in self.permissions:
+            return True
+        return permission in ON_TEST_USERS and Permission.PLAY in self.permissions
 
     def require(self, permission: Permission, user: EndUser | None = None) -> None:
         if not self.may(permission, user):
             raise self.refusal(permission)
 
     def refusal(self, permission: Permission) -> Forbidden:
+        """The error for a missing permission, which says how to get it."""
         if self.only_user:
             return Forbidden(
                 "A browser token may only chat and read history, as its own user."
             )
         if self.kind == "key":
-            scope = next(
-                scope
-                for scope, granted in SCOPE_PERMISSIONS.items()
-                if permission in granted
-            )
+            scope = _narrowest_scope_with(permission)
             return Forbidden(
                 f"This key may not {permission}. Use a key with the {scope} scope."
             )
@@ -92,25 +104,34 @@ class Actor:
         )
 
     def visible(self, *, via: str = "", user: str = "user__", of: Users = None) -> Q:
-        """The rows that this actor may read.
+        """A filter for the rows that this actor may read.
 
-        `via` leads to a row with a project and a user, and `user` from there to that
-        user. `of` narrows the rows to those of some users.
+        `via` and `user` are prefixes of lookups. `via` leads to a row that has a
+        project and a user, such as "session__" from a message, and `user` leads from
+        there to the user. `of` narrows the rows to those of some users.
         """
         if of is not None:
-            # The project is checked on the users: on the rows, SQLite would walk all.
-            named = (
-                EndUser.objects.filter(external_id=of) if isinstance(of, str) else of
-            )
-            return Q(**{f"{via}{user}in": named.filter(self.visible(user=""))})
+            if isinstance(of, str):
+                of = EndUser.objects.filter(external_id=of)
+            # The project is checked on the users. If it were checked on the rows,
+            # SQLite would walk all of the project's.
+            visible_users = of.filter(self.visible(user=""))
+            return Q(**{f"{via}{user}in": visible_users})
         in_project = Q(**{f"{via}project": self.project})
         if self.only_user:
             return in_project & Q(**{f"{via}{user}pk": self.only_user.pk})
-        if P.READ in self.permissions:
+        if Permission.READ in self.permissions:
             return in_project
-        if not self.may_for_someone(P.READ):
-            raise self.refusal(P.READ)
+        if not self.may_for_someone(Permission.READ):
+            raise self.refusal(Permission.READ)
         return in_project & Q(**{f"{via}{user}is_test": True})
+
+
+def _narrowest_scope_with(permission: Permission) -> str:
+    for scope, granted in SCOPE_PERMISSIONS.items():
+        if permission in granted:
+            return scope
+    return ApiKey.Scope.ADMIN
 
 
 def key_actor(key: ApiKey) -> Actor:
@@ -118,12 +139,15 @@ def key_actor(key: ApiKey) -> Actor:
 
 
 def system_actor(project: Project, name: str) -> Actor:
-    """A command or a job. Whoever runs one already holds the database."""
+    """The actor for a command or a job, which may do everything.
+
+    Whoever can run one has access to the database anyway.
+    """
     return Actor(project, "system", None, name, EVERYTHING)
 
 
 def staff_actors(staff: User) -> list[Actor]:
-    """One for each of this person's projects. A superuser administers them all."""
+    """An actor for each of this person's projects. A superuser administers them all."""
     if staff.is_superuser:
         projects = Project.objects.order_by("pk")
         return [_staff_actor(staff, project, [Role.ADMIN]) for project in projects]

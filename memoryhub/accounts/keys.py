@@ -13,6 +13,9 @@ from memoryhub.core.crypto import token_digest
 from memoryhub.core.errors import Invalid
 from memoryhub.core.prepared import Prepared
 
+# Coarse on purpose: a write for every request would slow reads.
+LAST_USE_PRECISION = timedelta(minutes=1)
+
 
 def _check_name(name: str) -> str:
     if not name.strip() or len(name) > 100 or not name.isprintable():
@@ -33,6 +36,7 @@ def _check_rate(rate_limit: int | None) -> int | None:
 def create_key(
     actor: Actor, *, name: str, scope: str = "write", rate_limit: int | None = None
 ) -> str:
+    """Creates a key and returns its secret, which can't be read again."""
     actor.require(Permission.ADMINISTER)
     if scope not in ApiKey.Scope.values:
         raise Invalid(
@@ -73,11 +77,11 @@ _key_with = Prepared(
 
 
 def find_key(token: str) -> ApiKey | None:
+    """The key with this secret, if there is one. Notes that it was used."""
     key = _key_with.first(token_digest(token))
+    if key is None:
+        return None
     now = timezone.now()
-    # Coarse on purpose: a write for every request would slow reads.
-    if key and (
-        key.last_used_at is None or now - key.last_used_at > timedelta(minutes=1)
-    ):
+    if key.last_used_at is None or now - key.last_used_at > LAST_USE_PRECISION:
         ApiKey.objects.filter(pk=key.pk).update(last_used_at=now)
     return key

@@ -20,7 +20,11 @@ LockedOwner = LockedUser | LockedProject
 
 
 def lock_user(user_pk: int, *, even_if_erasing: bool = False) -> LockedUser:
-    """Holds the user. Work in flight is refused here, so it can't outlive an erasure."""
+    """Locks the user's row, and returns the user as stored now.
+
+    Raises `Gone` if they are erased or being erased, so that work which began earlier
+    can't store anything afterwards.
+    """
     assert connection.in_atomic_block, "A lock needs a transaction."
     try:
         user = EndUser.objects.select_for_update(no_key=True).get(pk=user_pk)
@@ -32,13 +36,12 @@ def lock_user(user_pk: int, *, even_if_erasing: bool = False) -> LockedUser:
 
 
 def lock_owner(project_pk: int, user_pk: int | None) -> LockedOwner:
-    """Holds the user, or the project if there is none. It works during an erasure."""
+    """Locks the user, even during an erasure, or the project if there is no user."""
     if user_pk is not None:
         return lock_user(user_pk, even_if_erasing=True)
     assert connection.in_atomic_block, "A lock needs a transaction."
-    return LockedProject(
-        Project.objects.select_for_update(no_key=True).get(pk=project_pk)
-    )
+    project = Project.objects.select_for_update(no_key=True).get(pk=project_pk)
+    return LockedProject(project)
 
 
 def covers(owner: LockedOwner, user_pk: int | None) -> bool:

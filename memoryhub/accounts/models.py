@@ -1,3 +1,5 @@
+"""Projects, their staff and keys, and the users who talk to agents."""
+
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Lower
@@ -19,8 +21,11 @@ class Installation(models.Model):
 
 
 class Project(models.Model):
+    """Keeps its users, agents and keys apart from those of every other project."""
+
     name = models.SlugField(max_length=60, unique=True)
     masking_rules = models.JSONField(default=list, blank=True)
+    # How long each kind of data is kept. Empty means for good.
     transcript_days = models.PositiveIntegerField(null=True, blank=True)
     memory_days = models.PositiveIntegerField(null=True, blank=True)
     audit_days = models.PositiveIntegerField(null=True, blank=True)
@@ -38,6 +43,8 @@ class Role(models.TextChoices):
 
 
 class Membership(models.Model):
+    """The roles that one member of staff has in one project."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     staff = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships"
@@ -92,6 +99,7 @@ class ApiKey(models.Model):
     name = models.CharField(max_length=100)
     scope = models.CharField(max_length=10, choices=Scope, default=Scope.WRITE)
     digest = models.CharField(max_length=64, unique=True)
+    # The first characters of the secret, by which people recognise the key.
     hint = models.CharField(max_length=10)
     rate_limit = models.PositiveIntegerField("requests a minute", null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -120,8 +128,9 @@ class EndUser(OwnedRecord):
         "self", models.CASCADE, null=True, blank=True, related_name="copies"
     )
     erasing = models.BooleanField(default=False)
-    # Tell each process's cached search index what to reload: newer passages, or all.
+    # When this rises, each process's cached search index loads the newer passages.
     index_stamp = models.BigIntegerField(default=0)
+    # When this changes, the whole index is loaded again.
     index_epoch = models.BigIntegerField(default=new_epoch)
     created_at = models.DateTimeField(default=timezone.now)
 

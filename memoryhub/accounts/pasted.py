@@ -14,13 +14,22 @@ ADDRESS = re.compile(
 SEPARATORS = re.compile(r"""[\s,;<>()\[\]"“”„«»]+""")
 
 
+def _address_of_link(link: re.Match[str]) -> str:
+    # The space makes the address start a word.
+    return " " + unquote(link[1], errors="ignore")
+
+
 def _unwrapped(text: str) -> str:
-    text = LABEL.sub("", INVISIBLE.sub("", text).strip())
-    return MAILTO.sub(lambda link: f" {unquote(link[1], errors='ignore')}", text)
+    """The text without invisible characters, a label such as "From:", or "mailto:"."""
+    visible = INVISIBLE.sub("", text).strip()
+    unlabelled = LABEL.sub("", visible)
+    return MAILTO.sub(_address_of_link, unlabelled)
 
 
 def addresses_in(text: str) -> list[str]:
-    return list(dict.fromkeys(ADDRESS.findall(_unwrapped(text))))
+    """The e-mail addresses in the text, in order and each once."""
+    addresses = ADDRESS.findall(_unwrapped(text))
+    return list(dict.fromkeys(addresses))
 
 
 def words_in(text: str) -> list[str]:

@@ -14,7 +14,7 @@ DEFAULT_PROJECT = "default"
 
 @transaction.atomic
 def create_project(name: str) -> Project:
-    """Refuses a name that is taken, in any case."""
+    """Creates a project. Refuses a name that differs from another only by its case."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
         raise Invalid(
             "A project's name is 1 to 60 letters, digits, hyphens or underscores.",
@@ -48,6 +48,7 @@ def _lock_names() -> None:
 
 
 def check_secret() -> None:
+    """Refuses any secret but the one that this database was first used with."""
     fingerprint = keyed_digest("installation", "")
     installation, _ = Installation.objects.get_or_create(
         pk=1, defaults={"secret_fingerprint": fingerprint}

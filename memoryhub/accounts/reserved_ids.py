@@ -13,11 +13,12 @@ def is_reserved(user_id: str) -> bool:
 
 
 def reserved_id(name: str) -> str:
-    """The id of the test user with this name. A reserved id is its own.
+    """The id of the test user with this name. A reserved id is returned as it is.
 
     It doesn't depend on the secret, so it holds wherever an export is restored.
     """
     if is_reserved(name):
         return name
     digest = hashlib.sha256(name.encode()).hexdigest()
-    return f"mh_test_{slugify(name)[:40]}_{digest[:12]}"
+    slug = slugify(name)[:40]
+    return f"mh_test_{slug}_{digest[:12]}"

@@ -12,10 +12,13 @@ from memoryhub.core.errors import Invalid
 
 def staff_of(project: Project) -> QuerySet[User]:
     """A project's members and the superusers, each with their `memberships_here`."""
-    members = Q(pk__in=project.memberships.values("staff"))
-    here = Prefetch("memberships", project.memberships.all(), "memberships_here")
-    people = User.objects.filter(members | Q(is_superuser=True, is_active=True))
-    return people.prefetch_related(here)
+    is_member = Q(pk__in=project.memberships.values("staff"))
+    is_superuser = Q(is_superuser=True, is_active=True)
+    memberships_here = Prefetch(
+        "memberships", project.memberships.all(), to_attr="memberships_here"
+    )
+    people = User.objects.filter(is_member | is_superuser)
+    return people.prefetch_related(memberships_here)
 
 
 def admins_of(project: Project) -> QuerySet[User]:
@@ -26,6 +29,7 @@ def admins_of(project: Project) -> QuerySet[User]:
 
 
 def check_roles(roles: Iterable[str]) -> list[str]:
+    """Refuses unknown roles, and returns the others once each, in the usual order."""
     chosen = set(roles)
     if not chosen <= set(Role.values):
         raise Invalid(f"Roles are: {', '.join(Role.values)}.", field="roles")

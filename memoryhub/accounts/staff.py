@@ -37,6 +37,7 @@ SPENT = (
 
 
 def _issue(purpose: Purpose, **fields: Any) -> str:
+    """Stores a new link, and returns the token for its address."""
     token = secrets.token_urlsafe(32)
     AccessLink.objects.filter(expires_at__lt=timezone.now()).delete()
     AccessLink.objects.create(
@@ -49,11 +50,15 @@ def _issue(purpose: Purpose, **fields: Any) -> str:
 
 
 def has_owner() -> bool:
+    """Whether the installation has its first admin, who is a superuser."""
     return User.objects.filter(is_superuser=True, is_active=True).exists()
 
 
 def login_token(username: str | None = None) -> str:
-    """A link for the named person, else the first admin, else to create that admin."""
+    """The token of a link that signs in the named person, or else the first admin.
+
+    If there is no first admin yet, the link creates one.
+    """
     people = User.objects.filter(is_active=True).order_by("pk")
     if username is None:
         person = people.filter(is_superuser=True).first()
@@ -71,6 +76,7 @@ def login_token(username: str | None = None) -> str:
 
 @transaction.atomic
 def invite(actor: Actor, *, roles: Iterable[str]) -> str:
+    """Returns the token of a link by which one person joins with these roles."""
     lock_as_admin(actor)
     checked = check_roles(roles)
     if not checked:
@@ -82,7 +88,7 @@ def invite(actor: Actor, *, roles: Iterable[str]) -> str:
 
 
 def open_invitations(project: Project) -> QuerySet[AccessLink]:
-    """Those that would work now: unexpired, and from someone who may still invite."""
+    """The invitations that are unexpired, and from someone who may still invite."""
     return project.invitations.filter(
         Q(made_by=None) | Q(made_by__in=admins_of(project)),
         expires_at__gt=timezone.now(),
@@ -114,6 +120,7 @@ def find_link(token: str) -> AccessLink:
 
 
 def _spend(link: AccessLink) -> None:
+    """Deletes the link. Of two people who use it at once, one is refused."""
     if link.project:
         lock_staff(link.project)
     if not _works(link):
@@ -134,9 +141,12 @@ def redeem(link: AccessLink, staff: User) -> Project | None:
     if link.purpose == Purpose.SIGN_IN:
         return None
     if link.project:
-        project, roles = link.project, link.roles
+        project = link.project
+        roles = link.roles
     else:
-        project, roles = ensure_project(), [Role.ADMIN.value]
+        # The first admin joins the default project.
+        project = ensure_project()
+        roles = [Role.ADMIN.value]
     add_roles(project, staff, roles)
     newcomer = Actor(project, "staff", staff.pk, staff.username, frozenset())
     inviter = link.made_by.username if link.made_by else ""

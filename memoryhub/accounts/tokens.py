@@ -19,39 +19,40 @@ PREFIX = "mh_browser_"
 def issue_token(
     actor: Actor, *, user_id: str, agent_name: str, seconds: int
 ) -> tuple[str, BrowserToken]:
-    """The actor is a key. Revoking that key ends its tokens too."""
+    """Creates a token for one user and agent, and returns its secret and its row.
+
+    The actor must be a key. Revoking that key ends its tokens too.
+    """
     actor.require(Permission.WRITE)
     assert actor.kind == "key"
     assert actor.pk is not None
     token = PREFIX + secrets.token_hex(24)
-    return token, BrowserToken.objects.create(
+    user = lock_user(ensure_user(actor, user_id).pk)
+    row = BrowserToken.objects.create(
         digest=token_digest(token),
-        user=lock_user(ensure_user(actor, user_id).pk),
+        user=user,
         key_id=actor.pk,
         agent_name=agent_name,
         expires_at=timezone.now() + timedelta(seconds=seconds),
     )
+    return token, row
 
 
 def find_token(token: str) -> BrowserToken | None:
+    """The token with this secret, unless it has expired or its user is being erased."""
     live = BrowserToken.objects.filter(
-        expires_at__gt=timezone.now(), user__erasing=False
+        digest=token_digest(token), expires_at__gt=timezone.now(), user__erasing=False
     )
-    return (
-        live.select_related("user", "key__project")
-        .filter(digest=token_digest(token))
-        .first()
-    )
+    return live.select_related("user", "key__project").first()
 
 
 def token_actor(token: BrowserToken) -> Actor:
-    permissions = frozenset({Permission.READ, Permission.WRITE})
     return Actor(
-        token.key.project,
-        "token",
-        token.pk,
-        token.key.name,
-        permissions,
+        project=token.key.project,
+        kind="token",
+        pk=token.pk,
+        name=token.key.name,
+        permissions=frozenset({Permission.READ, Permission.WRITE}),
         only_user=token.user,
     )
 

@@ -1,4 +1,4 @@
-"""The people who talk to agents."""
+"""Finds, creates and edits users: the people who talk to agents."""
 
 from typing import Any
 
@@ -32,6 +32,7 @@ def users_for(actor: Actor) -> QuerySet[EndUser]:
 
 
 def find_user(actor: Actor, user_id: str) -> EndUser | None:
+    """The user with this id, if there is one whom the actor may read."""
     if not actor.may_for_someone(Permission.READ):
         raise actor.refusal(Permission.READ)
     user = _user_called.first(actor.project.pk, user_id)
@@ -42,17 +43,18 @@ def find_user(actor: Actor, user_id: str) -> EndUser | None:
 
 def _with_id_or_address(actor: Actor, text: str) -> QuerySet[EndUser]:
     in_project = EndUser.objects.filter(project=actor.project).values("pk")
-    by_address = in_project.alias(address=Lower("email")).filter(
-        address=Lower(Value(text))
-    )
+    with_address = in_project.alias(address=Lower("email"))
+    by_address = with_address.filter(address=Lower(Value(text)))
+    by_id = in_project.filter(external_id=text)
     # A union, so that each half takes its own index.
-    return users_for(actor).filter(
-        pk__in=by_address.union(in_project.filter(external_id=text))
-    )
+    return users_for(actor).filter(pk__in=by_address.union(by_id))
 
 
 def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
-    """Users with this id or e-mail address, or else with an address pasted in it."""
+    """Users whose id or e-mail address is this text.
+
+    If there are none, the owners of any address in it, as in `Ann <ann@example.com>`.
+    """
     exact = _with_id_or_address(actor, text)
     addresses = pasted.addresses_in(text)
     if not addresses or len(text) > LONGEST_SEARCH or exact.exists():
@@ -66,15 +68,15 @@ def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
 def users_meant(
     actor: Actor, text: str, *, with_tests: bool = False
 ) -> QuerySet[EndUser]:
-    """Whom a filter means: the users called so, or else those with this whole name.
+    """The users that a filter box means: `users_called`, or else those of this name.
 
     A test user's name may be a real user's id, so it counts only `with_tests`.
     """
     called = users_called(actor, text)
-    name = any_spelling(" ".join(pasted.words_in(text)))
-    if not name or len(text) > LONGEST_SEARCH or called.exists():
+    name_pattern = any_spelling(" ".join(pasted.words_in(text)))
+    if not name_pattern or len(text) > LONGEST_SEARCH or called.exists():
         return called
-    named = users_for(actor).filter(name__regex=f"^{name}$")
+    named = users_for(actor).filter(name__regex=f"^{name_pattern}$")
     if with_tests:
         return named
     return named.filter(is_test=False)
@@ -89,8 +91,9 @@ def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
     users = users_for(actor)
     if len(text) > LONGEST_SEARCH:
         return users.none()
+    words = pasted.words_in(text) or [text]
     has_every_word = Q()
-    for word in set(pasted.words_in(text) or [text]):
+    for word in set(words):
         has_every_word &= Q(profile__regex=any_spelling(word))
     called = Q(pk__in=users_called(actor, text).values("pk"))
     profile = Concat("external_id", Value("\n"), "name", Value("\n"), "email")
@@ -129,7 +132,8 @@ def ensure_user(actor: Actor, user_id: str, *, is_test: bool = False) -> EndUser
         name = user_id
         user_id = reserved_id(name)
     user = _user_called.first(actor.project.pk, user_id)
-    # Staff name a test user from the playground. Anyone else means a real person.
+    # Staff may mean the test user who has this id, from the playground. Any other
+    # caller means a real person.
     if user and _has_typed_id(user) and actor.kind != "staff":
         make_way(actor.project, user_id)
         user = None

@@ -13,6 +13,8 @@ from memoryhub.core.logs import request_id
 
 
 class Acting(Protocol):
+    """What the log needs of an `Actor`, whose package lies above this one."""
+
     @property
     def project(self) -> Any: ...
     @property
@@ -24,11 +26,14 @@ class Acting(Protocol):
 
 
 class Subject(Protocol):
+    """What the log needs of an `EndUser`."""
+
     @property
     def external_id(self) -> str: ...
 
 
 def subject_digest(project_pk: int, user_id: str) -> str:
+    """What the log stores in place of a user's id, so that it can outlive them."""
     return keyed_digest("subject", f"{project_pk}:{user_id}")
 
 
@@ -45,13 +50,16 @@ def record(
 ) -> None:
     """Writes what an actor did to `target`, which belongs to `user`.
 
-    `shown` are the users whose rows a list displayed. Beside a target, that list gets
-    an entry of its own. `details` takes counts and names of fields, never users' text.
+    Where only the user's digest is known, give it as `subject`. `shown` are the users
+    whose rows a list displayed. If there is a target too, that list gets an entry of
+    its own. `counts` and `details` take numbers and names of fields, never users' text.
     """
     project_pk = actor.project.pk
     if user:
         subject = subject_digest(project_pk, user.external_id)
-    listed = {subject_digest(project_pk, one.external_id) for one in shown if one}
+    listed = {
+        subject_digest(project_pk, person.external_id) for person in shown if person
+    }
     write = partial(
         AuditEntry.objects.create,
         project_pk=project_pk,
@@ -77,6 +85,7 @@ def record(
 
 def about(project_pk: int, user_ids: Iterable[str]) -> Q:
     """Matches these users' trail: entries on their records, and lists that had them."""
+    # Matches nothing, where an empty Q would match everything.
     trail = Q(pk__in=[])
     for user_id in user_ids:
         trail |= _about_subject(subject_digest(project_pk, user_id))
@@ -84,7 +93,8 @@ def about(project_pk: int, user_ids: Iterable[str]) -> Q:
 
 
 def _about_subject(digest: str) -> Q:
-    # Older entries name a record, and also the other users in the list beside it.
+    # An older entry may have both a target and `also_shown`. It is about its subject
+    # alone, so `also_shown` counts only without a target.
     return Q(subject=digest) | Q(target="", also_shown__has_item=digest)
 
 
@@ -98,7 +108,10 @@ def entries(
     since: datetime | None = None,
     until: datetime | None = None,
 ) -> QuerySet[AuditEntry]:
-    """A project's entries. `action` is a name such as memory.edit, or half of one."""
+    """A project's entries, narrowed by the filters that are given.
+
+    `action` is a whole name such as "memory.edit", or a half: "memory" or "edit".
+    """
     found = AuditEntry.objects.filter(project_pk=project_pk)
     if user_id:
         found = found.filter(about(project_pk, [user_id]))

@@ -1,3 +1,5 @@
+"""The audit log's table, whose rows can be added and can expire, but never change."""
+
 from typing import Any, NoReturn
 
 from django.db import models
@@ -19,11 +21,16 @@ class AuditEntries(models.QuerySet["AuditEntry"]):
         raise AppendOnly
 
     def expire(self) -> int:
-        return super().delete()[0]
+        """Deletes these entries and returns their number. For retention only."""
+        deleted, _ = super().delete()
+        return deleted
 
 
 class AuditEntry(models.Model):
-    """Has no foreign keys, because it outlives everything that it mentions."""
+    """One thing that someone did.
+
+    It has no foreign keys, because it outlives everything that it mentions.
+    """
 
     project_pk = models.BigIntegerField()
     created_at = models.DateTimeField(default=timezone.now)

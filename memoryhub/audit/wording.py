@@ -32,6 +32,7 @@ PLURALS = {"memory": "memories"}
 
 
 def action_of(entry: AuditEntry) -> str:
+    """The entry's action as a phrase, such as "Edited memory" for "memory.edit"."""
     if entry.action in ACTIONS:
         return ACTIONS[entry.action]
     thing, _, verb = entry.action.rpartition(".")
@@ -52,7 +53,10 @@ def _words(value: Any) -> str:
 
 
 def details_of(entry: AuditEntry) -> str:
-    """Such as "status: active → muted, version: 2". Counts of zero are left out."""
+    """The details as a line, such as "status: active → muted, version: 2".
+
+    Empty values and counts of zero are left out.
+    """
     details = dict(entry.details)
     parts = []
     status = details.get("status")
@@ -62,9 +66,11 @@ def details_of(entry: AuditEntry) -> str:
     if "roles" in details:
         roles = _words(details.pop("roles"))
         if "previous_roles" in details:
-            roles = f"{_words(details.pop('previous_roles'))} → {roles}"
+            previous_roles = _words(details.pop("previous_roles"))
+            roles = f"{previous_roles} → {roles}"
         parts.append(f"roles: {roles}")
     for name, value in details.items():
         if value:
-            parts.append(f"{name.replace('_', ' ')}: {_words(value)}")
+            label = name.replace("_", " ")
+            parts.append(f"{label}: {_words(value)}")
     return ", ".join(parts)
