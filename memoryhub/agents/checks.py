@@ -30,8 +30,10 @@ def check_agent_name(name: str) -> None:
 
 
 def check_settings(values: dict[str, Any]) -> None:
+    """Refuses values that a version can't have. Settings that are left out pass."""
     for name, (least, most) in RANGES.items():
-        if values.get(name) is not None and not least <= values[name] <= most:
+        value = values.get(name)
+        if value is not None and not least <= value <= most:
             raise Invalid(f"{name} must be between {least:,} and {most:,}.", field=name)
     check_backend_name(values.get("backend", ""))
     limits.check_size(
@@ -54,7 +56,7 @@ def check_model(project_pk: int, name: str) -> None:
 
 
 def ttl_warning(ttl: int | None) -> str:
-    """Warns of a lifetime that was probably given in milliseconds."""
+    """A warning if the lifetime was probably given in milliseconds, or else ""."""
     if ttl is None or ttl < 60_000 or ttl % 1000 != 0:
         return ""
     # An hour in milliseconds is already 41 days in seconds, but whole days up to a year

@@ -10,6 +10,7 @@ from django.db import transaction
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import Project
 from memoryhub.agents import model_names
+from memoryhub.agents.model_names import BUILTIN
 from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import decrypt, encrypt
@@ -17,7 +18,6 @@ from memoryhub.core.errors import Conflict, Invalid, ModelFailure, NotFound
 from memoryhub.providers.chat.connect import model_at
 from memoryhub.providers.chat.model import ChatModel
 
-BUILTIN = model_names.BUILTIN
 BUILTIN_LABEL = "Built-in responder, no language model"
 
 
@@ -78,7 +78,9 @@ def choose_model(project_pk: int, name: str = "") -> ChatModel | None:
     saved = ModelConnection.objects.filter(project_id=project_pk)
     if not name:
         default = saved.filter(is_default=True).first()
-        return chat_model(default) if default else installation_model()
+        if default is None:
+            return installation_model()
+        return chat_model(default)
     connection = saved.filter(name=name).first()
     if connection:
         return chat_model(connection)
@@ -91,7 +93,9 @@ def choose_model(project_pk: int, name: str = "") -> ChatModel | None:
 def model_for(version: AgentVersion) -> ChatModel | None:
     """The agent's model, if it can be trusted with background work."""
     model = choose_model(version.agent.project_id, version.model)
-    return model if model and model.is_capable else None
+    if model is None or not model.is_capable:
+        return None
+    return model
 
 
 def model_choices(project: Project, current: str = "") -> list[tuple[str, str]]:
@@ -111,18 +115,20 @@ def model_choices(project: Project, current: str = "") -> list[tuple[str, str]]:
     return list(choices.items())
 
 
-def _check_address(base_url: str) -> str:
+def _is_usable_address(base_url: str) -> bool:
     try:
         parts = urlsplit(base_url)
-        usable = (
-            parts.scheme in ("http", "https")
-            and parts.hostname
-            and parts.port != 0
-            and not parts.username
-        )
+        port = parts.port
     except ValueError:
-        usable = False
-    if not usable:
+        return False
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        return False
+    return port != 0 and not parts.username
+
+
+def _check_address(base_url: str) -> str:
+    """Refuses an unusable address, and returns any other as it is stored."""
+    if not _is_usable_address(base_url):
         raise Invalid(
             "The address must be an http:// or https:// URL with no password in it.",
             field="base_url",
@@ -132,7 +138,11 @@ def _check_address(base_url: str) -> str:
 
 
 def _locked(actor: Actor, connection: ModelConnection) -> ModelConnection:
-    """Publishing takes this lock too, so no version goes live as its model goes."""
+    """Locks the connection, and reads it again.
+
+    Publishing takes this lock too, so no version is published while its model is being
+    removed.
+    """
     rows = actor.project.connections.select_for_update()
     current = rows.filter(pk=connection.pk).first()
     if current is None:
@@ -141,6 +151,7 @@ def _locked(actor: Actor, connection: ModelConnection) -> ModelConnection:
 
 
 def _give_up_name(connection: ModelConnection) -> None:
+    """Retires the connection's name. Refuses if a published version uses it."""
     agents = connection.project.agents.filter(published__model=connection.name)
     agent = agents.first()
     if agent:

@@ -20,6 +20,7 @@ from memoryhub.providers.chat.model import ChatModel
 class Destination:
     sender: str
     receiver: str
+    # Whether the text leaves the server.
     leaves: bool
 
 

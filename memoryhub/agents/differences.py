@@ -1,4 +1,4 @@
-"""Compares settings by what they do. Line endings and empty defaults do nothing."""
+"""Compares settings, ignoring line endings and empty defaults, which have no effect."""
 
 from typing import Any
 
@@ -24,5 +24,6 @@ def changed_settings(before: dict[str, Any], after: dict[str, Any]) -> dict[str,
 
 def changed_variables(before: dict[str, str], after: dict[str, str]) -> list[str]:
     """The names whose default was added, changed or removed."""
-    old, new = _in_effect(before), _in_effect(after)
+    old = _in_effect(before)
+    new = _in_effect(after)
     return sorted(name for name in old | new if old.get(name) != new.get(name))

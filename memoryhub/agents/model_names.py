@@ -32,7 +32,10 @@ MISSPELLING_SIMILARITY = 0.8
 
 
 def server_has_address() -> bool:
-    """Whether the operator chose OPENAI_BASE_URL. A key chooses its default."""
+    """Whether the operator chose an address for models.
+
+    They did if they set OPENAI_BASE_URL, or set OPENAI_API_KEY for its default value.
+    """
     is_default = PRESETS["openai"].base_url == settings.OPENAI_BASE_URL
     return bool(settings.OPENAI_API_KEY) or not is_default
 
@@ -54,9 +57,9 @@ def retire(project_pk: int, name: str) -> None:
 
 def settle_unrecorded(project_pk: int) -> None:
     """Fills in `names_connection` for versions from before it was recorded."""
-    unrecorded = AgentVersion.objects.filter(
-        agent__project=project_pk, names_connection=None
-    ).exclude(model__in=("", BUILTIN))
+    in_project = AgentVersion.objects.filter(agent__project=project_pk)
+    naming_a_model = in_project.exclude(model__in=("", BUILTIN))
+    unrecorded = naming_a_model.filter(names_connection=None)
     connected = _connection_names(project_pk)
     for name in set(unrecorded.values_list("model", flat=True)):
         versions = unrecorded.filter(model=name)
@@ -72,9 +75,8 @@ def settle_unrecorded(project_pk: int) -> None:
 def _was_connection(project_pk: int, name: str) -> bool:
     if RemovedConnection.objects.filter(project=project_pk, name=name).exists():
         return True
-    recorded = versions_naming(project_pk, name).values_list(
-        "names_connection", flat=True
-    )
+    versions = versions_naming(project_pk, name)
+    recorded = versions.values_list("names_connection", flat=True)
     verdicts = set(recorded.distinct())
     if None in verdicts:
         settle_unrecorded(project_pk)
@@ -89,7 +91,7 @@ def is_or_was_connection(project_pk: int, name: str) -> bool:
 
 
 def _looks_like(name: str, other: str) -> bool:
-    # Other digits make another model, as llama3.1 is beside llama3.2.
+    # Names with different digits are different models, such as llama3.1 and llama3.2.
     if re.findall(r"\d", name) != re.findall(r"\d", other):
         return False
     matcher = SequenceMatcher(None, name.casefold().strip(), other.casefold())

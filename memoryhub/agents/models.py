@@ -1,3 +1,5 @@
+"""Agents, their versions, and the connections through which they reach a model."""
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
@@ -53,6 +55,8 @@ class RemovedConnection(models.Model):
 
 
 class Agent(models.Model):
+    """A name with numbered versions of its settings, of which one is published."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="agents")
     name = models.CharField(max_length=100)
     published = models.ForeignKey(
@@ -76,7 +80,10 @@ class Agent(models.Model):
 
 
 class AgentVersion(models.Model):
-    """An agent's settings, which never change. Empty ones are the installation's."""
+    """An agent's settings, which never change once saved.
+
+    An empty setting, such as `model` or `backend`, means the default.
+    """
 
     class Extractor(models.TextChoices):
         AUTO = "auto", "The agent's model, if it has one"
@@ -122,4 +129,5 @@ class AgentVersion(models.Model):
 
     @property
     def window(self) -> int:
+        """How many messages of a session the prompt may hold."""
         return self.max_messages or settings.AGENT_MEMORY_WINDOW

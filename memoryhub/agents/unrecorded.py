@@ -22,10 +22,11 @@ def _entries(project_pk: int, *actions: str) -> list[AuditEntry]:
 def _as_logged(
     project_pk: int, versions: Iterable[AgentVersion]
 ) -> dict[tuple[str, int], AgentVersion]:
-    """The versions, by the target and the number that the log calls them.
+    """The versions, keyed as the log knows them: by its target and their number.
 
-    A restored entry holds another installation's id, so the agent is recognised by the
-    entry that was written just after the version.
+    In a restored entry, the target holds the agent's id in another installation. So
+    each version's target is taken from the first entry that made a version of that
+    number, at or after the time when this one was created.
     """
     makings = _entries(project_pk, *MAKING_A_VERSION)
     found = {}
@@ -59,12 +60,14 @@ def may_have_named_a_connection(project_pk: int, versions: list[AgentVersion]) -
     """Whether a connection may have lost the name that these versions share.
 
     The log says when a connection was removed or edited, but not what it was called.
-    None could lose its name while a published version used it, which clears the names
-    that were live at each such time.
+    A connection can't lose its name while a published version uses it. So the answer
+    is no if one of these versions was published at each of those times.
     """
     first_named = min(version.created_at for version in versions)
     if not _log_reaches_back_to(project_pk, first_named):
-        return not any(version.agent.published_id == version.pk for version in versions)
+        # With no log to ask, only a name that is live now is known to be safe.
+        is_live = any(version.agent.published_id == version.pk for version in versions)
+        return not is_live
     logged = _as_logged(project_pk, versions)
     connections_seen = set()
     is_live_on_agent = {}

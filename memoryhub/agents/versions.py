@@ -12,6 +12,7 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import Project
 from memoryhub.agents import checks, model_names
+from memoryhub.agents.checks import VARIABLE_NAME
 from memoryhub.agents.differences import changed_settings
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.audit import log as audit
@@ -19,7 +20,7 @@ from memoryhub.core.errors import Conflict, NotFound
 from memoryhub.core.prepared import Prepared
 
 DEFAULT_AGENT = "assistant"
-VARIABLE_NAME = checks.VARIABLE_NAME
+# Such as {{first_name}}, in an agent's instructions.
 PLACEHOLDER = re.compile(rf"\{{\{{\s*({VARIABLE_NAME})\s*\}}\}}")
 NOT_SETTINGS = (
     "id",
@@ -44,14 +45,13 @@ class State(StrEnum):
 
 
 def ensure_default_agent(project: Project) -> None:
-    if not project.agents.filter(name=DEFAULT_AGENT).exists():
-        with transaction.atomic():
-            agent, created = Agent.objects.get_or_create(
-                project=project, name=DEFAULT_AGENT
-            )
-            if created:
-                agent.published = AgentVersion.objects.create(agent=agent, number=1)
-                agent.save()
+    if project.agents.filter(name=DEFAULT_AGENT).exists():
+        return
+    with transaction.atomic():
+        agent, created = project.agents.get_or_create(name=DEFAULT_AGENT)
+        if created:
+            agent.published = AgentVersion.objects.create(agent=agent, number=1)
+            agent.save()
 
 
 def agents_in(project: Project) -> QuerySet[Agent]:
@@ -67,9 +67,11 @@ _agent_named = Prepared(
 
 
 def find_agent(project: Project, name: str | None = None) -> Agent:
+    """The agent of that name. With no name, the default agent."""
     name = name or DEFAULT_AGENT
     agent = _agent_named.first(project.pk, name)
     if agent is None:
+        # This creates the default agent, if the project doesn't have it yet.
         agent = agents_in(project).filter(name=name).first()
     if agent is None:
         raise NotFound(
@@ -122,12 +124,16 @@ def draft_or_published(agent: Agent) -> AgentVersion:
 
 
 def with_versions(agents: QuerySet[Agent]) -> QuerySet[Agent]:
-    """Gives each agent `newest`, a list of its latest version, and `ever_published`."""
-    newest = AgentVersion.objects.order_by("-number")[:1]
+    """Adds two attributes to each agent, for a list that shows drafts.
+
+    `newest` is a list that holds only its latest version. `ever_published` is the
+    highest number that has ever been published, or 0.
+    """
+    latest_only = AgentVersion.objects.order_by("-number")[:1]
+    newest = Prefetch("versions", latest_only, to_attr="newest")
     once_published = Q(versions__published_at__isnull=False)
-    return agents.prefetch_related(
-        Prefetch("versions", newest, to_attr="newest")
-    ).annotate(ever_published=Max("versions__number", filter=once_published, default=0))
+    ever_published = Max("versions__number", filter=once_published, default=0)
+    return agents.prefetch_related(newest).annotate(ever_published=ever_published)
 
 
 def working_version(agent: Agent) -> AgentVersion:
@@ -189,6 +195,7 @@ def _add_version(
 def create_agent(
     actor: Actor, *, name: str, publish: bool = True, **values: Any
 ) -> AgentVersion:
+    """Creates an agent with these settings, and returns its first version."""
     actor.require(Permission.EDIT_AGENTS)
     checks.check_agent_name(name)
     checks.check_settings(values)
@@ -233,18 +240,18 @@ def change_version(
     publish: bool,
     expected_version: int | None = None,
 ) -> AgentVersion:
-    """Makes a version from `base` and the changes. If nothing changes, it is `base`."""
+    """Makes a version from `base` and the changes. Returns `base` if none differ."""
     agent = _locked(actor, base.agent)
     if expected_version is not None:
         _expected(agent, expected_version)
-    settings = settings_of(base)
-    changed = changed_settings(settings, changes)
+    base_settings = settings_of(base)
+    changed = changed_settings(base_settings, changes)
     checks.check_settings(changed)
     checks.check_model(actor.project.pk, changed.get("model", ""))
     version = base
     if changed:
         number = latest_version(agent).number + 1
-        version = _add_version(actor, agent, number, settings | changed)
+        version = _add_version(actor, agent, number, base_settings | changed)
         audit.record(
             actor, "agent.edit", f"agent:{agent.pk}", version=number, fields=[*changed]
         )
@@ -262,10 +269,11 @@ def change_agent(
     expected_version: int | None = None,
     **changes: Any,
 ) -> AgentVersion:
-    """Changes the expected version, or else the one that the caller must mean.
+    """Chooses the version that the changes build on, and calls `change_version`.
 
-    A change that is published builds on the published version, so that no draft goes
-    live unasked. Any other call continues, or publishes, the newest draft.
+    That is `expected_version`, if given. Otherwise changes that are published at once
+    build on the published version, so that no draft goes live unasked, and any other
+    call continues or publishes the newest draft.
     """
     agent = _locked(actor, agent)
     if expected_version is not None:

@@ -12,7 +12,10 @@ BACKEND_METHODS = ("get", "set", "delete", "list")
 
 
 class NamedBackend(HistoryBackend):
-    """One face for built-in and users' classes, synchronous or not."""
+    """The backend that has this name in the settings.
+
+    It calls built-in classes and users' own alike, whether or not they are `async`.
+    """
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -37,7 +40,9 @@ class NamedBackend(HistoryBackend):
         return sorted(plugins.call(plugins.instance(self.path).list, prefix))
 
     def expire(self, key: str, seconds: int) -> None:
-        if expire := getattr(plugins.instance(self.path), "expire", None):
+        # A backend needn't have this method.
+        expire = getattr(plugins.instance(self.path), "expire", None)
+        if expire:
             plugins.call(expire, key, seconds)
 
 
@@ -46,10 +51,10 @@ def backend_names() -> list[str]:
 
 
 def backend_choices() -> list[tuple[str, str]]:
-    return [
-        ("", f"Default ({settings.AGENT_MEMORY_BACKEND})"),
-        *((name, name) for name in backend_names()),
-    ]
+    choices = [("", f"Default ({settings.AGENT_MEMORY_BACKEND})")]
+    for name in backend_names():
+        choices.append((name, name))
+    return choices
 
 
 def check_backend_name(name: str) -> str:
@@ -62,10 +67,10 @@ def check_backend_name(name: str) -> str:
 
 def choose_backend(*preferences: str) -> NamedBackend:
     """The first preference that is configured, or the default."""
-    configured = (
-        name for name in preferences if name in settings.AGENT_MEMORY_BACKENDS
-    )
-    return NamedBackend(next(configured, settings.AGENT_MEMORY_BACKEND))
+    for name in preferences:
+        if name in settings.AGENT_MEMORY_BACKENDS:
+            return NamedBackend(name)
+    return NamedBackend(settings.AGENT_MEMORY_BACKEND)
 
 
 def history_key(project_name: str, session_id: str) -> str:

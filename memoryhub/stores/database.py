@@ -8,6 +8,7 @@ from memoryhub.core.prepared import Prepared, planned_cursor
 from memoryhub.stores.contracts import HistoryBackend
 from memoryhub.stores.models import StoredHistory
 
+# Named here, because inside the class `list` is the method.
 Messages = list[dict[str, Any]]
 Keys = list[str]
 
@@ -32,8 +33,5 @@ class DatabaseHistory(HistoryBackend):
         StoredHistory.objects.filter(key=key).delete()
 
     def list(self, prefix: str) -> Keys:
-        return list(
-            StoredHistory.objects.filter(key__has_prefix=prefix).values_list(
-                "key", flat=True
-            )
-        )
+        entries = StoredHistory.objects.filter(key__has_prefix=prefix)
+        return list(entries.values_list("key", flat=True))

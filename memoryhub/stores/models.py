@@ -1,3 +1,5 @@
+"""Stored histories, and the bookkeeping for copies that lie outside the database."""
+
 from django.db import models
 
 

@@ -1,8 +1,12 @@
 """Backends and stores that a program hands over as objects, and what each one holds.
 
 An object has no name that outlasts its process, and two of one class may keep their
-entries in different places. So each copy is recorded, and counts as removed only when
-its own object deleted it, or one that is shown to reach the same place.
+entries in different places. So each copy is recorded as a `HeldCopy`, and counts as
+removed only when its own object deleted it, or one that is shown to reach the same
+place.
+
+The objects of one class are a "family". Its first is named `python-Class`, and later
+ones `python-Class~2` and so on.
 """
 
 import inspect
@@ -32,15 +36,17 @@ _naming = threading.Lock()
 
 def is_object(name: str) -> bool:
     """Whether this names a program's object, and not a class in the settings."""
-    path = settings.AGENT_MEMORY_BACKENDS.get(name) or settings.MEMORYHUB_STORES.get(
-        name
-    )
-    return name.startswith(PREFIX) and not DOTTED_PATH.fullmatch(path or "")
+    if not name.startswith(PREFIX):
+        return False
+    backend_path = settings.AGENT_MEMORY_BACKENDS.get(name)
+    store_path = settings.MEMORYHUB_STORES.get(name)
+    return not DOTTED_PATH.fullmatch(backend_path or store_path or "")
 
 
 def family_of(name: str) -> str:
     """The name that all objects of one class share: `python-Class`."""
-    return name.partition("~")[0][:FAMILY_LENGTH]
+    without_number, _, _ = name.partition("~")
+    return without_number[:FAMILY_LENGTH]
 
 
 def result_field(result: Any, name: str) -> Any:
@@ -69,9 +75,11 @@ def _place_of(given: Any) -> str:
     except ValueError:
         return ""
     for name in arguments:
-        setup[name] = attributes.get(name, NotImplemented)
-        if not isinstance(setup[name], str | PurePath | int | float | None):
+        if name not in attributes:
             return ""
+        if not isinstance(attributes[name], str | PurePath | int | float | None):
+            return ""
+        setup[name] = attributes[name]
     return keyed_digest("place", repr(sorted(setup.items())))
 
 
@@ -92,14 +100,20 @@ class Handed:
         return getattr(self.given, attribute)
 
     def holds(self, key: str) -> bool:
+        """Whether the object is seen to have this entry now."""
         raise NotImplementedError
 
     def note_copy(self, key: str) -> None:
-        """Call before the write, so that a crash can't leave an unrecorded copy."""
+        """Records that the object is about to be given this entry.
+
+        It comes before the write, so that a crash can't leave an unrecorded copy.
+        """
         copies = _copies(self.kind, self.family, key)
         holders = set(copies.values_list("holder", flat=True))
+        if self.token in holders:
+            return
         # If it has the entry already, an earlier object's record covers this place.
-        if self.token in holders or (holders and self.holds(key)):
+        if holders and self.holds(key):
             return
         HeldCopy.objects.create(
             kind=self.kind,
@@ -110,25 +124,33 @@ class Handed:
         )
 
     def delete(self, key: str) -> None:
+        """Deletes the entry, and the records of the copies that went with it."""
         copies = _copies(self.kind, self.family, key)
         own = copies.filter(holder=self.token)
+        # It has an entry that only other objects were given, so it shares a place.
         shares_a_copy = not own.exists() and copies.exists() and self.holds(key)
         plugins.call(self.given.delete, key)
         own.delete()
-        twins = {twin.token: twin for twin in _alive(self.kind, self.family)}
-        of_the_ended = copies.exclude(holder__in=twins)
-        if self.place and of_the_ended.filter(place=self.place).delete()[0]:
-            return
+
+        alive = {handed.token: handed for handed in _alive(self.kind, self.family)}
+        of_ended_objects = copies.exclude(holder__in=alive)
+        if self.place:
+            # An ended object that was set up like this one kept its copy here.
+            forgotten, _ = of_ended_objects.filter(place=self.place).delete()
+            if forgotten:
+                return
         if not shares_a_copy:
             return
-        # One record described the copy that has just gone: an emptied twin's, if any.
-        of_emptied_twins = [
+        # One record described the copy that has just gone. It is that of a live object
+        # which no longer has the entry, or else that of an ended one.
+        of_emptied_objects = [
             copy
-            for copy in copies.filter(holder__in=twins)
-            if not twins[copy.holder].holds(key)
+            for copy in copies.filter(holder__in=alive)
+            if not alive[copy.holder].holds(key)
         ]
-        for copy in [*of_emptied_twins, *of_the_ended][:1]:
-            copy.delete()
+        candidates = [*of_emptied_objects, *of_ended_objects]
+        if candidates:
+            candidates[0].delete()
 
 
 class HandedBackend(Handed):
@@ -150,7 +172,10 @@ class HandedStore(Handed):
         return self.given.save(content, metadata)
 
     def holds(self, key: str) -> bool:
-        """A store can only be searched: for nothing, or failing that for a word."""
+        """Looks for the entry by searching, since a store has no look-up by id.
+
+        It tries the empty query, and then a word, for stores that need one.
+        """
         for query in ("", "memory"):
             # A store that won't say is not known to hold it, and the removal waits.
             with suppress(Exception):
@@ -165,6 +190,7 @@ def _copies(kind: str, family: str, key: str) -> QuerySet[HeldCopy]:
 
 
 def _alive(kind: str, family: str) -> Iterator[Handed]:
+    """The stand-ins for this process's objects of one family."""
     for found in plugins.loaded():
         if isinstance(found, Handed) and (found.kind, found.family) == (kind, family):
             yield found
@@ -174,11 +200,13 @@ def hand_over(wrapper: type[Handed], given: Any) -> tuple[Handed, bool]:
     """The object's stand-in, and whether the object is new to this process."""
     family = family_of(PREFIX + type(given).__name__)
     with _naming:
-        twins = list(_alive(wrapper.kind, family))
-        for twin in twins:
-            if twin.given is given:
-                return twin, False
-        name = f"{family}~{len(twins) + 1}" if twins else family
+        earlier = list(_alive(wrapper.kind, family))
+        for handed in earlier:
+            if handed.given is given:
+                return handed, False
+        name = family
+        if earlier:
+            name = f"{family}~{len(earlier) + 1}"
         return wrapper(given, name), True
 
 

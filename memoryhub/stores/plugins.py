@@ -9,6 +9,7 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
+# By dotted path, or by the made-up path that `adopt` gives.
 _instances: dict[str, Any] = {}
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
@@ -16,10 +17,11 @@ ASYNC_TIMEOUT = 30
 
 
 def adopt(name: str, ready_made: Any) -> str:
-    """Returns what stands for a dotted path to this object."""
+    """Registers an existing object, and returns a made-up path to it for `instance`."""
+    path = f"<{name}>"
     with _lock:
-        _instances[f"<{name}>"] = ready_made
-    return f"<{name}>"
+        _instances[path] = ready_made
+    return path
 
 
 def loaded() -> list[Any]:
@@ -27,8 +29,12 @@ def loaded() -> list[Any]:
 
 
 def load_class(path: str, *, setting: str, methods: Iterable[str]) -> Any:
+    """The class at this path, or its instance if it has one, checked for `methods`."""
     try:
-        found = _instances[path] if path in _instances else import_string(path)
+        if path in _instances:
+            found = _instances[path]
+        else:
+            found = import_string(path)
     except ImportError as error:
         raise ImproperlyConfigured(
             f"{setting} names {path}, which can't be imported: {error}"
@@ -46,6 +52,7 @@ def check_methods(found: Any, origin: str, methods: Iterable[str]) -> None:
 
 
 def instance(path: str) -> Any:
+    """This process's one instance of the class at this path."""
     with _lock:
         if path not in _instances:
             _instances[path] = import_string(path)()
@@ -58,20 +65,21 @@ def _event_loop() -> asyncio.AbstractEventLoop:
     with _lock:
         if _loop is None:
             _loop = asyncio.new_event_loop()
-            threading.Thread(
+            thread = threading.Thread(
                 target=_loop.run_forever, name="async-stores", daemon=True
-            ).start()
+            )
+            thread.start()
         return _loop
 
 
-async def _bounded(result: Awaitable[Any]) -> Any:
+async def _with_timeout(result: Awaitable[Any]) -> Any:
     return await asyncio.wait_for(result, ASYNC_TIMEOUT)
 
 
 def call(method: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Calls a method, and waits for its result if it is `async`."""
     result = method(*args, **kwargs)
-    if inspect.isawaitable(result):
-        return asyncio.run_coroutine_threadsafe(
-            _bounded(result), _event_loop()
-        ).result()
-    return result
+    if not inspect.isawaitable(result):
+        return result
+    future = asyncio.run_coroutine_threadsafe(_with_timeout(result), _event_loop())
+    return future.result()

@@ -1,9 +1,8 @@
-"""Which server processes are alive. It matters for what they hold in memory."""
+"""Tracks which server processes are alive, since each may hold histories in memory."""
 
 import os
 import secrets
 import socket
-from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
@@ -11,31 +10,39 @@ from django.utils import timezone
 
 from memoryhub.stores.models import LiveProcess
 
+# A process that hasn't announced itself for this long has ended.
 SILENCE = timedelta(minutes=2)
-_start = secrets.token_hex(8)
+_random_part = secrets.token_hex(8)
 
 
 def process_token() -> str:
     # A forked child shares the module's state, but not its parent's pid.
-    return f"{_start}-{os.getpid()}"
+    return f"{_random_part}-{os.getpid()}"
 
 
 def announce(role: str) -> None:
-    here = {
-        "host": socket.gethostname(),
-        "pid": os.getpid(),
-        "role": role,
-        "seen_at": timezone.now(),
-    }
+    """Records that this process is alive now."""
+    token = process_token()
+    place = {"host": socket.gethostname(), "pid": os.getpid()}
     # A container's server has the same pid at every start.
-    LiveProcess.objects.filter(host=here["host"], pid=os.getpid()).exclude(
-        token=process_token()
-    ).delete()
-    LiveProcess.objects.update_or_create(token=process_token(), defaults=here)
+    LiveProcess.objects.filter(**place).exclude(token=token).delete()
+    LiveProcess.objects.update_or_create(
+        token=token, defaults={**place, "role": role, "seen_at": timezone.now()}
+    )
 
 
 def withdraw() -> None:
     LiveProcess.objects.filter(token=process_token()).delete()
+
+
+def _is_zombie(pid: int) -> bool:
+    try:
+        stat = Path(f"/proc/{pid}/stat").read_text()
+    except OSError:
+        return False
+    # The state follows the program's name, which is in brackets.
+    _, _, after_name = stat.rpartition(") ")
+    return after_name.startswith("Z")
 
 
 def _has_ended(process: LiveProcess) -> bool:
@@ -44,24 +51,26 @@ def _has_ended(process: LiveProcess) -> bool:
     if process.host != socket.gethostname() or os.name != "posix":
         return False
     try:
+        # Signal 0 only asks whether the process exists.
         os.kill(process.pid, 0)
-    except OSError as error:
-        return isinstance(error, ProcessLookupError)
+    except ProcessLookupError:
+        return True
+    except OSError:
+        return False
     # In a container with no init, a killed process stays behind as a zombie.
-    with suppress(OSError):
-        return (
-            Path(f"/proc/{process.pid}/stat")
-            .read_text()
-            .rpartition(") ")[2]
-            .startswith("Z")
-        )
-    return False
+    return _is_zombie(process.pid)
 
 
 def other_processes(role: str = "") -> set[str]:
-    others = list(
-        LiveProcess.objects.exclude(token=process_token()).filter(role__startswith=role)
-    )
-    if ended := [process.pk for process in others if _has_ended(process)]:
+    """The tokens of the other live processes. Deletes the rows of those that ended."""
+    in_role = LiveProcess.objects.filter(role__startswith=role)
+    alive = set()
+    ended = []
+    for process in in_role.exclude(token=process_token()):
+        if _has_ended(process):
+            ended.append(process.pk)
+        else:
+            alive.add(process.token)
+    if ended:
         LiveProcess.objects.filter(pk__in=ended).delete()
-    return {process.token for process in others if process.pk not in ended}
+    return alive

@@ -5,6 +5,7 @@ from typing import Any
 
 from memoryhub.stores.contracts import HistoryBackend
 
+# Named here, because inside the class `list` is the method.
 Messages = list[dict[str, Any]]
 Keys = list[str]
 

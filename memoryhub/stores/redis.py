@@ -9,21 +9,29 @@ from django_redis.cache import RedisCache
 
 from memoryhub.stores.contracts import HistoryBackend
 
+# Named here, because inside the class `list` is the method.
 Messages = list[dict[str, Any]]
 Keys = list[str]
 
+GLOB_CHARACTER = re.compile(r"[*?\[\]\\]")
+
 
 def plain_key(key: str, prefix: str, version: int) -> str:
+    """The history cache's KEY_FUNCTION: keys reach Redis with nothing added."""
     return key
 
 
 class RedisHistory(HistoryBackend):
+    """Keeps histories in the Redis of the settings, or in the one at `url`."""
+
     def __init__(self, url: str | None = None) -> None:
-        self._elsewhere = RedisCache(url, settings.CACHES["history"]) if url else None
+        self._own_cache = None
+        if url:
+            self._own_cache = RedisCache(url, settings.CACHES["history"])
 
     @property
     def _cache(self) -> Any:
-        return self._elsewhere or caches["history"]
+        return self._own_cache or caches["history"]
 
     def get(self, key: str) -> Messages | None:
         return self._cache.get(key)
@@ -35,15 +43,11 @@ class RedisHistory(HistoryBackend):
         self._cache.delete(key)
 
     def list(self, prefix: str) -> Keys:
-        pattern = re.sub(r"([*?\[\]\\])", r"\\\1", prefix) + "*"
-        return list(
-            {
-                key.decode()
-                for key in self._cache.client.get_client().scan_iter(
-                    pattern, count=1000
-                )
-            }
-        )
+        escaped_prefix = GLOB_CHARACTER.sub(r"\\\g<0>", prefix)
+        client = self._cache.client.get_client()
+        # A scan may return a key more than once.
+        keys = set(client.scan_iter(f"{escaped_prefix}*", count=1000))
+        return [key.decode() for key in keys]
 
     def expire(self, key: str, seconds: int) -> None:
         self._cache.expire(key, seconds)

@@ -16,6 +16,7 @@ LATER = "What was deleted will be removed from it when it returns."
 
 
 def part_name(kind: str, store: str) -> str:
+    """What the health report calls this backend or store."""
     if kind == Kind.HISTORY:
         return f"{store} history backend"
     return f"{store} long-term store"
@@ -33,7 +34,9 @@ def schedule(
 
     Call it in the transaction that deletes the record, so that a crash can't lose it.
     """
-    stores = {objects.family_of(store) if objects.is_object(store) else store}
+    if objects.is_object(store):
+        store = objects.family_of(store)
+    stores = {store}
     if kind == Kind.MEMORY:
         # A memory names only the last store that it was copied to.
         stores |= objects.families_holding(kind, key)
@@ -41,13 +44,12 @@ def schedule(
         removal = PendingRemoval.objects.create(
             kind=kind, store=name, key=key, user_pk=user_pk, holder=holder
         )
-        transaction.on_commit(
-            partial(drain, PendingRemoval.objects.filter(pk=removal.pk))
-        )
+        just_this = PendingRemoval.objects.filter(pk=removal.pk)
+        transaction.on_commit(partial(drain, just_this))
 
 
 def _remove(removal: PendingRemoval) -> bool:
-    """False if a copy is left in an object that this process doesn't have."""
+    """Deletes the entry. False if a copy is left in another process's object."""
     if objects.is_object(removal.store):
         return objects.remove(removal.kind, removal.store, removal.key)
     if removal.kind == Kind.HISTORY:
@@ -59,6 +61,10 @@ def _remove(removal: PendingRemoval) -> bool:
 
 
 def drain(removals: QuerySet[PendingRemoval]) -> None:
+    """Tries these removals, and deletes the record of each that succeeds.
+
+    It skips those that another live process must do, and a store that has just failed.
+    """
     unreachable: set[str] = set()
     for removal in removals.order_by("pk"):
         part = part_name(removal.kind, removal.store)
