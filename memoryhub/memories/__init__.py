@@ -1,1 +1,1 @@
-"""Lasting statements and variables, with their revisions and the messages that they came from."""
+"""Lasting statements and variables, with their revisions and their source messages."""

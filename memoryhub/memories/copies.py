@@ -1,7 +1,7 @@
 """Finds what sandbox copies of a user hold of their messages and memories.
 
 A copy keeps no pointer to its original, which may be in another installation's export.
-It is known by what was copied unchanged.
+It is recognised by the fields that were copied unchanged.
 """
 
 from collections import defaultdict
@@ -22,6 +22,7 @@ def _copy_pks(user_pk: int | None) -> list[int]:
 
 
 def _likeness(message: Message) -> tuple[object, ...]:
+    """The fields that a message and its copies share, even after an edit."""
     return message.seq, message.created_at, message.first_fingerprint
 
 
@@ -33,7 +34,8 @@ def of_messages(
     user_pk: int | None, messages: Collection[Message]
 ) -> list[list[Message]]:
     """The copies of a user's messages, in one list for each sandbox session."""
-    if not (copy_pks := _copy_pks(user_pk)):
+    copy_pks = _copy_pks(user_pk)
+    if not copy_pks:
         return []
     wanted = {_likeness(message) for message in messages}
     candidates = Message.objects.filter(
@@ -50,17 +52,25 @@ def of_messages(
 def of_memories(
     owner: LockedOwner, memories: Collection[Memory]
 ) -> list[tuple[LockedUser, list[Memory]]]:
-    """Each sandbox user, locked, with those that say what one of these has ever said."""
-    if not isinstance(owner, EndUser) or not (copy_pks := _copy_pks(owner.pk)):
+    """Locks the owner's sandbox users, and lists each with their copies of these.
+
+    A copy is a memory that says what one of these says now, or has ever said.
+    """
+    if not isinstance(owner, EndUser):
         return []
-    by_name, by_date = set(), set()
+    copy_pks = _copy_pks(owner.pk)
+    if not copy_pks:
+        return []
+
+    by_name = set()
+    by_date = set()
     revisions = Revision.objects.filter(memory__in=memories)
-    for content, name, created_at in revisions.values_list(
-        "content", "memory__name", "memory__created_at"
-    ):
-        by_name.add((statement_digest(content), name))
+    wordings = revisions.values_list("content", "memory__name", "memory__created_at")
+    for content, name, created_at in wordings:
+        digest = statement_digest(content)
+        by_name.add((digest, name))
         # A variable may have been renamed since it was copied.
-        by_date.add((statement_digest(content), created_at))
+        by_date.add((digest, created_at))
 
     found = []
     for pk in copy_pks:

@@ -1,6 +1,5 @@
 """What clients and staff do to memories: add, correct, settle a conflict, delete."""
 
-import re
 from typing import Any
 
 from django.db import transaction
@@ -8,26 +7,19 @@ from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.locks import LockedOwner, lock_owner, lock_user
-from memoryhub.accounts.models import Project
 from memoryhub.accounts.users import ensure_user
-from memoryhub.agents.versions import VARIABLE_NAME, find_agent
+from memoryhub.agents.versions import find_agent
 from memoryhub.audit import log as audit
 from memoryhub.conversations.models import ContextItem
-from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Invalid, NotFound
 from memoryhub.language.registry import current_language
 from memoryhub.memories import indexing, records, retractions, statuses
+from memoryhub.memories.checks import checked_fields, require_content
 from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.scopes import Scope
-from memoryhub.ownership import intake
 from memoryhub.text.terms import canonical
 
 Status = Memory.Status
-CHOICES = {
-    "read_mode": Memory.ReadMode.values,
-    "access": Memory.Access.values,
-    "status": Status.values,
-}
 
 
 class Duplicate(Conflict):
@@ -36,72 +28,43 @@ class Duplicate(Conflict):
     code = "duplicate"
 
     def __init__(self, existing: Memory) -> None:
-        shared = "name" if existing.name else "text"
+        if existing.name:
+            shared = "name"
+            field = "name"
+        else:
+            shared = "text"
+            field = "content"
         super().__init__(
             f"Memory {existing.public_id} already has this {shared}. "
             "Edit or delete that one.",
-            field="name" if existing.name else "content",
+            field=field,
         )
         self.existing = existing
-
-
-def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
-    """Refuses values that a memory can't have, and gives the rest as they are stored."""
-    for name in ("content", "description", "reason"):
-        limits.check_size(fields.get(name, ""), limits.MEMORY_BYTES, field=name)
-    limits.check_metadata(fields.get("metadata", {}))
-    if fields.get("name") and not re.fullmatch(VARIABLE_NAME, fields["name"]):
-        raise Invalid(
-            "name starts with a letter and has at most 100 letters, digits, _, . or -.",
-            field="name",
-        )
-    for name, allowed in CHOICES.items():
-        if name in fields and fields[name] not in allowed:
-            raise Invalid(f"{name} must be one of: {', '.join(allowed)}.", field=name)
-    tags = fields.get("tags", [])
-    if len(tags) > limits.TAGS_PER_MEMORY or not all(
-        0 < len(tag) <= limits.TAG_LENGTH for tag in tags
-    ):
-        raise Invalid(
-            f"The limit is {limits.TAGS_PER_MEMORY} tags "
-            f"of 1 to {limits.TAG_LENGTH} characters.",
-            field="tags",
-        )
-    if tags:
-        fields = fields | {"tags": list(dict.fromkeys(tags))}
-    # Early, since a memory is compared with others by its stored text.
-    return intake.masked(Memory, project.masking_rules, fields)
-
-
-def _require_content(name: str, content: str) -> None:
-    if not name and not content.strip():
-        raise Invalid(
-            "content is empty. Only a variable, which has a name, may be empty.",
-            field="content",
-        )
 
 
 def _locked(actor: Actor, memory: Memory) -> tuple[LockedOwner, Memory]:
     """Locks the memory's owner, and reads the memory again."""
     actor.require(Permission.WRITE, memory.user)
     owner = lock_owner(memory.project_id, memory.user_id)
-    found = Memory.objects.filter(project=actor.project, pk=memory.pk).select_related(
-        "project", "user", "agent"
-    )
-    if current := found.defer("vector").first():
-        return owner, current
-    raise NotFound("This memory was deleted in the meantime.")
+    rows = Memory.objects.select_related("project", "user", "agent").defer("vector")
+    current = rows.filter(project=actor.project, pk=memory.pk).first()
+    if current is None:
+        raise NotFound("This memory was deleted in the meantime.")
+    return owner, current
 
 
 def _locked_scope(
     actor: Actor, user_id: str | None, agent_name: str | None
 ) -> tuple[LockedOwner, Scope]:
+    """Locks the user, who is created if new, or the project for a shared memory."""
     user = None
     if user_id is not None:
         user = lock_user(ensure_user(actor, user_id).pk)
     actor.require(Permission.WRITE, user)
     owner = user or lock_owner(actor.project.pk, None)
-    agent = find_agent(actor.project, agent_name) if agent_name else None
+    agent = None
+    if agent_name:
+        agent = find_agent(actor.project, agent_name)
     return owner, Scope(actor.project, user, agent)
 
 
@@ -128,7 +91,7 @@ def add_new_memory(
 ) -> Memory:
     """Adds a memory. If its name or statement exists, raises `Duplicate` instead."""
     fields = checked_fields(actor.project, {"content": content, "name": name, **fields})
-    _require_content(name, content)
+    require_content(name, content)
     owner, scope = _locked_scope(actor, user_id, agent_name)
     existing = records.find_same(owner, scope, name=name, content=fields["content"])
     if existing is not None:
@@ -151,12 +114,13 @@ def add_memory(
     Also says whether it is new.
     """
     fields = checked_fields(actor.project, {"content": content, "name": name, **fields})
-    _require_content(name, content)
+    require_content(name, content)
     owner, scope = _locked_scope(actor, user_id, agent_name)
     memory = records.find_same(owner, scope, name=name, content=fields["content"])
     if memory is None:
         return _create(actor, owner, scope, fields), True
     if not name:
+        # The same statement again: its wording stays, and its tags are added to.
         del fields["content"]
         fields["tags"] = list(dict.fromkeys(memory.tags + fields.get("tags", [])))
     if memory.status != Status.MUTED:
@@ -164,28 +128,24 @@ def add_memory(
     return edit_memory(actor, memory, **fields), False
 
 
-def _refuse_duplicate(
-    owner: LockedOwner, memory: Memory, name: str, content: str
-) -> None:
-    twin = records.find_same(
-        owner,
-        Scope(memory.project, memory.user, memory.agent),
-        name=name,
-        content=content,
-    )
+def _make_room(owner: LockedOwner, memory: Memory, name: str, content: str) -> None:
+    """Makes sure that no other memory has the name or text that this one is to have.
+
+    Raises `Duplicate` if one does, unless it is a superseded fact. That happens when a
+    wrong update is corrected back to what held before, and the old fact gives way.
+    """
+    scope = Scope(memory.project, memory.user, memory.agent)
+    twin = records.find_same(owner, scope, name=name, content=content)
     if twin is None or twin.pk == memory.pk:
         return
     if name or twin.status != Status.SUPERSEDED:
         raise Duplicate(twin)
-    # Correcting a wrong update back to what held before: the old row gives way.
-    twin.sources.exclude(message__in=memory.sources.values("message")).update(
-        memory=memory
-    )
+    further_sources = twin.sources.exclude(message__in=memory.sources.values("message"))
+    further_sources.update(memory=memory)
     retractions.reinstate(owner, twin, [Retraction.Kind.SUPERSEDED])
     indexing.remove_from_store(twin)
-    ContextItem.objects.filter(ref=twin.public_id).update(
-        ref=memory.public_id, version=None
-    )
+    in_prompts = ContextItem.objects.filter(ref=twin.public_id)
+    in_prompts.update(ref=memory.public_id, version=None)
     twin.delete()
 
 
@@ -213,26 +173,29 @@ def edit_memory(
         )
     name = changes.get("name", memory.name)
     content = changes.get("content", memory.content)
-    _require_content(name, content)
-    if canonical(content) != canonical(memory.content):
+    require_content(name, content)
+
+    is_correction = canonical(content) != canonical(memory.content)
+    if is_correction:
         records.correct_copies(owner, memory, content, author=actor.name)
         retractions.retract(owner, [memory], Retraction.Kind.CORRECTED)
+        dates = current_language().dates
         changes |= {
             "stated_at": timezone.now(),
-            "event_date": current_language().dates.event_date(
-                content, memory.stated_at.date()
-            ),
+            "event_date": dates.event_date(content, memory.stated_at.date()),
             "conflicts_with": None,
         }
-    _refuse_duplicate(owner, memory, name, content)
+    _make_room(owner, memory, name, content)
     if "content" in changes and memory.origin == Memory.Origin.DEFAULT:
         changes["origin"] = Memory.Origin.GIVEN
+
     old_status = memory.status
     if changes.get("status", old_status) != old_status:
         move = statuses.plan(memory, changes)
         changes |= move.changes
         for rival in move.replaced:
             _supersede(actor, owner, rival, by=memory)
+
     changed = records.revise(owner, memory, author=actor.name, reason=reason, **changes)
     if reason and not changed:
         changed = records.add_reason(owner, memory, author=actor.name, reason=reason)

@@ -1,4 +1,4 @@
-"""Gives memories their vectors, and copies them to the long-term store if one is configured."""
+"""Gives memories their vectors, and copies them to the long-term store, if any."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -7,6 +7,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 
 from memoryhub.core.database import batches
 from memoryhub.core.health import tolerate
@@ -25,7 +26,10 @@ _chosen_store: ContextVar[str] = ContextVar("chosen_store", default="")
 
 @contextmanager
 def using_store(name: str) -> Iterator[None]:
-    """For a program that brings its own store. Empty is the installation's."""
+    """Uses the store of this name within the block. "" is the installation's.
+
+    This is for a program that brings a store of its own.
+    """
     token = _chosen_store.set(name)
     try:
         yield
@@ -38,8 +42,11 @@ def store_name() -> str:
 
 
 def external_store() -> Any:
+    """The long-term store in use, or None if the database alone is searched."""
     path = settings.MEMORYHUB_STORES[store_name()]
-    return plugins.instance(path) if path else None
+    if not path:
+        return None
+    return plugins.instance(path)
 
 
 def has_external_store() -> bool:
@@ -51,40 +58,53 @@ def store_part() -> str:
 
 
 def store_label() -> str:
-    """What `stored_in` holds once a memory is in the store. A new embedding model means a new copy."""
-    return f"{store_name()} {settings.MEMORYHUB_EMBEDDING_MODEL[-200:]}"
+    """What `stored_in` holds once a memory is in the store.
+
+    It names the embedding model too, so that a new model leads to a new copy.
+    """
+    model = settings.MEMORYHUB_EMBEDDING_MODEL[-200:]
+    return f"{store_name()} {model}"
 
 
 def embedded_text(memory: Memory) -> str:
-    heading = " ".join(
-        filter(None, [memory.name.replace("_", " "), memory.description])
-    )
-    return f"{heading}: {memory.content}" if heading else memory.content
+    """The content, after the name and the description if the memory has them."""
+    parts = [memory.name.replace("_", " "), memory.description]
+    heading = " ".join(part for part in parts if part)
+    if not heading:
+        return memory.content
+    return f"{heading}: {memory.content}"
+
+
+def _if_unchanged(memory: Memory) -> QuerySet[Memory]:
+    """The memory's row, unless it was deleted or reworded since it was read."""
+    return Memory.objects.filter(pk=memory.pk, terms=memory.terms)
 
 
 def embed(memories: Iterable[Memory]) -> bool:
+    """Stores a vector for each memory. False if the embedder gave none."""
     for batch in batches(memories, 32):
         vectors = embedder().embed([embedded_text(memory) for memory in batch])
         if vectors is None:
             return False
         with transaction.atomic():
             for memory, vector in zip(batch, vectors, strict=True):
-                unchanged = Memory.objects.filter(pk=memory.pk, terms=memory.terms)
-                unchanged.update(vector=vector, embedding_model=embedder().label)
+                row = _if_unchanged(memory)
+                row.update(vector=vector, embedding_model=embedder().label)
     return True
 
 
 def remove_from_store(memory: Memory) -> None:
-    for name in {memory.stored_in.partition(" ")[0], store_name()} - {"", "database"}:
-        removals.schedule(
-            removals.Kind.MEMORY,
-            name,
-            memory.public_id,
-            memory.user_id,
-        )
+    """Schedules its removal from the store that has its copy, and the one in use."""
+    copied_to, _, _ = memory.stored_in.partition(" ")
+    for name in {copied_to, store_name()}:
+        if name not in ("", "database"):
+            removals.schedule(
+                removals.Kind.MEMORY, name, memory.public_id, memory.user_id
+            )
 
 
 def copy_to_store(memories: Iterable[Memory]) -> bool:
+    """Saves each memory in the long-term store. False if the store failed."""
     for memory in memories:
         metadata = {
             "id": memory.public_id,
@@ -95,10 +115,9 @@ def copy_to_store(memories: Iterable[Memory]) -> bool:
             plugins.call(external_store().save, embedded_text(memory), metadata)
         if attempt.failed:
             return False
-        if not Memory.objects.filter(pk=memory.pk, terms=memory.terms).update(
-            stored_in=store_label()
-        ):
-            # It was changed or deleted meanwhile, so the copy holds text that must not stay.
+        updated = _if_unchanged(memory).update(stored_in=store_label())
+        if not updated:
+            # It was changed or deleted meanwhile, so the copy's text must not stay.
             remove_from_store(memory)
             Memory.objects.filter(pk=memory.pk).update(stored_in="")
     return True

@@ -1,3 +1,5 @@
+"""Memories, their revisions and sources, and the claims that no longer stand."""
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
@@ -12,11 +14,17 @@ from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.ownership.records import OwnedRecord
 
-# Coalesce, because nulls are distinct in a unique index, and SQLite can't be told otherwise.
+# Coalesce, because nulls are distinct in a unique index, and SQLite can't be told
+# otherwise.
 SCOPE = (models.F("project"), Coalesce("user", 0), Coalesce("agent", 0))
 
 
 class Memory(OwnedRecord):
+    """A statement such as "I live in Oslo", or a variable, which has a name too.
+
+    With no user, it is shared by all users. With no agent, all agents can reach it.
+    """
+
     class Status(models.TextChoices):
         ACTIVE = "active"
         SUPERSEDED = "superseded"
@@ -69,8 +77,9 @@ class Memory(OwnedRecord):
     conflicts_with = models.ForeignKey(
         "self", models.SET_NULL, null=True, blank=True, related_name="+"
     )
-    # When it was last said or set, which decides between two facts; and the day that it speaks of.
+    # When it was last said or set, which decides between two facts.
     stated_at = models.DateTimeField(default=timezone.now)
+    # The day that it speaks of.
     event_date = models.DateField(null=True, blank=True)
     expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
@@ -134,7 +143,11 @@ class Memory(OwnedRecord):
 
     @property
     def precedence(self) -> tuple[bool, bool, bool]:
-        """Among variables of one name the greatest wins. A default yields to any value set on purpose."""
+        """A sort key: among variables of one name, the greatest wins.
+
+        A value set on purpose beats a default. Then a user's own beats a shared one,
+        and then an agent's own beats one for all agents.
+        """
         return (
             self.origin != self.Origin.DEFAULT,
             self.user_id is not None,
@@ -143,7 +156,9 @@ class Memory(OwnedRecord):
 
     @property
     def statement(self) -> str:
-        return f"{self.name}: {self.content}" if self.name else self.content
+        if self.name:
+            return f"{self.name}: {self.content}"
+        return self.content
 
 
 class Revision(OwnedRecord):
@@ -182,6 +197,8 @@ class Revision(OwnedRecord):
 
 
 class Source(OwnedRecord):
+    """The sentence of a message that states a memory."""
+
     memory = models.ForeignKey(
         Memory, models.CASCADE, related_name="sources", db_index=False
     )
@@ -210,10 +227,13 @@ class Source(OwnedRecord):
 
 
 class Retraction(OwnedRecord):
-    """A message states or repeats a claim that no longer stands. Holds digests, not the claim."""
+    """Marks a message as stating or repeating a claim that no longer stands.
+
+    It holds digests, never the claim itself.
+    """
 
     class Kind(models.TextChoices):
-        # In the order in which one outweighs another.
+        # Each outweighs those before it.
         SUPERSEDED = "superseded"
         MUTED = "muted"
         CORRECTED = "corrected"
@@ -245,7 +265,7 @@ class Retraction(OwnedRecord):
 
     @classmethod
     def in_project(cls, project_pk: int) -> Q:
-        """One about a shared memory has no user to lead to its project."""
+        # A retraction of a shared memory has no user to lead to its project.
         by_message = Q(user=None, message__session__project=project_pk)
         by_memory = Q(user=None, memory__project=project_pk)
         return super().in_project(project_pk) | by_message | by_memory

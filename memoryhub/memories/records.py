@@ -1,4 +1,4 @@
-"""The ways in which a memory's row changes. Callers have checked the right to do it."""
+"""Creates, revises and deletes memories. Callers have checked the right to do it."""
 
 from collections.abc import Collection
 from datetime import datetime
@@ -22,16 +22,19 @@ from memoryhub.text.terms import encode_terms, index_terms
 
 Status = Memory.Status
 Kind = Retraction.Kind
+# A change to a searched field makes the derived ones out of date.
 SEARCHED = {"content", "name", "description", "tags"}
 DERIVED = ["digest", "slot", "terms", "embedding_model", "stored_in", "vector"]
 
 
 def derive_from_text(memory: Memory) -> None:
+    """Masks the text, and sets the digest, slot and terms from it. Saves nothing."""
     intake.admit(memory)
     memory.digest = retractions.statement_digest(memory.content)
-    memory.slot = (
-        "" if memory.name else current_language().facts.claim_of(memory.content).slot
-    )
+    if memory.name:
+        memory.slot = ""
+    else:
+        memory.slot = current_language().facts.claim_of(memory.content).slot
     searched = " ".join([indexing.embedded_text(memory), *memory.tags])
     memory.terms = encode_terms(index_terms(searched))
 
@@ -41,7 +44,9 @@ def _derive(memory: Memory) -> None:
     derive_from_text(memory)
     if memory.stored_in:
         indexing.remove_from_store(memory)
-    memory.vector, memory.embedding_model, memory.stored_in = None, "", ""
+    memory.vector = None
+    memory.embedding_model = ""
+    memory.stored_in = ""
     transaction.on_commit(partial(indexing.index, memory))
 
 
@@ -58,13 +63,18 @@ def _add_revision(memory: Memory, author: str, reason: str, changed: list[str]) 
 
 
 def same_as(scope: Scope, *, name: str, content: str) -> Memory | None:
-    """The scope's memory with this name, or else this statement. It may have expired."""
+    """The scope's memory with this name, or with this statement if no name is given.
+
+    It may have expired.
+    """
     if name:
         return scope.exactly().filter(name=name).first()
     stored = intake.masked(Memory, scope.project.masking_rules, {"content": content})
+    # As given too, since the memory may be older than the masking rule.
     for text in dict.fromkeys([stored["content"], content]):
         digest = retractions.statement_digest(text)
-        if memory := scope.exactly().filter(name="", digest=digest).first():
+        memory = scope.exactly().filter(name="", digest=digest).first()
+        if memory:
             return memory
     return None
 
@@ -84,7 +94,8 @@ def contradicted_by(memory: Memory, content: str) -> list[Memory]:
     """The user's active facts that can't hold beside this one, if it said `content`."""
     if memory.name or memory.user_id is None:
         return []
-    claim = current_language().facts.claim_of(content)
+    claim_of = current_language().facts.claim_of
+    claim = claim_of(content)
     peers = Memory.objects.filter(
         user=memory.user_id,
         agent=memory.agent_id,
@@ -92,11 +103,7 @@ def contradicted_by(memory: Memory, content: str) -> list[Memory]:
         status=Status.ACTIVE,
     )
     others = peers.exclude(pk=memory.pk).defer("vector")
-    return [
-        peer
-        for peer in others
-        if claim.replaces(current_language().facts.claim_of(peer.content))
-    ]
+    return [peer for peer in others if claim.replaces(claim_of(peer.content))]
 
 
 def create(
@@ -110,7 +117,7 @@ def create(
     assert covers(owner, memory.user_id)
     _derive(memory)
     memory.save()
-    _add_revision(memory, author, "", [])
+    _add_revision(memory, author, reason="", changed=[])
     return memory
 
 
@@ -199,7 +206,9 @@ def cite(owner: LockedOwner, memory: Memory, message: Message, sentence: str) ->
     if Source.objects.filter(memory=memory, message=message).exists():
         return
     Source.objects.create(memory=memory, message=message, sentence=sentence)
-    if kind := _withholding(memory):
+    kind = _withholding(memory)
+    if kind:
+        # Retracted afresh, so that the new source is withheld too.
         retractions.reinstate(owner, memory, [kind])
         retractions.retract(owner, [memory], kind)
 
@@ -213,7 +222,7 @@ def _follow_in_quotations(owner: LockedOwner, replacements: dict[str, str]) -> N
 def correct_copies(
     owner: LockedOwner, memory: Memory, content: str, *, author: str
 ) -> None:
-    """Gives forks and scenarios the text that this memory is about to be corrected to."""
+    """Gives forks and scenarios the text that this memory is about to get."""
     _follow_in_quotations(owner, {memory.content: content})
     for sandbox_user, found in copies.of_memories(owner, [memory]):
         for copy in found:
@@ -223,6 +232,7 @@ def correct_copies(
                 retractions.retract(sandbox_user, [copy], Kind.CORRECTED)
                 revise(sandbox_user, copy, author=author, content=content)
             else:
+                # The sandbox user has the corrected text already.
                 remove(sandbox_user, [copy])
 
 

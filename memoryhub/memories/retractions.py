@@ -19,19 +19,23 @@ from memoryhub.memories.models import Memory, Retraction, Source
 from memoryhub.text.terms import canonical
 
 Kind = Retraction.Kind
+# These are never lifted.
 FOR_GOOD = (Kind.CORRECTED, Kind.DELETED)
-# A reply, with the memory tool calls that may come before it.
+# The most messages in one reply, with the memory tool calls that may come before it.
 REPLY_SPAN = 12
 
 
 def statement_digest(text: str) -> str:
+    """Identifies a statement without holding its words."""
     return keyed_digest("statement", canonical(text))
 
 
 def _answers_to(message: Message) -> set[int]:
+    """The primary keys of what follows the message, up to the user's next one."""
     following = Message.objects.filter(session=message.session_id, seq__gt=message.seq)
+    nearest = following.order_by("seq")[:REPLY_SPAN]
     answers = set()
-    for pk, role in following.order_by("seq").values_list("pk", "role")[:REPLY_SPAN]:
+    for pk, role in nearest.values_list("pk", "role"):
         if role == "user":
             break
         answers.add(pk)
@@ -49,6 +53,19 @@ def _replies_by_ref(refs: Collection[str]) -> dict[str, set[int]]:
     return replies
 
 
+def _retraction(
+    memory: Memory, kind: Kind, message_pk: int | None, sentence_digest: str
+) -> Retraction:
+    return Retraction(
+        user_id=memory.user_id,
+        memory=memory,
+        message_id=message_pk,
+        kind=kind,
+        claim_digest=memory.digest,
+        sentence_digest=sentence_digest,
+    )
+
+
 def retract(
     owner: LockedOwner,
     memories: Collection[Memory],
@@ -56,77 +73,95 @@ def retract(
     *,
     also: Collection[Message] = (),
 ) -> None:
-    """Withholds the sources, the answers to them, and the replies that drew on either.
+    """Withholds the messages that state or may repeat these memories.
 
-    `also` are further messages that state these memories.
+    Those are the sources, the answers to the sources, and the replies whose prompts
+    held a source or the memory. `also` are further messages that state the memories.
     """
     assert all(covers(owner, memory.user_id) for memory in memories)
     stating = {message.pk: message for message in also}
-    sentences: dict[int, dict[int, str]] = defaultdict(dict)
-    cited = Source.objects.filter(memory__in=memories).select_related("message")
-    for source in cited.defer("message__body", "message__lessons"):
+    # By the memory's primary key, and then the message's.
+    sentence_digests: dict[int, dict[int, str]] = defaultdict(dict)
+    sources = Source.objects.filter(memory__in=memories).select_related("message")
+    for source in sources.defer("message__body", "message__lessons"):
         stating[source.message_id] = source.message
         digest = statement_digest(source.sentence)
-        sentences[source.memory_id][source.message_id] = digest
+        sentence_digests[source.memory_id][source.message_id] = digest
 
     refs = [memory.public_id for memory in memories]
-    replies = _replies_by_ref(refs + [one.public_id for one in stating.values()])
-    echoes = {
-        pk: {pk} | _answers_to(message) | replies[message.public_id]
-        for pk, message in stating.items()
-    }
+    refs += [message.public_id for message in stating.values()]
+    replies = _replies_by_ref(refs)
+    # For each stating message: itself, and the messages that may repeat it.
+    echoes = {}
+    for pk, message in stating.items():
+        echoes[pk] = {pk} | _answers_to(message) | replies[message.public_id]
+
+    also_pks = [message.pk for message in also]
     rows = []
     for memory in memories:
-        affected: set[int | None] = set(replies[memory.public_id])
-        for pk in [*sentences[memory.pk], *(message.pk for message in also)]:
+        digests = sentence_digests[memory.pk]
+        affected = set(replies[memory.public_id])
+        for pk in [*digests, *also_pks]:
             affected |= echoes[pk]
+        for pk in affected:
+            rows.append(_retraction(memory, kind, pk, digests.get(pk, "")))
         if not affected and kind in FOR_GOOD:
             # No message states it, but an import or a resent message might.
-            affected.add(None)
-        rows += [
-            Retraction(
-                user_id=memory.user_id,
-                memory=memory,
-                message_id=message_pk,
-                kind=kind,
-                claim_digest=memory.digest,
-                sentence_digest=sentences[memory.pk].get(message_pk or 0, ""),
-            )
-            for message_pk in affected
-        ]
+            rows.append(_retraction(memory, kind, message_pk=None, sentence_digest=""))
     Retraction.objects.bulk_create(rows, batch_size=500)
     update_withheld({row.message_id for row in rows if row.message_id})
 
 
 def reinstate(owner: LockedOwner, memory: Memory, kinds: Collection[str]) -> None:
+    """Lifts the memory's retractions of these kinds."""
     assert covers(owner, memory.user_id)
     lifted = memory.retractions.filter(kind__in=kinds)
-    if affected := set(lifted.exclude(message=None).values_list("message", flat=True)):
+    affected = set(lifted.exclude(message=None).values_list("message", flat=True))
+    if affected:
         lifted.delete()
         update_withheld(affected)
 
 
 def update_withheld(message_pks: Collection[int]) -> None:
-    """Marks each message with its weightiest retraction.
+    """Brings `Message.withheld`, and all that depends on it, up to date."""
+    for batch in batches(message_pks):
+        _restamp_passages(batch)
+        _mark_withheld(batch)
+        _drop_summaries(batch)
+
+
+def _restamp_passages(message_pks: list[int]) -> None:
+    """Makes cached search indexes read these messages' passages again.
 
     Replies to many users may have drawn on a shared memory, so it locks each in turn.
     """
-    for batch in batches(message_pks):
-        messages = Message.objects.filter(pk__in=batch)
-        owned = messages.exclude(session__user=None)
-        for user_pk in sorted(set(owned.values_list("session__user", flat=True))):
-            stamp = passages.next_stamp(lock_user(user_pk, even_if_erasing=True))
-            Passage.objects.filter(message__in=batch, user=user_pk).update(stamp=stamp)
-        messages.update(withheld="")
-        retractions = Retraction.objects.filter(message__in=batch)
-        found = set(retractions.values_list("kind", "message").distinct())
-        for kind in Kind:
-            if pks := [pk for found_kind, pk in found if found_kind == kind]:
-                Message.objects.filter(pk__in=pks).update(withheld=kind)
-        in_sessions = Session.objects.filter(pk__in=messages.values("session"))
-        in_sessions.exclude(summary="").update(
-            summary="", summary_seq=0, history_version=new_epoch()
-        )
+    owned = Message.objects.filter(pk__in=message_pks).exclude(session__user=None)
+    user_pks = set(owned.values_list("session__user", flat=True))
+    for user_pk in sorted(user_pks):
+        stamp = passages.next_stamp(lock_user(user_pk, even_if_erasing=True))
+        theirs = Passage.objects.filter(message__in=message_pks, user=user_pk)
+        theirs.update(stamp=stamp)
+
+
+def _mark_withheld(message_pks: list[int]) -> None:
+    """Marks each message with the kind of its weightiest retraction, if it has any."""
+    Message.objects.filter(pk__in=message_pks).update(withheld="")
+    retractions = Retraction.objects.filter(message__in=message_pks)
+    pks_by_kind = defaultdict(list)
+    for found_kind, pk in retractions.values_list("kind", "message").distinct():
+        pks_by_kind[found_kind].append(pk)
+    # The weightiest kind comes last, and overwrites the others.
+    for kind in Kind:
+        if kind in pks_by_kind:
+            Message.objects.filter(pk__in=pks_by_kind[kind]).update(withheld=kind)
+
+
+def _drop_summaries(message_pks: list[int]) -> None:
+    """Clears the summaries of these messages' sessions, which may repeat the claim."""
+    messages = Message.objects.filter(pk__in=message_pks)
+    sessions = Session.objects.filter(pk__in=messages.values("session"))
+    summarized = sessions.exclude(summary="")
+    summarized.update(summary="", summary_seq=0, history_version=new_epoch())
 
 
 def blocks_learning(
@@ -140,6 +175,5 @@ def blocks_learning(
     same_claim = Q(
         claim_digest=statement_digest(content), created_at__gte=message.created_at
     )
-    return Retraction.objects.filter(
-        same_sentence | same_claim, user=user_pk, kind__in=FOR_GOOD
-    ).exists()
+    lasting = Retraction.objects.filter(user=user_pk, kind__in=FOR_GOOD)
+    return lasting.filter(same_sentence | same_claim).exists()

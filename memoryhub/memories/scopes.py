@@ -20,44 +20,56 @@ def unexpired() -> Q:
 
 
 def scope_key(project_pk: int, user_pk: int | None, agent_pk: int | None) -> str:
+    """Names a scope in a long-term store. 0 stands for all users, or all agents."""
     return f"{project_pk}:{user_pk or 0}:{agent_pk or 0}"
 
 
 @dataclass(frozen=True)
 class Scope:
+    """Whose memories are meant. With no user or no agent, those that all share."""
+
     project: Project
     user: EndUser | None = None
     agent: Agent | None = None
 
     def exactly(self) -> QuerySet[Memory]:
-        return Memory.objects.filter(
-            project=self.project, user=self.user, agent=self.agent
-        ).defer("vector")
+        """This scope's own memories, expired ones too."""
+        rows = Memory.objects.defer("vector")
+        return rows.filter(project=self.project, user=self.user, agent=self.agent)
 
     def within_reach(self) -> QuerySet[Memory]:
-        """This scope's memories, and those of every wider one."""
-        # Spelled out per owner, so that each half can use an index rather than scan the project.
+        """The unexpired memories of this scope, and of every wider one."""
+        # Each half names the project, so that it can use an index and needs no scan.
         owners = Q(project=self.project, user=None)
         if self.user:
             owners |= Q(project=self.project, user=self.user)
-        # The subquery and the alias keep SQLite off the indexes of status and agent, which match most rows.
-        owned = Memory.objects.filter(pk__in=Memory.objects.filter(owners).values("pk"))
-        agents = [0, self.agent.pk] if self.agent else [0]
-        owned = owned.alias(
-            agent_or_zero=Coalesce("agent", 0, output_field=BigIntegerField())
+        agent_pks = [0]
+        if self.agent:
+            agent_pks.append(self.agent.pk)
+        # The subquery and the alias keep SQLite off the indexes of status and agent,
+        # which match most rows.
+        owned_pks = Memory.objects.filter(owners).values("pk")
+        agent_or_zero = Coalesce("agent", 0, output_field=BigIntegerField())
+        owned = Memory.objects.filter(pk__in=owned_pks).alias(
+            agent_or_zero=agent_or_zero
         )
-        return owned.filter(unexpired(), agent_or_zero__in=agents).defer("vector")
+        return owned.filter(unexpired(), agent_or_zero__in=agent_pks).defer("vector")
 
     def active(self) -> QuerySet[Memory]:
         return self.within_reach().filter(status=Memory.Status.ACTIVE)
 
     def keys(self) -> list[str]:
-        users = {None, self.user.pk if self.user else None}
-        agents = {None, self.agent.pk if self.agent else None}
+        """The `scope_key` of this scope, and of every wider one."""
+        user_pks: list[int | None] = [None]
+        if self.user:
+            user_pks.append(self.user.pk)
+        agent_pks: list[int | None] = [None]
+        if self.agent:
+            agent_pks.append(self.agent.pk)
         return sorted(
-            scope_key(self.project.pk, user, agent)
-            for user in users
-            for agent in agents
+            scope_key(self.project.pk, user_pk, agent_pk)
+            for user_pk in user_pks
+            for agent_pk in agent_pks
         )
 
 
@@ -66,8 +78,9 @@ def memories_for(actor: Actor, of: Users = None) -> QuerySet[Memory]:
 
 
 def memories_saying(actor: Actor, text: str) -> QuerySet[Memory]:
-    """Those that hold the text as whole words."""
-    if not (codes := encode_phrase(text).split()):
+    """The memories that hold the text as whole words."""
+    codes = encode_phrase(text).split()
+    if not codes:
         return Memory.objects.none()
     return memories_for(actor).filter(
         pk__in=MEMORIES.holding(codes), content__icontains=text
@@ -75,11 +88,10 @@ def memories_saying(actor: Actor, text: str) -> QuerySet[Memory]:
 
 
 def find_memory(actor: Actor, memory_id: str) -> Memory:
-    if (
-        memory := memories_for(actor)
-        .select_related("user", "agent", "project")
-        .filter(public_id=memory_id)
-        .first()
-    ):
-        return memory
-    raise NotFound("There is no such memory in this project. It may have been deleted.")
+    visible = memories_for(actor).select_related("user", "agent", "project")
+    memory = visible.filter(public_id=memory_id).first()
+    if memory is None:
+        raise NotFound(
+            "There is no such memory in this project. It may have been deleted."
+        )
+    return memory

@@ -24,7 +24,10 @@ class Move:
 
 
 def plan(memory: Memory, changes: dict[str, Any]) -> Move:
-    """`changes` holds the new status, and whatever else is being changed with it."""
+    """What else must change for the memory to take a new status.
+
+    `changes` holds that status, and whatever else is being changed with it.
+    """
     content = changes.get("content", memory.content)
     if changes["status"] == Status.SUPERSEDED:
         return Move({"superseded_at": memory.superseded_at or timezone.now()})
@@ -37,20 +40,23 @@ def plan(memory: Memory, changes: dict[str, Any]) -> Move:
 
 def _unmute(memory: Memory, content: str, stated_at: datetime) -> Move:
     """Gives the memory the status that it would have now, had it never been muted."""
-    before = _last_unmuted(memory)
-    if before and before.status == Status.PENDING:
+    last_unmuted = _last_unmuted(memory)
+    if last_unmuted and last_unmuted.status == Status.PENDING:
         return Move({"status": Status.PENDING})
     if memory.superseded_at:
         return Move({"status": Status.SUPERSEDED})
-    if before and before.status == Status.SUPERSEDED:
+    if last_unmuted and last_unmuted.status == Status.SUPERSEDED:
         # Earlier releases dropped the successor and the date on muting.
-        return Move({"status": Status.SUPERSEDED, "superseded_at": before.created_at})
+        return Move(
+            {"status": Status.SUPERSEDED, "superseded_at": last_unmuted.created_at}
+        )
 
-    claim = current_language().facts.claim_of(content)
+    claim_of = current_language().facts.claim_of
+    claim = claim_of(content)
     last_said = _last_said(memory, stated_at)
     replaced = []
-    for fact in _arrived_while_muted(memory, claim.slot, before):
-        theirs = current_language().facts.claim_of(fact.content)
+    for fact in _arrived_while_muted(memory, claim.slot, last_unmuted):
+        theirs = claim_of(fact.content)
         if fact.stated_at > last_said:
             if theirs.replaces(claim):
                 return _superseded_by(fact)
@@ -78,27 +84,41 @@ def _last_unmuted(memory: Memory) -> Revision | None:
 
 
 def _last_said(memory: Memory, stated_at: datetime) -> datetime:
-    """Saying a muted fact again adds a source, but leaves `stated_at` alone."""
+    """When the fact was last said, counting the time while it was muted.
+
+    Saying a muted fact again adds a source, but leaves `stated_at` alone.
+    """
     latest = memory.sources.aggregate(latest=Max("message__created_at"))["latest"]
-    return max(stated_at, latest or stated_at)
+    if latest is None:
+        return stated_at
+    return max(stated_at, latest)
 
 
 def _is_doubtful(fact: Memory) -> bool:
+    """Whether the fact is pending, or was when it was muted."""
     if fact.status != Status.MUTED:
         return fact.status == Status.PENDING
-    before = _last_unmuted(fact)
-    return before is not None and before.status == Status.PENDING
+    last_unmuted = _last_unmuted(fact)
+    return last_unmuted is not None and last_unmuted.status == Status.PENDING
+
+
+def _muted_at(memory: Memory, last_unmuted: Revision | None) -> datetime:
+    revisions = memory.revisions.order_by("version")
+    if last_unmuted:
+        revisions = revisions.filter(version__gt=last_unmuted.version)
+    muting = revisions.first()
+    if muting is None:
+        return memory.created_at
+    return muting.created_at
 
 
 def _arrived_while_muted(
-    memory: Memory, slot: str, before: Revision | None
+    memory: Memory, slot: str, last_unmuted: Revision | None
 ) -> list[Memory]:
     """The user's facts on the same subject that came since the muting, oldest first."""
     if memory.name or memory.user_id is None:
         return []
-    later = memory.revisions.filter(version__gt=before.version if before else 0)
-    muting = later.order_by("version").first()
-    muted_at = muting.created_at if muting else memory.created_at
+    muted_at = _muted_at(memory, last_unmuted)
     facts = Memory.objects.filter(
         Q(stated_at__gte=muted_at) | Q(created_at__gte=muted_at),
         # A private agent's news must not retire what the other agents know.

@@ -52,7 +52,10 @@ def look_up(
 
 @transaction.atomic
 def _store_default(scope: Scope, version: AgentVersion, name: str) -> Memory:
-    """Returns the user's own row, which may turn out to hold a value already."""
+    """Stores the version's default as the user's own row, and returns that row.
+
+    A row that holds a value which somebody set is left as it is.
+    """
     assert scope.user is not None
     user = lock_user(scope.user.pk)
     author = version.agent.name
