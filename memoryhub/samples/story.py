@@ -1,11 +1,13 @@
-"""An invented bicycle shop and its customers. The replies are written, not generated."""
+"""An invented bicycle shop and its customers. No model is asked for the replies."""
 
+from dataclasses import dataclass
 from typing import Any
 
 AGENT = "shop-support"
 INSTRUCTIONS = (
-    "You are the support assistant of Spoke & Sprocket, a bicycle shop. Be brief and friendly. "
-    "The customer's plan is {{plan}}. Returns are accepted for {{return_days}} days."
+    "You are the support assistant of Spoke & Sprocket, a bicycle shop. "
+    "Be brief and friendly. The customer's plan is {{plan}}. "
+    "Returns are accepted for {{return_days}} days."
 )
 SHARED = {"return_days": "30"}
 VARIABLES = {"plan": "standard"}
@@ -21,130 +23,156 @@ USERS = {
     "cus_1302": ("Wei Zhang", "wei@example.com"),
 }
 
-# A turn is what the customer said and the reply, with a tool's name, arguments and result between, if used.
-Turn = tuple[Any, ...]
-# User, days ago, turns.
-SESSIONS: list[tuple[str, int, list[Turn]]] = [
-    (
-        "cus_1041",
-        24,
-        [
-            (
+
+@dataclass(frozen=True)
+class ToolUse:
+    name: str
+    arguments: dict[str, Any]
+    result: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Turn:
+    said: str
+    reply: str
+    tool: ToolUse | None = None
+    # Why support flagged the reply, if they did.
+    flag: str = ""
+
+
+@dataclass(frozen=True)
+class Ticket:
+    user_id: str
+    days_ago: int
+    turns: list[Turn]
+
+
+TICKETS = [
+    Ticket(
+        user_id="cus_1041",
+        days_ago=24,
+        turns=[
+            Turn(
                 "Hi! My name is Maya. I ride a gravel bike with 38 mm tyres.",
                 "Hello Maya! How can I help with the gravel bike?",
             ),
-            (
+            Turn(
                 "I live in Leeds. Do you deliver there?",
                 "We do. Delivery is free for orders over 80 euros.",
             ),
         ],
     ),
-    (
-        "cus_1187",
-        21,
-        [
-            (
+    Ticket(
+        user_id="cus_1187",
+        days_ago=21,
+        turns=[
+            Turn(
                 "I work at Northwind Couriers and I cycle about 300 km a week.",
                 "That is hard on a drivetrain. Expect a new chain every ten weeks.",
             ),
-            (
+            Turn(
                 "I prefer e-mail to phone calls.",
                 "Understood, we'll write rather than ring.",
             ),
         ],
     ),
-    (
-        "cus_1230",
-        17,
-        [
-            (
+    Ticket(
+        user_id="cus_1230",
+        days_ago=17,
+        turns=[
+            Turn(
                 "My daughter is 7 years old. Which wheel size would suit her?",
-                "Most seven-year-olds fit **20-inch** wheels. The surest guide is her inside leg:\n\n- "
-                "under 55 cm: 16 inch\n- 55 to 63 cm: 20 inch\n- over 63 cm: 24 inch",
+                "Most seven-year-olds fit **20-inch** wheels. "
+                "The surest guide is her inside leg:\n\n"
+                "- under 55 cm: 16 inch\n"
+                "- 55 to 63 cm: 20 inch\n"
+                "- over 63 cm: 24 inch",
             ),
-            (
+            Turn(
                 "I'm allergic to latex, so no latex tubes or grips please.",
                 "Noted. We'll use butyl tubes and silicone grips.",
             ),
         ],
     ),
-    (
-        "cus_1041",
-        12,
-        [
-            ("My frame size is 58.", "Thanks, I'll keep that in mind."),
-            (
+    Ticket(
+        user_id="cus_1041",
+        days_ago=12,
+        turns=[
+            Turn("My frame size is 58.", "Thanks, I'll keep that in mind."),
+            Turn(
                 "Where is order 88213?",
-                "find_order",
-                {"number": 88213},
-                {"status": "shipped", "arrives": "Thursday"},
                 "Order 88213 has shipped, and should arrive on Thursday.",
+                tool=ToolUse(
+                    "find_order",
+                    arguments={"number": 88213},
+                    result={"status": "shipped", "arrives": "Thursday"},
+                ),
             ),
         ],
     ),
-    (
-        "cus_1302",
-        9,
-        [
-            (
+    Ticket(
+        user_id="cus_1302",
+        days_ago=9,
+        turns=[
+            Turn(
                 "I have 2 folding bikes. Can you service them?",
                 "Yes. The workshop is open Tuesday to Saturday.",
             ),
-            (
+            Turn(
                 "I might move to Rotterdam next year.",
                 "Good to know. We deliver there too.",
             ),
         ],
     ),
-    (
-        "cus_1187",
-        6,
-        [
-            (
-                "I've started a new job at Pedal Post. Can they be invoiced for my repairs?",
+    Ticket(
+        user_id="cus_1187",
+        days_ago=6,
+        turns=[
+            Turn(
+                "I've started a new job at Pedal Post. "
+                "Can they be invoiced for my repairs?",
                 "Congratulations! Yes, send us their billing address.",
             ),
         ],
     ),
-    (
-        "cus_1302",
-        4,
-        [
-            (
+    Ticket(
+        user_id="cus_1302",
+        days_ago=4,
+        turns=[
+            Turn(
                 "I have 3 folding bikes now.",
                 "A fine collection. Shall I book all three in?",
-            )
+            ),
         ],
     ),
-    (
-        "cus_1041",
-        2,
-        [
-            (
+    Ticket(
+        user_id="cus_1041",
+        days_ago=2,
+        turns=[
+            Turn(
                 "I've just moved to Bristol.",
                 "I've updated that. I hope the move went well!",
             ),
-            (
+            Turn(
                 "Which frame size should I order for the winter bike?",
                 "Order the **58**, the same as your current frame.",
+                flag="The customer says that this is not her size.",
             ),
-            (
+            Turn(
                 "That is wrong! It should be 52, that was a typo.",
                 "I'm sorry about that. I'll ask a colleague to put it right.",
             ),
         ],
     ),
-    (
-        "cus_1230",
-        1,
-        [
-            (
+    Ticket(
+        user_id="cus_1230",
+        days_ago=1,
+        turns=[
+            Turn(
                 "Can you recommend grips? Mind my allergy.",
-                "Our silicone grips are free of latex, and come in children's sizes too.",
+                "Our silicone grips are free of latex, "
+                "and come in children's sizes too.",
             ),
         ],
     ),
 ]
-
-# The reply that a customer complained of, and why.
-FLAGGED = ("Order the **58**", "The customer says that this is not her size.")

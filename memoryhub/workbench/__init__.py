@@ -1,1 +1,1 @@
-"""What product teams work with: sandbox copies, comparisons, scenarios and the recall tester."""
+"""For product teams: sandbox copies, comparisons, scenarios and the recall tester."""

@@ -15,6 +15,8 @@ from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Fork
 from memoryhub.workbench.script import Played, Setup, Step, play, steps_in
 
+MOST_MESSAGES = 1000
+
 
 def first_question(session: Session) -> Message | None:
     """The session's first question. In a fork, the one whose reply was handed over."""
@@ -30,7 +32,7 @@ def steps_to_compare(session: Session) -> list[Step]:
     if question is None:
         return []
     messages = session.messages.filter(seq__gte=question.seq).order_by("seq")
-    return steps_in(messages[:1000])
+    return steps_in(messages[:MOST_MESSAGES])
 
 
 def _confine_to_model(user: EndUser, setup: Setup) -> None:
@@ -43,6 +45,7 @@ def _confine_to_model(user: EndUser, setup: Setup) -> None:
 def compare(
     actor: Actor, session: Session, setups: Sequence[Setup]
 ) -> list[list[Played]]:
+    """Plays the session's turns under each setup, and returns a column for each."""
     actor.require(Permission.PLAY)
     actor.require(Permission.READ, session.user)
     question = first_question(session)

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from django.db.models import Q
-from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
@@ -33,6 +32,8 @@ MOST_TERMS = 20
 
 @dataclass(frozen=True)
 class Finding:
+    """What became of one memory or message."""
+
     verdict: str
     explanation: str
     text: str = ""
@@ -50,12 +51,15 @@ def trial_prompt(
     query: str,
     max_tokens: int | None,
 ) -> Prompt:
-    """What a new session would be given. It isn't recorded."""
+    """The prompt that a new session of this user would be given. It isn't recorded."""
     actor.require(Permission.PLAY)
     actor.require(Permission.READ, user)
     limits.check_size(query, limits.QUERY_BYTES, field="query")
-    # As in chat, a version without memory doesn't even fill in the user's variables.
-    scope = Scope(actor.project, user if version.memory else None, version.agent)
+    if version.memory:
+        scope = Scope(actor.project, user, version.agent)
+    else:
+        # As in chat, not even the user's variables are filled in.
+        scope = Scope(actor.project, None, version.agent)
     return build(Situation(scope, version, query=query, max_tokens=max_tokens))
 
 
@@ -72,12 +76,13 @@ class Examiner:
 
     def about(self, memory: Memory) -> Finding:
         verdict = self._used(memory) or self._barred(memory) or self._outranked(memory)
-        return Finding(*verdict, memory.statement, memory)
+        return Finding(verdict.label, verdict.explanation, memory.statement, memory)
 
     def _reasons_dropped(self, ref: str) -> set[str]:
         return {item.dropped for item in self.prompt.items if item.ref == ref}
 
     def is_in_prompt(self, ref: str) -> bool:
+        # An item that was kept has no reason.
         return "" in self._reasons_dropped(ref)
 
     def _used(self, memory: Memory) -> Verdict | None:
@@ -89,7 +94,7 @@ class Examiner:
 
     def _barred(self, memory: Memory) -> Verdict | None:
         """What would keep it out whatever the query."""
-        if memory.expires_at and memory.expires_at <= timezone.now():
+        if memory.has_expired:
             return verdicts.EXPIRED
         if memory.status in verdicts.BY_STATUS:
             return verdicts.BY_STATUS[memory.status]
@@ -111,6 +116,7 @@ class Examiner:
         return None
 
     def _outranked(self, memory: Memory) -> Verdict:
+        """Why this query didn't bring in a memory that could have been recalled."""
         reasons = self._reasons_dropped(memory.public_id)
         if Dropped.BUDGET in reasons:
             return verdicts.OVER_BUDGET
@@ -128,7 +134,10 @@ class Examiner:
 
     @cached_property
     def _relevant_refs(self) -> set[str] | None:
-        """Every relevant memory, since a prompt lists only the nearest that it left."""
+        """The ids of all relevant memories, or None if search fails.
+
+        The prompt can't tell, since it lists only the best few that it left out.
+        """
         query = Query(self.prompt.context.query)
         everything = self.scope.active().count()
         with tolerate("search index", "The recall tester can't rank facts."):
@@ -142,7 +151,11 @@ def _shared_terms(text: str, wanted: set[str]) -> int:
 
 
 def _closest_passed_over(message: Message, wanted: set[str]) -> dict[str, Any] | None:
-    """The lesson that passed over these words, or else the whole message."""
+    """The lesson which says why these words weren't learned, if there is one.
+
+    That is the one whose sentence shares most with them, or else one about the whole
+    message, which has no text.
+    """
     fitting = []
     for lesson in message.lessons:
         text = lesson.get("text", "")
@@ -167,7 +180,8 @@ def _why_not_learned(message: Message, lesson: dict[str, Any] | None) -> str:
 
 def _about_message(message: Message, wanted: set[str], examiner: Examiner) -> Finding:
     lesson = _closest_passed_over(message, wanted)
-    was_learned = message.role == "user" and not (lesson and lesson.get("text"))
+    sentence_was_passed_over = lesson is not None and lesson.get("text")
+    was_learned = message.role == "user" and not sentence_was_passed_over
     if was_learned and message.withheld in verdicts.BY_WITHHOLDING:
         return Finding(*verdicts.BY_WITHHOLDING[message.withheld], message.text)
     # A fact may have been learned from these words, and worded otherwise.
@@ -181,7 +195,10 @@ def _about_message(message: Message, wanted: set[str], examiner: Examiner) -> Fi
 
 
 def _memories_holding(scope: Scope, wanted: list[str], prompt: Prompt) -> list[Memory]:
-    """The user's and the shared ones: those in the prompt, then the newest others."""
+    """The user's and the shared memories that hold all these terms.
+
+    Those in the prompt come first, and then the newest others.
+    """
     memories = scope.project.memories.filter(Q(user=scope.user) | Q(user=None))
     for code in encode_terms(wanted).split():
         memories = memories.filter(terms__contains=code)
@@ -205,6 +222,7 @@ def diagnose(
     if memories:
         return [examiner.about(memory) for memory in memories]
     said = search_messages(actor, expected, as_phrase=False)
+    # By role in reverse, so that the user's own messages come first.
     said = said.filter(session__user=user, origin="").order_by("-role", "-pk")
     findings = [
         _about_message(message, set(wanted), examiner)

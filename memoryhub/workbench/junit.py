@@ -10,11 +10,8 @@ NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def junit_xml(runs: Sequence[ScenarioRun]) -> str:
-    totals = {
-        "tests": str(len(runs)),
-        "failures": str(sum(not run.passed for run in runs)),
-        "errors": "0",
-    }
+    failed = [run for run in runs if not run.passed]
+    totals = {"tests": str(len(runs)), "failures": str(len(failed)), "errors": "0"}
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(
         root, "testsuite", totals, name="MemoryHub scenarios"

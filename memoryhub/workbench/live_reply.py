@@ -26,7 +26,7 @@ def is_being_written(session: Session) -> bool:
 
 @transaction.atomic
 def stop(session: Session) -> None:
-    """Once this returns, the reply in progress changes no memory and stores nothing."""
+    """Stops the reply in progress. From now on it changes and stores nothing."""
     sessions.lock(session)
     _clear(Session.objects.filter(pk=session.pk))
 
@@ -43,6 +43,10 @@ class LiveReply:
         self._session_pk: int | None = None
 
     def checkpoint(self, session: Session, reply: Message | None) -> None:
+        """Claims the session at the first call, and later raises if it was stopped.
+
+        The call that brings the `reply` is the last, and releases the session.
+        """
         if self._session_pk is None:
             self._claim(session)
         elif session.reply_attempt != self._attempt:
@@ -52,12 +56,12 @@ class LiveReply:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Shows signs of life while the block runs, and gives up if it fails."""
+        """Renews the claim while the block runs, and releases it if the block fails."""
         try:
             with _heartbeat.during(self):
                 yield
         except BaseException:
-            # If the database is what failed, the claim lapses by its silence.
+            # If the database is what failed, the claim lapses for want of renewal.
             with suppress(DatabaseError):
                 _clear(self._row())
             raise
@@ -74,6 +78,7 @@ class LiveReply:
         )
 
     def _row(self) -> QuerySet[Session]:
+        """The session's row, as long as this attempt still has the claim on it."""
         if self._session_pk is None:
             return Session.objects.none()
         return Session.objects.filter(pk=self._session_pk, reply_attempt=self._attempt)

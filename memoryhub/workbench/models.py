@@ -1,3 +1,5 @@
+"""Handed-over replies, scenarios, and the results of running them."""
+
 from django.db import models
 from django.utils import timezone
 
@@ -33,6 +35,8 @@ class Fork(OwnedRecord):
 
 
 class Scenario(OwnedRecord):
+    """A saved script of a user's turns, with what is expected of each."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="scenarios")
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="scenarios")
     # Whose words it was made from. It is erased and redacted with them.
@@ -70,6 +74,8 @@ class Scenario(OwnedRecord):
 
 
 class ScenarioRun(OwnedRecord):
+    """What happened when one version of an agent was given a scenario."""
+
     scenario = models.ForeignKey(Scenario, models.CASCADE, related_name="runs")
     agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+")
     passed = models.BooleanField()
@@ -96,9 +102,8 @@ class ScenarioRun(OwnedRecord):
 
     @property
     def failures(self) -> list[str]:
-        steps = enumerate(self.results, 1)
-        return [
-            f"Step {number}: {failure}"
-            for number, result in steps
-            for failure in result["failures"]
-        ]
+        failures = []
+        for number, result in enumerate(self.results, start=1):
+            for failure in result["failures"]:
+                failures.append(f"Step {number}: {failure}")
+        return failures

@@ -13,10 +13,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.reserved_ids import reserved_id
 from memoryhub.audit import log as audit
 from memoryhub.conversations import history, sessions
-from memoryhub.conversations.models import (
-    Message,
-    Session,
-)
+from memoryhub.conversations.models import Message, Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict
 from memoryhub.memories import indexing
@@ -28,12 +25,15 @@ from memoryhub.workbench.models import Fork
 def new_test_user(actor: Actor, kind: str, source: EndUser | None = None) -> EndUser:
     """A test user who is erased with `source`, or with whoever that is a copy of."""
     name = f"{kind}-{secrets.token_hex(4)}"
+    original = source
+    if source and source.copy_of:
+        original = source.copy_of
     return EndUser.objects.create(
         project=actor.project,
         external_id=reserved_id(name),
         name=name,
         is_test=True,
-        copy_of=source and (source.copy_of or source),
+        copy_of=original,
     )
 
 
@@ -45,33 +45,36 @@ def copy_user(
     if question.session.user_id is None:
         raise Conflict("This conversation has no user, so there is no memory to copy.")
     source = lock_user(question.session.user_id)
-    copy = Copy(source, lock_user(new_test_user(actor, kind, source).pk))
+    test_user = new_test_user(actor, kind, source)
+    copy = Copy(source, lock_user(test_user.pk))
     copy.fill(question, through)
     return copy
 
 
 def question_behind(reply: Message) -> Message | None:
-    return (
-        reply.session.messages.filter(role="user", seq__lt=reply.seq)
-        .order_by("-seq")
-        .first()
-    )
+    """The user's last message before this reply."""
+    earlier = reply.session.messages.filter(role="user", seq__lt=reply.seq)
+    return earlier.order_by("-seq").first()
 
 
 @transaction.atomic
 def hand_over(actor: Actor, reply: Message, note: str = "") -> Fork:
-    """Nothing is written to the real user."""
+    """Gives developers this reply, on a sandbox copy of its user as they were then.
+
+    Nothing is written to the real user.
+    """
     actor.require(Permission.REVIEW)
     limits.check_size(note, limits.MEMORY_BYTES, field="note")
-    if (question := question_behind(reply)) is None:
+    question = question_behind(reply)
+    if question is None:
         raise Conflict(
-            "No user's message comes before this reply, so there is nothing to run again."
+            "No user's message comes before this reply, so there is nothing to run "
+            "again."
         )
     # Read again under the lock, so that a colleague's deletion or edit isn't missed.
     session = sessions.lock(reply.session)
-    reply, question = (
-        sessions.message_in(session, one.pk) for one in (reply, question)
-    )
+    reply = sessions.message_in(session, reply.pk)
+    question = sessions.message_in(session, question.pk)
     copy = copy_user(actor, "fork", question, through=reply)
     if reply.context:
         copy.add_context(reply.context, copy.messages[reply.pk])
@@ -86,19 +89,17 @@ def hand_over(actor: Actor, reply: Message, note: str = "") -> Fork:
 
 @transaction.atomic
 def discard(actor: Actor, user: EndUser) -> None:
-    """Deletes a test user at once. A real one goes through erasure, with its receipt."""
+    """Deletes a test user at once. A real one must be erased, which gives a receipt."""
     actor.require(Permission.PLAY)
     if not user.is_test:
         raise Conflict(
-            "Only a test user can be discarded. Erase a real one from the Privacy screen."
+            "Only a test user can be discarded. Erase a real one from the Privacy "
+            "screen."
         )
-    for session in Session.objects.filter(
-        Q(user=user) | Q(user__copy_of=user)
-    ).select_related("project"):
+    theirs = Q(user=user) | Q(user__copy_of=user)
+    for session in Session.objects.filter(theirs).select_related("project"):
         history.discard_stored(session)
-    for memory in Memory.objects.filter(Q(user=user) | Q(user__copy_of=user)).defer(
-        "vector"
-    ):
+    for memory in Memory.objects.filter(theirs).defer("vector"):
         indexing.remove_from_store(memory)
     # Its scenarios are the team's work, and stay.
     user.scenarios.update(user=None)
@@ -107,6 +108,7 @@ def discard(actor: Actor, user: EndUser) -> None:
 
 @contextmanager
 def temporary(actor: Actor, user: EndUser) -> Iterator[EndUser]:
+    """Discards the test user when the block ends."""
     try:
         yield user
     finally:

@@ -23,11 +23,12 @@ from memoryhub.memories.editing import add_memory
 from memoryhub.memories.models import Memory
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.comparison import first_question
-from memoryhub.workbench.copying import memories_at
 from memoryhub.workbench.models import Fork, Scenario, ScenarioRun
+from memoryhub.workbench.past import memories_at
 from memoryhub.workbench.script import MOST_STEPS, Played, Setup, Step, play, steps_in
 
 KEPT_RUNS = 50
+MOST_MESSAGES = 2000
 
 
 def scenarios_for(actor: Actor) -> QuerySet[Scenario]:
@@ -35,31 +36,40 @@ def scenarios_for(actor: Actor) -> QuerySet[Scenario]:
     return actor.project.scenarios.select_related("agent__published")
 
 
+def _known_at(question: Message) -> list[dict[str, str]]:
+    """The memories that a scenario which starts at this question begins with."""
+    known = []
+    for memory in memories_at(question):
+        is_active = memory.status == Memory.Status.ACTIVE
+        if is_active and memory.origin != Memory.Origin.DEFAULT:
+            known.append({"name": memory.name, "content": memory.content})
+    return known
+
+
 def from_playground(actor: Actor, session: Session) -> Scenario:
-    """An unsaved scenario of all that a test user said, expecting the last recall."""
+    """An unsaved scenario of all that the session's test user said.
+
+    Its last step expects the first of the facts that the last reply recalled.
+    """
     actor.require(Permission.READ, session.user)
     assert session.user is not None
     fork = Fork.objects.filter(session__user=session.user).first()
     said = Message.objects.filter(session__user=session.user).order_by("pk")
-    start = first_question(fork.session) if fork else said.filter(role="user").first()
+    if fork:
+        start = first_question(fork.session)
+    else:
+        start = said.filter(role="user").first()
     if start is None:
         raise Conflict("This test user has said nothing yet.")
-    steps = steps_in(said.filter(pk__gte=start.pk)[:2000])
+    steps = steps_in(said.filter(pk__gte=start.pk)[:MOST_MESSAGES])
     last_reply = said.filter(role="assistant").exclude(context=None).last()
     if steps and last_reply and last_reply.context:
         steps[-1].must_recall = recalled_facts(last_reply.context)[:1]
-    known = [
-        memory for memory in memories_at(start) if memory.status == Memory.Status.ACTIVE
-    ]
     return Scenario(
         project=actor.project,
         agent=session.agent,
         user=session.user.copy_of or session.user,
-        memories=[
-            {"name": m.name, "content": m.content}
-            for m in known
-            if m.origin != Memory.Origin.DEFAULT
-        ],
+        memories=_known_at(start),
         steps=[asdict(step) for step in steps],
     )
 
@@ -67,15 +77,13 @@ def from_playground(actor: Actor, session: Session) -> Scenario:
 def _check(name: str, steps: list[Step]) -> None:
     if not name.strip() or len(name) > 200:
         raise Invalid("Give the scenario a name of up to 200 characters.", field="name")
-    if not 0 < len(steps) <= MOST_STEPS or not all(step.say.strip() for step in steps):
+    each_says_something = all(step.say.strip() for step in steps)
+    if not 0 < len(steps) <= MOST_STEPS or not each_says_something:
         raise Invalid(
             f"A scenario has 1 to {MOST_STEPS} steps, and the user says something in "
             "each."
         )
-    if not any(
-        step.must_recall or step.must_not_recall or step.reply_contains
-        for step in steps
-    ):
+    if not any(step.has_expectation for step in steps):
         raise Invalid(
             "Add an expectation to at least one step. Without one, the scenario could "
             "never fail."
@@ -85,7 +93,7 @@ def _check(name: str, steps: list[Step]) -> None:
 
 
 def _locked(scenario: Scenario) -> Scenario:
-    """The scenario as it is stored now. Its user's lock comes first, as everywhere."""
+    """Locks the scenario, and reads it again. Its user is locked first, as always."""
     if scenario.user_id:
         lock_user(scenario.user_id)
     if scenario.pk is None:
@@ -97,7 +105,7 @@ def _locked(scenario: Scenario) -> Scenario:
 
 
 def _script(steps: list[Step]) -> list[Step]:
-    """The steps without the line endings that tell one browser from another."""
+    """The steps with uniform line endings, since browsers send different ones."""
     return [replace(step, say=normalize_newlines(step.say)) for step in steps]
 
 
@@ -152,6 +160,7 @@ def delete_scenario(actor: Actor, scenario: Scenario) -> None:
 
 
 def _holds(text: str, wanted: str) -> bool:
+    """Whether the text holds these words, whatever their case, accents and spacing."""
     return " ".join(fold(wanted).split()) in " ".join(fold(text).split())
 
 
@@ -209,13 +218,17 @@ def run_scenario(
         }
         for step, played in zip(steps, turns, strict=True)
     ]
-    return _record_run(scenario, version, results, time.perf_counter() - started)
+    seconds = time.perf_counter() - started
+    return _record_run(scenario, version, results, seconds)
 
 
 def run_all(
     actor: Actor, scenarios: Iterable[Scenario], *, on_drafts: bool
 ) -> Iterator[ScenarioRun]:
-    """Runs each on its agent's published version, or on its newest draft if any."""
-    choose_version = draft_or_published if on_drafts else current_version
+    """Runs each on its agent's published version, or `on_drafts` on its draft."""
     for scenario in scenarios:
-        yield run_scenario(actor, scenario, choose_version(scenario.agent))
+        if on_drafts:
+            version = draft_or_published(scenario.agent)
+        else:
+            version = current_version(scenario.agent)
+        yield run_scenario(actor, scenario, version)

@@ -24,6 +24,8 @@ NOT_RECORDED = '{"error": "No result was recorded for this call."}'
 
 @dataclass
 class Step:
+    """One thing that the user says, and what is expected to follow."""
+
     say: str
     new_session: bool = False
     must_recall: list[str] = field(default_factory=list)
@@ -32,9 +34,15 @@ class Step:
     # The application's own tool calls in this turn: {"name", "arguments", "result"}.
     tools: list[dict[str, str]] = field(default_factory=list)
 
+    @property
+    def has_expectation(self) -> bool:
+        return bool(self.must_recall or self.must_not_recall or self.reply_contains)
+
 
 @dataclass(frozen=True)
 class Setup:
+    """The version that answers, and the settings that are changed for this run."""
+
     version: AgentVersion
     model: str = ""
     backend: str = ""
@@ -43,6 +51,8 @@ class Setup:
 
 @dataclass
 class Played:
+    """What came of one step."""
+
     reply: str = ""
     error: str = ""
     model: str = ""
@@ -74,6 +84,7 @@ def steps_in(messages: Iterable[Message]) -> list[Step]:
 def _record_tools(
     message: Message, step: Step, open_calls: dict[str, dict[str, str]]
 ) -> None:
+    """Adds the message's tool calls to the step, or its result to an open call."""
     for call in message.tool_calls:
         function = call.get("function")
         if isinstance(function, dict):
@@ -81,9 +92,13 @@ def _record_tools(
                 "name": str(function.get("name", "")),
                 "arguments": str(function.get("arguments", "")),
             }
-            step.tools.append(open_calls.setdefault(str(call.get("id")), recorded))
+            call_id = str(call.get("id"))
+            if call_id not in open_calls:
+                open_calls[call_id] = recorded
+            step.tools.append(open_calls[call_id])
     if message.role == "tool":
-        answered = open_calls.pop(str(message.body.get("tool_call_id")), None)
+        call_id = str(message.body.get("tool_call_id"))
+        answered = open_calls.pop(call_id, None)
         if answered:
             answered["result"] = message.text
 
@@ -99,6 +114,16 @@ def _recorded_result(step: Step, call: dict[str, Any]) -> str:
     return best_first[0].get("result", NOT_RECORDED)
 
 
+def _recorded_tools(step: Step) -> list[dict[str, Any]]:
+    """Declares the tools that the step called. They take any arguments."""
+    parameters = {"type": "object", "properties": {}, "additionalProperties": True}
+    names = dict.fromkeys(tool["name"] for tool in step.tools)
+    return [
+        {"type": "function", "function": {"name": name, "parameters": parameters}}
+        for name in names
+    ]
+
+
 def _ask(
     actor: Actor,
     user: EndUser,
@@ -107,12 +132,12 @@ def _ask(
     step: Step,
     drafts: list[Message],
 ) -> Outcome:
-    parameters = {"type": "object", "properties": {}, "additionalProperties": True}
-    names = dict.fromkeys(tool["name"] for tool in step.tools)
-    tools = [
-        {"type": "function", "function": {"name": name, "parameters": parameters}}
-        for name in names
-    ]
+    overrides = {}
+    if not setup.memory:
+        overrides["memory"] = False
+    options = {}
+    if step.tools:
+        options["tools"] = _recorded_tools(step)
     request = turn.ChatRequest(
         drafts,
         session_id,
@@ -121,9 +146,9 @@ def _ask(
         setup.version.number,
         backend=setup.backend,
         model=setup.model,
-        overrides={} if setup.memory else {"memory": False},
+        overrides=overrides,
         wait=True,
-        options={"tools": tools} if tools else {},
+        options=options,
     )
     with collecting():
         return turn.begin(actor, request).complete()
@@ -132,6 +157,7 @@ def _ask(
 def _play_step(
     actor: Actor, user: EndUser, session_id: str, setup: Setup, step: Step
 ) -> Played:
+    """Says the step's words, and answers each tool call with a recorded result."""
     started = time.perf_counter()
     replayed_tools: list[str] = []
     drafts = [draft(actor.project, "user", {"content": step.say})]
@@ -142,8 +168,11 @@ def _play_step(
             return Played(error=failure.message, replayed_tools=replayed_tools)
         if not outcome.reply.tool_calls:
             break
-        # An agent without memory has kept nothing of the turn so far.
-        drafts = [] if outcome.reply.pk else [*drafts, outcome.reply]
+        if outcome.reply.pk:
+            drafts = []
+        else:
+            # An agent without memory has stored nothing, so the turn is sent again.
+            drafts = [*drafts, outcome.reply]
         for call in outcome.reply.tool_calls:
             replayed_tools.append(call["function"]["name"])
             body = {"tool_call_id": call["id"], "content": _recorded_result(step, call)}
@@ -169,6 +198,7 @@ def play(
     steps: Iterable[Step],
     session_id: str = "",
 ) -> list[Played]:
+    """Plays the steps as this user, in `session_id` or else in a new session."""
     results = []
     for step in steps:
         if step.new_session or not session_id:
