@@ -1,1 +1,1 @@
-"""Measurements through the HTTP API. docs/benchmarks.md has the commands and the current figures."""
+"""Measurements. docs/benchmarks.md has the commands and the current figures."""

@@ -1,4 +1,7 @@
-"""The floor to measure against: one DRF view that makes one indexed query, with no middleware and no key."""
+"""The floor to measure against: one DRF view that makes one indexed query.
+
+It has no middleware, and asks for no key.
+"""
 
 import os
 from typing import Any
@@ -15,12 +18,18 @@ settings.configure(
     ROOT_URLCONF=__name__,
     DATABASES=ours.DATABASES,
     DEFAULT_AUTO_FIELD=ours.DEFAULT_AUTO_FIELD,
-    INSTALLED_APPS=[f"django.contrib.{name}" for name in ("auth", "contenttypes")]
-    + [f"memoryhub.{name}" for name in ("accounts", "agents", "conversations")],
+    INSTALLED_APPS=[
+        "django.contrib.auth",
+        "django.contrib.contenttypes",
+        "memoryhub.accounts",
+        "memoryhub.agents",
+        "memoryhub.conversations",
+    ],
     REST_FRAMEWORK={"DEFAULT_AUTHENTICATION_CLASSES": []},
 )
 application = get_wsgi_application()
 
+# These can be imported only once Django is set up.
 from rest_framework.decorators import api_view  # noqa: E402
 from rest_framework.response import Response  # noqa: E402
 
@@ -29,13 +38,8 @@ from memoryhub.conversations.models import Message  # noqa: E402
 
 @api_view(["GET"])
 def latest(request: Any, session: int) -> Response:
-    return Response(
-        list(
-            Message.objects.filter(session=session)
-            .order_by("-seq")
-            .values("role", "body")[:8]
-        )
-    )
+    newest_first = Message.objects.filter(session=session).order_by("-seq")
+    return Response(list(newest_first.values("role", "body")[:8]))
 
 
 urlpatterns = [path("latest/<int:session>", latest)]

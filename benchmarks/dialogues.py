@@ -30,20 +30,23 @@ DIALOGUES = [
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--model", help="default: that of serve --local-model")
-    given, right = parser.parse_args(), 0
+    given = parser.parse_args()
+    right = 0
     with fresh_hub(given.postgres, start=False) as hub:
-        hub.arguments = ("--local-model", *filter(None, [given.model]))
+        hub.arguments = ("--local-model",)
+        if given.model:
+            hub.arguments += (given.model,)
         hub.start()
         client = Client(hub.port, hub.new_key())
         client.send("PATCH", "agents/assistant", {"temperature": 0})
         for number, (said, asked, answer) in enumerate(DIALOGUES):
             client.post("chat", message=said, user_id=number, wait=True)
             reply = client.post("chat", message=asked, user_id=number)["reply"]
-            right += (is_right := answer.lower() in reply.lower())
-            print(
-                f"{'right' if is_right else 'WRONG'}  {asked}  {reply[:160]!r}",
-                flush=True,
-            )
+            verdict = "WRONG"
+            if answer.lower() in reply.lower():
+                verdict = "right"
+                right += 1
+            print(f"{verdict}  {asked}  {reply[:160]!r}", flush=True)
     print(f"{right} of {len(DIALOGUES)}")
 
 

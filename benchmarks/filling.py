@@ -1,11 +1,11 @@
-"""Fills a database by copying a few real users in SQL, so their texts and vectors are reused."""
+"""Fills a database by copying a few users in SQL, reusing their texts and vectors."""
 
-import json
 import random
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import psycopg
 
@@ -13,60 +13,64 @@ from benchmarks.harness import Client
 from scripts.services import Hub
 
 TEMPLATE_USERS = 10
-SESSIONS, MESSAGES = 10, 10
+SESSIONS_PER_USER = 10
+MESSAGES_PER_SESSION = 10
 # Ids of copies are their original's plus a multiple of this.
 STRIDE = 10_000
-THINGS = """bicycle parcel invoice garden piano laptop recipe train hotel puppy novel camera kettle tent""".split()
-PLACES = [
-    "Oslo",
-    "Lisbon",
-    "Leeds",
-    "Turin",
-    "Ghent",
-    "Kyoto",
-    "Quito",
-    "Tartu",
-    "Perth",
-    "Fez",
-]
+THINGS = """
+    bicycle parcel invoice garden piano laptop recipe train hotel puppy novel camera
+    kettle tent
+""".split()
+PLACES = "Oslo Lisbon Leeds Turin Ghent Kyoto Quito Tartu Perth Fez".split()
+ROLES = ("user", "assistant")
 SENTENCES = (
     "Where is the {0} that was sent to {1} on day {2}?",
     "The {0} should reach {1} within {2} hours, according to the carrier.",
     "Could you compare the {0} from {1} with number {2}?",
     "That {0} is cheaper in {1}, by about {2} euros.",
 )
-# By table: the columns that hold ids, and those that must be unique.
-TABLES = {
-    "accounts_enduser": (["id"], ["external_id"]),
-    "conversations_session": (["id", "user_id"], ["external_id"]),
-    "conversations_message": (["id", "session_id"], ["public_id"]),
-    "conversations_passage": (["id", "message_id", "user_id"], []),
-    "memories_memory": (["id", "user_id", "conflicts_with_id"], ["public_id"]),
-    "audit_auditentry": (["id"], []),
-}
+
+
+class Table(NamedTuple):
+    name: str
+    # The columns that hold ids, and the text columns that must be unique.
+    ids: list[str]
+    unique: list[str]
+
+
+USERS = Table("accounts_enduser", ["id"], ["external_id"])
+MEMORIES = Table(
+    "memories_memory", ["id", "user_id", "conflicts_with_id"], ["public_id"]
+)
+TABLES = [
+    USERS,
+    Table("conversations_session", ["id", "user_id"], ["external_id"]),
+    Table("conversations_message", ["id", "session_id"], ["public_id"]),
+    Table("conversations_passage", ["id", "message_id", "user_id"], []),
+    MEMORIES,
+    Table("audit_auditentry", ["id"], []),
+]
 
 
 def conversation(chance: random.Random, length: int) -> list[dict[str, str]]:
-    words = (
-        (chance.choice(THINGS), chance.choice(PLACES), chance.randrange(500))
-        for _ in range(length)
-    )
-    return [
-        {
-            "role": ("user", "assistant")[n % 2],
-            "content": SENTENCES[n % 4].format(*parts),
-        }
-        for n, parts in enumerate(words)
-    ]
+    messages = []
+    for number in range(length):
+        sentence = SENTENCES[number % len(SENTENCES)]
+        content = sentence.format(
+            chance.choice(THINGS), chance.choice(PLACES), chance.randrange(500)
+        )
+        messages.append({"role": ROLES[number % 2], "content": content})
+    return messages
 
 
 def add_template(client: Client) -> None:
+    """Stores the thousand messages, and the memories, that `multiply` copies."""
     chance = random.Random(1)
     for user in range(TEMPLATE_USERS):
-        for session in range(SESSIONS):
+        for session in range(SESSIONS_PER_USER):
             client.post(
                 f"sessions/s{user}.{session}/messages",
-                messages=conversation(chance, MESSAGES),
+                messages=conversation(chance, MESSAGES_PER_SESSION),
                 user_id=f"u{user}",
                 wait=True,
             )
@@ -78,61 +82,71 @@ def add_template(client: Client) -> None:
 
 
 @contextmanager
-def database_of(hub: Hub) -> Iterator[Any]:
-    address = hub.environment.get("DATABASE_URL")
-    connection: Any = (
-        psycopg.connect(address)
-        if address
-        else sqlite3.connect(hub.home / "memoryhub.sqlite3")
-    )
-    with closing(connection):
-        connection.execute(
-            "SET synchronous_commit = off"
-            if address
-            else "PRAGMA cache_size = -1000000"
-        )
+def _postgres(address: str) -> Iterator[Any]:
+    with closing(psycopg.connect(address)) as connection:
+        connection.execute("SET synchronous_commit = off")
         yield connection
-        for table in TABLES if address else ():
-            connection.execute(
-                f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), max(id)) FROM {table}"
-            )
+        for table in TABLES:
+            sequence = f"pg_get_serial_sequence('{table.name}', 'id')"
+            connection.execute(f"SELECT setval({sequence}, max(id)) FROM {table.name}")
         connection.commit()
-        if address:
-            # As autovacuum would have, over the time that such a database takes to grow.
-            connection.execute("ANALYZE")
-            connection.commit()
+        # As autovacuum would have, over the time that such a database takes to grow.
+        connection.execute("ANALYZE")
+        connection.commit()
+
+
+@contextmanager
+def _sqlite(path: Path) -> Iterator[Any]:
+    with closing(sqlite3.connect(path)) as connection:
+        connection.execute("PRAGMA cache_size = -1000000")
+        yield connection
+        connection.commit()
+
+
+def database_of(hub: Hub) -> AbstractContextManager[Any]:
+    """A connection that is set up for writing in bulk, and commits at the end."""
+    address = hub.environment.get("DATABASE_URL")
+    if address:
+        return _postgres(address)
+    return _sqlite(hub.home / "memoryhub.sqlite3")
+
+
+def _copy_rows(connection: Any, table: Table, copies: range, owner: str) -> None:
+    # For each column, the SQL for its value in copy number `n`.
+    values = {}
+    no_rows = connection.execute(f"SELECT * FROM {table.name} LIMIT 0")
+    for name, *_ in no_rows.description:
+        values[name] = f'"{name}"'
+    for name in table.ids:
+        values[name] = f"{name} + n * {STRIDE}"
+    for name in table.unique:
+        values[name] = f"{name} || '-' || n"
+
+    originals = f"id < {STRIDE}"
+    if owner and table == USERS:
+        # The owner is the first copy of the first user.
+        values["external_id"] = f"'{owner}'"
+        originals = f"id = 1 AND n = {copies.start}"
+    elif owner and "user_id" in table.ids:
+        values["user_id"] = str(1 + copies.start * STRIDE)
+
+    columns = ", ".join(f'"{name}"' for name in values)
+    selected = ", ".join(values.values())
+    connection.execute(
+        f"WITH RECURSIVE copies(n) AS (SELECT {copies.start} "
+        f"UNION ALL SELECT n + 1 FROM copies WHERE n + 1 < {copies.stop}) "
+        f"INSERT INTO {table.name} ({columns}) "
+        f"SELECT {selected} FROM copies CROSS JOIN {table.name} WHERE {originals}"
+    )
 
 
 def multiply(hub: Hub, copies: range, *, owner: str = "") -> None:
-    """Copy n of user `u3` is `u3-n`. With `owner`, all the copied conversations go to one new user."""
+    """Copies the template once for each number. Copy 7 of the user `u3` is `u3-7`.
+
+    With `owner`, all the copied conversations go to one new user with no memories.
+    """
     with database_of(hub) as connection:
-        numbers = (
-            f"WITH RECURSIVE copies(n) AS (SELECT {copies.start} UNION ALL SELECT n + 1 FROM copies "
-            f"WHERE n + 1 < {copies.stop})"
-        )
-        for table, (ids, unique) in TABLES.items():
-            columns = [
-                column[0]
-                for column in connection.execute(
-                    f"SELECT * FROM {table} LIMIT 0"
-                ).description
-            ]
-            values = {name: f'"{name}"' for name in columns}
-            values |= {name: f"{name} + n * {STRIDE}" for name in ids} | {
-                name: f"{name} || '-' || n" for name in unique
-            }
-            chosen = f"id < {STRIDE}"
-            if owner and table == "accounts_enduser":
-                values["external_id"], chosen = (
-                    f"'{owner}'",
-                    f"id = 1 AND n = {copies.start}",
-                )
-            elif owner and table == "memories_memory":
+        for table in TABLES:
+            if owner and table == MEMORIES:
                 continue
-            elif owner and "user_id" in ids:
-                values["user_id"] = str(1 + copies.start * STRIDE)
-            names = ", ".join(map(json.dumps, columns))
-            connection.execute(
-                f"{numbers} INSERT INTO {table} ({names}) SELECT {', '.join(values.values())} FROM copies "
-                f"CROSS JOIN {table} WHERE {chosen}"
-            )
+            _copy_rows(connection, table, copies, owner)

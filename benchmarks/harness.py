@@ -22,7 +22,9 @@ class Client:
     """One kept-alive connection."""
 
     def __init__(self, port: int, key: str = "", prefix: str = "/api/v1/") -> None:
-        self.port, self.key, self.prefix = port, key, prefix
+        self.port = port
+        self.key = key
+        self.prefix = prefix
         self.headers = {
             "Authorization": f"Bearer {key}",
             "Content-Type": "application/json",
@@ -30,7 +32,10 @@ class Client:
         self._connection = http.client.HTTPConnection("127.0.0.1", port, timeout=1800)
 
     def send(self, method: str, path: str, body: Any = None) -> Any:
-        encoded = None if body is None else json.dumps(body)
+        """Returns the parsed answer if it is JSON, and otherwise its bytes."""
+        encoded = None
+        if body is not None:
+            encoded = json.dumps(body)
         try:
             self._connection.request(method, self.prefix + path, encoded, self.headers)
             response = self._connection.getresponse()
@@ -42,11 +47,9 @@ class Client:
         content = response.read()
         if response.status >= 300:
             raise RuntimeError(f"{method} {path}: {response.status} {content[:300]!r}")
-        return (
-            json.loads(content)
-            if "json" in response.headers.get("Content-Type", "")
-            else content
-        )
+        if "json" in response.headers.get("Content-Type", ""):
+            return json.loads(content)
+        return content
 
     def get(self, path: str) -> Any:
         return self.send("GET", path)
@@ -59,21 +62,25 @@ def staff_client(hub: Hub) -> Client:
     """Signed in as the first admin, for the default project's pages."""
     cookies = CookieJar()
     browser = build_opener(ProxyHandler({}), HTTPCookieProcessor(cookies))
-    browser.open(link := hub.run("login_link").stdout.strip())
+    link = hub.run("login_link").stdout.strip()
+    browser.open(link)
+    csrf_cookie = next(iter(cookies))
     password = os.urandom(8).hex()
-    form = {"username": "admin", "password1": password, "password2": password}
-    browser.open(
-        link,
-        urlencode(form | {"csrfmiddlewaretoken": next(iter(cookies)).value}).encode(),
-    )
-    client = Client(hub.port, prefix="/p/default/")
-    client.headers = {
-        "Cookie": "; ".join(f"{cookie.name}={cookie.value}" for cookie in cookies)
+    form = {
+        "username": "admin",
+        "password1": password,
+        "password2": password,
+        "csrfmiddlewaretoken": csrf_cookie.value,
     }
+    browser.open(link, urlencode(form).encode())
+    client = Client(hub.port, prefix="/p/default/")
+    pairs = [f"{cookie.name}={cookie.value}" for cookie in cookies]
+    client.headers = {"Cookie": "; ".join(pairs)}
     return client
 
 
 def options(description: str | None, data: str = "") -> ArgumentParser:
+    """A parser with --postgres, and with a file's path if `data` names the file."""
     parser = ArgumentParser(description=description)
     if data:
         parser.add_argument("data", type=Path, help=f"the path of {data}")
@@ -88,8 +95,10 @@ def fresh_hub(postgres: bool, *, start: bool = True, **settings: str) -> Iterato
     with ExitStack() as stack:
         if postgres:
             download_missing()
-            settings["DATABASE_URL"] = new_database(stack.enter_context(Postgres()).url)
-        hub = Hub(Path(stack.enter_context(tempfile.TemporaryDirectory())), **settings)
+            server = stack.enter_context(Postgres())
+            settings["DATABASE_URL"] = new_database(server.url)
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        hub = Hub(Path(folder), **settings)
         stack.callback(hub.close)
         if start:
             hub.start()
@@ -103,7 +112,10 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 
 def medians(rounds: Iterable[dict[str, Callable[[], object]]]) -> dict[str, float]:
-    """The contenders take turns, so that a slow moment of the machine falls on all of them."""
+    """The median milliseconds of each contender, over all rounds.
+
+    They take turns, so that a slow moment of the machine falls on all of them.
+    """
     times: dict[str, list[float]] = {}
     for contenders in rounds:
         for name, work in contenders.items():
@@ -112,12 +124,16 @@ def medians(rounds: Iterable[dict[str, Callable[[], object]]]) -> dict[str, floa
 
 
 def resident_mib(pid: int, field: str = "VmRSS") -> float:
-    """Of a process and its descendants. Shared pages count once for each. Linux only."""
+    """The memory of a process and its descendants. Linux only.
+
+    Shared pages count once for each process.
+    """
     status = Path(f"/proc/{pid}/status").read_text()
-    own = int(status.partition(f"{field}:")[2].split()[0]) / 1024
-    children = [
-        child
-        for task in Path(f"/proc/{pid}/task").iterdir()
-        for child in (task / "children").read_text().split()
-    ]
-    return own + sum(resident_mib(int(child), field) for child in children)
+    _, _, after_label = status.partition(f"{field}:")
+    total = int(after_label.split()[0]) / 1024
+    children = []
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        children += (task / "children").read_text().split()
+    for child in children:
+        total += resident_mib(int(child), field)
+    return total

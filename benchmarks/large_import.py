@@ -19,11 +19,16 @@ def words(chance: random.Random, lines: int) -> str:
 
 
 def chatgpt_node(chance: random.Random, number: int, turn: int) -> dict[str, Any]:
-    is_reply = turn % 2 == 1
+    if turn % 2 == 1:
+        role = "assistant"
+        text = words(chance, 33)
+    else:
+        role = "user"
+        text = words(chance, 3)
     message = {
-        "author": {"role": "assistant" if is_reply else "user"},
+        "author": {"role": role},
         "create_time": 1.7e9 + number,
-        "content": {"parts": [words(chance, 33 if is_reply else 3)]},
+        "content": {"parts": [text]},
         "metadata": {"request_id": chance.randbytes(400).hex()},
     }
     return {"parent": str(turn - 1), "message": message}
@@ -31,12 +36,17 @@ def chatgpt_node(chance: random.Random, number: int, turn: int) -> dict[str, Any
 
 def write_export(path: Path, megabytes: float) -> None:
     """In ChatGPT's format, with its usual share of bookkeeping around the words."""
-    chance, number = random.Random(3), 0
+    chance = random.Random(3)
+    number = 0
     with path.open("w") as file:
+        file.write("[")
         while file.tell() < megabytes * 1e6:
-            file.write("," if number else "[")
+            if number > 0:
+                file.write(",")
             number += 1
-            nodes = {str(n): chatgpt_node(chance, number, n) for n in range(20)}
+            nodes = {
+                str(turn): chatgpt_node(chance, number, turn) for turn in range(20)
+            }
             record = {"id": f"{path.stem}{number}", "current_node": "19"}
             file.write(json.dumps(record | {"mapping": nodes}))
         file.write("]")
@@ -57,6 +67,7 @@ WRITERS = {"chatgpt": write_export, "one-ticket": write_one_ticket}
 
 
 def peak_mib(hub: Hub, path: Path) -> float:
+    """Imports the file, and returns the most memory that the command used."""
     process = subprocess.Popen(
         [*hub.program, "import_data", str(path), "--user-id", "ann"],
         env=hub.environment,
@@ -75,10 +86,13 @@ def main() -> None:
     given = parser.parse_args()
     with fresh_hub(given.postgres, start=False) as hub:
         hub.new_key()
-        tiny, large = hub.log.with_name("tiny.json"), hub.log.with_name("large.json")
-        WRITERS[given.kind](tiny, 0.01)
-        WRITERS[given.kind](large, given.megabytes)
-        floor, started = peak_mib(hub, tiny), time.perf_counter()
+        tiny = hub.log.with_name("tiny.json")
+        large = hub.log.with_name("large.json")
+        write = WRITERS[given.kind]
+        write(tiny, 0.01)
+        write(large, given.megabytes)
+        floor = peak_mib(hub, tiny)
+        started = time.perf_counter()
         added = peak_mib(hub, large) - floor
     print(
         f"{given.megabytes} MB in {time.perf_counter() - started:.0f} s, "

@@ -1,4 +1,4 @@
-"""Recall@10 on LoCoMo: the share of a question's evidence turns among ten messages from search."""
+"""Recall@10 on LoCoMo: the share of a question's evidence among ten found messages."""
 
 import json
 import re
@@ -12,6 +12,9 @@ from typing import Any
 from benchmarks.harness import Client, fresh_hub, options
 
 CATEGORIES = {1: "multi-hop", 2: "temporal", 3: "open-domain", 4: "single-hop"}
+DATE_FORMAT = "%I:%M %p on %d %B, %Y"
+# Such as D3:12. It also takes D:3:12 and D3:012.
+TURN_ID = re.compile(r"D:?(\d+):(\d+)")
 
 
 @dataclass
@@ -29,20 +32,36 @@ class Conversation:
 
 
 def _session(dialogue: dict[str, Any], name: str) -> list[dict[str, Any]]:
-    date = datetime.strptime(
-        dialogue[f"{name}_date_time"], "%I:%M %p on %d %B, %Y"
-    ).replace(tzinfo=UTC)
-    return [
-        {
-            "role": "user" if turn["speaker"] == dialogue["speaker_a"] else "assistant",
+    """One session as messages. The first speaker is the user."""
+    when = dialogue[f"{name}_date_time"]
+    date = datetime.strptime(when, DATE_FORMAT).replace(tzinfo=UTC)
+    messages = []
+    for turn in dialogue[name]:
+        role = "user" if turn["speaker"] == dialogue["speaker_a"] else "assistant"
+        content = turn["text"]
+        if turn.get("blip_caption"):
+            content += f" [image: {turn['blip_caption']}]"
+        message = {
+            "role": role,
             "name": turn["speaker"],
-            "content": turn["text"]
-            + (f" [image: {turn['blip_caption']}]" if turn.get("blip_caption") else ""),
+            "content": content,
             "created_at": date.isoformat(),
             "metadata": {"turn": turn["dia_id"]},
         }
-        for turn in dialogue[name]
-    ]
+        messages.append(message)
+    return messages
+
+
+def _questions(items: list[dict[str, Any]], turns: set[str]) -> list[Question]:
+    """Those of a scored category, with evidence that is among the turns."""
+    questions = []
+    for item in items:
+        cited = TURN_ID.findall(" ".join(item["evidence"]))
+        named = {f"D{int(session)}:{int(turn)}" for session, turn in cited}
+        evidence = named & turns
+        if item["category"] in CATEGORIES and evidence:
+            questions.append(Question(item["question"], item["category"], evidence))
+    return questions
 
 
 def load(path: Path) -> list[Conversation]:
@@ -57,16 +76,7 @@ def load(path: Path) -> list[Conversation]:
         turns = {
             message["metadata"]["turn"] for session in sessions for message in session
         }
-        questions = []
-        for item in sample["qa"]:
-            named = {
-                f"D{int(a)}:{int(b)}"
-                for a, b in re.findall(r"D:?(\d+):(\d+)", " ".join(item["evidence"]))
-            }
-            if item["category"] in CATEGORIES and named & turns:
-                questions.append(
-                    Question(item["question"], item["category"], named & turns)
-                )
+        questions = _questions(sample["qa"], turns)
         conversations.append(Conversation(sample["sample_id"], sessions, questions))
     return conversations
 
@@ -98,9 +108,19 @@ def found_turns(client: Client, user_id: str, question: Question) -> list[str]:
 
 
 def recall(question: Question, turns: list[str]) -> float:
-    return (
-        100 * len(question.evidence.intersection(turns[:10])) / len(question.evidence)
-    )
+    """The percentage of the question's evidence that is among the first ten turns."""
+    found = question.evidence.intersection(turns[:10])
+    return 100 * len(found) / len(question.evidence)
+
+
+def groups_of(question: Question) -> list[str]:
+    """The lines of the report that the question counts towards."""
+    groups = ["all", CATEGORIES[question.category]]
+    if len(question.evidence) > 1:
+        groups.append("several evidence turns")
+    else:
+        groups.append("one evidence turn")
+    return groups
 
 
 def main() -> None:
@@ -110,23 +130,15 @@ def main() -> None:
     )
     given = parser.parse_args()
     scores = defaultdict(list)
-    with fresh_hub(
-        given.postgres, MEMORYHUB_EMBEDDING_MODEL="none" if given.keywords_only else ""
-    ) as hub:
+    embedding_model = "none" if given.keywords_only else ""
+    with fresh_hub(given.postgres, MEMORYHUB_EMBEDDING_MODEL=embedding_model) as hub:
         client = Client(hub.port, hub.new_key())
         for conversation in load(given.data):
             ingest(client, conversation)
             for question in conversation.questions:
-                score = recall(
-                    question, found_turns(client, conversation.user_id, question)
-                )
-                several = (
-                    "several evidence turns"
-                    if len(question.evidence) > 1
-                    else "one evidence turn"
-                )
-                for group in ("all", CATEGORIES[question.category], several):
-                    scores[group].append(score)
+                turns = found_turns(client, conversation.user_id, question)
+                for group in groups_of(question):
+                    scores[group].append(recall(question, turns))
     for group, values in sorted(scores.items()):
         print(f"{group:24} {statistics.mean(values):5.1f}  ({len(values)} questions)")
 

@@ -1,49 +1,50 @@
-"""Recall@10 on a second set: all of a LongMemEval sample's sessions, as those of one user."""
+"""Recall@10 on a LongMemEval sample, with all its sessions as those of one user."""
 
 import json
 import statistics
+from itertools import chain
+from typing import Any
 
 from benchmarks.harness import Client, fresh_hub, options
 
 
+def ingest(client: Client, item: dict[str, Any]) -> None:
+    """Stores the item's sessions. Each evidence turn names the question it answers."""
+    for number, session in enumerate(item["haystack_sessions"]):
+        messages = []
+        for turn in session:
+            metadata = {"answers": None}
+            if turn.get("has_answer"):
+                metadata["answers"] = item["question_id"]
+            messages.append(
+                {"role": turn["role"], "content": turn["content"], "metadata": metadata}
+            )
+        path = f"sessions/{item['question_id']}-{number}/messages"
+        client.post(path, messages=messages, user_id="all", learn=False, wait=True)
+
+
+def evidence_of(item: dict[str, Any]) -> list[dict[str, Any]]:
+    turns = chain.from_iterable(item["haystack_sessions"])
+    return [turn for turn in turns if turn.get("has_answer")]
+
+
+def recall(client: Client, item: dict[str, Any]) -> float:
+    """The percentage of the item's evidence that a search for its question finds."""
+    answer = client.post(
+        "search", query=item["question"], user_id="all", kinds=["message"], min_score=0
+    )
+    answered = [hit["metadata"]["answers"] for hit in answer["results"]]
+    return 100 * answered.count(item["question_id"]) / len(evidence_of(item))
+
+
 def main() -> None:
     given = options(__doc__, "longmemeval.json").parse_args()
-    items, scores = json.loads(given.data.read_text()), []
+    items = json.loads(given.data.read_text())
     with fresh_hub(given.postgres) as hub:
         client = Client(hub.port, hub.new_key())
         for item in items:
-            for number, session in enumerate(item["haystack_sessions"]):
-                messages = [
-                    {
-                        "role": turn["role"],
-                        "content": turn["content"],
-                        "metadata": {
-                            "answers": item["question_id"]
-                            if turn.get("has_answer")
-                            else None
-                        },
-                    }
-                    for turn in session
-                ]
-                path = f"sessions/{item['question_id']}-{number}/messages"
-                client.post(
-                    path, messages=messages, user_id="all", learn=False, wait=True
-                )
-        for item in items:
-            turns = (turn for session in item["haystack_sessions"] for turn in session)
-            if evidence := sum(bool(turn.get("has_answer")) for turn in turns):
-                hits = client.post(
-                    "search",
-                    query=item["question"],
-                    user_id="all",
-                    kinds=["message"],
-                    min_score=0,
-                )
-                found = sum(
-                    hit["metadata"]["answers"] == item["question_id"]
-                    for hit in hits["results"]
-                )
-                scores.append(100 * found / evidence)
+            ingest(client, item)
+        scores = [recall(client, item) for item in items if evidence_of(item)]
     print(f"recall@10 {statistics.mean(scores):.1f}  ({len(scores)} questions)")
 
 

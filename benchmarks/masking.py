@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import re
 import time
 from argparse import ArgumentParser
 from collections import Counter
@@ -28,7 +29,9 @@ def read(path: Path) -> list[Message]:
 
 def part_of(message: Message) -> str:
     digest = hashlib.sha256((SEED + message["text"]).encode()).digest()
-    return "held-out" if digest[0] < 256 * HELD_OUT_SHARE else "tuning"
+    if digest[0] < 256 * HELD_OUT_SHARE:
+        return "held-out"
+    return "tuning"
 
 
 def masked_positions(text: str, masked: str, label: str) -> set[int]:
@@ -51,9 +54,10 @@ def labelled_positions(span: dict[str, Any]) -> set[int]:
 
 
 def judge(message: Message, rule: str) -> Counter[str]:
-    """A span is missed if a letter or digit of it stays.
+    """Counts the rule's "spans" in the message, the "missed" ones and "false" masks.
 
-    A mask is false if it takes a letter or digit outside every labelled span.
+    A span is missed if a letter or digit of it stays. A mask is false if it takes a
+    letter or digit outside every labelled span.
     """
     text = message["text"]
     label = masking.RULES[rule][0]
@@ -62,15 +66,18 @@ def judge(message: Message, rule: str) -> Counter[str]:
     if masked.count('"') > text.count('"'):
         masked = masked.replace(f'"{label}"', label)
     gone = masked_positions(text, masked, label)
-    telling = {position for position, sign in enumerate(text) if sign.isalnum()}
+    alphanumeric = {position for position, sign in enumerate(text) if sign.isalnum()}
     counts: Counter[str] = Counter()
     for span in message["spans"]:
         if span["rule"] == rule:
             counts["spans"] += 1
-            counts["missed"] += bool((labelled_positions(span) & telling) - gone)
+            must_go = labelled_positions(span) & alphanumeric
+            if not must_go <= gone:
+                counts["missed"] += 1
     for span in message["spans"]:
         gone -= labelled_positions(span)
-    counts["false"] += bool(gone & telling)
+    if gone & alphanumeric:
+        counts["false"] += 1
     return counts
 
 
@@ -99,15 +106,15 @@ def long_texts(messages: list[Message], size: int) -> dict[str, str]:
     def fill(pattern: str) -> str:
         """Repeats the pattern, with a random digit for each #."""
         repeated = (pattern * (size // len(pattern) + 1))[:size]
-        return "".join(
-            str(chance.randrange(10)) if sign == "#" else sign for sign in repeated
-        )
+        return re.sub("#", lambda _: str(chance.randrange(10)), repeated)
 
     row = '{"id": ##########, "note": "seat ##A"}, '
+    whole_rows = size // len(row) * len(row)
+    labelled = "\n".join(message["text"] for message in messages)
     return {
         "prose": fill("I would like to return the jacket that I bought on ## May. "),
-        "the labelled messages": fill("\n".join(one["text"] for one in messages)),
-        "JSON rows": "[" + fill(row)[: size // len(row) * len(row)] + "{}]",
+        "the labelled messages": fill(labelled),
+        "JSON rows": "[" + fill(row)[:whole_rows] + "{}]",
         "one long number": fill("#"),
         "single digits": fill("# "),
         "groups of four": fill("4### "),
@@ -122,6 +129,7 @@ def long_texts(messages: list[Message], size: int) -> dict[str, str]:
 
 def report_speed(messages: list[Message]) -> None:
     mask = masking.by_rules(masking.RULES)
+    # Once beforehand, so that what loads on first use isn't timed.
     mask("+44 20 7946 0958")
 
     def seconds(text: str) -> float:

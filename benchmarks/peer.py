@@ -1,15 +1,19 @@
-"""MemoryHub and Hindsight side by side, on one PostgreSQL server: ingest, search, start and memory."""
+"""MemoryHub and Hindsight side by side: ingest, search, start-up and memory.
+
+For ingest and search, both use one PostgreSQL server.
+"""
 
 import os
-import statistics
 import subprocess
 import tempfile
 import time
 from argparse import ArgumentParser
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+from statistics import mean, median
 
 from benchmarks import locomo
 from benchmarks.harness import Client, fresh_hub, milliseconds, resident_mib
@@ -41,12 +45,12 @@ SETTINGS = {
 
 class Hindsight(Service):
     def __init__(self, program: Path, database_url: str) -> None:
-        self.program, self.port = program, free_port()
-        own = {
-            f"HINDSIGHT_API_{name}": value
-            for name, value in (SETTINGS | {"DATABASE_URL": database_url}).items()
-        }
-        self.environment = os.environ | QUIET | own
+        self.program = program
+        self.port = free_port()
+        self.environment = os.environ | QUIET
+        for name, value in SETTINGS.items():
+            self.environment[f"HINDSIGHT_API_{name}"] = value
+        self.environment["HINDSIGHT_API_DATABASE_URL"] = database_url
 
     def start(self) -> None:
         command = [str(self.program), "--host", "127.0.0.1", "--port", str(self.port)]
@@ -66,6 +70,7 @@ class Hindsight(Service):
 
 
 def bank(server: Hindsight, conversation: locomo.Conversation) -> Client:
+    """A client for the conversation's "bank", which is Hindsight's word for a user."""
     return Client(server.port, prefix=f"/v1/default/banks/{conversation.user_id}/")
 
 
@@ -85,10 +90,11 @@ def ingest_into_hindsight(client: Client, conversation: locomo.Conversation) -> 
 
 
 def turns_from_hindsight(client: Client, question: locomo.Question) -> list[str]:
-    results = client.post(
+    answer = client.post(
         "memories/recall", query=question.text, budget="low", max_tokens=1500
-    )["results"]
-    return list(dict.fromkeys(result["document_id"] for result in results))
+    )
+    turns = [result["document_id"] for result in answer["results"]]
+    return list(dict.fromkeys(turns))
 
 
 def restart(server: Hub | Hindsight) -> tuple[float, float]:
@@ -104,53 +110,68 @@ def report(name: str, ours: float, theirs: float) -> None:
     print(f"{name:28} {ours:9.1f} {theirs:9.1f} {ours / theirs:7.2f}", flush=True)
 
 
+@dataclass
+class Figures:
+    """What was measured for one of the two products."""
+
+    ingest_ms: float = 0
+    search_ms: list[float] = field(default_factory=list)
+    recall: list[float] = field(default_factory=list)
+
+    def ask_all(
+        self,
+        questions: list[locomo.Question],
+        search: Callable[[locomo.Question], list[str]],
+    ) -> None:
+        for question in questions:
+            started = time.perf_counter()
+            turns = search(question)
+            self.search_ms.append(1000 * (time.perf_counter() - started))
+            self.recall.append(locomo.recall(question, turns))
+
+
+def has_embedded_everything(client: Client) -> bool:
+    metrics = Client(client.port, client.key, prefix="/").get("metrics")
+    return b'work="embedding"} 0.0' in metrics
+
+
+def ingest_without_waiting(client: Client, conversation: locomo.Conversation) -> float:
+    """The milliseconds until a copy of the conversation can be found by keyword."""
+    copy = replace(conversation, user_id=f"{conversation.user_id}-again")
+    spent = milliseconds(partial(locomo.ingest, client, copy, learn=False, wait=False))
+    # So that the work that is left slows no later measurement.
+    wait_for(partial(has_embedded_everything, client), "vectors", 300)
+    return spent
+
+
 def compare(
     hub: Hub, peer: Hindsight, conversations: list[locomo.Conversation]
 ) -> None:
     client = Client(hub.port, hub.new_key())
-    ingest, times, scores = (
-        [0.0, 0.0, 0.0],
-        (list[float](), list[float]()),
-        (list[float](), list[float]()),
-    )
+    ours = Figures()
+    theirs = Figures()
+    until_keyword_ms = 0.0
+    turns = 0
     for conversation in conversations:
-        theirs = bank(peer, conversation)
-        ingest[0] += milliseconds(
-            partial(locomo.ingest, client, conversation, learn=False)
-        )
-        ingest[1] += milliseconds(partial(ingest_into_hindsight, theirs, conversation))
-        searches = (
-            partial(locomo.found_turns, client, conversation.user_id),
-            partial(turns_from_hindsight, theirs),
-        )
-        for side, search in enumerate(searches):
-            for question in conversation.questions:
-                started = time.perf_counter()
-                turns = search(question)
-                times[side].append(1000 * (time.perf_counter() - started))
-                scores[side].append(locomo.recall(question, turns))
-        copy = replace(conversation, user_id=f"{conversation.user_id}-again")
-        ingest[2] += milliseconds(
-            partial(locomo.ingest, client, copy, learn=False, wait=False)
-        )
-        wait_for(
-            lambda: (
-                b'work="embedding"} 0.0'
-                in Client(hub.port, client.key, "/").get("metrics")
-            ),
-            "vectors",
-            300,
-        )
-    total = sum(
-        len(session)
-        for conversation in conversations
-        for session in conversation.sessions
-    )
-    report("recall@10", *map(statistics.mean, scores))
-    report("search p50, ms", *map(statistics.median, times))
-    ours, peers, by_keyword = (1000 * total / spent for spent in ingest)
-    report("ingest, turns a second", ours, peers)
-    report("  until found by keyword", by_keyword, peers)
+        turns += sum(len(session) for session in conversation.sessions)
+        their_client = bank(peer, conversation)
+        our_ingest = partial(locomo.ingest, client, conversation, learn=False)
+        their_ingest = partial(ingest_into_hindsight, their_client, conversation)
+        ours.ingest_ms += milliseconds(our_ingest)
+        theirs.ingest_ms += milliseconds(their_ingest)
+
+        our_search = partial(locomo.found_turns, client, conversation.user_id)
+        their_search = partial(turns_from_hindsight, their_client)
+        ours.ask_all(conversation.questions, our_search)
+        theirs.ask_all(conversation.questions, their_search)
+
+        until_keyword_ms += ingest_without_waiting(client, conversation)
+
+    report("recall@10", mean(ours.recall), mean(theirs.recall))
+    report("search p50, ms", median(ours.search_ms), median(theirs.search_ms))
+    their_rate = 1000 * turns / theirs.ingest_ms
+    report("ingest, turns a second", 1000 * turns / ours.ingest_ms, their_rate)
+    report("  until found by keyword", 1000 * turns / until_keyword_ms, their_rate)
 
 
 def main() -> None:
@@ -169,9 +190,10 @@ def main() -> None:
         Hindsight(given.hindsight, new_database(postgres.url)) as peer,
     ):
         with fresh_hub(postgres=False) as default_install:
-            ours, theirs = restart(default_install), restart(peer)
-        report("start to ready, s", ours[0], theirs[0])
-        report("idle memory, MiB", ours[1], theirs[1])
+            our_seconds, our_mib = restart(default_install)
+            their_seconds, their_mib = restart(peer)
+        report("start to ready, s", our_seconds, their_seconds)
+        report("idle memory, MiB", our_mib, their_mib)
         with fresh_hub(postgres=False, DATABASE_URL=new_database(postgres.url)) as hub:
             compare(hub, peer, locomo.load(given.data))
 

@@ -1,9 +1,13 @@
-"""The same requests at 100,000 and 1,000,000 messages, and very large users' search and erasure."""
+"""The same requests at 100,000 and at 1,000,000 messages.
+
+Also search and erasure for very large users.
+"""
 
 import random
 import statistics
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
@@ -21,23 +25,29 @@ from scripts.services import Hub
 
 ROUNDS = 40
 SCREENS = ("", "conversations", "users", "memories", "review", "privacy", "audit")
-SMALL, LARGE = 100, 1000
+# In thousands of messages.
+SMALL = 100
+LARGE = 1000
 
 
 def requests(
     client: Client, staff: Client, number: int
 ) -> dict[str, Callable[[], object]]:
-    """Each round is another user's, so that no search is answered from a cached index."""
-    user, session = f"u{number % 10}-{number + 1}", f"s{number % 10}.0-{number + 1}"
+    """The requests of one round, by name.
+
+    Each round is another user's, so that no search is answered from a cached index.
+    """
+    original = number % filling.TEMPLATE_USERS
+    user = f"u{original}-{number + 1}"
+    session = f"sessions/s{original}.0-{number + 1}"
     said = filling.conversation(random.Random(number), 10)
-    return {
-        "search": partial(
-            client.post, "search", query=said[0]["content"], user_id=user
-        ),
+    query = said[0]["content"]
+    work: dict[str, Callable[[], object]] = {
+        "search": partial(client.post, "search", query=query, user_id=user),
         "append one message": partial(
-            client.post, f"sessions/{session}/messages", messages=said[:1]
+            client.post, f"{session}/messages", messages=said[:1]
         ),
-        "read history": partial(client.get, f"sessions/{session}/history"),
+        "read history": partial(client.get, f"{session}/history"),
         "ingest a session": partial(
             client.post,
             f"sessions/new{number}/messages",
@@ -46,35 +56,44 @@ def requests(
             learn=False,
             wait=True,
         ),
-        **{
-            f"page: {screen or 'overview'}": partial(staff.get, screen)
-            for screen in SCREENS
-        },
-        "page: their conversations": partial(staff.get, f"conversations?user={user}"),
-        "page: their memories": partial(staff.get, f"memories?user={user}"),
-        "page: search for a user": partial(staff.get, f"search?q={user}&all=1"),
-        "page: search for words": partial(staff.get, "search?q=zeppelin"),
     }
+    pages = {screen or "overview": screen for screen in SCREENS}
+    pages["their conversations"] = f"conversations?user={user}"
+    pages["their memories"] = f"memories?user={user}"
+    pages["search for a user"] = f"search?q={user}&all=1"
+    pages["search for words"] = "search?q=zeppelin"
+    for name, address in pages.items():
+        work[f"page: {name}"] = partial(staff.get, address)
+    return work
 
 
 def compare_sizes(small: Hub, large: Hub) -> None:
-    clients = [
-        (Client(hub.port, hub.new_key()), staff_client(hub)) for hub in (small, large)
-    ]
-    first = [milliseconds(partial(staff.get, "")) for _, staff in clients]
+    small_client = Client(small.port, small.new_key())
+    small_staff = staff_client(small)
+    large_client = Client(large.port, large.new_key())
+    large_staff = staff_client(large)
+
+    small_ms = milliseconds(partial(small_staff.get, ""))
+    large_ms = milliseconds(partial(large_staff.get, ""))
     print(
-        f"The first Overview, which counts its charts: {first[0]:.0f} and {first[1]:.0f} ms"
+        "The first Overview, which counts its charts: "
+        f"{small_ms:.0f} and {large_ms:.0f} ms"
     )
-    rounds = [[requests(*pair, number) for pair in clients] for number in range(ROUNDS)]
+
+    rounds_by_name = defaultdict(list)
+    for number in range(ROUNDS):
+        on_small = requests(small_client, small_staff, number)
+        on_large = requests(large_client, large_staff, number)
+        for name in on_small:
+            contenders = {"small": on_small[name], "large": on_large[name]}
+            rounds_by_name[name].append(contenders)
     print(f"{'ms':26} {'100,000':>9} {'1,000,000':>9} {'ratio':>6}")
-    for name in rounds[0][0]:
-        times = medians(
-            {"small": one[name], "large": other[name]} for one, other in rounds
-        )
-        print(
-            f"{name:26} {times['small']:9.1f} {times['large']:9.1f} {times['large'] / times['small']:6.2f}",
-            flush=True,
-        )
+    for name, rounds in rounds_by_name.items():
+        times = medians(rounds)
+        small_ms = times["small"]
+        large_ms = times["large"]
+        ratio = large_ms / small_ms
+        print(f"{name:26} {small_ms:9.1f} {large_ms:9.1f} {ratio:6.2f}", flush=True)
 
 
 def search_a_large_user(client: Client) -> None:
@@ -86,21 +105,18 @@ def search_a_large_user(client: Client) -> None:
             user_id="modest",
             wait=True,
         )
-    first = milliseconds(
-        partial(client.post, "search", query="kettle", user_id="fifty")
-    )
-    queries = [message["content"] for message in filling.conversation(chance, ROUNDS)]
-    times = medians(
-        {
-            user: partial(client.post, "search", query=query, user_id=user)
-            for user in ("modest", "fifty")
-        }
-        for query in queries
-    )
+    search = partial(client.post, "search")
+    first = milliseconds(partial(search, query="kettle", user_id="fifty"))
+    rounds: list[dict[str, Callable[[], object]]] = []
+    for message in filling.conversation(chance, ROUNDS):
+        modest = partial(search, query=message["content"], user_id="modest")
+        fifty = partial(search, query=message["content"], user_id="fifty")
+        rounds.append({"modest": modest, "fifty": fifty})
+    times = medians(rounds)
     ratio = times["fifty"] / times["modest"]
     print(
-        f"search, 50,000 messages against 500: {times['fifty']:.1f} and {times['modest']:.1f} ms, "
-        f"ratio {ratio:.1f}"
+        "search, 50,000 messages against 500: "
+        f"{times['fifty']:.1f} and {times['modest']:.1f} ms, ratio {ratio:.1f}"
     )
     print(f"  the first search, which loads the user's index: {first:.0f} ms")
 
@@ -114,7 +130,9 @@ def erase_a_large_user(hub: Hub, client: Client) -> None:
         user_id="u0",
     )
     calm = statistics.median(milliseconds(chat) for _ in range(20))
-    before, peak, waits = resident_mib(hub.process.pid), 0.0, []
+    before = resident_mib(hub.process.pid)
+    peak = 0.0
+    waits = []
     erasing = threading.Thread(
         target=partial(client.post, "erasures", user_id="hundred", wait=True)
     )
@@ -125,17 +143,19 @@ def erase_a_large_user(hub: Hub, client: Client) -> None:
         peak = max(peak, resident_mib(hub.process.pid))
         time.sleep(0.2)
     (receipt,) = client.get("erasures")["results"]
+    seconds = time.perf_counter() - started
+    erased = receipt["counts"]["messages"]
     print(
-        f"erasure of {receipt['counts']['messages']:,} messages: {receipt['status']} in "
-        f"{time.perf_counter() - started:.0f} s, {peak - before:.0f} MiB added"
+        f"erasure of {erased:,} messages: {receipt['status']} in {seconds:.0f} s, "
+        f"{peak - before:.0f} MiB added"
     )
     print(
-        f"  chat meanwhile: median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} "
-        f"ms, against {calm:.0f} ms before"
+        f"  chat meanwhile: median {statistics.median(waits):.0f} ms, "
+        f"longest {max(waits):.0f} ms, against {calm:.0f} ms before"
     )
 
 
-def filled(hub: Hub, thousands: int) -> None:
+def fill(hub: Hub, thousands: int) -> None:
     filling.add_template(Client(hub.port, hub.new_key()))
     hub.stop()
     filling.multiply(hub, range(1, thousands))
@@ -145,11 +165,12 @@ def filled(hub: Hub, thousands: int) -> None:
 def main() -> None:
     given = options(__doc__).parse_args()
     with fresh_hub(given.postgres) as small:
-        filled(small, SMALL)
+        fill(small, SMALL)
         with fresh_hub(given.postgres) as large:
-            filled(large, LARGE)
+            fill(large, LARGE)
             compare_sizes(small, large)
         small.stop()
+        # Two more users, with fifty and a hundred thousand messages.
         filling.multiply(small, range(2000, 2050), owner="fifty")
         filling.multiply(small, range(3000, 3100), owner="hundred")
         small.start()

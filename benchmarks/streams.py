@@ -12,7 +12,9 @@ from typing import Any
 from benchmarks.harness import Client, fresh_hub, milliseconds, options, staff_client
 
 STREAMS = 200
-PIECES, PAUSE = 30, 1.0
+PIECES = 30
+# Seconds after each piece of a reply.
+PAUSE = 1.0
 
 
 class SlowModel(BaseHTTPRequestHandler):
@@ -44,39 +46,41 @@ class ModelServer(ThreadingHTTPServer):
     request_queue_size = STREAMS
 
 
+def finishes(port: int, key: str, user_id: int) -> bool:
+    """Streams one reply, and says whether it came to its end."""
+    client = Client(port, key)
+    events = client.post("chat", message="Hello?", user_id=user_id, stream=True)
+    return b"event: done" in events
+
+
 def main() -> None:
     given = options(__doc__).parse_args()
     model = ModelServer(("127.0.0.1", 0), SlowModel)
     threading.Thread(target=model.serve_forever, daemon=True).start()
+    address = f"http://127.0.0.1:{model.server_port}"
     with fresh_hub(
-        given.postgres,
-        MEMORYHUB_MODEL="slow",
-        OPENAI_BASE_URL=f"http://127.0.0.1:{model.server_port}",
+        given.postgres, MEMORYHUB_MODEL="slow", OPENAI_BASE_URL=address
     ) as hub:
-        key, page = hub.new_key(), partial(staff_client(hub).get, "conversations")
-        Client(hub.port, key).send(
-            "PATCH", "agents/assistant", {"extractor": "builtin"}
-        )
+        key = hub.new_key()
+        load_page = partial(staff_client(hub).get, "conversations")
+        client = Client(hub.port, key)
+        client.send("PATCH", "agents/assistant", {"extractor": "builtin"})
 
-        def finishes(number: int) -> bool:
-            return b"event: done" in Client(hub.port, key).post(
-                "chat", message="Hello?", user_id=number, stream=True
-            )
-
+        waits = []
         with ThreadPoolExecutor(STREAMS) as pool:
-            replies, waits = (
-                [pool.submit(finishes, number) for number in range(STREAMS)],
-                [],
-            )
+            replies = [
+                pool.submit(finishes, hub.port, key, number)
+                for number in range(STREAMS)
+            ]
             while not all(reply.done() for reply in replies):
-                waits.append(milliseconds(page))
+                waits.append(milliseconds(load_page))
                 time.sleep(0.5)
-        finished = sum(
-            reply.exception() is None and reply.result() for reply in replies
-        )
+    results = [reply.result() for reply in replies if reply.exception() is None]
+    finished = results.count(True)
     print(f"{finished} of {STREAMS} finished, {SlowModel.most_at_once} at once")
     print(
-        f"the dashboard meanwhile: median {statistics.median(waits):.0f} ms, longest {max(waits):.0f} ms"
+        f"the dashboard meanwhile: median {statistics.median(waits):.0f} ms, "
+        f"longest {max(waits):.0f} ms"
     )
 
 
