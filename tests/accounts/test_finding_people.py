@@ -2,7 +2,7 @@ import re
 import unicodedata
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from memoryhub.accounts.users import (
@@ -33,10 +33,17 @@ PASTED = [
 
 
 @pytest.fixture
-def jose(api, actor):
-    api.append("ticket-1", user("I keep a quokka"), user_id="u-1")
+def jose(actor):
     save_user(actor, "u-2", name="Ann Lee", email="ann@example.com")
-    return save_user(actor, "u-1", name="José Núñez", email="jose@example.com")[0]
+    # Created first, so that the audit log has an edit of his profile.
+    ensure_user(actor, "u-1")
+    person, _ = save_user(actor, "u-1", name="José Núñez", email="jose@example.com")
+    return person
+
+
+@pytest.fixture
+def joses_ticket(api, jose):
+    api.append("ticket-1", user("I keep a quokka"), user_id="u-1")
 
 
 @pytest.mark.parametrize(
@@ -67,15 +74,28 @@ def test_a_name_is_found_however_it_is_spelt(actor, name, typed):
     assert list(users_like(actor, typed)) == [person]
 
 
-@given(st.text())
+# Short, since each letter takes a millisecond to compile. A pattern is built from
+# pieces of one or two characters, so three cover the joins.
+@given(st.text(max_size=3))
+@example("  Søren  O’Brien-Weiß, ﾔﾏﾀﾞ (Νίκος)\n")
 def test_a_name_matches_its_own_pattern(name):
     assert re.fullmatch(any_spelling(name), name)
 
 
 @pytest.mark.parametrize(
     "typed",
-    [".*", "%", "_", "[", "\\", "(?", "a{99}", "<>", "é" * 699, "a@b.c " * 1000],
-    ids=lambda typed: typed[:10],
+    [
+        ".*",
+        "%",
+        "_",
+        "[",
+        "\\",
+        "(?",
+        "a{99}",
+        "<>",
+        pytest.param("é" * 699, id="the largest pattern", marks=pytest.mark.slow),
+        pytest.param("a@b.c " * 1000, id="too long to search for"),
+    ],
 )
 def test_what_is_typed_is_only_text(actor, jose, typed):
     assert list(users_like(actor, typed)) == []
@@ -112,7 +132,9 @@ def test_an_id_that_holds_an_address_means_nobody_else(actor, jose):
         ("audit", "user", "Edited user"),
     ],
 )
-def test_every_box_finds_the_person(jose, signed_in, text, screen, field, expected):
+def test_every_box_finds_the_person(
+    joses_ticket, signed_in, text, screen, field, expected
+):
     page = signed_in("admin").get(f"/p/default/{screen}", {field: text}, follow=True)
 
     assert expected in page.text

@@ -41,4 +41,5 @@ def test_projects_that_clash_already_both_work(api, api_for):
 
     other.remember("Has a cat")
 
-    assert (api.facts(), other.facts()) == ([], ["Has a cat"])
+    assert api.facts() == []
+    assert other.facts() == ["Has a cat"]

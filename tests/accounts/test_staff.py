@@ -1,3 +1,5 @@
+from functools import partial
+
 import pytest
 from django.contrib.auth.models import User
 from django.test import Client
@@ -141,27 +143,31 @@ def test_another_projects_staff_are_not_listed(ada, signed_in):
 
 
 def test_two_admins_removing_each_other_leave_one(ada, bob):
-    actors = acting("ada"), acting("bob")
-    members = member("ada"), member("bob")
+    ada_removes_bob = partial(staff.set_roles, acting("ada"), member("bob"), [])
+    bob_removes_ada = partial(staff.set_roles, acting("bob"), member("ada"), [])
 
-    refusals = at_once(
-        lambda: staff.set_roles(actors[0], members[1], []),
-        lambda: staff.set_roles(actors[1], members[0], []),
-    )
+    refusals = at_once(ada_removes_bob, bob_removes_ada)
 
     assert len(refusals) == 1
     assert Membership.objects.get().roles == ["admin"]
 
 
-def test_two_edits_of_one_persons_roles_conflict(ada, bob, signed_in):
+@pytest.fixture
+def conflict_page(ada, bob, signed_in):
+    """What Bob sees after saving Vic's roles, which Ada changed meanwhile."""
     signed_in("viewer", name="vic")
-    later = roles_form(bob, "vic")
+    bobs_form = roles_form(bob, "vic")
     roles_form(ada, "vic").send(roles=["support"])
+    return bobs_form.send(roles=["developer"])
 
-    page = later.send(roles=["developer"])
 
+def test_the_later_of_two_edits_of_roles_is_not_saved(conflict_page):
     assert member("vic").roles == ["support"]
-    form_in(page, "version").send()
+
+
+def test_roles_can_be_saved_again_after_a_conflict(conflict_page):
+    form_in(conflict_page, "version").send()
+
     assert member("vic").roles == ["developer"]
 
 

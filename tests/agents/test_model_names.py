@@ -24,7 +24,7 @@ from tests.clients import content_of, user
 
 pytestmark = pytest.mark.usefixtures("fallback")
 AGENT = "agents/assistant"
-P = "/p/default"
+PAGES = "/p/default"
 
 
 def rename(actor, connection):
@@ -57,7 +57,7 @@ def test_publishing_is_refused(api, orphan):
 
 
 def test_the_publish_button_says_why_it_is_refused(admin, orphan):
-    page = admin.post(f"{P}/agents/{orphan.agent_id}/publish/2", follow=True)
+    page = admin.post(f"{PAGES}/agents/{orphan.agent_id}/publish/2", follow=True)
     assert "removed or renamed" in page.text
     assert page.context["agent"].published.number == 1
 
@@ -83,14 +83,14 @@ def test_running_it_by_number_is_refused(api, orphan, fallback):
 
 
 def test_the_playground_says_why_it_gives_no_reply(admin, orphan, fallback):
-    sent = admin.post(f"{P}/playground/send?version=2", {"message": "Hi"})
+    sent = admin.post(f"{PAGES}/playground/send?version=2", {"message": "Hi"})
     assert "removed or renamed" in content_of(sent)
     assert fallback.received == []
 
 
 def test_a_comparison_gives_the_reason_in_its_column(admin, orphan, fallback):
-    content_of(admin.post(f"{P}/playground/send", {"message": "Hi"}))
-    page = admin.post(f"{P}/compare", {"left-version": 1, "right-version": 2})
+    content_of(admin.post(f"{PAGES}/playground/send", {"message": "Hi"}))
+    page = admin.post(f"{PAGES}/compare", {"left-version": 1, "right-version": 2})
     assert "removed or renamed" in page.text
     assert fallback.received == []
 

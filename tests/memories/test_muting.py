@@ -3,7 +3,8 @@ import pytest
 from memoryhub.audit.models import AuditEntry
 from memoryhub.memories.models import Memory
 
-OSLO, BERGEN = "I live in Oslo", "I live in Bergen"
+OSLO = "I live in Oslo"
+BERGEN = "I live in Bergen"
 
 
 @pytest.fixture
@@ -55,14 +56,14 @@ def test_a_fact_contradicted_while_muted_is_superseded(api, learn, set_status):
     assert "Oslo" not in api.chat("Where do I live?")["reply"]
 
 
-@pytest.mark.parametrize("step", [1, -1])
-def test_the_newer_of_two_muted_facts_holds(api, learn, set_status, step):
-    refs = []
+@pytest.mark.parametrize("unmuting_order", [(OSLO, BERGEN), (BERGEN, OSLO)])
+def test_the_newer_of_two_muted_facts_holds(api, learn, set_status, unmuting_order):
+    refs = {}
     for text in (OSLO, BERGEN):
-        refs.append(learn(text))
-        set_status(refs[-1], "muted")
-    for ref in refs[::step]:
-        set_status(ref, "active")
+        refs[text] = learn(text)
+        set_status(refs[text], "muted")
+    for text in unmuting_order:
+        set_status(refs[text], "active")
     assert api.facts() == [BERGEN]
 
 
@@ -92,7 +93,8 @@ def test_an_unmuted_superseded_fact_can_be_made_active(api, learn, set_status):
 
 
 def test_the_audit_log_has_the_old_and_the_new_status(api, learn, set_status):
-    oslo, bergen = learn(OSLO), learn(BERGEN)
+    oslo = learn(OSLO)
+    bergen = learn(BERGEN)
     for status in ("muted", "active", "active"):
         set_status(oslo, status)
     edits = AuditEntry.objects.filter(action="memory.edit").order_by("pk")

@@ -8,6 +8,7 @@ from django.utils import timezone
 from memoryhub.conversations.models import Message
 from memoryhub.workbench import sandbox, scenarios
 from memoryhub.workbench.models import Fork, Scenario
+from memoryhub.workbench.script import Step
 from tests.clients import assistant, content_of, user
 
 FACT = "I am allergic to quokkas"
@@ -29,7 +30,7 @@ def copy(fork):
 @pytest.fixture
 def scenario(actor, fork):
     draft = scenarios.from_playground(actor, fork.session)
-    steps = [scenarios.Step(QUESTION, reply_contains=["open"])]
+    steps = [Step(QUESTION, reply_contains=["open"])]
     return scenarios.save_scenario(actor, draft, name="Zoo", steps=steps)
 
 
@@ -93,9 +94,8 @@ def test_the_fork_goes_with_its_conversation(api, fork, copy):
 
 def test_another_deleted_conversation_leaves_the_fork_standing(api, fork, copy):
     api.delete("sessions?prefix=earlier")
-    assert [row["session_id"] for row in api.all(f"sessions?user_id={copy}")] == [
-        fork.session.external_id
-    ]
+    [session] = api.all(f"sessions?user_id={copy}")
+    assert session["session_id"] == fork.session.external_id
     assert "quokkas" not in held_by(api, copy)
 
 

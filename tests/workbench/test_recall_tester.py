@@ -13,14 +13,51 @@ from tests.model_server import Answer
 
 @pytest.fixture
 def verdicts_on(actor):
-    def test(expected, query="Where do I work?", **settings):
+    def examine(expected, query="Where do I work?", budget=None, **settings):
         ann = EndUser.objects.get(external_id="ann")
         version = adjusted(find_agent(actor.project).published, settings)
-        prompt = trial_prompt(actor, ann, version, query, None)
+        prompt = trial_prompt(actor, ann, version, query, budget)
         findings = diagnose(actor, ann, prompt, expected)
         return [(finding.verdict, finding.explanation) for finding in findings]
 
-    return test
+    return examine
+
+
+def test_the_newer_of_two_facts_is_used_and_the_older_superseded(api, verdicts_on):
+    api.chat("I work at Initech", wait=True)
+    api.chat("I work at Hooli", wait=True)
+    assert verdicts_on("Hooli")[0] == verdicts.USED
+    assert verdicts_on("Initech")[0] == verdicts.BY_STATUS["superseded"]
+
+
+def test_a_hypothetical_was_never_learned(api, verdicts_on):
+    api.chat("If I had a yacht I'd sail", wait=True)
+    label, explanation = verdicts_on("yacht")[0]
+    assert label == "Never learned"
+    assert explanation.startswith("It is hypothetical")
+
+
+def test_an_unrelated_fact_is_ranked_low(api, verdicts_on):
+    api.chat("I work at Hooli. I keep bees.", wait=True)
+    label, _ = verdicts_on("bees")[0]
+    assert label == "Ranked low"
+
+
+def test_words_that_nothing_holds_were_never_said(api, verdicts_on):
+    api.chat("I work at Hooli", wait=True)
+    assert verdicts_on("zeppelin") == [verdicts.NEVER_SAID]
+
+
+def test_a_budget_given_for_the_trial_is_named(api, verdicts_on):
+    api.chat("I work at Hooli", wait=True)
+    assert verdicts_on("Hooli", budget=60)[0] == verdicts.OVER_BUDGET
+
+
+def test_one_of_two_relevant_facts_is_cut_by_a_limit_of_1(api, verdicts_on):
+    api.chat("I work at Hooli", wait=True)
+    api.remember("I work on Sundays")
+    found = [verdicts_on(word, recall_limit=1)[0] for word in ("Hooli", "Sundays")]
+    assert verdicts.OVER_LIMIT in found
 
 
 def test_every_fact_beyond_the_limit_is_said_to_be_cut_by_it(api, verdicts_on):

@@ -75,15 +75,22 @@ def test_a_step_of_several_lines_keeps_its_tool_results(scenario, open_form):
     assert scenario.steps[0]["tools"][0]["result"] == "In Leeds"
 
 
-def test_a_conflict_shows_both_scripts_and_can_be_saved(scenario, open_form):
+@pytest.fixture
+def conflict_page(open_form):
+    """The answer to saving "Mine" after a colleague saved "Theirs"."""
     mine = open_form()
     open_form().send(**{"say-0": "Theirs"})
+    return mine.send(**{"say-0": "Mine"})
 
-    page = mine.send(**{"say-0": "Mine"})
 
-    assert "Theirs" in page.text
+def test_a_conflict_keeps_and_shows_the_colleagues_script(conflict_page):
+    assert "Theirs" in conflict_page.text
     assert Scenario.objects.get().steps[0]["say"] == "Theirs"
-    form_in(page, "say-0").send()
+
+
+def test_a_script_can_be_saved_again_after_a_conflict(conflict_page):
+    form_in(conflict_page, "say-0").send()
+
     assert Scenario.objects.get().steps[0]["say"] == "Mine"
 
 
