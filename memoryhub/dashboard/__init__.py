@@ -1,1 +1,1 @@
-"""The pages for staff: a thin door, one module per screen."""
+"""The pages for staff, grouped as the menu is, with one module for each screen."""

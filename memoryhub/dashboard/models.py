@@ -1,3 +1,5 @@
+"""The dashboard's only table, which keeps a form from taking effect twice."""
+
 from django.db import models
 from django.utils import timezone
 

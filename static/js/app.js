@@ -4,8 +4,6 @@ import "./sign-in.js";
 import { enhance } from "./text.js";
 import { toast } from "./toasts.js";
 
-export { toast };
-
 const dialog = document.querySelector("dialog");
 
 function openDialog(address) {
@@ -49,9 +47,8 @@ document.addEventListener("click", (event) => {
   if (within("[data-close]")) closeDialogOrPage();
   if (within("[data-copy]")) copy(within("[data-copy]"));
   if (within("[data-theme-toggle]")) toggleTheme();
-  if (within(".nav-toggle")) {
-    within(".nav-toggle").ariaExpanded = document.body.classList.toggle("nav-open");
-  }
+  const navToggle = within(".nav-toggle");
+  if (navToggle) navToggle.ariaExpanded = document.body.classList.toggle("nav-open");
   for (const menu of document.querySelectorAll(".menu[open]")) {
     if (opener || !menu.contains(event.target)) menu.open = false;
   }
@@ -76,6 +73,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+// Choosing a setting sends its form, without the fields that depend on that setting.
 document.addEventListener("change", ({ target }) => {
   if (!target.matches("select[data-resets]")) return;
   for (const name of target.dataset.resets.split(" ").filter(Boolean)) {

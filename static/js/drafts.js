@@ -11,9 +11,10 @@ const sentForms = new WeakSet();
 let isSigningOut = false;
 let waitingDrafts = [];
 
-const postForms = () => [
-  ...document.querySelectorAll("form:is([method=post], [hx-post]):not(#sign-in *)"),
-];
+function postForms() {
+  const selector = "form:is([method=post], [hx-post]):not(#sign-in *)";
+  return [...document.querySelectorAll(selector)];
+}
 
 function addressOf(form) {
   const given = form.getAttribute("hx-post") ?? form.getAttribute("action") ?? "";
@@ -23,17 +24,20 @@ function addressOf(form) {
 
 const pathOf = (address) => address.split("?")[0];
 
+function isWorthKeeping(field, wasRefused) {
+  if (!field.name || field.autocomplete === "off") return false;
+  // A form that came back with an error was given its typed text by the server.
+  if (wasRefused) return field.value !== "";
+  return field.value !== field.defaultValue;
+}
+
+/** What was typed into a form and not sent, or null. */
 function draftOf(form) {
   const dialog = form.closest("dialog");
   if (sentForms.has(form) || (dialog && !dialog.open)) return null;
-  // A form that came back with an error was given its typed text by the server.
   const wasRefused = form.querySelector(".error[role=alert]");
-  const typed = [...form.querySelectorAll(TEXT)].filter(
-    (field) =>
-      field.name &&
-      field.autocomplete !== "off" &&
-      (wasRefused ? field.value : field.value !== field.defaultValue),
-  );
+  const fields = [...form.querySelectorAll(TEXT)];
+  const typed = fields.filter((field) => isWorthKeeping(field, wasRefused));
   if (!typed.length) return null;
   const describe = ({ name, value, defaultValue }) => ({ name, value, defaultValue });
   return {
@@ -70,9 +74,9 @@ function fill(draft) {
     const field = form.elements[name];
     if (isSameForm || field.defaultValue === defaultValue) field.value = value;
   }
-  // The text was typed over that version, so a change since then is a conflict.
-  for (const { name, value } of isSameForm ? draft.versions : []) {
-    form.elements[name].value = value;
+  if (isSameForm) {
+    // The text was typed over that version, so a change since then is a conflict.
+    for (const { name, value } of draft.versions) form.elements[name].value = value;
   }
   return true;
 }
@@ -129,4 +133,6 @@ document.addEventListener("htmx:afterRequest", ({ detail: { elt, xhr } }) => {
 
 addEventListener("pagehide", save);
 // A page that the back button brings out of the browser's cache still has its text.
-addEventListener("pageshow", (event) => event.persisted && takeOut());
+addEventListener("pageshow", (event) => {
+  if (event.persisted) takeOut();
+});

@@ -65,10 +65,14 @@ function setBusy(isBusy) {
 }
 
 function report(error) {
-  if (error instanceof SignedOut) signInAgain();
-  // This is how `fetch` reports a lost connection.
-  else if (error instanceof TypeError) toast(UNREACHABLE);
-  else if (error.name !== "AbortError") toast(error.message);
+  if (error instanceof SignedOut) {
+    signInAgain();
+  } else if (error instanceof TypeError) {
+    // This is how `fetch` reports a lost connection.
+    toast(UNREACHABLE);
+  } else if (error.name !== "AbortError") {
+    toast(error.message);
+  }
 }
 
 async function post(fields, signal) {
@@ -80,9 +84,10 @@ async function post(fields, signal) {
   });
   if (response.headers.has("HX-Redirect")) throw new SignedOut();
   if (response.ok) return response;
-  // Anything else is a proxy's own page.
+  // Our own refusals are plain text. Anything else is a proxy's page.
   const isSentence = response.headers.get("Content-Type")?.startsWith("text/plain");
-  throw new Error(isSentence ? await response.text() : UNREACHABLE);
+  if (isSentence) throw new Error(await response.text());
+  throw new Error(UNREACHABLE);
 }
 
 async function* linesOf(response) {
@@ -153,7 +158,8 @@ async function send(message) {
     for (const warning of reply.warnings) toast(warning, "warning");
   } else if (!isMemoryOff && !(failure instanceof SignedOut)) {
     const isRedrawn = await redraw();
-    isQuestionKept ||= isRedrawn && Boolean(response);
+    // The server stores the question once it accepts the turn, reply or no reply.
+    if (isRedrawn && response) isQuestionKept = true;
   }
   if (question && !isQuestionKept) {
     question.remove();

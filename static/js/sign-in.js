@@ -22,13 +22,13 @@ export function signInAgain() {
 }
 
 async function load(dialog, options) {
-  const response = await fetch(ADDRESS, { ...options, redirect: "manual" }).catch(
-    () => null,
-  );
+  const request = fetch(ADDRESS, { ...options, redirect: "manual" });
+  const response = await request.catch(() => null);
   if (!response) {
     if (!dialog.open) dialog.remove();
     toast("MemoryHub can't be reached. Try again.");
   } else if (response.type === "opaqueredirect") {
+    // Only a successful sign-in redirects.
     dialog.close();
     refreshCsrfToken();
     toast("You are signed in again. Now try that once more.", "success");

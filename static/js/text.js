@@ -21,7 +21,8 @@ function patternFor(phrase, text) {
   const escape = (word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
   const words = phrase.split(/\s+/).filter((word) => word.length > 2);
   const isWhole = text.toLowerCase().includes(phrase.toLowerCase());
-  const wanted = isWhole || !words.length ? [phrase] : words;
+  let wanted = words;
+  if (isWhole || !words.length) wanted = [phrase];
   return new RegExp(`(${wanted.map(escape).join("|")})`, "gi");
 }
 

@@ -17,6 +17,7 @@ from memoryhub.conversations import review
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import Context, Flag, Message, Note, Session
 from memoryhub.dashboard.admin.forms import EditForm, MemoryForm, MessageForm
+from memoryhub.dashboard.shared.lookups import follow
 from memoryhub.memories import editing
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.privacy import amending
@@ -24,20 +25,25 @@ from memoryhub.privacy.models import Erasure, Tally
 from memoryhub.workbench import scenarios
 from memoryhub.workbench.models import Scenario
 
-P = Permission
-
 
 @dataclass(frozen=True)
 class Rules:
-    """`project` and `user` are paths from a row. A model with no `edit` or `delete` is read-only here."""
+    """How the admin treats one model.
 
+    It can be edited only with `edit`, and deleted only with `delete` or
+    `counted_deletion`.
+    """
+
+    # The lookup from a row to its project's primary key.
     project: str
     columns: tuple[str, ...]
-    read: Permission = P.READ
+    read: Permission = Permission.READ
+    # The lookup from a row to its user. Empty for a user's own row, and None for a
+    # model that holds no user's data.
     user: str | None = None
     search: tuple[str, ...] = ()
     filters: tuple[str, ...] = ()
-    change: Permission = P.WRITE
+    change: Permission = Permission.WRITE
     editable: tuple[str, ...] = ()
     edit: Callable[[Actor, Any, dict[str, Any]], object] | None = None
     delete: Callable[[Actor, Any], object] | None = None
@@ -47,8 +53,22 @@ class Rules:
     find: Callable[[Actor, str], QuerySet[Any]] | None = None
     form: type[forms.ModelForm] = forms.ModelForm
 
+    def project_pk_of(self, row: Model) -> int:
+        return follow(row, self.project)
 
-# Not here: erasing a user, which needs its preview and receipt, and editing an agent, which makes a version.
+    def owner_of(self, row: Model) -> EndUser | None:
+        if self.user is None:
+            return None
+        return follow(row, self.user)
+
+
+def _edit_key(actor: Actor, key: ApiKey, changes: dict[str, Any]) -> None:
+    values = {"name": key.name, "rate_limit": key.rate_limit, **changes}
+    keys.update_key(actor, key, **values)
+
+
+# The admin can't erase a user, which needs a preview and a receipt, nor edit an agent,
+# which makes a version.
 RULES: dict[type[Model], Rules] = {
     Project: Rules("pk", ("created_at",)),
     EndUser: Rules(
@@ -118,7 +138,7 @@ RULES: dict[type[Model], Rules] = {
         "session__project__pk",
         ("session", "author", "created_at"),
         user="session__user",
-        change=P.REVIEW,
+        change=Permission.REVIEW,
         delete=review.delete_note,
     ),
     Flag: Rules(
@@ -126,47 +146,49 @@ RULES: dict[type[Model], Rules] = {
         ("session", "verdict", "created_at"),
         user="session__user",
     ),
-    Agent: Rules("project__pk", ("published", "project"), read=P.EDIT_AGENTS),
+    Agent: Rules("project__pk", ("published", "project"), read=Permission.EDIT_AGENTS),
     AgentVersion: Rules(
-        "agent__project__pk", ("agent", "author", "created_at"), read=P.EDIT_AGENTS
+        "agent__project__pk",
+        ("agent", "author", "created_at"),
+        read=Permission.EDIT_AGENTS,
     ),
     Scenario: Rules(
         "project__pk",
         ("name", "agent"),
-        read=P.PLAY,
-        change=P.PLAY,
+        read=Permission.PLAY,
+        change=Permission.PLAY,
         delete=scenarios.delete_scenario,
     ),
     ModelConnection: Rules(
         "project__pk",
         ("model", "base_url"),
-        read=P.ADMINISTER,
-        change=P.ADMINISTER,
+        read=Permission.ADMINISTER,
+        change=Permission.ADMINISTER,
         delete=connections.delete_connection,
     ),
     ApiKey: Rules(
         "project__pk",
         ("name", "scope", "last_used_at"),
-        read=P.ADMINISTER,
-        change=P.ADMINISTER,
+        read=Permission.ADMINISTER,
+        change=Permission.ADMINISTER,
         form=EditForm,
         editable=("name", "rate_limit", "expected_version"),
         delete=keys.revoke_key,
-        edit=lambda actor, key, changes: keys.update_key(
-            actor, key, **{"name": key.name, "rate_limit": key.rate_limit} | changes
-        ),
+        edit=_edit_key,
     ),
     Membership: Rules(
         "project__pk",
         ("staff", "roles", "project"),
-        read=P.ADMINISTER,
-        change=P.ADMINISTER,
+        read=Permission.ADMINISTER,
+        change=Permission.ADMINISTER,
         delete=lambda actor, membership: staff.set_roles(actor, membership, []),
     ),
-    Erasure: Rules("project__pk", ("status", "created_at"), read=P.REQUEST_ERASURE),
+    Erasure: Rules(
+        "project__pk", ("status", "created_at"), read=Permission.REQUEST_ERASURE
+    ),
     AuditEntry: Rules(
         "project_pk",
         ("created_at", "actor_name", "action", "target"),
-        read=P.ADMINISTER,
+        read=Permission.ADMINISTER,
     ),
 }

@@ -1,44 +1,44 @@
-"""The Django admin. It shows people their own projects, and changes rows only through the usual functions."""
+"""The Django admin's site, and the one class that serves every model in `RULES`.
+
+It shows people only their own projects, and changes rows only through the functions
+that the other screens call.
+"""
 
 from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model, Q, QuerySet
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import reverse
 
 from memoryhub.accounts.actors import Actor, Permission, staff_actors
-from memoryhub.accounts.models import EndUser
-from memoryhub.audit import log as audit
 from memoryhub.core.errors import Refusal
 from memoryhub.dashboard.admin.deletion import delete_counted
+from memoryhub.dashboard.admin.reads import record_list, record_view
 from memoryhub.dashboard.admin.rules import RULES, Rules
 from memoryhub.ownership.records import OwnedRecord
 from memoryhub.privacy import losses
 
-HIDDEN = {
-    *(
-        "digest",
-        "encrypted_key",
-        "vector",
-        "terms",
-        "slot",
-        "fingerprints",
-        "deleted_turns",
-        "stored_in",
-    ),
-    *(
-        "index_stamp",
-        "index_epoch",
-        "history_version",
-        "history_holder",
-        "user_pks",
-        "also_shown",
-    ),
+HIDDEN_FIELDS = {
+    "digest",
+    "encrypted_key",
+    "vector",
+    "terms",
+    "slot",
+    "fingerprints",
+    "deleted_turns",
+    "stored_in",
+    "index_stamp",
+    "index_epoch",
+    "history_version",
+    "history_holder",
+    "user_pks",
+    "also_shown",
 }
+MOST_NAMED = 100
 
 
 class Site(admin.AdminSite):
@@ -49,29 +49,20 @@ class Site(admin.AdminSite):
         return bool(request.user.is_active and actors_of(request))
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        """The dashboard's sign-in is the one that is throttled and styled."""
+        """Leads to the dashboard's sign-in, which limits wrong attempts."""
         if request.user.is_authenticated:
             return redirect("home")
-        return redirect(
-            reverse(
-                "sign-in",
-                query={"next": request.GET.get("next", reverse("admin:index"))},
-            )
-        )
+        way_back = request.GET.get("next", reverse("admin:index"))
+        return redirect(reverse("sign-in", query={"next": way_back}))
 
 
 def actors_of(request: Any) -> dict[int, Actor]:
+    """Who this person is in each of their projects, by the project's pk."""
     if not hasattr(request, "admin_actors"):
         request.admin_actors = {
             actor.project.pk: actor for actor in staff_actors(request.user)
         }
     return request.admin_actors
-
-
-def _follow(row: Any, path: str) -> Any:
-    for name in filter(None, path.split("__")):
-        row = getattr(row, name, None)
-    return row
 
 
 class RecordAdmin(admin.ModelAdmin):
@@ -81,8 +72,9 @@ class RecordAdmin(admin.ModelAdmin):
 
     def __init__(self, model: type[Model], admin_site: admin.AdminSite) -> None:
         super().__init__(model, admin_site)
-        rules = self.rules = RULES[model]
-        self.list_display, self.form = ("__str__", *rules.columns), rules.form
+        self.rules = RULES[model]
+        self.list_display = ("__str__", *self.rules.columns)
+        self.form = self.rules.form
 
     def get_search_fields(self, request: HttpRequest) -> Any:
         return self.rules.search
@@ -100,24 +92,19 @@ class RecordAdmin(admin.ModelAdmin):
         ]
 
     def actor_for(self, request: HttpRequest, row: Any) -> Actor:
-        return actors_of(request)[_follow(row, self.rules.project)]
-
-    def owner_of(self, row: Any) -> EndUser | None:
-        return None if self.rules.user is None else _follow(row, self.rules.user)
+        return actors_of(request)[self.rules.project_pk_of(row)]
 
     def _may(self, request: HttpRequest, permission: Permission, row: Any) -> bool:
-        actors = [self.actor_for(request, row)] if row else actors_of(request).values()
-        return any(actor.may(permission) for actor in actors)
+        if row:
+            return self.actor_for(request, row).may(permission)
+        return any(actor.may(permission) for actor in actors_of(request).values())
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
         readable = [
             pk for pk, actor in actors_of(request).items() if actor.may(self.rules.read)
         ]
-        return (
-            super()
-            .get_queryset(request)
-            .filter(Q(**{f"{self.rules.project}__in": readable}))
-        )
+        rows = super().get_queryset(request)
+        return rows.filter(**{f"{self.rules.project}__in": readable})
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
@@ -129,9 +116,8 @@ class RecordAdmin(admin.ModelAdmin):
         return False
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return self.rules.edit is not None and self._may(
-            request, self.rules.change, obj
-        )
+        can_be_edited = self.rules.edit is not None
+        return can_be_edited and self._may(request, self.rules.change, obj)
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         can_be_deleted = bool(self.rules.delete or self.rules.counted_deletion)
@@ -152,11 +138,12 @@ class RecordAdmin(admin.ModelAdmin):
     ) -> tuple[QuerySet[Any], bool]:
         found, may_repeat = super().get_search_results(request, queryset, search_term)
         text = search_term.strip()
+        if not text or self.rules.find is None:
+            return found, may_repeat
         for actor in actors_of(request).values():
-            if text and self.rules.find and actor.may(self.rules.read):
-                found |= queryset.filter(
-                    pk__in=self.rules.find(actor, text).values("pk")
-                )
+            if actor.may(self.rules.read):
+                matches = self.rules.find(actor, text).values("pk")
+                found |= queryset.filter(pk__in=matches)
         return found, may_repeat
 
     def lookup_allowed(self, lookup: str, value: str, request: Any = None) -> bool:
@@ -166,16 +153,16 @@ class RecordAdmin(admin.ModelAdmin):
         return [
             field.name
             for field in self.opts.fields
-            if field.name not in (*HIDDEN, *self.rules.editable)
+            if field.name not in HIDDEN_FIELDS and field.name not in self.rules.editable
         ]
 
     def get_fields(self, request: HttpRequest, obj: Any = None) -> Any:
-        own = {field.name for field in self.opts.fields}
-        may_edit = self.has_change_permission(request, obj)
-        return [
-            *(name for name in self.rules.editable if may_edit or name in own),
-            *self.get_readonly_fields(request),
-        ]
+        names = list(self.rules.editable)
+        if not self.has_change_permission(request, obj):
+            # Some of them exist only in the edit form.
+            stored = {field.name for field in self.opts.fields}
+            names = [name for name in names if name in stored]
+        return [*names, *self.get_readonly_fields(request)]
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
         rows = list(objs)
@@ -187,7 +174,7 @@ class RecordAdmin(admin.ModelAdmin):
         counts: dict[Any, int] = {self.opts.verbose_name_plural: len(rows)}
         if issubclass(self.model, OwnedRecord) and self.model.ownership.label:
             counts = losses.with_dependants(self.model, [row.pk for row in rows])
-        return [str(row) for row in rows[:100]], dict(counts), refused, []
+        return [str(row) for row in rows[:MOST_NAMED]], dict(counts), refused, []
 
     def get_form(self, request: Any, *args: Any, **kwargs: Any) -> Any:
         # Django makes a new class for each request.
@@ -235,33 +222,14 @@ class RecordAdmin(admin.ModelAdmin):
         for row in queryset:
             self.delete_model(request, row)
 
-    def _audit(self, request: HttpRequest, verb: str, rows: list[Any]) -> None:
-        for actor in actors_of(request).values() if self.rules.user is not None else ():
-            if theirs := [row for row in rows if self.actor_for(request, row) is actor]:
-                kind = {"enduser": "user"}.get(
-                    self.opts.model_name or "", self.opts.model_name
-                )
-                target = (
-                    getattr(theirs[0], "public_id", f"{kind}:{theirs[0].pk}")
-                    if verb == "view"
-                    else ""
-                )
-                owners = [self.owner_of(row) for row in theirs]
-                audit.record(
-                    actor,
-                    f"{kind}.{verb}",
-                    target,
-                    user=owners[0] if target else None,
-                    shown=owners,
-                    admin=1,
-                )
-
     def changelist_view(
         self, request: HttpRequest, extra_context: Any = None
     ) -> HttpResponse:
         response = super().changelist_view(request, extra_context)
-        if listing := getattr(response, "context_data", {}).get("cl"):
-            self._audit(request, "list", list(listing.result_list))
+        listing = getattr(response, "context_data", {}).get("cl")
+        if listing:
+            for actor in actors_of(request).values():
+                record_list(actor, self.model, listing.result_list)
         return response
 
     def changeform_view(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
@@ -271,8 +239,9 @@ class RecordAdmin(admin.ModelAdmin):
             # The form comes back with what was typed, and with this as its error.
             request.refusal = refusal
             response = super().changeform_view(request, *args, **kwargs)
-        if shown := getattr(response, "context_data", {}).get("original"):
-            self._audit(request, "view", [shown])
+        row = getattr(response, "context_data", {}).get("original")
+        if row:
+            record_view(self.actor_for(request, row), row)
         return response
 
 

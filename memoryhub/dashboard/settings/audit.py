@@ -58,7 +58,10 @@ class AuditFilter(filters.Filter):
         return found
 
     def _about(self, text: str) -> Q:
-        """Tries the text as an id first, since an erased user has nothing else."""
+        """Matches the entries about the users whom the text means.
+
+        It is tried as an id first, since an erased user has nothing else.
+        """
         project_pk = self.actor.project.pk
         if log.entries(project_pk, user_id=text).exists():
             return log.about(project_pk, [text])
@@ -86,7 +89,10 @@ def audit_log(request: PageRequest) -> HttpResponse:
 def _cells(
     request: PageRequest, entries: QuerySet[AuditEntry], zone: tzinfo
 ) -> Iterator[list[str]]:
-    """Names staff, but never users: an erasure can't reach a downloaded file."""
+    """The rows of the CSV file.
+
+    They name staff, but never users, since an erasure can't reach a downloaded file.
+    """
     yield COLUMNS
     for batch in batches(in_order(entries)):
         on_staff = [entry for entry in batch if entry.target.startswith("staff:")]

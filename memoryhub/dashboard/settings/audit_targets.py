@@ -17,6 +17,7 @@ from memoryhub.accounts.models import ApiKey, EndUser
 from memoryhub.agents.models import Agent, ModelConnection
 from memoryhub.audit.models import AuditEntry
 from memoryhub.conversations.models import Context, Flag, Message, Note, Session
+from memoryhub.dashboard.shared.lookups import follow
 from memoryhub.dashboard.shared.screen import PageRequest, link
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.privacy.models import Erasure
@@ -35,6 +36,8 @@ class Target:
 
 @dataclass(frozen=True)
 class Kind:
+    """How to load, name and link one kind of record."""
+
     noun: str
     model: type[Model]
     # Lookups from a record to its project and to its user, where it has them.
@@ -46,7 +49,9 @@ class Kind:
 
 def _name_of(user: EndUser) -> str:
     # A test user may have a real user's name.
-    return f"{user.label} (test)" if user.is_test else user.label
+    if user.is_test:
+        return f"{user.label} (test)"
+    return user.label
 
 
 def _in_session(noun: str, model: type[Model], screen: str = "") -> Kind:
@@ -69,7 +74,7 @@ NUMBERED_KINDS = {
         screen="conversation",
     ),
     "user": Kind("User", EndUser, label=_name_of, screen="user"),
-    "staff": Kind("Staff member", User, project="", label=lambda one: one.username),
+    "staff": Kind("Staff member", User, project="", label=lambda user: user.username),
     "key": Kind("Key", ApiKey, label=lambda key: key.name),
     "agent": Kind("Agent", Agent, label=lambda agent: agent.name, screen="agent"),
     "model": Kind("Model", ModelConnection, label=lambda model: model.name),
@@ -123,23 +128,18 @@ def _load(request: PageRequest, references: list[Reference]) -> dict[Reference, 
     return records
 
 
-def _owner(kind: Kind, record: Any) -> EndUser | None:
-    if not kind.user:
-        return None
-    for step in kind.user.split("__"):
-        record = getattr(record, step)
-    return record
-
-
 def _target(request: PageRequest, reference: Reference, record: Model) -> Target:
     kind = reference.kind
-    owner = _owner(kind, record)
-    label = kind.label(record) if kind.label else ""
-    return Target(
-        label=label or kind.noun,
-        owner=_name_of(owner) if owner else "",
-        address=link(request, kind.screen, reference.key) if kind.screen else "",
-    )
+    label = kind.noun
+    if kind.label:
+        label = kind.label(record) or kind.noun
+    owner_name = ""
+    if kind.user and (owner := follow(record, kind.user)):
+        owner_name = _name_of(owner)
+    address = ""
+    if kind.screen:
+        address = link(request, kind.screen, reference.key)
+    return Target(label, owner_name, address)
 
 
 def name_targets(
@@ -147,7 +147,7 @@ def name_targets(
 ) -> dict[int, Target]:
     """Each entry's target, by the entry's pk. An id of no known kind stays as it is."""
     references = {entry.pk: _reference(entry) for entry in entries}
-    records = _load(request, [one for one in references.values() if one])
+    records = _load(request, [known for known in references.values() if known])
     targets = {}
     for entry in entries:
         reference = references[entry.pk]

@@ -61,7 +61,8 @@ class OptionsForm(forms.Form):
         )
         own_fields = list(self.fields)
         self._add_speakers(upload.question.get("speakers", []))
-        if headings := upload.question.get("columns"):
+        headings = upload.question.get("columns")
+        if headings:
             self._add_columns(headings, upload.question.get("in_use", {}))
         # What the file itself asks comes first.
         self.order_fields([name for name in self.fields if name not in own_fields])
@@ -99,8 +100,11 @@ class OptionsForm(forms.Form):
         given = self.cleaned_data
         columns = {}
         for purpose in COLUMN_LABELS:
-            if heading := given.get(f"column_{purpose}"):
-                columns[purpose] = "" if heading == NO_COLUMN else heading
+            heading = given.get(f"column_{purpose}")
+            if heading == NO_COLUMN:
+                columns[purpose] = ""
+            elif heading:
+                columns[purpose] = heading
         is_default_agent = given["agent"] in ("", self._default_agent)
         return Options(
             user_id=given["user_id"] or None,
@@ -114,7 +118,10 @@ class OptionsForm(forms.Form):
         )
 
     def differs_from_preview(self) -> bool:
-        """False also if the request carried no options, but only the confirmation."""
+        """Says whether the posted options are other than those of the preview.
+
+        A request that carries only the confirmation means those of the preview.
+        """
         if not any(name in self.data for name in self.fields):
             return False
         return self.options() != self._previewed

@@ -47,7 +47,8 @@ def data(request: PageRequest) -> HttpResponse:
         file = given["file"]
         return uploads.receive(request.actor, file.chunks(), file.size)
 
-    if upload := submit(form, receive):
+    upload = submit(form, receive)
+    if upload:
         return redirect(link(request, "import", upload.pk))
     page = page_of(request, request.actor.project.uploads.all(), size=20)
     return render(request, "settings/data.html", {"form": form, "page": page})
@@ -84,7 +85,7 @@ def one_import(request: PageRequest, pk: int) -> HttpResponse:
     form = bound(request, OptionsForm, upload=upload)
     confirms = "confirm" in request.POST
 
-    def go_on(_: dict[str, Any]) -> None:
+    def confirm_or_preview(_: dict[str, Any]) -> None:
         if confirms and not form.differs_from_preview():
             uploads.confirm(request.actor, upload)
             return
@@ -92,6 +93,6 @@ def one_import(request: PageRequest, pk: int) -> HttpResponse:
         if confirms:
             messages.warning(request, OPTIONS_CHANGED)
 
-    if submit(form, go_on):
+    if submit(form, confirm_or_preview):
         return redirect(request.path)
     return _page(request, upload, form)

@@ -40,9 +40,11 @@ def key_list(request: PageRequest) -> HttpResponse:
     form = bound(request, KeyForm)
     token = submit(form, lambda data: keys.create_key(request.actor, **data))
     if token and form.cleaned_data["scope"] == ApiKey.Scope.READ:
-        route, body = "search", {"user_id": "alice", "query": "name"}
+        route = "search"
+        body = {"user_id": "alice", "query": "name"}
     else:
-        route, body = "chat", {"user_id": "alice", "message": "My name is Alice"}
+        route = "chat"
+        body = {"user_id": "alice", "message": "My name is Alice"}
     shown = {
         "token": token,
         "curl": snippets.curl(request, route, body, token),

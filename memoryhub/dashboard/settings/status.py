@@ -22,6 +22,7 @@ MOST_PROCESSES = 100
 
 @screen(Permission.READ)
 def status(request: PageRequest) -> HttpResponse:
+    # Called for its side effect: it forgets the processes that have died.
     other_processes()
     parts = {
         "Version": settings.MEMORYHUB_VERSION,

@@ -13,7 +13,7 @@ from memoryhub.accounts import staff
 from memoryhub.accounts.actors import staff_actors
 from memoryhub.accounts.models import AccessLink
 from memoryhub.core.errors import Forbidden
-from memoryhub.dashboard.shared.dialogs import bound, notify
+from memoryhub.dashboard.shared.dialogs import bound, notify, posted
 from memoryhub.dashboard.shared.screen import PageRequest
 
 Purpose = AccessLink.Purpose
@@ -30,6 +30,7 @@ class SignIn(auth_views.LoginView):
 
 @login_required
 def home(request: PageRequest, screen_name: str = "") -> HttpResponse:
+    """Leads to a screen of the project that this person last looked at."""
     actors = staff_actors(request.user)
     if not actors:
         raise Forbidden(
@@ -42,15 +43,20 @@ def home(request: PageRequest, screen_name: str = "") -> HttpResponse:
     return redirect(screen_name or "overview", project.name)
 
 
-def _plain(form: Any) -> Any:
+def _with_short_help(form: Any) -> Any:
     """Replaces Django's long help texts."""
     for name, field in form.fields.items():
-        field.help_text = "At least 8 characters." if name.endswith("password1") else ""
+        field.help_text = ""
+        if name.endswith("password1"):
+            field.help_text = "At least 8 characters."
     return form
 
 
 def welcome(request: PageRequest, token: str) -> HttpResponse:
-    """Spends a link on a POST only, because chat and mail programs open links too."""
+    """The page of a one-time link: the first admin's, an invitation or a sign-in.
+
+    Only a POST spends the link, because chat and mail programs open links too.
+    """
     access = staff.find_link(token)
     person: Any = access.staff
     if access.purpose == Purpose.INVITE and request.user.is_authenticated:
@@ -58,7 +64,7 @@ def welcome(request: PageRequest, token: str) -> HttpResponse:
     if person:
         form = bound(request)
     else:
-        form = _plain(bound(request, auth_forms.UserCreationForm))
+        form = _with_short_help(bound(request, auth_forms.UserCreationForm))
     if form.is_valid():
         person = person or form.save(commit=False)
         project = staff.redeem(access, person)
@@ -82,13 +88,10 @@ def welcome(request: PageRequest, token: str) -> HttpResponse:
 @login_required
 def password(request: PageRequest) -> HttpResponse:
     """Changes a password. After a sign-in link, the lost old one isn't asked for."""
-    may_reset = request.session.get("may_reset_password")
-    form_class = (
-        auth_forms.SetPasswordForm if may_reset else auth_forms.PasswordChangeForm
-    )
-    form = _plain(
-        form_class(request.user, request.POST if request.method == "POST" else None)
-    )
+    form_class: Any = auth_forms.PasswordChangeForm
+    if request.session.get("may_reset_password"):
+        form_class = auth_forms.SetPasswordForm
+    form = _with_short_help(form_class(request.user, posted(request)))
     if form.is_valid():
         auth.update_session_auth_hash(request, form.save())
         request.session["may_reset_password"] = False

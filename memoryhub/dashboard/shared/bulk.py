@@ -28,6 +28,7 @@ class Confirmation(Counted):
 
 
 def corrected_facts(lost: Losses) -> str:
+    """A sentence that quotes the corrected facts that would go. Empty if none."""
     if not lost.corrected:
         return ""
     quoted = "; ".join(f"“{text}”" for text in lost.corrected)
@@ -42,13 +43,17 @@ def _confirm(
     is_single: bool,
 ) -> Tally:
     form = Confirmation(request.POST)
-    given = form.cleaned_data if form.is_valid() else {}
-    public_id, newest = given.get("tally"), given.get("newest")
+    public_id = newest = None
+    if form.is_valid():
+        public_id = form.cleaned_data["tally"]
+        newest = form.cleaned_data["newest"]
     if not public_id:
-        if newest is None and not is_single:
+        if newest is not None:
+            rows = rows.filter(pk__lte=newest)
+        elif not is_single:
             raise Conflict(tallies.OUTDATED)
-        meant = rows if newest is None else rows.filter(pk__lte=newest)
-        public_id = tallies.count(request.actor, action, meant)[0].public_id
+        counted, _ = tallies.count(request.actor, action, rows)
+        public_id = counted.public_id
     tally = tallies.confirm(request.actor, action, public_id)
     if is_single and tally.spared:
         raise Conflict(CHANGED)
@@ -92,7 +97,7 @@ def counted_dialog(
         form=Counted(initial={"tally": tally.public_id}),
         lead=lead,
         counts=counts,
-        warning=" ".join(filter(None, [refusal, corrected_facts(lost)])),
+        warning=f"{refusal} {corrected_facts(lost)}".strip(),
         button=button,
         danger=action != Tally.Action.MUTE_MEMORIES,
     )

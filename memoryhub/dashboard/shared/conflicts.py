@@ -86,7 +86,7 @@ def _current_digests(form: forms.BaseForm) -> QueryDict:
 
 
 def _seen_digests(form: forms.BaseForm) -> QueryDict:
-    """Empty if the client sent the version alone."""
+    """The digests that the form was shown with. Empty if only a version was sent."""
     return QueryDict(form.data.get(SEEN, ""))
 
 
@@ -132,7 +132,8 @@ def _is_untouched(field: forms.BoundField, seen: QueryDict) -> bool:
 def _describe(field: forms.BoundField) -> str:
     values = _current(field)
     if isinstance(field.field.widget, forms.CheckboxInput):
-        return f"{field.label} is now {'on' if values else 'off'}."
+        state = "on" if values else "off"
+        return f"{field.label} is now {state}."
     choices = getattr(field.field, "choices", [])
     labels = {str(value): str(label) for value, label in choices}
     text = ", ".join(labels.get(value, value) for value in values)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django_htmx.http import HttpResponseClientRefresh, trigger_client_event
 
@@ -15,10 +15,18 @@ from memoryhub.dashboard.shared import conflicts
 from memoryhub.dashboard.shared.screen import PageRequest, go
 
 
+def posted(request: PageRequest) -> QueryDict | None:
+    """A form's data: the posted values, or None if the form is only being shown."""
+    if request.method == "POST":
+        return request.POST
+    return None
+
+
 def bound(
     request: PageRequest, form_class: type[forms.BaseForm] = forms.Form, **options: Any
 ) -> Any:
-    return form_class(request.POST if request.method == "POST" else None, **options)
+    """A form that holds the posted values, if this is a POST."""
+    return form_class(posted(request), **options)
 
 
 def submit(form: forms.Form, perform: Callable[[dict[str, Any]], Any]) -> Any:
@@ -97,10 +105,8 @@ def dialog(
 
     if submit(form, perform_and_keep):
         result = returned[0]
-        notify(request, done if isinstance(done, str) else done(result))
-        return leave(
-            request, then if isinstance(then, str) else then(result), stay=stay
-        )
+        notify(request, _text_for(result, done))
+        return leave(request, _text_for(result, then), stay=stay)
     return show_dialog(
         request,
         title,
@@ -112,12 +118,27 @@ def dialog(
     )
 
 
+def _text_for(result: Any, text: str | Callable[[Any], str]) -> str:
+    if isinstance(text, str):
+        return text
+    return text(result)
+
+
+def render_dialog(
+    request: PageRequest, template: str, shown: dict[str, Any]
+) -> HttpResponse:
+    """Renders the template's `dialog` partial for htmx, and else the whole page."""
+    if request.htmx:
+        template += "#dialog"
+    return render(request, template, shown)
+
+
 def show_dialog(request: PageRequest, title: str, **shown: Any) -> HttpResponse:
-    template = "shared/dialog.html#dialog" if request.htmx else "shared/dialog.html"
-    return render(request, template, {"title": title, **shown})
+    return render_dialog(request, "shared/dialog.html", {"title": title, **shown})
 
 
 def leave(request: PageRequest, then: str, *, stay: bool) -> HttpResponse:
+    """Goes to `then`. With `stay`, a dialog reloads the page under it instead."""
     if stay and request.htmx:
         return HttpResponseClientRefresh()
     return go(request, then)

@@ -42,16 +42,19 @@ def start_of(day: date | None, *, days_later: int = 0) -> datetime | None:
 
 
 class Filter(forms.Form):
+    """A list's filter, read from the query. Making an invalid one raises `Invalid`.
+
+    `given` holds the values that aren't empty. A choice field called `agent` offers
+    the project's agents.
+    """
+
     def __init__(self, request: PageRequest) -> None:
         super().__init__(request.GET, auto_id="filter_%s")
         self.actor: Actor = request.actor
         agent = self.fields.get("agent")
         if isinstance(agent, forms.ChoiceField):
-            names = (
-                agents_in(self.actor.project)
-                .order_by("name")
-                .values_list("name", flat=True)
-            )
+            agents = agents_in(self.actor.project).order_by("name")
+            names = agents.values_list("name", flat=True)
             agent.choices = [("", "Any"), *((name, name) for name in names)]
         if not self.is_valid():
             name, problems = next(iter(self.errors.items()))

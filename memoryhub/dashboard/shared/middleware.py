@@ -27,9 +27,8 @@ def _tidied(values: QueryDict) -> QueryDict:
     """Repairs text, and undoes browsers' CRLF, which would make it look edited."""
     tidy = QueryDict(mutable=True)
     for name, given in values.lists():
-        tidy.setlist(
-            repair(name), [repair(str(value)).replace("\r\n", "\n") for value in given]
-        )
+        texts = [repair(str(value)).replace("\r\n", "\n") for value in given]
+        tidy.setlist(repair(name), texts)
     return tidy
 
 
@@ -57,7 +56,8 @@ class PageMiddleware:
             try:
                 response = self._answer(request)
             except DatabaseError as error:
-                if (refusal := outages.refusal_for(error)) is None:
+                refusal = outages.refusal_for(error)
+                if refusal is None:
                     raise
                 response = errors.bare(request, refusal.status, refusal.message)
         response.setdefault("Content-Security-Policy", POLICY)
@@ -66,6 +66,7 @@ class PageMiddleware:
         return response
 
     def _answer(self, request: PageRequest) -> HttpResponseBase:
+        """Runs a form only once, and only for the person who was shown it."""
         if request.method != "POST":
             return self.get_response(request)
         if request.content_type == "application/x-www-form-urlencoded":

@@ -76,7 +76,9 @@ def once(request: PageRequest, run: Callable[[], HttpResponseBase]) -> HttpRespo
 
 
 def _digest(request: PageRequest) -> str:
-    values = sorted(item for item in request.POST.lists() if item[0] != CSRF_FIELD)
+    values = sorted(
+        (name, sent) for name, sent in request.POST.lists() if name != CSRF_FIELD
+    )
     files = [
         (file.name, file.size) for _, sent in request.FILES.lists() for file in sent
     ]
@@ -118,7 +120,8 @@ def _outcome(request: PageRequest, response: HttpResponseBase) -> dict[str, Any]
     """
     address = urlsplit(response.get("HX-Redirect") or response.get("Location") or "")
     place_of = {value: place for place, value in _sent_values(request).items()}
-    places, numbers = {}, {}
+    places = {}
+    numbers = {}
     for name, value in parse_qsl(address.query):
         if value in place_of:
             places[name] = place_of[value]

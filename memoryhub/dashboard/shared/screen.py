@@ -26,10 +26,13 @@ from memoryhub.core.errors import NotFound
 from memoryhub.core.paging import Page, paginate
 
 Row = TypeVar("Row", bound=Model)
+View = Callable[..., HttpResponseBase]
 PAGE_SIZE = 50
 
 
 class PageRequest(HttpRequest):
+    """A request as a view gets it, after the middleware and `screen`."""
+
     user: User
     htmx: HtmxDetails
     actor: Actor
@@ -42,16 +45,14 @@ def screen(
     *,
     or_on_test_users: bool = False,
     methods: Sequence[str] = ("GET", "HEAD"),
-) -> Callable[[Callable[..., HttpResponseBase]], Callable[..., HttpResponseBase]]:
+) -> Callable[[View], View]:
     """Admits staff who have the permission in the project that the address names.
 
     With `or_on_test_users` a developer gets in too, and the functions behind the
     screen confine them to test users.
     """
 
-    def decorate(
-        view: Callable[..., HttpResponseBase],
-    ) -> Callable[..., HttpResponseBase]:
+    def decorate(view: View) -> View:
         @wraps(view)
         def guarded(
             request: PageRequest, project: str, **path: Any
@@ -59,9 +60,13 @@ def screen(
             if not request.user.is_authenticated:
                 return to_sign_in(request, is_page="GET" in methods)
             request.actors = staff_actors(request.user)
-            actor = request.actor = _actor_in(project, request.actors)
-            may = actor.may_for_someone if or_on_test_users else actor.may
-            if not may(needs):
+            actor = _actor_in(project, request.actors)
+            request.actor = actor
+            if or_on_test_users:
+                is_allowed = actor.may_for_someone(needs)
+            else:
+                is_allowed = actor.may(needs)
+            if not is_allowed:
                 raise actor.refusal(needs)
             if request.method not in methods:
                 return HttpResponseNotAllowed(methods)
@@ -99,32 +104,42 @@ def to_sign_in(request: PageRequest, *, is_page: bool = False) -> HttpResponse:
 
 
 def form_screen(needs: Permission, *, or_on_test_users: bool = False) -> Any:
+    """Like `screen`, for a view that shows a form and also takes it."""
     return screen(
         needs, or_on_test_users=or_on_test_users, methods=("GET", "HEAD", "POST")
     )
 
 
 def action(needs: Permission, *, or_on_test_users: bool = False) -> Any:
+    """Like `screen`, for a view that only takes a POST."""
     return screen(needs, or_on_test_users=or_on_test_users, methods=("POST",))
 
 
 def link(request: PageRequest, screen_name: str, /, *args: Any, **query: Any) -> str:
+    """A screen's address in the current project. Empty query values are left out."""
     given = {key: value for key, value in query.items() if value not in (None, "")}
     return reverse(screen_name, args=[request.actor.project.name, *args], query=given)
 
 
 def whole_number(values: QueryDict, name: str) -> int | None:
-    """None if it is missing, or is no number that a row could have."""
+    """The number under this name. None if it is missing, malformed or too large."""
     text = values.get(name, "")
-    return int(text) if text.isdecimal() and len(text) < 10 else None
+    if text.isdecimal() and len(text) < 10:
+        return int(text)
+    return None
 
 
 def go(request: PageRequest, url: str) -> HttpResponse:
-    return HttpResponseClientRedirect(url) if request.htmx else redirect(url)
+    """Sends the whole page to an address, even if htmx made the request."""
+    if request.htmx:
+        return HttpResponseClientRedirect(url)
+    return redirect(url)
 
 
 def one(rows: QuerySet[Row], what: str, **lookup: Any) -> Row:
-    if row := rows.filter(**lookup).first():
+    """The row that matches, or else a `NotFound` that calls it a `what`."""
+    row = rows.filter(**lookup).first()
+    if row:
         return row
     raise NotFound(
         f"There is no such {what} in this project. It may have been deleted."
@@ -137,4 +152,5 @@ def page_of(
     order: Sequence[str] = ("-id",),
     size: int = PAGE_SIZE,
 ) -> Page:
+    """The page of rows at the request's cursor."""
     return paginate(rows, order, request.GET.get("cursor"), size)

@@ -15,9 +15,11 @@ def origin(request: HttpRequest) -> str:
 def curl(
     request: HttpRequest, route: str, body: dict[str, Any], key: str | None = None
 ) -> str:
+    address = f"{origin(request)}/api/v1/{route}"
+    bearer = key or "$MEMORYHUB_API_KEY"
     lines = [
-        f"curl {shlex.quote(f'{origin(request)}/api/v1/{route}')}",
-        f'-H "Authorization: Bearer {key or "$MEMORYHUB_API_KEY"}"',
+        f"curl {shlex.quote(address)}",
+        f'-H "Authorization: Bearer {bearer}"',
         '-H "Content-Type: application/json"',
         f"-d {shlex.quote(json.dumps(body, ensure_ascii=False))}",
     ]

@@ -1,28 +1,26 @@
-"""Template tags and filters. Whatever they are given stays text."""
+"""The tags and filters that every template has. They escape what they are given."""
 
 import json
-import re
 from datetime import datetime
-from difflib import SequenceMatcher
 from typing import Any
 
 from django import template
 from django.template.defaulttags import CsrfTokenNode
 from django.templatetags.static import static
 from django.utils import timezone
-from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString, mark_safe
-from markdown_it import MarkdownIt
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.dashboard.shared import form_tokens
+from memoryhub.dashboard.shared import form_tokens, markup
 from memoryhub.dashboard.shared.screen import link
 from memoryhub.text.sentences import shorten
 
 register = template.Library()
+register.filter("markdown", markup.markdown)
+register.simple_tag(markup.diff)
 
-LONGEST_MARKDOWN = 30_000
-LONGEST_DIFF = 4000
+
 TOKEN_LABELS = {
     "instructions": "Instructions",
     "facts": "Facts",
@@ -30,30 +28,6 @@ TOKEN_LABELS = {
     "summary": "Summary",
     "window": "History",
 }
-
-# Without `reference`, whose definitions would vanish from the page, and without images.
-_markdown = MarkdownIt("commonmark", {"html": False, "breaks": True})
-_markdown.enable(["table", "strikethrough"]).disable(["image", "reference"])
-
-
-def _link_open(renderer: Any, tokens: Any, index: int, options: Any, env: Any) -> str:
-    tokens[index].attrs |= {
-        "rel": "noopener noreferrer nofollow",
-        "title": tokens[index].attrs["href"],
-    }
-    return renderer.renderToken(tokens, index, options, env)
-
-
-_markdown.add_render_rule("link_open", _link_open)
-_markdown.add_render_rule("th_open", lambda *_: "<th>")
-_markdown.add_render_rule("td_open", lambda *_: "<td>")
-
-
-@register.filter
-def markdown(text: str) -> SafeString:
-    if len(text) > LONGEST_MARKDOWN:
-        return format_html('<p class="verbatim">{}</p>', text)
-    return mark_safe(_markdown.render(text))
 
 
 @register.simple_tag(takes_context=True)
@@ -107,14 +81,20 @@ def _section(path: str) -> str:
 
 
 def _current(is_current: bool) -> SafeString:
-    return SafeString(' aria-current="page"' if is_current else "")
+    if is_current:
+        return SafeString(' aria-current="page"')
+    return SafeString("")
 
 
 @register.simple_tag(takes_context=True)
 def nav(
     context: Any, screen_name: str, label: str, icon_name: str, *also: str
 ) -> SafeString:
-    """Current on every page under its address, and under the sections in `also`."""
+    """A link in the sidebar.
+
+    It is marked as current on every page under its address, and under the sections
+    in `also`.
+    """
     address = link(context["request"], screen_name)
     is_current = _section(context["request"].path) in (_section(address), *also)
     return format_html(
@@ -160,7 +140,7 @@ def may_change(actor: Any, user: Any) -> bool:
 
 @register.filter
 def when(moment: datetime | None, style: str = "") -> SafeString:
-    """The page's script puts it in the viewer's zone."""
+    """A <time> element, which the page's script formats in the given style."""
     if not moment:
         return SafeString("")
     return format_html(
@@ -173,8 +153,11 @@ def when(moment: datetime | None, style: str = "") -> SafeString:
 
 @register.filter
 def pretty(value: Any) -> str:
+    """A value, or a text of JSON, as indented JSON. Other text stays as it is."""
     try:
-        parsed = json.loads(value) if isinstance(value, str) else value
+        parsed = value
+        if isinstance(value, str):
+            parsed = json.loads(value)
         return json.dumps(parsed, indent=2, ensure_ascii=False)
     except (ValueError, RecursionError):
         return value
@@ -190,30 +173,13 @@ def spaced(name: str) -> str:
     return name.replace("_", " ")
 
 
-@register.simple_tag
-def diff(before: str, after: str) -> SafeString:
-    old, new = (re.findall(r"\s+|\w+|.", text) for text in (before, after))
-    changes: Any = [("replace", 0, len(old), 0, len(new))]
-    if len(old) + len(new) <= LONGEST_DIFF:
-        changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-    pieces = []
-    for change, start, end, new_start, new_end in changes:
-        removed, added = "".join(old[start:end]), "".join(new[new_start:new_end])
-        if change == "equal":
-            pieces.append(("span", added))
-        else:
-            pieces += [("del", removed), ("ins", added)]
-    return format_html_join(
-        "", "<{0}>{1}</{0}>", (piece for piece in pieces if piece[1])
-    )
-
-
 @register.inclusion_tag("shared/parts/token_bar.html")
 def token_bar(tokens: dict[str, int]) -> dict[str, Any]:
     parts = []
     start = 0
     for name, label in TOKEN_LABELS.items():
-        if count := tokens.get(name):
+        count = tokens.get(name)
+        if count:
             parts.append({"name": name, "label": label, "count": count, "start": start})
             start += count
     return {"parts": parts, "total": sum(tokens.values())}

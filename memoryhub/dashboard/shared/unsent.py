@@ -35,7 +35,10 @@ UNFINISHED = (
 
 @dataclass
 class Unsent:
-    """`secrets` names the passwords and keys that were left out of `values`."""
+    """A form that was posted but not run.
+
+    `secrets` names the passwords and keys that were left out of `values`.
+    """
 
     address: str
     values: QueryDict
@@ -53,10 +56,9 @@ class Unsent:
     @classmethod
     def carried_by(cls, request: PageRequest) -> "Unsent | None":
         """What a sign-in form of ours has brought along."""
+        packed = request.POST.get(FIELD, "")
         try:
-            address, query, secrets = signing.loads(
-                request.POST.get(FIELD, ""), salt=SALT
-            )
+            address, query, secrets = signing.loads(packed, salt=SALT)
         except signing.BadSignature:
             return None
         return cls(address, QueryDict(query), secrets)

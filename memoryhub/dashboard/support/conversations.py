@@ -1,19 +1,19 @@
-"""The list, the transcript and its user, side by side."""
+"""The Conversations screen: the list, a transcript and its user, side by side."""
 
 from typing import Any
 
 from django import forms
-from django.db.models import Exists, OuterRef, QuerySet, Subquery
+from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
 from memoryhub.conversations import history
-from memoryhub.conversations.models import Flag, Message, Session
+from memoryhub.conversations.models import Flag, Message, Note, Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.dashboard.shared import filters
-from memoryhub.dashboard.shared.dialogs import dialog, notify
+from memoryhub.dashboard.shared.dialogs import dialog, notify, render_dialog
 from memoryhub.dashboard.shared.screen import (
     PageRequest,
     action,
@@ -24,14 +24,29 @@ from memoryhub.dashboard.shared.screen import (
     screen,
     whole_number,
 )
+from memoryhub.dashboard.support.previews import with_previews
 from memoryhub.dashboard.support.transcripts import stretch
 from memoryhub.learning.learner import reprocess
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
 from memoryhub.stores.backends import backend_names
-from memoryhub.text.tokens import content_text
 from memoryhub.transfer.exports.downloads import download
 from memoryhub.transfer.exports.tables import export_conversations
+
+LIST_SIZE = 30
+NOTES_SHOWN = 50
+FLAGS_SHOWN = 20
+FACTS_SHOWN = 10
+OTHER_SESSIONS_SHOWN = 5
+VERDICTS_BY_FILTER: dict[str, list[str]] = {
+    "open": [Flag.Verdict.OPEN],
+    "wrong": [Flag.Verdict.WRONG],
+    "any": Flag.Verdict.values,
+}
+
+
+def _backend_choices() -> list[tuple[str, str]]:
+    return [("", "Any"), *((name, name) for name in backend_names())]
 
 
 class SessionFilter(filters.Filter):
@@ -42,68 +57,34 @@ class SessionFilter(filters.Filter):
     flag = filters.options(
         "Flag", [("open", "Open"), ("any", "Ever flagged"), ("wrong", "Found wrong")]
     )
-    backend = forms.ChoiceField(
-        required=False,
-        choices=lambda: [("", "Any"), *((n, n) for n in backend_names())],
-    )
+    backend = forms.ChoiceField(required=False, choices=_backend_choices)
     tests = forms.BooleanField(label="Include test users", required=False)
 
     def rows(self) -> QuerySet[Session]:
         given = self.given
-        lookups = {
-            "agent__name": given.get("agent"),
-            "backend": given.get("backend"),
-            "last_message_at__gte": filters.start_of(given.get("since")),
-            "last_message_at__lt": filters.start_of(given.get("until"), days_later=1),
-        }
-        found = sessions_for(self.actor, self.users()).filter(
-            **{lookup: value for lookup, value in lookups.items() if value}
-        )
+        found = sessions_for(self.actor, self.users())
+        if "agent" in given:
+            found = found.filter(agent__name=given["agent"])
+        if "backend" in given:
+            found = found.filter(backend=given["backend"])
+        if "since" in given:
+            found = found.filter(last_message_at__gte=filters.start_of(given["since"]))
+        if "until" in given:
+            end = filters.start_of(given["until"], days_later=1)
+            found = found.filter(last_message_at__lt=end)
         if "flag" in given:
-            verdicts = {"open": [""], "wrong": ["wrong"], "any": Flag.Verdict.values}[
-                given["flag"]
-            ]
-            found = found.filter(
-                pk__in=Flag.objects.filter(verdict__in=verdicts).values("session")
-            )
-        return (
-            found
-            if given.get("tests") or "user" in given
-            else found.exclude(user__is_test=True)
-        )
-
-
-def with_previews(sessions: list[Session]) -> list[tuple[Session, str, bool]]:
-    """Each with its first question, and whether it has an open flag, in one query."""
-    first = (
-        Message.objects.filter(session=OuterRef("pk"), role="user")
-        .order_by("seq")
-        .values("body")[:1]
-    )
-    flagged = Exists(
-        Flag.objects.filter(session=OuterRef("pk"), verdict=Flag.Verdict.OPEN)
-    )
-    rows = Session.objects.filter(pk__in=[session.pk for session in sessions])
-    found = {pk: rest for pk, *rest in rows.values_list("pk", Subquery(first), flagged)}
-    return [
-        (
-            session,
-            content_text((found[session.pk][0] or {}).get("content")),
-            found[session.pk][1],
-        )
-        for session in sessions
-        if session.pk in found
-    ]
+            flags = Flag.objects.filter(verdict__in=VERDICTS_BY_FILTER[given["flag"]])
+            found = found.filter(pk__in=flags.values("session"))
+        if "tests" not in given and "user" not in given:
+            found = found.exclude(user__is_test=True)
+        return found
 
 
 def _listing(request: PageRequest) -> dict[str, Any]:
     form = SessionFilter(request)
-    page = page_of(
-        request,
-        form.rows().select_related("user", "agent"),
-        ["-last_message_at", "-id"],
-        30,
-    )
+    rows = form.rows().select_related("user", "agent")
+    page = page_of(request, rows, ["-last_message_at", "-id"], LIST_SIZE)
+    # The list's links keep its filter, but not the place in this transcript.
     kept = request.GET.copy()
     for name in ("at", "q"):
         kept.pop(name, None)
@@ -115,12 +96,29 @@ def _listing(request: PageRequest) -> dict[str, Any]:
     }
 
 
+def newest_notes(session: Session) -> QuerySet[Note]:
+    return session.notes.order_by("-pk")[:NOTES_SHOWN]
+
+
+def _side_panel(request: PageRequest, session: Session) -> dict[str, Any]:
+    flags = session.flags.select_related("message").order_by("-pk")
+    shown: dict[str, Any] = {
+        "notes": newest_notes(session),
+        "flags": flags[:FLAGS_SHOWN],
+    }
+    if session.user:
+        facts = memories_for(request.actor).filter(user=session.user)
+        facts = facts.filter(status=Memory.Status.ACTIVE).exclude(content="")
+        shown["facts"] = facts.order_by("-stated_at")[:FACTS_SHOWN]
+        others = session.user.sessions.exclude(pk=session.pk)
+        others = others.order_by("-last_message_at")
+        shown["others"] = with_previews(list(others[:OTHER_SESSIONS_SHOWN]))
+    return shown
+
+
 def find(request: PageRequest, pk: int) -> Session:
-    return one(
-        sessions_for(request.actor).select_related("user", "agent", "project"),
-        "conversation",
-        pk=pk,
-    )
+    sessions = sessions_for(request.actor).select_related("user", "agent", "project")
+    return one(sessions, "conversation", pk=pk)
 
 
 @screen(Permission.READ)
@@ -136,14 +134,15 @@ def conversations(request: PageRequest) -> HttpResponse:
 
 @screen(Permission.READ, or_on_test_users=True)
 def conversation(request: PageRequest, pk: int) -> HttpResponse:
+    """The whole screen, or for htmx only a further stretch of the transcript."""
     session = find(request, pk)
-    place = {
-        name: whole_number(request.GET, name) or 0 for name in ("at", "before", "after")
-    }
+    at = whole_number(request.GET, "at") or 0
+    before = whole_number(request.GET, "before") or 0
+    after = whole_number(request.GET, "after") or 0
     shown: dict[str, Any] = {
         "session": session,
-        "stretch": stretch(session, **place),
-        "target": place["at"],
+        "stretch": stretch(session, at=at, before=before, after=after),
+        "target": at,
     }
     if request.htmx:
         audit.record(request.actor, "session.view", f"session:{pk}", user=session.user)
@@ -153,21 +152,7 @@ def conversation(request: PageRequest, pk: int) -> HttpResponse:
     audit.record(
         request.actor, "session.view", f"session:{pk}", user=session.user, shown=listed
     )
-    shown |= {
-        "notes": session.notes.order_by("-pk")[:50],
-        "flags": session.flags.select_related("message").order_by("-pk")[:20],
-    }
-    if session.user:
-        facts = (
-            memories_for(request.actor)
-            .filter(user=session.user, status=Memory.Status.ACTIVE)
-            .exclude(content="")
-        )
-        others = session.user.sessions.exclude(pk=pk).order_by("-last_message_at")[:5]
-        shown |= {
-            "facts": facts.order_by("-stated_at")[:10],
-            "others": with_previews(list(others)),
-        }
+    shown |= _side_panel(request, session)
     return render(request, "support/conversations/page.html", shown)
 
 
@@ -188,7 +173,8 @@ def clear_history(request: PageRequest, pk: int) -> HttpResponse:
         request,
         "Clear the agent's history?",
         lambda _: history.clear(request.actor, session),
-        lead="The agent starts this conversation afresh. The transcript and the memories stay.",
+        lead="The agent starts this conversation afresh. The transcript and the "
+        "memories stay.",
         button="Clear history",
         done="The history is cleared.",
         then=link(request, "conversation", pk),
@@ -201,13 +187,13 @@ def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
         rows = Session.objects.filter(pk=find(request, pk).pk)
     else:
         rows = SessionFilter(request).strictly().rows()
-    if kind := request.GET.get("format"):
+    kind = request.GET.get("format")
+    if kind:
         pieces = export_conversations(request.actor, rows, kind)
         return download(pieces, f"conversations.{kind}")
     # Turns that a client replaced aren't exported.
     messages = Message.objects.filter(session__in=rows, replaced=False)
     counts = {"conversations": rows.count(), "messages": messages.count()}
-    template = "support/conversations/export.html"
-    if request.htmx:
-        template += "#dialog"
-    return render(request, template, {"counts": counts})
+    return render_dialog(
+        request, "support/conversations/export.html", {"counts": counts}
+    )

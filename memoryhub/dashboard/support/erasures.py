@@ -23,6 +23,10 @@ from memoryhub.dashboard.support import users
 from memoryhub.privacy import eraser, erasure, inventory
 from memoryhub.privacy.models import Erasure
 
+USERS_SHOWN = 10
+# The bar stops here until the checks that follow the messages are done too.
+MOST_PERCENT = 95
+
 
 class Confirmation(forms.Form):
     typed = forms.CharField(
@@ -31,7 +35,7 @@ class Confirmation(forms.Form):
     )
 
 
-def _confirm(data: dict[str, Any], user: EndUser) -> None:
+def _check_typed_id(data: dict[str, Any], user: EndUser) -> None:
     if data["typed"] != user.external_id.strip():
         raise Invalid("That is not this user's id.", field="typed")
 
@@ -40,55 +44,55 @@ def _confirm(data: dict[str, Any], user: EndUser) -> None:
 def erasures(request: PageRequest) -> HttpResponse:
     wanted = request.GET.get("user", "").strip()
     page = page_of(request, erasure.erasures_for(request.actor, wanted))
-    people = users_for(request.actor).in_bulk(
-        [row.user_pks[0] for row in page.rows if row.user_pks]
-    )
-    rows = [
-        (row, people.get(row.user_pks[0]) if row.user_pks else None)
-        for row in page.rows
-    ]
-    found = users_meant(request.actor, wanted)[:10] if wanted else []
-    return render(
-        request,
-        "support/privacy/erasures.html",
-        {"page": page, "rows": rows, "wanted": wanted, "found": found},
-    )
+    user_pks = {row.pk: row.user_pks[0] for row in page.rows if row.user_pks}
+    people = users_for(request.actor).in_bulk(user_pks.values())
+    shown = {
+        "page": page,
+        "rows": [(row, people.get(user_pks.get(row.pk))) for row in page.rows],
+        "wanted": wanted,
+    }
+    if wanted:
+        shown["found"] = users_meant(request.actor, wanted)[:USERS_SHOWN]
+    return render(request, "support/privacy/erasures.html", shown)
 
 
 @form_screen(Permission.REQUEST_ERASURE)
 def erase(request: PageRequest, pk: int) -> HttpResponse:
-    actor, user, form = (
-        request.actor,
-        users.find(request, pk),
-        bound(request, Confirmation),
-    )
+    """Previews a user's erasure. An admin starts it here, and support requests it."""
+    actor = request.actor
+    user = users.find(request, pk)
+    form = bound(request, Confirmation)
 
     def start(data: dict[str, Any]) -> Erasure:
-        _confirm(data, user)
-        return (
-            erasure.erase_user(actor, user)
-            if actor.may(Permission.ADMINISTER)
-            else erasure.request_erasure(actor, user)
-        )
+        _check_typed_id(data, user)
+        if actor.may(Permission.ADMINISTER):
+            return erasure.erase_user(actor, user)
+        return erasure.request_erasure(actor, user)
 
-    if started := submit(form, start):
+    started = submit(form, start)
+    if started:
         return redirect(link(request, "erasure", started.public_id))
     shown = {
         "person": user,
         "form": form,
         "erasure": erasure.preview(actor, user),
         "beyond_reach": erasure.BEYOND_REACH,
+        "elsewhere": erasure.mentions_elsewhere(actor, user),
     }
-    return render(
-        request,
-        "support/privacy/erasure.html",
-        shown | {"elsewhere": erasure.mentions_elsewhere(actor, user)},
-    )
+    return render(request, "support/privacy/erasure.html", shown)
+
+
+def _percent_done(running: Erasure) -> int:
+    total = running.counts["messages"]
+    done = total - inventory.messages_left(running.user_pks)
+    return min(100 * done // max(total, 1), MOST_PERCENT)
 
 
 @form_screen(Permission.REQUEST_ERASURE)
 def one_erasure(request: PageRequest, ref: str) -> HttpResponse:
-    actor, form = request.actor, bound(request, Confirmation)
+    """An erasure as it stands: a request to approve, its progress, or its receipt."""
+    actor = request.actor
+    form = bound(request, Confirmation)
     found = erasure.find_erasure(actor, ref)
     if "download" in request.GET:
         headers = {"Content-Disposition": f'attachment; filename="{ref}.json"'}
@@ -103,20 +107,17 @@ def one_erasure(request: PageRequest, ref: str) -> HttpResponse:
         "beyond_reach": erasure.BEYOND_REACH,
     }
     if found.status == Erasure.Status.RUNNING:
-        total, left = found.counts["messages"], inventory.messages_left(found.user_pks)
-        shown["percent"] = min(100 * (total - left) // max(total, 1), 95)
+        shown["percent"] = _percent_done(found)
     if found.status == Erasure.Status.REQUESTED and user:
 
         def approve(data: dict[str, Any]) -> Erasure:
-            _confirm(data, user)
+            _check_typed_id(data, user)
             return erasure.approve(actor, found)
 
         if submit(form, approve):
             return redirect(request.path)
-        found.counts, shown["elsewhere"] = (
-            erasure.preview(actor, user).counts,
-            erasure.mentions_elsewhere(actor, user),
-        )
+        found.counts = erasure.preview(actor, user).counts
+        shown["elsewhere"] = erasure.mentions_elsewhere(actor, user)
     return render(request, "support/privacy/erasure.html", shown)
 
 

@@ -1,9 +1,9 @@
 """Exports of one user."""
 
 from django.http import HttpResponseBase
-from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
+from memoryhub.dashboard.shared.dialogs import render_dialog
 from memoryhub.dashboard.shared.screen import PageRequest, screen
 from memoryhub.dashboard.support import users
 from memoryhub.transfer.exports.downloads import download
@@ -11,8 +11,13 @@ from memoryhub.transfer.exports.exporting import export
 
 
 def _choice(request: PageRequest, name: str) -> bool | None:
-    """None if the address doesn't say. The dialog sends 0, and then 1 if it is ticked."""
-    return request.GET[name] == "1" if name in request.GET else None
+    """Says whether a box was ticked. None if the address doesn't say.
+
+    The dialog sends 0 for each box, and then 1 if it is ticked.
+    """
+    if name not in request.GET:
+        return None
+    return request.GET[name] == "1"
 
 
 @screen(Permission.EXPORT)
@@ -20,9 +25,7 @@ def export_user(request: PageRequest, pk: int) -> HttpResponseBase:
     person = users.find(request, pk)
     if "choose" in request.GET:
         template = "support/users/export_choices.html"
-        if request.htmx:
-            template += "#dialog"
-        return render(request, template, {"person": person})
+        return render_dialog(request, template, {"person": person})
     kind = "html" if request.GET.get("format") == "html" else "json"
     pieces = export(
         request.actor,

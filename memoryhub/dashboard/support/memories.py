@@ -1,5 +1,6 @@
 """Browsing and changing memories."""
 
+from itertools import zip_longest
 from typing import Any
 
 from django import forms
@@ -31,10 +32,11 @@ from memoryhub.dashboard.support.memory_forms import (
     NewMemory,
 )
 from memoryhub.memories import editing
-from memoryhub.memories.models import Memory
+from memoryhub.memories.models import Memory, Revision
 from memoryhub.memories.scopes import find_memory, memories_for
 
 Status = Memory.Status
+REVISIONS_SHOWN = 50
 
 
 @screen(Permission.READ)
@@ -44,10 +46,10 @@ def memories(request: PageRequest) -> HttpResponse:
     audit.record(
         request.actor, "memory.list", shown=[memory.user for memory in page.rows]
     )
-    has_tests = (
-        not page.rows
-        and memories_for(request.actor, EndUser.objects.filter(is_test=True)).exists()
-    )
+    has_tests = False
+    if not page.rows:
+        test_users = EndUser.objects.filter(is_test=True)
+        has_tests = memories_for(request.actor, test_users).exists()
     return render(
         request,
         "support/memories/list.html",
@@ -67,10 +69,17 @@ def _replies_using(actor: Actor, ref: str) -> QuerySet[Any]:
     )
 
 
+def _revisions_of(found: Memory) -> list[tuple[Revision, Revision | None]]:
+    """The newest revisions, each with the one before it."""
+    loaded = REVISIONS_SHOWN + 1
+    newest = list(found.revisions.order_by("-version")[:loaded])
+    return list(zip_longest(newest, newest[1:]))[:REVISIONS_SHOWN]
+
+
 @screen(Permission.READ, or_on_test_users=True)
 def memory(request: PageRequest, ref: str) -> HttpResponse:
     found = find_memory(request.actor, ref)
-    revisions = list(found.revisions.order_by("-version")[:51])
+
     replies = _replies_using(request.actor, ref)
     if request.GET.get("outdated"):
         replies = replies.exclude(used_text=None).exclude(used_text=found.statement)
@@ -85,7 +94,7 @@ def memory(request: PageRequest, ref: str) -> HttpResponse:
     shown = {
         "memory": found,
         "sources": found.sources.select_related("message")[:20],
-        "revisions": list(zip(revisions[:50], [*revisions[1:], None], strict=False)),
+        "revisions": _revisions_of(found),
         "predecessors": found.predecessors.defer("vector")[:20],
         "page": page,
     }

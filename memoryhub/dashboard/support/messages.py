@@ -1,5 +1,7 @@
 """What staff do to one message."""
 
+from typing import Any
+
 from django import forms
 from django.http import HttpResponse
 from django.shortcuts import redirect
@@ -34,7 +36,7 @@ class Edit(forms.Form):
 def edit(request: PageRequest, ref: str) -> HttpResponse:
     message = find_message(request.actor, ref)
 
-    def save(data: dict) -> None:
+    def save(data: dict[str, Any]) -> None:
         edit_message(
             request.actor,
             message,
@@ -44,13 +46,12 @@ def edit(request: PageRequest, ref: str) -> HttpResponse:
 
     if request.method != "POST":
         audit.record(request.actor, "message.view", ref, user=message.session.user)
+    current = {"content": message.text, "version": message.version}
     return dialog(
         request,
         "Edit message",
         save,
-        form=bound(
-            request, Edit, initial={"content": message.text, "version": message.version}
-        ),
+        form=bound(request, Edit, initial=current),
         lead="Prompts that were already sent keep the old text. To remove it from "
         "those too, redact it.",
         button="Save",
@@ -74,10 +75,13 @@ class Redaction(forms.Form):
 def redact(request: PageRequest, ref: str) -> HttpResponse:
     message = find_message(request.actor, ref)
 
-    def remove(data: dict) -> None:
-        if not (data["text"] or data["whole"]):
+    def remove(data: dict[str, Any]) -> None:
+        if data["whole"]:
+            redact_message(request.actor, message, None)
+        elif data["text"]:
+            redact_message(request.actor, message, data["text"])
+        else:
             raise Invalid("Type the text to remove, or tick the box.", field="text")
-        redact_message(request.actor, message, None if data["whole"] else data["text"])
 
     return dialog(
         request,

@@ -24,19 +24,23 @@ from memoryhub.dashboard.shared.screen import (
     one,
     sending_page,
 )
-from memoryhub.dashboard.support.conversations import find
+from memoryhub.dashboard.support.conversations import find, newest_notes
 
-NOTES_SHOWN = 50
+NOTES_TEMPLATE = "support/conversations/panel.html#notes"
 
 
 def place_in(request: PageRequest, session_pk: int, *, at: int | None = None) -> str:
     """A conversation's address, with the filter and position that it was left at."""
     address = link(request, "conversation", session_pk)
     page = sending_page(request)
-    query = QueryDict(page.query if page.path == address else "", mutable=True)
+    query = QueryDict(mutable=True)
+    if page.path == address:
+        query = QueryDict(page.query, mutable=True)
     if at is not None:
         query["at"] = str(at)
-    return f"{address}?{query.urlencode()}" if query else address
+    if not query:
+        return address
+    return f"{address}?{query.urlencode()}"
 
 
 class NewNote(forms.Form):
@@ -45,7 +49,7 @@ class NewNote(forms.Form):
 
 @form_screen(Permission.REVIEW)
 def add_note(request: PageRequest, pk: int) -> HttpResponse:
-    """Redraws only the notes, so the rest of the page stays as it is."""
+    """Adds a note. For htmx it redraws only the notes, so the transcript stays put."""
     session = find(request, pk)
     form = bound(request, NewNote)
     done = "The note is added."
@@ -60,20 +64,16 @@ def add_note(request: PageRequest, pk: int) -> HttpResponse:
             request, "Add a note", add, form=form, button="Add", done=done, then=back
         )
     is_added = submit(form, add)
-    shown = {
-        "session": session,
-        "notes": session.notes.order_by("-pk")[:NOTES_SHOWN],
-        "note_form": None if is_added else form,
-    }
-    response = render(request, "support/conversations/panel.html#notes", shown)
-    return announce(response, done) if is_added else response
+    shown = {"session": session, "notes": newest_notes(session)}
+    if is_added:
+        return announce(render(request, NOTES_TEMPLATE, shown), done)
+    return render(request, NOTES_TEMPLATE, {**shown, "note_form": form})
 
 
 @form_screen(Permission.REVIEW)
 def delete_note(request: PageRequest, pk: int) -> HttpResponse:
-    note = one(
-        Note.objects.filter(session__in=sessions_for(request.actor)), "note", pk=pk
-    )
+    notes = Note.objects.filter(session__in=sessions_for(request.actor))
+    note = one(notes, "note", pk=pk)
     return dialog(
         request,
         "Delete this note?",

@@ -1,7 +1,7 @@
 """The first page: what needs a person, what is failing, and the last 30 days."""
 
 import time
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 from django.core.cache import cache
@@ -23,38 +23,41 @@ from memoryhub.providers.embeddings.embedder import embedder
 
 DAYS = 30
 CHART_HEIGHT = 100
+BAR_SPACING = 10
 SLOW_SECONDS = 0.1
+CACHED_SECONDS = 300
+
+
+def _counts_by_day(rows: QuerySet[Any], field: str, first: date) -> list[int]:
+    """How many rows fall on each day, in the viewer's zone."""
+    since = f"{field}__gte"
+    # By comparison, since on SQLite TruncDate calls Python for every row. The latest
+    # day is tried first, and rows dated in the future get the unused number DAYS.
+    day_numbers = [
+        When(**{since: start_of(first, days_later=number)}, then=number)
+        for number in reversed(range(DAYS + 1))
+    ]
+    recent = rows.filter(**{since: start_of(first)}).annotate(day=Case(*day_numbers))
+    counts = dict(recent.values_list("day").annotate(count=Count("pk")).order_by())
+    return [counts.get(number, 0) for number in range(DAYS)]
 
 
 def _chart(title: str, rows: QuerySet[Any], field: str) -> dict[str, Any]:
     first = timezone.localdate() - timedelta(days=DAYS - 1)
-    days = [first + timedelta(days=number) for number in range(DAYS)]
-    # By comparison, since on SQLite TruncDate calls Python for every row.
-    # Number DAYS takes future dates.
-    since = [
-        When(**{f"{field}__gte": start_of(first, days_later=n)}, then=n)
-        for n in range(DAYS, -1, -1)
-    ]
-    recent = rows.filter(**{f"{field}__gte": start_of(first)}).annotate(
-        day=Case(*since)
-    )
-    by_day = dict(recent.values_list("day").annotate(count=Count("pk")).order_by())
-    counts = [by_day.get(number, 0) for number in range(DAYS)]
-    heights = [
-        max(round(CHART_HEIGHT * count / max(*counts, 1)), 1) for count in counts
-    ]
-    bars = [
-        {
-            "day": day,
+    counts = _counts_by_day(rows, field, first)
+    tallest = max(*counts, 1)
+    bars = []
+    for number, count in enumerate(counts):
+        # An empty day still shows as a line.
+        height = max(round(CHART_HEIGHT * count / tallest), 1)
+        bar = {
+            "day": first + timedelta(days=number),
             "count": count,
-            "x": 10 * number,
+            "x": BAR_SPACING * number,
             "y": CHART_HEIGHT - height,
             "height": height,
         }
-        for number, (day, count, height) in enumerate(
-            zip(days, counts, heights, strict=True)
-        )
-    ]
+        bars.append(bar)
     return {
         "title": title,
         "bars": bars,
@@ -67,10 +70,12 @@ def _chart(title: str, rows: QuerySet[Any], field: str) -> dict[str, Any]:
 def _charts(request: PageRequest, with_tests: bool) -> list[dict[str, Any]]:
     zone = timezone.get_current_timezone_name()
     key = f"charts:{request.actor.project.pk}:{with_tests}:{zone}"
-    if charts := cache.get(key):
+    charts = cache.get(key)
+    if charts:
         return charts
     started = time.perf_counter()
-    messages, facts = messages_for(request.actor), memories_for(request.actor)
+    messages = messages_for(request.actor)
+    facts = memories_for(request.actor)
     if not with_tests:
         messages = messages.exclude(session__user__is_test=True)
         facts = facts.exclude(user__is_test=True)
@@ -80,13 +85,14 @@ def _charts(request: PageRequest, with_tests: bool) -> list[dict[str, Any]]:
     ]
     # A small project's charts are current; a large one's may be five minutes old.
     if time.perf_counter() - started > SLOW_SECONDS:
-        cache.set(key, charts, 300)
+        cache.set(key, charts, CACHED_SECONDS)
     return charts
 
 
 @screen(Permission.READ, or_on_test_users=True)
 def overview(request: PageRequest) -> HttpResponse:
-    actor, with_tests = request.actor, bool(request.GET.get("tests"))
+    actor = request.actor
+    with_tests = bool(request.GET.get("tests"))
     if not actor.may(Permission.READ):
         return redirect(link(request, "playground"))
     waiting = {name: rows.count() for name, rows in queues(actor).items()}

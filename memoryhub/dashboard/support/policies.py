@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
+from memoryhub.accounts.models import Project
 from memoryhub.agents.versions import agents_in
 from memoryhub.dashboard.shared.dialogs import bound, notify, submit, version_field
 from memoryhub.dashboard.shared.screen import PageRequest, form_screen
@@ -36,50 +37,54 @@ def _days(label: str, initial: int | None, placeholder: str) -> forms.IntegerFie
     )
 
 
+class RetentionForm(forms.Form):
+    """A table of limits in days: a row for the project, and one for each agent."""
+
+    def __init__(self, data: Any, *, project: Project) -> None:
+        super().__init__(data)
+        self.agents = list(agents_in(project).order_by("name"))
+        self.current = retention.policy_of(project)
+        for name, records in LIMITS.items():
+            label = f"{records}, whole project, in days"
+            self.fields[name] = _days(label, self.current.project[name], "Keep")
+        for agent in self.agents:
+            for name, days in self.current.agents[agent.pk].items():
+                label = f"{LIMITS[name]}, {agent.name}, in days"
+                self.fields[f"{name}_{agent.pk}"] = _days(label, days, "As the project")
+
+    def rows(self) -> list[tuple[str, list[forms.BoundField]]]:
+        rows = [("Whole project", [self[name] for name in LIMITS])]
+        for agent in self.agents:
+            names = self.current.agents[agent.pk]
+            rows.append((agent.name, [self[f"{name}_{agent.pk}"] for name in names]))
+        return rows
+
+    def policy(self) -> retention.Policy:
+        data = self.cleaned_data
+        for_project = {name: data[name] for name in LIMITS}
+        by_agent = {}
+        for pk, names in self.current.agents.items():
+            by_agent[pk] = {name: data[f"{name}_{pk}"] for name in names}
+        return retention.Policy(for_project, by_agent)
+
+
 @form_screen(Permission.ADMINISTER)
 def retention_page(request: PageRequest) -> HttpResponse:
-    project, form = request.actor.project, bound(request)
-    agents, current = (
-        list(agents_in(project).order_by("name")),
-        retention.policy_of(project),
-    )
-    for name, label in LIMITS.items():
-        form.fields[name] = _days(
-            f"{label}, whole project, in days", current.project[name], "Keep"
-        )
-    for agent in agents:
-        for name, days in current.agents[agent.pk].items():
-            form.fields[f"{name}_{agent.pk}"] = _days(
-                f"{LIMITS[name]}, {agent.name}, in days", days, "As the project"
-            )
-    shown: dict[str, Any] = {
-        "rows": [
-            ("Whole project", [form[name] for name in LIMITS]),
-            *(
-                (
-                    agent.name,
-                    [form[f"{name}_{agent.pk}"] for name in current.agents[agent.pk]],
-                )
-                for agent in agents
-            ),
-        ]
-    }
+    form = bound(request, RetentionForm, project=request.actor.project)
+    shown = {"rows": form.rows()}
     if form.is_valid():
-        data = form.cleaned_data
-        by_agent = {
-            pk: {name: data[f"{name}_{pk}"] for name in limits}
-            for pk, limits in current.agents.items()
-        }
-        policy = retention.Policy({name: data[name] for name in LIMITS}, by_agent)
-        shown["previewed"] = ",".join(str(days) for days in data.values())
-        if request.POST.get("save") == shown["previewed"]:
-            retention.set_policy(request.actor, policy)
+        # The button carries the limits that were previewed. Others are previewed first.
+        previewed = ",".join(str(days) for days in form.cleaned_data.values())
+        if request.POST.get("save") == previewed:
+            retention.set_policy(request.actor, form.policy())
             notify(
                 request,
-                "Retention is saved. What is overdue is deleted within a minute or two.",
+                "Retention is saved. What is overdue is deleted within a minute or "
+                "two.",
             )
             return redirect(request.path)
-        shown["preview"] = retention.preview(request.actor, policy)
+        shown["previewed"] = previewed
+        shown["preview"] = retention.preview(request.actor, form.policy())
     return render(request, "support/privacy/retention.html", shown)
 
 

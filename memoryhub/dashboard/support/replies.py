@@ -19,12 +19,16 @@ from memoryhub.dashboard.support.messages import place_of
 from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.scopes import memories_for
 from memoryhub.text.tokens import content_text
+from memoryhub.workbench.models import Fork
 from memoryhub.workbench.sandbox import hand_over, question_behind
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """An item of a context, beside the record as it is now, if that still exists and may be seen."""
+    """An item of a prompt, beside its memory or message as that is now.
+
+    Both are None if the record is gone, or if this person may not see it.
+    """
 
     item: ContextItem
     memory: Memory | None
@@ -40,6 +44,7 @@ class Evidence:
 
 
 def explanation(actor: Actor, prompt: Prompt) -> dict[str, Any]:
+    """What pages show of a prompt: the used and the dropped items, and its text."""
     refs = [item.ref for item in prompt.items if item.ref]
     sources = Prefetch(
         "sources", Source.objects.select_related("message")[:3], to_attr="first_sources"
@@ -51,13 +56,12 @@ def explanation(actor: Actor, prompt: Prompt) -> dict[str, Any]:
         Evidence(item, memories.get(item.ref), messages.get(item.ref))
         for item in prompt.items
     ]
+    used = [entry for entry in evidence if not entry.item.dropped]
+    # Variables go last: they are in every prompt, so they are the least likely cause.
+    used.sort(key=lambda entry: entry.item.kind == "variable")
     return {
         "context": prompt.context,
-        # Variables are in every prompt, so they are the least likely cause.
-        "used": sorted(
-            (e for e in evidence if not e.item.dropped),
-            key=lambda e: e.item.kind == "variable",
-        ),
+        "used": used,
         "dropped": [entry for entry in evidence if entry.item.dropped],
         "prompt": [
             (message, content_text(message.get("content")))
@@ -67,7 +71,9 @@ def explanation(actor: Actor, prompt: Prompt) -> dict[str, Any]:
 
 
 def explanation_of(actor: Actor, context: Context | None) -> dict[str, Any]:
-    return explanation(actor, Prompt.stored(context)) if context else {}
+    if context is None:
+        return {}
+    return explanation(actor, Prompt.stored(context))
 
 
 @screen(Permission.READ, or_on_test_users=True)
@@ -78,12 +84,9 @@ def why(request: PageRequest, ref: str) -> HttpResponse:
         "reply": reply,
         "session": reply.session,
         "question": question_behind(reply),
+        **explanation_of(request.actor, reply.context),
     }
-    return render(
-        request,
-        "support/why.html",
-        shown | explanation_of(request.actor, reply.context),
-    )
+    return render(request, "support/why.html", shown)
 
 
 class HandOver(forms.Form):
@@ -93,20 +96,23 @@ class HandOver(forms.Form):
 @form_screen(Permission.REVIEW)
 def fork(request: PageRequest, ref: str) -> HttpResponse:
     reply = find_message(request.actor, ref)
-    may_play = request.actor.may(Permission.PLAY)
+
+    def destination(made: Fork) -> str:
+        if request.actor.may(Permission.PLAY):
+            return link(request, "fork", made.pk)
+        return place_of(request, reply)
+
     return dialog(
         request,
         "Hand to developers",
         lambda data: hand_over(request.actor, reply, data["note"]),
         form=bound(request, HandOver),
         lead=(
-            "Developers get this reply in the playground, on a copy of the user's memory and "
-            "conversations as they were then. "
-            "The real user is untouched, and the copy is erased with them."
+            "Developers get this reply in the playground, on a copy of the user's "
+            "memory and conversations as they were then. The real user is untouched, "
+            "and the copy is erased with them."
         ),
         button="Hand over",
         done="Handed over. Developers will find it in the playground.",
-        then=lambda made: (
-            link(request, "fork", made.pk) if may_play else place_of(request, reply)
-        ),
+        then=destination,
     )

@@ -26,6 +26,8 @@ from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
 
 Status = Memory.Status
+MESSAGES_SHOWN = 7
+MESSAGES_AFTER = 2
 VERDICTS = {
     "flags": {"wrong": "The reply was wrong", "fine": "The reply was fine"},
     "doubts": {"active": "Keep it as a fact", "muted": "Don't use it"},
@@ -51,14 +53,21 @@ def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
 
 
 def _flag_evidence(actor: Actor, flag: Flag) -> dict[str, Any]:
-    end = flag.message.seq + 2 if flag.message else flag.session.last_seq
-    newest_first = flag.session.messages.filter(seq__lte=end).order_by("-seq")[:7]
+    """The messages around a flag, the notes, and what went into a flagged reply."""
+    end = flag.session.last_seq
+    context = None
+    if flag.message:
+        end = flag.message.seq + MESSAGES_AFTER
+        context = flag.message.context
+    newest_first = flag.session.messages.filter(seq__lte=end).order_by("-seq")
+    messages_shown = list(newest_first[:MESSAGES_SHOWN])
+    messages_shown.reverse()
     shown = {
         "session": flag.session,
-        "entries": lay_out(list(newest_first)[::-1]),
+        "entries": lay_out(messages_shown),
         "notes": flag.session.notes.order_by("-pk")[:5],
     }
-    context = flag.message.context if flag.message else None
+
     return shown | explanation_of(actor, context)
 
 
@@ -66,10 +75,12 @@ def _present(actor: Actor, queue: str, item: Any) -> dict[str, Any]:
     """What the page shows of one item. Records that it was seen."""
     shown = {"queue": queue, "item": item, "verdicts": VERDICTS[queue]}
     if queue == "flags":
-        person, target = item.session.user, f"session:{item.session_id}"
+        person = item.session.user
+        target = f"session:{item.session_id}"
         shown |= _flag_evidence(actor, item)
     else:
-        person, target = item.user, item.public_id
+        person = item.user
+        target = item.public_id
     audit.record(actor, "review.view", target, user=person)
     return shown | {"person": person}
 
@@ -83,6 +94,7 @@ def review(request: PageRequest) -> HttpResponse:
     if skip >= total:
         skip = 0
     shown: dict[str, Any] = {"counts": counts, "total": total, "skip": skip}
+    # The queues count as one list. If an item has just gone, the next queue's is shown.
     position = skip
     for name, rows in waiting.items():
         if position < counts[name]:

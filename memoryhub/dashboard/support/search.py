@@ -23,6 +23,9 @@ from memoryhub.memories.scopes import memories_saying
 from memoryhub.text.sentences import shorten
 
 FEW = 8
+SNIPPET_LENGTH = 240
+# How many characters a snippet shows before the match.
+LEAD_IN = 60
 QUOTES = "\"'“”‘’„«»"
 
 
@@ -57,26 +60,32 @@ def _first_match(whole: str, text: str) -> int:
 
 def _snippet(message: Message, text: str) -> str:
     whole = searchable_text(message)
-    start = _first_match(whole, text) - 60
+    start = _first_match(whole, text) - LEAD_IN
     if start <= 0:
-        return shorten(whole, 240)
-    space = whole.find(" ", start, start + 30)
+        return shorten(whole, SNIPPET_LENGTH)
+    # Begins at a word, if one begins soon.
+    space = whole.find(" ", start, start + LEAD_IN // 2)
     if space != -1:
         start = space + 1
-    return "…" + shorten(whole[start:], 240)
+    return "…" + shorten(whole[start:], SNIPPET_LENGTH)
 
 
 def _find(request: PageRequest, text: str, *, with_tests: bool) -> Found:
     def hidden(path_to_user: str) -> Q:
-        return Q() if with_tests else Q(**{f"{path_to_user}is_test": True})
+        """Matches the rows of test users, unless those were asked for."""
+        if with_tests:
+            return Q()
+        return Q(**{f"{path_to_user}is_test": True})
 
     actor = request.actor
     exact_users = list(users_called(actor, text).exclude(hidden(""))[:FEW])
-    users = exact_users or list(
-        users_like(actor, text).exclude(hidden("")).order_by("-pk")[:FEW]
-    )
+    users = exact_users
+    if not users:
+        similar = users_like(actor, text).exclude(hidden(""))
+        users = list(similar.order_by("-pk")[:FEW])
     sessions = sessions_for(actor).filter(external_id=text).exclude(hidden("user__"))
     memories = memories_saying(actor, text).exclude(hidden("user__"))
+    # As a phrase first, and failing that, as words in any order.
     for as_phrase in (True, False):
         messages = search_messages(actor, text, as_phrase=as_phrase)
         messages = messages.exclude(hidden("session__user__"))

@@ -1,7 +1,7 @@
 """Lays a stretch of a transcript out for reading."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -16,8 +16,11 @@ LEAD_IN = 20
 
 @dataclass
 class Entry:
+    """A message, with what is shown beside it."""
+
     message: Message
-    idle_since: Any = None
+    # The time of the message before, if a long pause came between them.
+    idle_since: datetime | None = None
     lessons: list[dict[str, Any]] = field(default_factory=list)
     # For a tool's result: the tool.
     tool: str = ""
@@ -25,15 +28,17 @@ class Entry:
     @property
     def attachments(self) -> list[str]:
         content = self.message.body.get("content")
-        parts = content if isinstance(content, list) else []
+        if not isinstance(content, list):
+            return []
         return [
             str(part.get("type", "attachment"))
-            for part in parts
+            for part in content
             if "text" not in part and "refusal" not in part
         ]
 
     @property
     def changes(self) -> list[dict[str, Any]]:
+        """The lessons that changed the user's memory."""
         return [
             lesson
             for lesson in self.lessons
@@ -49,27 +54,30 @@ class Stretch:
     after: int | None
 
 
+def _tool_name(call: dict[str, Any]) -> str:
+    function = call.get("function")
+    if isinstance(function, dict):
+        return str(function.get("name", ""))
+    return ""
+
+
 def lay_out(messages: list[Message]) -> list[Entry]:
-    lessons = iter(
-        explain([lesson for message in messages for lesson in message.lessons])
-    )
+    # All lessons are explained at once, and then dealt back to their messages.
+    every_lesson = [lesson for message in messages for lesson in message.lessons]
+    explained = iter(explain(every_lesson))
     entries: list[Entry] = []
-    tools: dict[str, str] = {}
+    tool_by_call: dict[str, str] = {}
     for message in messages:
-        entry = Entry(message, lessons=[next(lessons) for _ in message.lessons])
-        if entries and message.created_at - entries[-1].message.created_at >= IDLE:
-            entry.idle_since = entries[-1].message.created_at
+        entry = Entry(message, lessons=[next(explained) for _ in message.lessons])
+        if entries:
+            previous = entries[-1].message
+            if message.created_at - previous.created_at >= IDLE:
+                entry.idle_since = previous.created_at
         for call in message.tool_calls:
-            function = call.get("function")
-            tools[str(call.get("id"))] = (
-                str(function.get("name", "")) if isinstance(function, dict) else ""
-            )
+            tool_by_call[str(call.get("id"))] = _tool_name(call)
         if message.role == "tool":
-            entry.tool = (
-                tools.get(str(message.body.get("tool_call_id")))
-                or message.body.get("name")
-                or ""
-            )
+            called = tool_by_call.get(str(message.body.get("tool_call_id")))
+            entry.tool = called or message.body.get("name") or ""
         entries.append(entry)
     return entries
 
@@ -82,17 +90,25 @@ def _readable(session: Session) -> QuerySet[Message]:
 def stretch(
     session: Session, *, at: int = 0, before: int = 0, after: int = 0
 ) -> Stretch:
-    """A fixed amount, around one message or next to a stretch that is already shown."""
+    """Loads up to `STRETCH` messages. The arguments are seqs, and 0 is none.
+
+    It opens a little before `at`, or goes on `before` or `after` what is already shown.
+    """
     messages = _readable(session)
     if before:
-        found = list(messages.filter(seq__lt=before).order_by("-seq")[:STRETCH])[::-1]
+        found = list(messages.filter(seq__lt=before).order_by("-seq")[:STRETCH])
+        found.reverse()
     else:
-        found = list(
-            messages.filter(seq__gt=after or at - LEAD_IN).order_by("seq")[:STRETCH]
-        )
-    first, last = (found[0].seq, found[-1].seq) if found else (at, at)
-    has_earlier = not after and session.messages.filter(seq__lt=first).exists()
-    has_later = not before and session.messages.filter(seq__gt=last).exists()
-    return Stretch(
-        lay_out(found), first if has_earlier else None, last if has_later else None
-    )
+        start = after or (at - LEAD_IN)
+        found = list(messages.filter(seq__gt=start).order_by("seq")[:STRETCH])
+
+    first = last = at
+    if found:
+        first = found[0].seq
+        last = found[-1].seq
+    more_before = more_after = None
+    if not after and session.messages.filter(seq__lt=first).exists():
+        more_before = first
+    if not before and session.messages.filter(seq__gt=last).exists():
+        more_after = last
+    return Stretch(lay_out(found), more_before, more_after)

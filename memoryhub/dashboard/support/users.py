@@ -21,7 +21,7 @@ from memoryhub.dashboard.shared.screen import (
     page_of,
     screen,
 )
-from memoryhub.dashboard.support.conversations import with_previews
+from memoryhub.dashboard.support.previews import with_previews
 from memoryhub.memories.models import Source
 from memoryhub.memories.scopes import memories_for
 
@@ -41,7 +41,10 @@ def find(request: PageRequest, pk: int) -> EndUser:
 def users(request: PageRequest) -> HttpResponse:
     form = UserFilter(request)
     text = form.given.get("text")
-    rows = users_like(request.actor, text) if text else users_for(request.actor)
+    if text:
+        rows = users_like(request.actor, text)
+    else:
+        rows = users_for(request.actor)
     if "tests" not in form.given:
         rows = rows.filter(is_test=False)
     page = page_of(request, rows)
@@ -61,14 +64,11 @@ def user(request: PageRequest, pk: int) -> HttpResponse:
     source = Prefetch(
         "sources", Source.objects.select_related("message")[:1], to_attr="first_sources"
     )
+    facts = memories.filter(name="").prefetch_related(source)
     sessions = person.sessions.select_related("agent").order_by("-last_message_at")
     shown = {
         "person": person,
-        "page": page_of(
-            request,
-            memories.filter(name="").prefetch_related(source),
-            ["-stated_at", "-id"],
-        ),
+        "page": page_of(request, facts, ["-stated_at", "-id"]),
         "variables": memories.exclude(name="").order_by("name")[:100],
         "sessions": with_previews(list(sessions[:RECENT_SESSIONS])),
         "session_count": sessions.count(),

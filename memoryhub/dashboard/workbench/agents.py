@@ -64,7 +64,10 @@ def create(request: PageRequest) -> HttpResponse:
 
 
 def _version_to_edit(request: PageRequest, agent: Agent, latest: int) -> AgentVersion:
-    """The one asked for, unless a colleague has saved since: the edit moves to that."""
+    """The version that the address names, or else the working one.
+
+    If a colleague has saved since the form was shown, it is always the working one.
+    """
     seen_latest = whole_number(request.POST, "latest")
     is_overtaken = seen_latest not in (None, latest)
     number = whole_number(request.GET, "version")
@@ -74,7 +77,10 @@ def _version_to_edit(request: PageRequest, agent: Agent, latest: int) -> AgentVe
 
 
 def _page_of_version(request: PageRequest, version: AgentVersion) -> str:
-    """Names no number if none is needed, so that the page follows a later rollback."""
+    """A version's address.
+
+    The working version's has no number, so that its page follows a later rollback.
+    """
     if version == versions.working_version(version.agent):
         return link(request, "agent", version.agent_id)
     return link(request, "agent", version.agent_id, version=version.number)

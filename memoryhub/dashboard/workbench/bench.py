@@ -52,14 +52,17 @@ def _chosen_session(request: PageRequest, user: EndUser) -> Session | None:
 def version_choices(version: AgentVersion) -> list[tuple[int, str]]:
     """The newest versions, and this one, each with its state."""
     offered = {version, *version.agent.versions.order_by("-number")[:MOST_VERSIONS]}
+    newest_first = sorted(offered, key=lambda offer: offer.number, reverse=True)
     return [
-        (one.number, f"Version {one.number} ({versions.state_of(one)})")
-        for one in sorted(offered, key=lambda one: -one.number)
+        (offer.number, f"Version {offer.number} ({versions.state_of(offer)})")
+        for offer in newest_first
     ]
 
 
 @dataclass(frozen=True)
 class Bench:
+    """The settings of the playground, which Compare and the recall tester share."""
+
     actor: Actor
     user: EndUser
     version: AgentVersion
@@ -72,14 +75,16 @@ class Bench:
 
     @classmethod
     def of(cls, request: PageRequest) -> "Bench":
-        actor, given = request.actor, request.GET
+        actor = request.actor
+        given = request.GET
         user = _chosen_user(request)
         session = _chosen_session(request, user)
         agent = sessions.agent_for(actor, session, given.get("agent") or None)
 
         is_another_agents = session is not None and session.agent_id != agent.pk
         if is_another_agents:
-            session, session_id = None, new_id("ses")
+            session = None
+            session_id = new_id("ses")
         elif session:
             session_id = session.external_id
         else:
@@ -130,6 +135,7 @@ class Bench:
         return state | changes
 
     def choices(self) -> dict[str, Any]:
+        """What each setting's list offers. The chosen agent and user are among them."""
         agents = versions.agents_in(self.actor.project).order_by("name")
         users = test_users(self.actor).order_by("-pk")
         return {

@@ -1,4 +1,4 @@
-"""The same turns, in two columns."""
+"""The Compare screen: runs the same turns on two sets of settings."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Settings, chat and inspector, side by side."""
+"""The playground's page, and its actions on prompts and test users."""
 
 from typing import Any
 

@@ -65,7 +65,8 @@ def _chat_request(request: PageRequest, bench: Bench) -> ChatRequest:
         said = [{"role": "user", "content": request.POST.get("message", "")}]
         if not bench.version.memory:
             said = _conversation_so_far(request, bench) + said
-        newest = said[-limits.MESSAGES_PER_REQUEST :]
+        most = limits.MESSAGES_PER_REQUEST
+        newest = said[-most:]
         asked.drafts = parse_messages(request.actor.project, newest)
 
     instructions = request.POST.get("instructions", bench.version.instructions)
@@ -85,7 +86,7 @@ def _conversation_so_far(request: PageRequest, bench: Bench) -> list[dict[str, A
     said = []
     if bench.session:
         stored = history.from_transcript(bench.session, bench.version.window, None)
-        said = [one.message for one in stored]
+        said = [entry.message for entry in stored]
     try:
         for question, reply in json.loads(request.POST.get("earlier", "[]")):
             said.append({"role": "user", "content": question})
@@ -100,6 +101,7 @@ def _line(**fields: Any) -> str:
 
 
 def _lines(exchange: turn.Exchange, live: LiveReply) -> Iterator[str]:
+    """Streams the reply as lines of JSON. The last one has `done` or `error`."""
     try:
         with live.running(), closing(Relay(exchange.answer(stream=True))) as relay:
             # The server may hold the headers back until a line goes with them.
@@ -111,8 +113,9 @@ def _lines(exchange: turn.Exchange, live: LiveReply) -> Iterator[str]:
         yield _line(error=refusal.message)
     except DatabaseError as error:
         report_stream_failure(error)
-        if (outage := outages.refusal_for(error)) is None:
+        outage = outages.refusal_for(error)
+        if outage is None:
             raise
         yield _line(error=outage.message)
     else:
-        yield _line(done=True)
+        yield _line(done=True, warnings=relay.outcome.warnings)

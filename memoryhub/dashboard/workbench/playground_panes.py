@@ -8,7 +8,7 @@ from memoryhub.conversations.models import Session
 from memoryhub.core.ids import new_id
 from memoryhub.dashboard.shared import snippets
 from memoryhub.dashboard.shared.screen import PageRequest, link, page_of
-from memoryhub.dashboard.support.conversations import with_previews
+from memoryhub.dashboard.support.previews import with_previews
 from memoryhub.dashboard.support.replies import explanation_of
 from memoryhub.dashboard.support.transcripts import Entry, stretch
 from memoryhub.dashboard.workbench.bench import Bench, test_users

@@ -1,4 +1,4 @@
-"""The recall tester."""
+"""The recall tester: what a question would recall, and why the rest would not."""
 
 from typing import Any
 
@@ -34,7 +34,8 @@ def tester(request: PageRequest) -> HttpResponse:
         **bench.choices(),
     }
     if form.is_valid():
-        actor, data = request.actor, form.cleaned_data
+        actor = request.actor
+        data = form.cleaned_data
         audit.record(actor, "search", user=bench.user.copy_of or bench.user)
         prompt = trial_prompt(
             actor, bench.user, bench.version, data["query"], data["max_tokens"]

@@ -29,6 +29,7 @@ from memoryhub.workbench import scenarios
 from memoryhub.workbench.models import Scenario, ScenarioRun
 from memoryhub.workbench.script import MOST_STEPS, Step
 
+RUNS_LISTED = 5
 EXPECTATIONS = ("must_recall", "must_not_recall", "reply_contains")
 
 
@@ -38,17 +39,11 @@ def _find(request: PageRequest, pk: int) -> Scenario:
 
 @screen(Permission.PLAY)
 def scenario_list(request: PageRequest) -> HttpResponse:
-    runs = (
-        ScenarioRun.objects.select_related("agent_version")
-        .defer("results")
-        .order_by("-pk")[:5]
-    )
-    rows = scenarios.scenarios_for(request.actor).prefetch_related(
-        Prefetch("runs", runs, to_attr="recent")
-    )
-    return render(
-        request, "workbench/scenarios/list.html", {"page": page_of(request, rows)}
-    )
+    runs = ScenarioRun.objects.select_related("agent_version").defer("results")
+    recent = Prefetch("runs", runs.order_by("-pk")[:RUNS_LISTED], to_attr="recent")
+    rows = scenarios.scenarios_for(request.actor).prefetch_related(recent)
+    page = page_of(request, rows)
+    return render(request, "workbench/scenarios/list.html", {"page": page})
 
 
 def _posted_lines(request: PageRequest, field: str) -> list[str]:
@@ -63,10 +58,13 @@ def _posted_step(request: PageRequest, position: int, stored: list[Step]) -> Ste
     }
     # Recorded tool results belong to the words that called for them. Where those were
     # said twice, the step in the same place comes first.
-    candidates = stored[position : position + 1] + stored
-    same = (step for step in candidates if normalize_newlines(step.say) == say)
+    candidates = list(stored)
+    if position < len(stored):
+        candidates.insert(0, stored[position])
+    same = [step for step in candidates if normalize_newlines(step.say) == say]
+    step = same[0] if same else Step(say)
     new_session = f"new_session-{position}" in request.POST
-    return replace(next(same, Step(say)), new_session=new_session, **expected)
+    return replace(step, new_session=new_session, **expected)
 
 
 def _posted_steps(request: PageRequest, stored: list[Step]) -> list[Step]:
@@ -83,9 +81,10 @@ def _posted_steps(request: PageRequest, stored: list[Step]) -> list[Step]:
 def _scenario_to_edit(request: PageRequest, pk: int | None) -> Scenario:
     if pk:
         return _find(request, pk)
-    session = Bench.of(request).session if "session" in request.GET else None
-    if session:
-        return scenarios.from_playground(request.actor, session)
+    if "session" in request.GET:
+        session = Bench.of(request).session
+        if session:
+            return scenarios.from_playground(request.actor, session)
     project = request.actor.project
     return Scenario(project=project, agent=versions.find_agent(project))
 
@@ -161,9 +160,8 @@ def scenario_page(request: PageRequest, pk: int) -> HttpResponse:
 @action(Permission.PLAY)
 def run(request: PageRequest, pk: int) -> HttpResponse:
     scenario = _find(request, pk)
-    version = versions.running_version(
-        scenario.agent, whole_number(request.POST, "version")
-    )
+    number = whole_number(request.POST, "version")
+    version = versions.running_version(scenario.agent, number)
     scenarios.run_scenario(request.actor, scenario, version)
     return redirect(link(request, "scenario", pk))
 
