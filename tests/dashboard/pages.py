@@ -8,7 +8,9 @@ HTMX = {"HX-Request": "true"}
 
 class Form:
     def __init__(self, client, action):
-        self.client, self.action, self.values = client, action, {}
+        self.client = client
+        self.action = action
+        self.values = {}
 
     def send(self, headers=None, **typed):
         return self.client.post(
@@ -22,8 +24,13 @@ class Form:
 class _Reader(HTMLParser):
     def __init__(self, response):
         super().__init__()
-        self.client, self.path = response.client, response.wsgi_request.get_full_path()
-        self.forms, self.values, self.select, self.textarea = [], {}, None, None
+        self.client = response.client
+        self.path = response.wsgi_request.get_full_path()
+        self.forms = []
+        # The values of the form being read, and the names of its open fields.
+        self.values = {}
+        self.select = None
+        self.textarea = None
         self.feed(response.text)
 
     def handle_starttag(self, tag, attrs):
@@ -39,7 +46,8 @@ class _Reader(HTMLParser):
         elif tag == "input" and name:
             self.values[name] = attrs.get("value", "")
         elif tag == "textarea":
-            self.textarea, self.values[name] = name, ""
+            self.textarea = name
+            self.values[name] = ""
         elif tag == "select":
             self.select = name
         elif tag == "option" and "selected" in attrs:

@@ -80,9 +80,8 @@ def test_editing_a_message_changes_only_its_text(api, support, before, typed, af
 def test_a_message_is_found_by_its_words(api, support):
     api.append("s", user("The parcel never came"), user("Hello"))
     page = support.get(address(Message, "changelist"), {"q": "parcel"})
-    assert [row.text for row in page.context["cl"].result_list] == [
-        "The parcel never came"
-    ]
+    found = page.context["cl"].result_list
+    assert [row.text for row in found] == ["The parcel never came"]
 
 
 def test_a_conflict_keeps_what_was_typed_and_can_then_be_saved(api, support):
@@ -93,10 +92,8 @@ def test_a_conflict_keeps_what_was_typed_and_can_then_be_saved(api, support):
     assert api.facts() == ["Likes tea"]
     form_in(again, "expected_version").send()
     (saved,) = api.memories()
-    assert (saved["content"], saved["description"]) == (
-        "Likes green tea",
-        "From a colleague",
-    )
+    assert saved["content"] == "Likes green tea"
+    assert saved["description"] == "From a colleague"
 
 
 def test_two_people_editing_one_profile_get_a_conflict(api, support):

@@ -1,6 +1,8 @@
 import pytest
 
 from memoryhub.agents.connections import save_connection
+from memoryhub.agents.models import ModelConnection
+from tests.clients import content_of
 from tests.dashboard.pages import form_in
 
 MODELS = "/p/default/settings/models"
@@ -52,10 +54,43 @@ def test_an_empty_answer_fails_the_test(admin, private, model_server, answer):
 
 
 def test_two_edits_of_one_connection_are_merged(admin, private):
-    mine, theirs = (
-        form_in(admin.get(f"{MODELS}/{private.pk}"), "model") for _ in range(2)
-    )
+    mine = form_in(admin.get(f"{MODELS}/{private.pk}"), "model")
+    theirs = form_in(admin.get(f"{MODELS}/{private.pk}"), "model")
     theirs.send(model="bigger")
     form_in(mine.send(name="ours"), "model").send()
     private.refresh_from_db()
     assert (private.name, private.model) == ("ours", "bigger")
+
+
+@pytest.fixture
+def with_key(admin, model_server):
+    """The address of a default model that was connected with a key."""
+    form = form_in(admin.get(f"{MODELS}/new"), "api_key")
+    form.send(
+        name="m",
+        model="m",
+        base_url=model_server.url,
+        api_key="sk-quokka",
+        is_default="on",
+    )
+    return f"{MODELS}/{ModelConnection.objects.get().pk}"
+
+
+def test_the_key_is_sent_with_a_test_and_with_a_chat(
+    api, admin, with_key, model_server
+):
+    assert "It works" in admin.post(f"{with_key}/test").text
+    assert api.chat("Hi")["reply"] == "Fine."
+    assert model_server.keys == ["Bearer sk-quokka"] * 2
+
+
+def test_the_key_is_not_sent_to_a_new_address(admin, with_key, model_server):
+    form = form_in(admin.get(with_key), "api_key")
+    page = form.send(base_url=f"{model_server.url}/other")
+    assert "never sent to a new address" in page.text
+
+
+def test_the_key_is_encrypted_and_never_shown(api, admin, with_key):
+    assert "quokka" not in str(ModelConnection.objects.values()[0])
+    assert "quokka" not in admin.get(with_key).text
+    assert "quokka" not in content_of(api.raw("GET", "export"))

@@ -110,8 +110,6 @@ def test_a_record_without_a_version_is_compared_by_its_values():
     assert submit(form, dict) is None
 
     saved = submit(Unnumbered(form.data, initial=now), dict)
-    assert (saved["name"], saved["is_on"], saved["roles"]) == (
-        "Anne",
-        False,
-        ["a", "b"],
-    )
+    assert saved["name"] == "Anne"
+    assert saved["is_on"] is False
+    assert saved["roles"] == ["a", "b"]

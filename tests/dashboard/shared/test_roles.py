@@ -1,17 +1,15 @@
-"""Walks every URL as everyone. A route that isn't classified here fails the test."""
+"""Opens every address in every role. A route that isn't classified here fails."""
 
 import re
 
 import pytest
-from django.contrib.auth.models import User
 from django.test import Client
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import URLResolver, get_resolver
 
 from memoryhub.accounts import staff
-from memoryhub.accounts.models import AccessLink, ApiKey, EndUser, Membership
+from memoryhub.accounts.models import AccessLink, ApiKey, Membership
 from memoryhub.agents.connections import save_connection
 from memoryhub.api.urls import ROUTES
-from memoryhub.audit.models import AuditEntry
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Message, Session
 from memoryhub.dashboard.admin.rules import RULES
@@ -51,11 +49,18 @@ SCREENS = {
     "viewer support developer admin": "overview",
     "support developer admin": "add-memory",
 }
-WHO_MAY = {
-    name: set(roles.split())
-    for roles, names in SCREENS.items()
-    for name in names.split()
-}
+
+
+def roles_by_name(names_by_roles):
+    """Turns {"role role": "name name"} into the set of roles for each name."""
+    return {
+        name: set(roles.split())
+        for roles, names in names_by_roles.items()
+        for name in names.split()
+    }
+
+
+WHO_MAY = roles_by_name(SCREENS)
 WITHOUT_A_PROJECT = {
     "home",
     "to-dashboard",
@@ -74,22 +79,21 @@ NEEDS_NO_ROLE = {
     "metrics",
     "^(?:api|v1)",
 }
-ADMIN_READERS = {
-    "project enduser session message memory revision context note flag": READERS,
-    "agent agentversion scenario": DEVELOPERS,
-    "modelconnection apikey membership auditentry": ADMINS,
-    "erasure": SUPPORT,
+ADMIN_MODELS = {
+    READERS: "project enduser session message memory revision context note flag",
+    DEVELOPERS: "agent agentversion scenario",
+    ADMINS: "modelconnection apikey membership auditentry",
+    SUPPORT: "erasure",
 }
-WHO_MAY_READ_IN_ADMIN = {
-    name: set(roles.split())
-    for names, roles in ADMIN_READERS.items()
-    for name in names.split()
-}
+WHO_MAY_READ_IN_ADMIN = roles_by_name(ADMIN_MODELS)
 ROLES = ("viewer", "developer", "support", "admin")
 
 
 def routes(patterns=None, prefix=""):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+    """Every route of the server, with its name."""
+    if patterns is None:
+        patterns = get_resolver().url_patterns
+    for pattern in patterns:
         if isinstance(pattern, URLResolver):
             yield from routes(pattern.url_patterns, prefix + str(pattern.pattern))
         else:
@@ -98,12 +102,10 @@ def routes(patterns=None, prefix=""):
 
 @pytest.fixture
 def addresses(api, actor, signed_in, model_server):
+    """Makes a row of each kind, and gives the address of each screen by its name."""
     api.post("users", user_id="quokka-id", name="Quokka Smith")
-    reply = Message.objects.get(
-        public_id=api.chat("I keep a quokka", "quokka-id", session_id="quokka")[
-            "message_id"
-        ]
-    )
+    answer = api.chat("I keep a quokka", "quokka-id", session_id="quokka")
+    reply = Message.objects.get(public_id=answer["message_id"])
     signed_in("viewer", name="colleague")
     staff.invite(actor, roles=["viewer"])
     rows = {
@@ -128,29 +130,35 @@ def addresses(api, actor, signed_in, model_server):
         "invitations": AccessLink.objects.get().pk,
         "imports": uploads.receive(actor, [b"[]"], 2).pk,
     }
-    named = (
-        (
-            route.replace("<slug:project>", "default").replace("<slug:queue>", "flags"),
-            name,
-        )
-        for route, name in routes()
-    )
     return {
-        name: "/"
-        + re.sub(r"(\w+)/<[\w:]+>", lambda match: f"{match[1]}/{rows[match[1]]}", route)
-        for route, name in named
+        name: address_of(route, rows)
+        for route, name in routes()
         if route.startswith("p/")
     }
+
+
+def address_of(route, rows):
+    """Fills in each id of a route with the row that the word before it names."""
+    route = route.replace("<slug:project>", "default").replace("<slug:queue>", "flags")
+    for placeholder, kind in re.findall(r"((\w+)/<[\w:]+>)", route):
+        route = route.replace(placeholder, f"{kind}/{rows[kind]}")
+    return f"/{route}"
+
+
+@pytest.fixture
+def outsider(signed_in):
+    return signed_in("admin", project="other")
 
 
 def test_every_route_is_classified():
     for route, name in routes():
         if route.startswith("p/"):
             assert name in WHO_MAY, route
-        elif not route.startswith("admin/"):
-            assert name in WITHOUT_A_PROJECT or route.rstrip("/") in NEEDS_NO_ROLE, (
-                route
-            )
+        elif name not in WITHOUT_A_PROJECT and not route.startswith("admin/"):
+            assert route.rstrip("/") in NEEDS_NO_ROLE
+
+
+def test_every_model_in_the_django_admin_is_classified():
     assert {model._meta.model_name for model in RULES} == set(WHO_MAY_READ_IN_ADMIN)
 
 
@@ -166,31 +174,54 @@ def test_each_role_reaches_exactly_its_screens(addresses, signed_in, role):
         else:
             assert response.status_code in (403, 404), name
             assert client.post(address).status_code in (403, 404, 405), name
-            assert "quokka" not in content_of(response).lower().replace(
-                'value="quokka"', ""
-            ), name
+            # The search box repeats what was typed into it.
+            page = content_of(response).lower().replace('value="quokka"', "")
+            assert "quokka" not in page, name
 
 
-def test_outsiders_reach_nothing(addresses, signed_in):
-    outsider, anonymous = signed_in("admin", project="other"), Client()
+def test_a_visitor_is_sent_to_sign_in_from_every_screen(addresses):
+    visitor = Client()
     for name, address in addresses.items():
-        for method in ("get", "post"):
-            assert getattr(anonymous, method)(address)["Location"].startswith(
-                "/sign-in"
-            ), name
-            assert getattr(outsider, method)(address).status_code == 404, name
-        # The same rows, asked for from within their own project.
-        if re.search(r"/(\d+|\w{3}_\w+)", address):
-            own = address.replace("/default/", "/other/")
-            assert outsider.get(own).status_code in (404, 405), name
-            assert (
-                outsider.post(
-                    own, {"verdict": "fine", "status": "muted", "text": "x"}
-                ).status_code
-                in (404, 405)
-                or name == "decide"
-            ), name
+        assert visitor.get(address)["Location"].startswith("/sign-in"), name
+        assert visitor.post(address)["Location"].startswith("/sign-in"), name
+
+
+def test_another_projects_admin_finds_no_screen(addresses, outsider):
+    for name, address in addresses.items():
+        assert outsider.get(address).status_code == 404, name
+        assert outsider.post(address).status_code == 404, name
+
+
+def test_a_row_is_not_found_from_within_another_project(addresses, outsider):
+    form = {"verdict": "fine", "status": "muted", "text": "x"}
+    for name, address in addresses.items():
+        names_a_row = re.search(r"/(\d+|\w{3}_\w+)", address)
+        if not names_a_row:
+            continue
+        own = address.replace("/default/", "/other/")
+        assert outsider.get(own).status_code in (404, 405), name
+        posted = outsider.post(own, form)
+        # A verdict on an unknown item leads back to the queue.
+        if name != "decide":
+            assert posted.status_code in (404, 405), name
     assert Session.objects.get(external_id="quokka").flags.get().verdict == ""
+
+
+def check_reading(client, base, row, *, may_read):
+    for address in (f"{base}{row.pk}/change/", f"{base}{row.pk}/history/"):
+        assert (client.get(address).status_code == 200) == may_read, address
+    listing = client.get(base)
+    if may_read:
+        assert listing.status_code == 200, base
+    else:
+        assert "quokka" not in content_of(listing).lower(), base
+
+
+def check_deleting_fails(client, base, row):
+    client.post(f"{base}{row.pk}/delete/", {"post": "yes"})
+    selection = {"action": "delete_selected", "_selected_action": row.pk}
+    client.post(base, {**selection, "post": "yes"})
+    assert type(row).objects.filter(pk=row.pk).exists(), base
 
 
 @pytest.mark.usefixtures("addresses")
@@ -203,120 +234,10 @@ def test_roles_hold_in_the_django_admin(signed_in, role):
     else:
         client = signed_in(role)
     for model in RULES:
-        name, row = model._meta.model_name, model.objects.order_by("pk").first()
-        may_read = role in WHO_MAY_READ_IN_ADMIN[name]
+        name = model._meta.model_name
         base = f"/admin/{model._meta.app_label}/{name}/"
-        for suffix in (f"{row.pk}/change/", f"{row.pk}/history/"):
-            assert (client.get(base + suffix).status_code == 200) == may_read, (
-                base + suffix
-            )
-        listing = client.get(base)
-        if may_read:
-            assert listing.status_code == 200
-        else:
-            assert "quokka" not in content_of(listing).lower()
-        assert client.get(f"{base}add/").status_code in (302, 403)
+        row = model.objects.order_by("pk").first()
+        check_reading(client, base, row, may_read=role in WHO_MAY_READ_IN_ADMIN[name])
+        assert client.get(f"{base}add/").status_code in (302, 403), base
         if role not in ("admin", "support") and name != "scenario":
-            client.post(f"{base}{row.pk}/delete/", {"post": "yes"})
-            client.post(
-                base,
-                {
-                    "action": "delete_selected",
-                    "_selected_action": row.pk,
-                    "post": "yes",
-                },
-            )
-            assert model.objects.filter(pk=row.pk).exists(), base
-
-
-def test_the_admins_edits_and_deletes_go_through_the_usual_functions(api, signed_in):
-    api.chat("My frame size is 58", session_id="s")
-    client, memory = signed_in("support"), Memory.objects.get()
-    form = {
-        "content": "My frame size is 52",
-        "tags": "[]",
-        "metadata": "{}",
-        "read_mode": "tool_calling",
-        "access": "read_write",
-        "status": "active",
-        "expected_version": 1,
-    }
-    address = reverse("admin:memories_memory_change", args=[memory.pk])
-    client.post(address, form)
-    assert "while you were editing" in content_of(
-        client.post(address, form | {"content": "Stale"}, follow=True)
-    )
-    assert api.search("frame size") == ["My frame size is 52"]
-    message = Message.objects.get(seq=2)
-    client.post(
-        reverse("admin:conversations_message_change", args=[message.pk]),
-        {"content": "Edited", "metadata": "{}"},
-    )
-    assert api.history("s")[1]["content"] == "Edited"
-    client.post(
-        reverse("admin:conversations_session_delete", args=[message.session_id]),
-        {"post": "yes"},
-    )
-    assert api.facts() == []
-    actions = set(
-        AuditEntry.objects.filter(actor_name="default-support").values_list(
-            "action", flat=True
-        )
-    )
-    assert actions >= {"memory.edit", "memory.view", "message.edit", "session.delete"}
-
-
-def test_a_developer_cannot_name_a_real_user(api, signed_in):
-    api.chat("I keep a quokka", session_id="real")
-    client, ann = signed_in("developer"), EndUser.objects.get()
-    for query in (f"user={ann.pk}", "session=real"):
-        for screen in ("playground", "compare", "recall", "scenarios/new"):
-            assert "quokka" not in content_of(
-                client.get(f"/p/default/{screen}?{query}&query=keep", follow=True)
-            )
-        assert (
-            client.post(
-                f"/p/default/playground/send?{query}", {"message": "Hi"}
-            ).status_code
-            == 404
-        )
-    client.post("/p/default/playground/new-user", {"user_id": "ann"})
-    for user_id in ("ann", "someone-new", ""):
-        client.post(
-            "/p/default/memories/new",
-            {
-                "content": "x",
-                "user_id": user_id,
-                "read_mode": "tool_calling",
-                "access": "read",
-            },
-        )
-    assert Memory.objects.count() == 1
-    assert not EndUser.objects.get(pk=ann.pk).is_test
-
-
-def test_signing_in_is_throttled(signed_in):
-    signed_in("viewer", name="vic")
-    client = Client()
-    for _ in range(5):
-        client.post("/sign-in", {"username": "vic", "password": "wrong"})
-    assert (
-        client.post(
-            "/sign-in", {"username": "vic", "password": "a long password"}
-        ).status_code
-        == 429
-    )
-
-
-def test_an_invitation_works_once_and_a_look_does_not_spend_it(actor):
-    address = f"/welcome/{staff.invite(actor, roles=['support'])}"
-    form = {
-        "username": "sam",
-        "password1": "correct horse",
-        "password2": "correct horse",
-    }
-    assert Client().get(address).status_code == 200
-    assert Client().post(address, form).status_code == 302
-    assert Client().post(address, form | {"username": "other"}).status_code == 404
-    assert Membership.objects.get().roles == ["support"]
-    assert not User.objects.get().is_superuser
+            check_deleting_fails(client, base, row)

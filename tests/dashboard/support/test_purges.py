@@ -1,4 +1,4 @@
-"""A destructive action removes exactly the set that was counted, and says what it did."""
+"""A destructive action removes exactly what was counted, and says what it did."""
 
 import pytest
 from django.contrib.messages import get_messages
@@ -138,9 +138,8 @@ def test_a_long_purge_ends_in_the_background(api, support, monkeypatch):
     monkeypatch.setattr(tallies, "REQUEST_SECONDS", 0)
     for name in "abc":
         api.append(name, user("Hi"))
-    assert "The other 2 follow" in notice(
-        counted(support, "conversations/purge").send()
-    )
+    response = counted(support, "conversations/purge").send()
+    assert "The other 2 follow" in notice(response)
     api.append("c", user("Still here"))
     tallies.resume_all()
     assert session_ids(api) == ["c"]

@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from memoryhub.agents.versions import change_agent, find_agent, latest_version
 from memoryhub.conversations.models import Message, Session
+from memoryhub.dashboard.workbench.playground_chat import UNSAVED_PROMPT
 from memoryhub.memories.models import Memory
 from memoryhub.workbench import sandbox
 from tests.clients import assistant, content_of, user
@@ -155,7 +156,7 @@ def test_every_hand_over_can_be_reached(api, actor, tab):
     reply = Message.objects.get(public_id=api.chat("Hi")["message_id"])
     forks = {sandbox.hand_over(actor, reply).pk for _ in range(10)}
     first = tab.open().text
-    (older,) = findall(r'rel="next" href="([^"]+)"', first)
+    (older,) = findall(r'rel="next"\s+href="([^"]+)"', first)
     second = tab.client.get(PLAYGROUND + unescape(older)).text
     assert {int(pk) for pk in findall(r"/forks/(\d+)", first + second)} == forks
 
@@ -192,3 +193,9 @@ def test_compare_begins_on_the_playgrounds_model(tab, model):
     page = tab.client.get("/p/default/compare?session=s&model=builtin")
     form_in(page, "left-model").send()
     assert model.received == []
+
+
+def test_with_memory_off_the_last_line_has_the_warnings(api, tab):
+    api.patch("agents/assistant", memory=False)
+    last = tab.send(message="Hi", instructions="Talk like a pirate.")
+    assert UNSAVED_PROMPT in last["warnings"]

@@ -1,0 +1,27 @@
+"""The playground's users stay out of support's screens, unless they are asked for."""
+
+import pytest
+
+from tests.clients import content_of
+
+P = "/p/default"
+
+
+@pytest.fixture
+def played(admin):
+    reply = admin.post(f"{P}/playground/send?session=s", {"message": "I keep a quokka"})
+    content_of(reply)
+
+
+@pytest.mark.parametrize(
+    ("screen", "query"),
+    [("conversations", {}), ("memories", {}), ("search", {"q": "keep", "all": 1})],
+)
+def test_a_list_shows_them_only_if_asked(admin, played, screen, query):
+    assert "quokka" not in admin.get(f"{P}/{screen}", query).text
+    assert "quokka" in admin.get(f"{P}/{screen}", {**query, "tests": "on"}).text
+
+
+def test_the_charts_count_them_only_if_asked(admin, played):
+    assert admin.get(f"{P}/").context["charts"][0]["total"] == 0
+    assert admin.get(f"{P}/?tests=1").context["charts"][0]["total"] == 2
