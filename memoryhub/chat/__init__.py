@@ -1,1 +1,1 @@
-"""One turn: store what was said, build the context, call the model, record the reply."""
+"""One turn of chat: take in, learn, recall, prompt, reply. Start at `turn`."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from memoryhub.core.database import release_connection
 
+# How many steps of turns run at once.
 PLACES = 8
 # Messages longer than this are paid for in time: a caller who keeps sending them gets
 # this share of the processor, after a burst that is free.
@@ -48,13 +49,15 @@ def _arrive(who: int) -> tuple[_Caller, bool]:
                 break
             del _callers[key]
         has_company = bool(_callers)
-        caller.seen_at, caller.waiting = now, caller.waiting + 1
+        caller.seen_at = now
+        caller.waiting += 1
         _callers[who] = caller
     return caller, has_company
 
 
 @contextmanager
 def _held(lock: "threading.Lock | threading.Semaphore") -> Iterator[None]:
+    """Holds the lock. If it has to wait, it gives up its database connection first."""
     if not lock.acquire(blocking=False):
         release_connection()
         lock.acquire()
@@ -72,6 +75,7 @@ def _rest(caller: _Caller) -> None:
 
 
 def _charge(caller: _Caller, seconds_used: float) -> None:
+    """Lengthens the caller's rest, so that they use no more than their share."""
     now = time.monotonic()
     start = max(caller.rests_until, now - FREE_SECONDS / SHARE)
     caller.rests_until = min(start + seconds_used / SHARE, now + LONGEST_REST)

@@ -1,4 +1,8 @@
-"""Collects what could go into a prompt, and why any of it won't, before the budget."""
+"""Finds each kind of item that could go into a prompt.
+
+An item that is ruled out is returned too, marked with the reason, so that staff can
+see why the model wasn't shown it.
+"""
 
 from collections.abc import Collection
 from typing import Any
@@ -23,8 +27,24 @@ from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import content_terms
 
-Kind, Dropped = ContextItem.Kind, ContextItem.Dropped
+Kind = ContextItem.Kind
+Dropped = ContextItem.Dropped
+# How many facts that weren't relevant enough are recorded.
 NEAR_MISSES = 5
+# Retractions after which another memory holds. The others leave nothing in its place.
+REPLACING = (Retraction.Kind.CORRECTED, Retraction.Kind.SUPERSEDED)
+
+
+def kept(items: list[ContextItem]) -> list[ContextItem]:
+    """The items that nothing has ruled out so far."""
+    return [item for item in items if not item.dropped]
+
+
+def learned_refs(message: Message) -> set[str]:
+    """The public ids of the memories that were learned from a message."""
+    return {
+        lesson["memory"] for lesson in message.lessons if lesson["outcome"] == "learned"
+    }
 
 
 def memory_item(memory: Memory, kind: str = Kind.MEMORY, **fields: Any) -> ContextItem:
@@ -59,7 +79,9 @@ def instructions(scope: Scope, version: AgentVersion) -> list[str | ContextItem]
     It is split once, so a value that looks like a placeholder stays as it is.
     """
     pieces = PLACEHOLDER.split(version.instructions)
-    found = variables.for_template(scope, version, set(pieces[1::2]))
+    # Literal text and variables' names take turns.
+    names = pieces[1::2]
+    found = variables.for_template(scope, version, set(names))
 
     def fill(name: str) -> str | ContextItem:
         memory = found.get(name)
@@ -69,16 +91,16 @@ def instructions(scope: Scope, version: AgentVersion) -> list[str | ContextItem]
             return _unreadable_item(memory, Kind.VARIABLE)
         return memory_item(memory, Kind.VARIABLE, rendered=memory.content)
 
-    return [
-        fill(piece) if position % 2 else piece for position, piece in enumerate(pieces)
-    ]
+    filled: list[str | ContextItem] = [pieces[0]]
+    for name, text_after in zip(names, pieces[2::2], strict=True):
+        filled += [fill(name), text_after]
+    return filled
 
 
 def always_on(scope: Scope, present: Collection[str]) -> list[ContextItem]:
     """The memories that belong in every prompt, but for those `present` already."""
-    wanted = list(
-        scope.active().filter(read_mode=Memory.ReadMode.SYSTEM_PROMPT).order_by("pk")
-    )
+    for_every_prompt = scope.active().filter(read_mode=Memory.ReadMode.SYSTEM_PROMPT)
+    wanted = list(for_every_prompt.order_by("pk"))
     names = {memory.name for memory in wanted if memory.name}
     winning = variables.look_up(scope, names)
     # Whichever row wins a name stands in for the one that asked to be shown.
@@ -123,15 +145,17 @@ def corrections(
         in_view = Q(message__seq__in=seqs)
     found = Retraction.objects.filter(in_view, message__session=session)
     found = found.select_related("message", "memory").defer("memory__vector")
-    replacing = (Retraction.Kind.CORRECTED, Retraction.Kind.SUPERSEDED)
-    holding, withdrawn = set(), {}
+    holding = set()
+    withdrawn = {}
     for retraction in found.order_by("pk"):
-        memory, message = retraction.memory, retraction.message
-        if memory and retraction.kind in replacing:
+        memory = retraction.memory
+        message = retraction.message
+        if memory and retraction.kind in REPLACING:
             holding.add(memory.superseded_by_id or memory.pk)
-        elif (
-            message and message.seq in seqs and message.role != "tool" and message.text
-        ):
+            continue
+        if message is None or message.seq not in seqs:
+            continue
+        if message.role != "tool" and message.text:
             withdrawn[message.public_id] = shorten(message.text, 200)
     withdrawals = [_withdrawn_item(ref, text) for ref, text in withdrawn.items()]
     return _what_holds_now(scope, holding) + withdrawals
@@ -140,10 +164,12 @@ def corrections(
 def facts(
     scope: Scope, query: Query, limit: int, present: Collection[str]
 ) -> list[ContextItem]:
-    """The facts for a query. `present` are the memories that the prompt has already."""
+    """The facts for a query. `present` are the ids of those that the prompt has."""
     statuses = (Memory.Status.ACTIVE, Memory.Status.SUPERSEDED)
     hits = search_memories(scope, query, 2 * limit + NEAR_MISSES, statuses=statuses)
-    items, near_misses, taken = [], [], 0
+    items = []
+    near_misses = []
+    taken = 0
     for hit in hits:
         assert isinstance(hit.record, Memory)
         if not hit.relevant:
@@ -161,6 +187,7 @@ def facts(
 
 
 def only_asks(text: str) -> bool:
+    """Whether every sentence is a question."""
     return all(sentence.endswith(("?", "？")) for sentence in sentences(text))
 
 
@@ -171,23 +198,28 @@ def past_messages(
     skip: tuple[int, Collection[int]],
     known: Collection[str],
 ) -> list[ContextItem]:
-    """The past messages for a query, without those that add no word to a known text."""
+    """The past messages for a query, but for those that repeat a `known` text.
+
+    `skip` is a session's primary key, and the seqs in it to leave out.
+    """
     remember = current_language().facts.remember_word
     said = [set(content_terms(f"{remember} {text}")) for text in known]
-    items, taken = [], 0
-    for hit in search_messages(
-        scope, query, limit + 2 * NEAR_MISSES, for_prompt=True, skip=skip
-    ):
+    most_hits = limit + 2 * NEAR_MISSES
+    items = []
+    taken = 0
+    for hit in search_messages(scope, query, most_hits, for_prompt=True, skip=skip):
         if isinstance(hit.record, Message) and only_asks(hit.excerpt):
             continue
         terms = set(content_terms(hit.excerpt))
         if any(terms <= other for other in said):
-            dropped: str = Dropped.REPEATED
-        else:
-            dropped = "" if taken < limit else Dropped.RANKED_LOW
+            items.append(hit_item(hit, Dropped.REPEATED))
+            continue
+        said.append(terms)
+        if taken < limit:
+            items.append(hit_item(hit))
             taken += 1
-            said.append(terms)
-        items.append(hit_item(hit, dropped))
+        else:
+            items.append(hit_item(hit, Dropped.RANKED_LOW))
     return items
 
 

@@ -1,5 +1,7 @@
 """The first step of a turn: checks what was said, and stores what is new in it."""
 
+from dataclasses import dataclass
+
 from django.db import transaction
 
 from memoryhub.accounts.actors import Actor, Permission
@@ -10,6 +12,7 @@ from memoryhub.conversations import history, sessions, transcript
 from memoryhub.conversations.model_choice import choice_of
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
+from memoryhub.conversations.window import Turn
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.providers.chat.model import ChatModel
 from memoryhub.stores.backends import check_backend_name
@@ -17,7 +20,28 @@ from memoryhub.stores.backends import check_backend_name
 NO_QUESTION = "There is no user's message to answer: it may have been deleted."
 
 
+@dataclass(frozen=True)
+class Taken:
+    """What a turn has in hand once its messages are stored."""
+
+    session: Session
+    # The user's messages that the turn answers.
+    asked: list[Message]
+    # The window as it was stored, if the history backend has taken it already.
+    window: list[Turn] | None
+    # The user's at that moment. It changes when a message is changed or removed.
+    index_epoch: int | None
+
+    def window_if_current(self) -> list[Turn]:
+        """The stored window, or nothing if the history has to be read again."""
+        user = self.session.user
+        if self.window and user and user.index_epoch == self.index_epoch:
+            return self.window
+        return []
+
+
 def check(actor: Actor, request: ChatRequest) -> None:
+    """Refuses a caller who may not write, and a request that has nothing to answer."""
     if not actor.may_for_someone(Permission.WRITE):
         raise actor.refusal(Permission.WRITE)
     if request.is_retry:
@@ -46,8 +70,8 @@ def store(
     known: Session | None,
     version: AgentVersion,
     model: ChatModel | None,
-) -> tuple[Session, list[Message]]:
-    """Returns the session, and the user's messages that the turn answers."""
+) -> Taken:
+    """Stores the request's new messages. `known` is what `sessions.look_up` gave."""
     session = sessions.open_session(
         actor, session_id, known=known, user_id=request.user_id, agent=version.agent
     )
@@ -59,34 +83,36 @@ def store(
     history.settle(session, version)
 
     choice = _model_choice(request, version, model)
-    new, last_known = resend.reconcile(session, request.drafts)
-    asked = [message for message in new if message.role == "user"]
+    sent = resend.reconcile(session, request.drafts)
+    asked = [message for message in sent.new if message.role == "user"]
     for message in asked:
         message.chosen_model = choice
     if not asked:
-        asked = [_take_up_again(session, last_known, choice)]
-    transcript.add_messages(session, version, new)
-    return session, asked
+        asked = [_take_up_again(session, sent.last_resent, choice)]
+    window = transcript.add_messages(session, version, sent.new)
+    index_epoch = session.user.index_epoch if session.user else None
+    return Taken(session, asked, window, index_epoch)
 
 
 def _model_choice(
     request: ChatRequest, version: AgentVersion, model: ChatModel | None
 ) -> dict[str, str]:
+    """What to record as the turn's model. Nothing, if it is the agent's usual one."""
     is_published = version.pk == version.agent.published_id
-    if request.model or request.provider or not is_published:
+    if request.names_a_model or not is_published:
         return choice_of(model)
     return {}
 
 
 def _take_up_again(
-    session: LockedSession, last_known: int | None, choice: dict[str, str]
+    session: LockedSession, last_resent: int | None, choice: dict[str, str]
 ) -> Message:
     """Finds the stored question that a retry, or a tool's result, goes on with."""
     questions = session.messages.filter(role="user", replaced=False)
     question = questions.order_by("-seq").first()
     if question is None:
         raise Conflict(NO_QUESTION, field="messages")
-    if last_known and not session.messages.filter(seq=last_known).exists():
+    if last_resent and not session.messages.filter(seq=last_resent).exists():
         raise Conflict(NO_QUESTION, field="messages")
     # A retry may come after the history was cleared, or lost with its process.
     session.history_start = min(session.history_start, question.seq)

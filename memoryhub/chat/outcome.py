@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from memoryhub.chat.prompt import Prompt
@@ -21,8 +22,9 @@ class Outcome:
     # Prompt and reply tokens, if the model counted them.
     usage: tuple[int, int] | None = None
 
-    @property
+    @cached_property
     def lessons(self) -> list[dict[str, Any]]:
+        """What was learned from the questions, with the memories as they are now."""
         return explain([lesson for message in self.asked for lesson in message.lessons])
 
     @property
@@ -54,10 +56,10 @@ class Relay:
 
 def recalled(items: list[ContextItem]) -> list[ContextItem]:
     """The memories and past messages that the model was shown."""
+    shown = [item for item in items if not item.dropped]
+    # Only a stored memory has a version.
     return [
-        item
-        for item in items
-        if not item.dropped and (item.version or item.kind == ContextItem.Kind.MESSAGE)
+        item for item in shown if item.version or item.kind == ContextItem.Kind.MESSAGE
     ]
 
 

@@ -18,6 +18,8 @@ from memoryhub.core.errors import Conflict
 
 @dataclass
 class Recorder:
+    """Stores each part of one turn, unless its prompt has been scrubbed meanwhile."""
+
     request: ChatRequest
     session: Session
     version: AgentVersion
@@ -28,7 +30,7 @@ class Recorder:
     def store_reply(self, reply: Message) -> None:
         session = self._lock_unless_scrubbed()
         reply.context = self.prompt.context
-        self._add(session, [reply])
+        transcript.add_messages(session, self.version, [reply])
         self.prompt.context.save(update_fields=["model", "timings", "warnings"])
         self.request.checkpoint(self.session, reply)
 
@@ -39,23 +41,23 @@ class Recorder:
         """Runs the calls, and adds them and their results to transcript and prompt."""
         box = tools.Toolbox(self.session, self.version, self.question)
         # Searching may wait for a remote embedding model, which no lock should.
-        results = {
-            position: box.run(call)
-            for position, call in enumerate(calls)
-            if call["function"]["name"] not in tools.WRITING
-        }
+        results = {}
+        for position, call in enumerate(calls):
+            if not tools.writes(call):
+                results[position] = box.run(call)
         with transaction.atomic():
             session = self._lock_unless_scrubbed()
             self.request.checkpoint(self.session, None)
             drafts = [self._draft("assistant", content=None, tool_calls=calls)]
             for position, call in enumerate(calls):
-                result = results.get(position) or box.run(
-                    call, sessions.locked_user(session)
-                )
+                if tools.writes(call):
+                    result = box.run(call, sessions.locked_user(session))
+                else:
+                    result = results[position]
                 drafts.append(
                     self._draft("tool", tool_call_id=call["id"], content=result)
                 )
-            self._add(session, drafts)
+            transcript.add_messages(session, self.version, drafts)
             self._store_lessons(box)
             self._extend_prompt(box, drafts)
 
@@ -71,9 +73,6 @@ class Recorder:
         project = self.prompt.context.project
         return draft(project, role, body, origin=Message.Origin.MEMORY_TOOL)
 
-    def _add(self, session: LockedSession, drafts: list[Message]) -> None:
-        transcript.add_messages(session, self.version, drafts)
-
     def _store_lessons(self, box: tools.Toolbox) -> None:
         self.question.refresh_from_db(fields=["lessons"])
         self.question.lessons += [lesson.as_json() for lesson in box.lessons]
@@ -81,11 +80,12 @@ class Recorder:
 
     def _extend_prompt(self, box: tools.Toolbox, messages: list[Message]) -> None:
         context = self.prompt.context
-        # "Forget" has just scrubbed the stored items.
+        # A call to "forget" may just have scrubbed the stored items.
         self.prompt.items = list(context.items.all())
         for item in box.read:
             item.context = context
             item.rendered = ""
-            self.prompt.add(item).save()
+            self.prompt.add(item)
+            item.save()
         context.window += [[message.seq, message.as_sent()] for message in messages]
         context.save(update_fields=["window"])

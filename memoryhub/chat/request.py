@@ -36,3 +36,7 @@ class ChatRequest:
     # and in the last one with the reply. What it writes commits with that part, and a
     # refusal from it undoes that part and ends the turn.
     checkpoint: Checkpoint = _no_checkpoint
+
+    @property
+    def names_a_model(self) -> bool:
+        return bool(self.model or self.provider)

@@ -27,6 +27,7 @@ from memoryhub.text.sensitive import holds_secret
 
 RESULTS = 6
 EARLIER_MESSAGES = 5
+# Each tool's description, and those of its arguments. A Toolbox method has its name.
 TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "remember": (
         "Save a lasting fact that the user stated.",
@@ -51,36 +52,38 @@ WRITING = ("remember", "forget", "set_variable")
 
 
 def definitions() -> list[dict[str, Any]]:
-    return [
-        {
-            "type": "function",
-            "function": {
-                "name": name,
-                "description": description,
-                "parameters": {
-                    "type": "object",
-                    "properties": {
-                        key: {"type": "string", "description": text}
-                        for key, text in arguments.items()
-                    },
-                    "required": list(arguments),
-                },
-            },
-        }
-        for name, (description, arguments) in TOOLS.items()
-    ]
+    """The tools, as a model is offered them."""
+    return [_definition(name) for name in TOOLS]
+
+
+def _definition(name: str) -> dict[str, Any]:
+    description, arguments = TOOLS[name]
+    properties = {
+        key: {"type": "string", "description": text} for key, text in arguments.items()
+    }
+    schema = {"type": "object", "properties": properties, "required": list(arguments)}
+    function = {"name": name, "description": description, "parameters": schema}
+    return {"type": "function", "function": function}
+
+
+def writes(call: dict[str, Any]) -> bool:
+    return call["function"]["name"] in WRITING
+
+
+def _as_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return json.dumps(value)
 
 
 def _arguments(name: str, encoded: str) -> dict[str, str]:
+    """Reads and checks the arguments that a model wrote for a tool."""
     if name not in TOOLS:
         raise Invalid(f"There is no such tool. The tools are: {', '.join(TOOLS)}.")
-    expected = TOOLS[name][1]
+    _, expected = TOOLS[name]
     try:
         given = repair(json.loads(encoded))
-        values = {
-            key: given[key] if isinstance(given[key], str) else json.dumps(given[key])
-            for key in expected
-        }
+        values = {key: _as_text(given[key]) for key in expected}
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Invalid(
             f"The arguments must be a JSON object with {' and '.join(expected)}."
@@ -94,11 +97,14 @@ def _arguments(name: str, encoded: str) -> dict[str, str]:
 
 @dataclass
 class Toolbox:
+    """Runs one round of a model's calls."""
+
     session: Session
     version: AgentVersion
     question: Message
-    # What the calls read, for the context, and what they changed, for the question's record.
+    # What the calls read, which joins the recorded prompt.
     read: list[ContextItem] = field(default_factory=list)
+    # What they changed, which joins the question's lessons.
     lessons: list[Lesson] = field(default_factory=list)
 
     @property
@@ -113,7 +119,7 @@ class Toolbox:
         name = call["function"]["name"]
         try:
             arguments: dict[str, Any] = _arguments(name, call["function"]["arguments"])
-            if name in WRITING:
+            if writes(call):
                 assert user is not None
                 arguments["user"] = user
             result = getattr(self, name)(**arguments)
@@ -125,29 +131,33 @@ class Toolbox:
         self.lessons.append(lesson)
         if lesson.reason:
             return {"error": f"Not done. {EXPLANATIONS[lesson.reason]}."}
-        return {
-            "result": lesson.outcome,
-            "ids": [lesson.memory] if lesson.memory else lesson.replaces,
-        }
+        ids = [lesson.memory] if lesson.memory else lesson.replaces
+        return {"result": lesson.outcome, "ids": ids}
 
     def remember(self, user: LockedUser, fact: str) -> dict[str, Any]:
         """Saves a fact that one of the user's last few messages supports."""
-        said = self.session.messages.filter(
-            role="user", replaced=False, seq__lte=self.question.seq
-        )
-        recent = list(said.order_by("-seq")[:EARLIER_MESSAGES]) or [self.question]
-        checked = [
-            (message, verify(fact.strip().rstrip("."), message.text))
-            for message in recent
-        ]
-        supported = [pair for pair in checked if not pair[1].reason]
-        source, candidate = (supported or checked)[0]
+        source, candidate = self._find_support(fact.strip().rstrip("."))
         merger = Merger(
             storage_scope(self.session, self.version),
             source,
             origin=Memory.Origin.TOOL,
         )
         return self._report(merger.merge(user, replace(candidate, doubtful=False)))
+
+    def _find_support(self, fact: str) -> tuple[Message, Candidate]:
+        """The newest message that supports the fact, or else the newest of all.
+
+        The candidate has a reason if the message doesn't support it.
+        """
+        said = self.session.messages.filter(
+            role="user", replaced=False, seq__lte=self.question.seq
+        )
+        recent = list(said.order_by("-seq")[:EARLIER_MESSAGES]) or [self.question]
+        for message in recent:
+            candidate = verify(fact, message.text)
+            if not candidate.reason:
+                return message, candidate
+        return recent[0], verify(fact, recent[0].text)
 
     def forget(self, user: LockedUser, fact: str) -> dict[str, Any]:
         if not permits_forgetting(self.question.text):
@@ -157,17 +167,15 @@ class Toolbox:
 
     def recall(self, query: str) -> dict[str, Any]:
         wanted = Query(query)
-        facts = [
-            item
-            for item in gathering.facts(self.scope, wanted, RESULTS, ())
-            if not item.dropped
-        ]
-        skip, known = (
-            (self.session.pk, [self.question.seq]),
-            [item.content for item in facts],
+        facts = gathering.kept(gathering.facts(self.scope, wanted, RESULTS, present=()))
+        said = gathering.past_messages(
+            self.scope,
+            wanted,
+            RESULTS,
+            skip=(self.session.pk, [self.question.seq]),
+            known=[item.content for item in facts],
         )
-        said = gathering.past_messages(self.scope, wanted, RESULTS, skip, known)
-        found = facts + [item for item in said if not item.dropped]
+        found = facts + gathering.kept(said)
         self.read += found
         return {
             "results": [
@@ -178,10 +186,12 @@ class Toolbox:
 
     def get_variable(self, name: str) -> dict[str, Any]:
         memory = variables.look_up(self.scope, [name], self.version).get(name)
-        if memory and memory.access == Memory.Access.WRITE:
+        if memory is None:
+            return {"name": name, "value": None}
+        if memory.access == Memory.Access.WRITE:
             raise Forbidden("This variable may be set, but not read.")
-        self.read += [gathering.memory_item(memory)] if memory else []
-        return {"name": name, "value": memory.content if memory else None}
+        self.read.append(gathering.memory_item(memory))
+        return {"name": name, "value": memory.content}
 
     def set_variable(self, user: LockedUser, name: str, value: str) -> dict[str, Any]:
         if not re.fullmatch(VARIABLE_NAME, name):
@@ -191,10 +201,6 @@ class Toolbox:
         if holds_secret(f"{name.replace('_', ' ')}: {value}"):
             return self._report(Lesson("passed", name, Reason.SECRET))
         memory = variables.set_by_agent(user, self.scope, name, value)
-        records.cite(
-            user,
-            memory,
-            self.question,
-            masking.excerpt_without_secrets(self.question.text, 0, 1000),
-        )
+        excerpt = masking.excerpt_without_secrets(self.question.text, 0, 1000)
+        records.cite(user, memory, self.question, excerpt)
         return self._report(Lesson("learned", memory=memory.public_id))

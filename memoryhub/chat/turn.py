@@ -1,8 +1,11 @@
-"""One turn of chat.
+"""One turn of chat, in five steps: take in, learn, recall, prompt and reply.
 
-`begin` takes in what was said, learns from it, recalls, and builds the prompt.
-`Exchange.answer` then makes the reply and stores it. They are apart so that a door can
-begin its response in between.
+`begin` does the first four, and `Exchange.answer` the last. They are apart so that a
+door can start its response in between.
+
+A turn holds the user's lock in short transactions only: to store the question, to merge
+facts, to record the prompt and to store the reply. Each reads its rows again, since an
+erasure, a redaction or another process may have come in between.
 """
 
 import re
@@ -16,23 +19,22 @@ from memoryhub.accounts.actors import Actor
 from memoryhub.agents.connections import BUILTIN, choose_model
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import adjusted, running_version
-from memoryhub.chat import intake, responder
-from memoryhub.chat import prompt as prompts
+from memoryhub.chat import building, intake, responder
 from memoryhub.chat.admission import admitted
+from memoryhub.chat.gathering import learned_refs
 from memoryhub.chat.outcome import Outcome, Relay
-from memoryhub.chat.own_model import learned_refs
 from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
 from memoryhub.chat.tool_loop import ToolLoop
-from memoryhub.conversations import passages, sessions
+from memoryhub.conversations import model_choice, passages, sessions
 from memoryhub.conversations.incoming import draft
-from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Message
 from memoryhub.conversations.window import Turn, trim
 from memoryhub.core.errors import Conflict, Refusal
 from memoryhub.core.ids import new_id
 from memoryhub.core.warnings import collected, collecting_between_yields, warn
-from memoryhub.learning.learner import explain, learn
+from memoryhub.learning.learner import UNFINISHED, explain, learn
 from memoryhub.memories.scopes import Scope
 from memoryhub.pipeline.digest import digest
 from memoryhub.providers.chat.model import ChatModel, Completion, Streaming
@@ -51,6 +53,7 @@ def begin(actor: Actor, request: ChatRequest) -> "Exchange":
 
 
 def _begin(actor: Actor, request: ChatRequest, session_id: str) -> "Exchange":
+    # Find out who is talking to whom.
     intake.check(actor, request)
     known = sessions.look_up(actor, session_id)
     sessions.check_owner(known, request.user_id)
@@ -64,24 +67,30 @@ def _begin(actor: Actor, request: ChatRequest, session_id: str) -> "Exchange":
 
     if not version.memory:
         prompt = _prompt_without_memory(actor, request, version, model_name)
-        return Exchange(request, session_id, model, prompt, [], recorder=None)
+        return Exchange(request, session_id, model, prompt, asked=[], recorder=None)
 
+    # 1. Take in what was said.
     passages.analyse_early(request.drafts[-1:])
-    session, asked = intake.store(actor, request, session_id, known, version, model)
+    taken = intake.store(actor, request, session_id, known, version, model)
+    session = taken.session
 
-    # Before recall, so that "I've moved" has already retired the old home.
+    # 2. Learn from it first, so that "I've moved" has retired the old home by recall.
     started = time.perf_counter()
-    asked = _learn(session, asked)
+    agents_own = {} if request.names_a_model else {version.pk: model}
+    with model_choice.reusing(agents_own):
+        asked = _learn(taken)
     learning_ms = elapsed_ms(started)
 
+    # 3. Recall, and 4. build and record the prompt.
     situation = Situation(
         Scope(actor.project, session.user, version.agent),
         version,
         session,
         model=model_name,
-        fresh_refs=learned_refs(asked[-1:]),
+        turns=taken.window_if_current(),
+        fresh_refs=learned_refs(asked[-1]),
     )
-    prompt = prompts.build_and_record(situation)
+    prompt = building.build_and_record(situation)
     prompt.context.timings["learning"] = learning_ms
 
     recorder = Recorder(request, session, version, prompt, question=asked[-1])
@@ -102,22 +111,23 @@ def _prompt_without_memory(
         model=model_name,
         turns=trim(given, len(given)),
     )
-    return prompts.build(situation)
+    return building.build(situation)
 
 
-def _learn(session: Session, asked: list[Message]) -> list[Message]:
-    """Learns what needs no model. Returns the messages again, with their lessons."""
-    if session.user is None:
+def _learn(taken: intake.Taken) -> list[Message]:
+    """Learns what needs no model. Returns the questions again, with their lessons."""
+    if taken.session.user is None:
         warn(NO_USER)
-        return asked
-    learn(session, wait_for_model=False)
-    reloaded = _reload(asked)
-    if not reloaded:
+        return taken.asked
+    learn(taken.session, wait_for_model=False)
+    asked = _reload(taken.asked)
+    if not asked:
         raise Conflict(intake.NO_QUESTION, field="messages")
-    return reloaded
+    return asked
 
 
 def _reload(messages: list[Message]) -> list[Message]:
+    """Those of the messages that still exist, as they are now."""
     found = Message.objects.filter(pk__in=[message.pk for message in messages])
     return list(found.select_related("agent_version").order_by("seq"))
 
@@ -131,9 +141,14 @@ class Exchange:
     # None is the built-in responder.
     model: ChatModel | None
     prompt: Prompt
+    # The user's messages that the turn answers.
     asked: list[Message]
     # None if the agent has memory off.
     recorder: Recorder | None
+
+    def complete(self) -> Outcome:
+        """Makes the reply, and waits for all of it."""
+        return Relay(self.answer(stream=False)).finish()
 
     def answer(self, *, stream: bool) -> Generator[str, None, Outcome]:
         """Yields the reply's text as it comes, and returns the outcome.
@@ -144,6 +159,7 @@ class Exchange:
         return collecting_between_yields(self._answer(stream), into=warnings)
 
     def _answer(self, stream: bool) -> Generator[str, None, Outcome]:
+        # 5. Reply, and store the reply.
         started = time.perf_counter()
         with self._recording_failures():
             completion = yield from self._reply(stream)
@@ -156,7 +172,8 @@ class Exchange:
         if self.recorder:
             if self.request.wait:
                 digest(self.recorder.session)
-            self.asked = _reload(self.asked)
+            if self._may_have_learned_more():
+                self.asked = _reload(self.asked)
         return Outcome(
             self.session_id,
             reply,
@@ -166,23 +183,6 @@ class Exchange:
             finish_reason=completion.finish_reason or "stop",
             usage=completion.usage,
         )
-
-    def complete(self) -> Outcome:
-        return Relay(self.answer(stream=False)).finish()
-
-    def _admitted(self, length: int = 0) -> AbstractContextManager[None]:
-        who = (self.prompt.context.project_id, self.request.user_id or self.session_id)
-        return admitted(who, length=length)
-
-    @contextmanager
-    def _recording_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except (Refusal, GeneratorExit) as stop:
-            if self.recorder:
-                code = stop.code if isinstance(stop, Refusal) else "hung_up"
-                self.recorder.store_failure(code)
-            raise
 
     def _reply(self, stream: bool) -> Streaming:
         if self.model is None:
@@ -200,6 +200,7 @@ class Exchange:
         lessons = self.asked[-1].lessons if self.asked else []
         with self._admitted(len(self.prompt.context.query)):
             text = responder.respond(self.prompt, explain(lessons))
+        # Word by word, as a model would stream it.
         yield from re.findall(r"\S+\s*", text)
         return Completion(text)
 
@@ -212,3 +213,24 @@ class Exchange:
         is_builtin = context.model == BUILTIN
         origin = Message.Origin.BUILTIN if is_builtin else Message.Origin.MODEL
         return draft(context.project, "assistant", body, origin=origin)
+
+    def _may_have_learned_more(self) -> bool:
+        """Whether a job or a model's tools may have changed the lessons since."""
+        if self.model is not None:
+            return True
+        return any(message.learning in UNFINISHED for message in self.asked)
+
+    def _admitted(self, length: int = 0) -> AbstractContextManager[None]:
+        who = (self.prompt.context.project_id, self.request.user_id or self.session_id)
+        return admitted(who, length=length)
+
+    @contextmanager
+    def _recording_failures(self) -> Iterator[None]:
+        """Notes on the recorded prompt why it got no reply."""
+        try:
+            yield
+        except (Refusal, GeneratorExit) as stop:
+            if self.recorder:
+                code = stop.code if isinstance(stop, Refusal) else "hung_up"
+                self.recorder.store_failure(code)
+            raise

@@ -1,1 +1,1 @@
-"""Sessions, their transcripts and histories, and the record of what went into each reply."""
+"""Sessions, their transcripts and histories, and what went into each reply."""

@@ -18,36 +18,41 @@ def contexts_for(actor: Actor) -> QuerySet[Context]:
 
 
 def find_context(actor: Actor, context_id: str) -> Context:
-    found = contexts_for(actor).select_related(
-        "session", "user", "agent_version__agent"
-    )
-    if context := found.filter(public_id=context_id).first():
-        return context
-    raise NotFound("There is no such context in this project.")
+    found = contexts_for(actor).filter(public_id=context_id)
+    context = found.select_related("session", "user", "agent_version__agent").first()
+    if context is None:
+        raise NotFound("There is no such context in this project.")
+    return context
 
 
 def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, Any]]:
     """The messages as they were sent to the model."""
     rendered = {item.position: item.rendered for item in items}
-    system = "".join(
-        rendered[piece] if isinstance(piece, int) else piece for piece in context.layout
-    )
-    return [{"role": "system", "content": system}] * bool(system) + [
-        message for _, message in context.window
-    ]
+    pieces = []
+    for piece in context.layout:
+        if isinstance(piece, int):
+            pieces.append(rendered[piece])
+        else:
+            pieces.append(piece)
+    system_prompt = "".join(pieces)
+    messages = [message for _, message in context.window]
+    if system_prompt:
+        messages.insert(0, {"role": "system", "content": system_prompt})
+    return messages
 
 
 def recalled_facts(context: Context) -> list[str]:
-    used = context.items.filter(
+    """The facts that a search brought into this prompt, unless deleted since."""
+    shown = context.items.filter(
         kind=ContextItem.Kind.MEMORY, dropped="", scrubbed=False
-    ).exclude(score=None)
-    return list(used.values_list("content", flat=True))
+    )
+    return list(shown.exclude(score=None).values_list("content", flat=True))
 
 
 def replies_that_used(ref: str) -> QuerySet[Message]:
-    return Message.objects.filter(
-        context__in=ContextItem.objects.filter(ref=ref, dropped="").values("context")
-    )
+    """The replies whose prompts showed the memory or message with this public id."""
+    shown = ContextItem.objects.filter(ref=ref, dropped="")
+    return Message.objects.filter(context__in=shown.values("context"))
 
 
 def scrub_items(items: QuerySet[ContextItem]) -> None:

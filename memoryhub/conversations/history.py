@@ -1,4 +1,8 @@
-"""An agent's history: read from its backend, and rebuilt from the transcript when missing or behind."""
+"""A session's history: the window of its transcript that an agent sees, and a summary.
+
+The transcript is the record. A backend holds a copy of the window, which is rebuilt
+whenever it is missing or behind.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,29 +17,32 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.models import AgentVersion
 from memoryhub.audit import log as audit
-from memoryhub.conversations import sessions
-from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations import sessions, stored_window
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.summary import running_summary
-from memoryhub.conversations.window import Turn, exchanges, trim
+from memoryhub.conversations.window import Turn, exchanges, trim, turn_tokens
 from memoryhub.core.errors import Gone, NotFound
-from memoryhub.core.health import tolerate
 from memoryhub.core.ids import new_epoch
 from memoryhub.core.prepared import Prepared
-from memoryhub.core.warnings import collecting, warn
 from memoryhub.stores import removals
-from memoryhub.stores.backends import NamedBackend, choose_backend, history_key
 from memoryhub.stores.presence import process_token
-from memoryhub.text.tokens import total_tokens
 
-MARK = "memoryhub"
-FROM_TRANSCRIPT = "History comes from the transcript, so nothing is lost."
 # Reported in place of a backend that failed.
 TRANSCRIPT = "transcript"
+# How many messages back a window is looked for.
 LONGEST_TAIL = 20_000
+EXPIRIES_PER_SWEEP = 1000
+# The fields of a session that this module changes.
 STATE = (
-    *("backend", "chosen_backend", "history_start", "history_version"),
-    *("history_holder", "history_expires_at", "summary", "summary_seq"),
+    "backend",
+    "chosen_backend",
+    "history_start",
+    "history_version",
+    "history_holder",
+    "history_expires_at",
+    "summary",
+    "summary_seq",
 )
 
 
@@ -43,73 +50,76 @@ STATE = (
 class History:
     turns: list[Turn]
     summary: str
+    # Where the turns came from: a backend's name, or TRANSCRIPT.
     backend: str
 
 
-def key_of(session: Session) -> str:
-    return history_key(session.project.name, session.external_id)
+# Reading
 
 
-def _backend(session: Session, version: AgentVersion) -> NamedBackend:
-    return choose_backend(session.chosen_backend, version.backend)
+def read(
+    session: Session,
+    version: AgentVersion,
+    *,
+    max_messages: int | None = None,
+    max_tokens: int | None = None,
+    include_system: bool = True,
+) -> History:
+    """The session's history. Limits given here replace the agent's.
 
+    Unlike the agent's, this `max_tokens` counts pinned instructions too.
+    """
+    if _needs_settling(session, version):
+        with transaction.atomic():
+            settle(sessions.lock(session), version)
+            session.save(update_fields=STATE)
 
-def _stamp(session: Session, version: AgentVersion) -> str:
-    return f"{session.history_version}:{version.window}:{version.max_tokens or ''}"
-
-
-def _has_lapsed(session: Session) -> bool:
-    expired = (
-        session.history_expires_at is not None
-        and session.history_expires_at <= timezone.now()
-    )
-    return expired or session.history_holder not in ("", process_token())
-
-
-def discard_stored(session: Session) -> None:
-    if session.backend:
-        removals.schedule(
-            removals.Kind.HISTORY,
-            session.backend,
-            key_of(session),
-            session.user_id,
-            holder=session.history_holder,
+    if max_messages is None and max_tokens is None:
+        turns, source = _from_backend(session, version)
+    else:
+        source = session.backend
+        turns = from_transcript(
+            session, max_messages or version.window, max_tokens or version.max_tokens
         )
 
-
-def invalidate(session: LockedSession) -> None:
-    """Drops the stored window and the summary, after a change to the session's past."""
-    discard_stored(session)
-    session.history_version = new_epoch()
-    session.summary, session.summary_seq = "", 0
-    session.save(update_fields=STATE)
+    if not include_system:
+        turns = [turn for turn in turns if turn.role not in INSTRUCTION_ROLES]
+    elif max_tokens is not None:
+        turns = _make_room_for_instructions(turns, max_tokens)
+    return with_summary(session, version, turns, source)
 
 
-def _restart(session: LockedSession) -> None:
-    invalidate(session)
-    session.history_start = session.last_seq + 1
-    session.history_holder, session.history_expires_at = "", None
-    session.save(update_fields=STATE)
+def with_summary(
+    session: Session, version: AgentVersion, turns: list[Turn], source: str
+) -> History:
+    """Makes a history of a window, by adding the summary of what came before it."""
+    summary = ""
+    if version.summarize:
+        summary = running_summary(session, version, turns)
+    return History(turns, summary, source)
 
 
-def settle(session: LockedSession, version: AgentVersion) -> None:
-    """Applies idleness, a restart or a change of backend. The caller saves STATE."""
-    if _has_lapsed(session):
-        _restart(session)
-    backend = _backend(session, version)
-    if backend.name != session.backend:
-        discard_stored(session)
-    session.backend = backend.name
-    session.history_holder = process_token() if backend.volatile else ""
+def _from_backend(session: Session, version: AgentVersion) -> tuple[list[Turn], str]:
+    """The agent's window and where it came from. Repairs the backend's copy."""
+    backend_name = stored_window.backend_for(session, version).name
+    stored = stored_window.read(session, version)
+    if stored.turns:
+        return stored.turns, backend_name
+    turns = _agents_window(session, version)
+    if stored.backend_failed:
+        return turns, TRANSCRIPT
+    if turns and not _write_without_lock(session, version, turns):
+        return turns, TRANSCRIPT
+    return turns, backend_name
 
 
-def advance(session: LockedSession, version: AgentVersion) -> None:
-    """Marks the session as active and its window as behind. The caller saves STATE."""
-    session.history_version = new_epoch()
-    ttl = version.history_ttl
-    session.history_expires_at = (
-        timezone.now() + timedelta(seconds=ttl) if ttl else None
-    )
+def _make_room_for_instructions(turns: list[Turn], max_tokens: int) -> list[Turn]:
+    """Drops old turns until the instructions fit, or else drops the instructions."""
+    room = max_tokens - turn_tokens(turn for turn in turns if turn.pinned)
+    fitted = trim(turns, len(turns), max(room, 1))
+    if turn_tokens(fitted) <= max_tokens:
+        return fitted
+    return [turn for turn in turns if not turn.pinned]
 
 
 def _between(session_pk: int, first: int, last: int) -> QuerySet[Message, Any]:
@@ -129,164 +139,154 @@ def _as_turns(rows: list[Any]) -> list[Turn]:
     ]
 
 
-def follow(session: LockedSession, version: AgentVersion) -> None:
-    """Brings the backend up to date: in this transaction, if it can take part."""
-    if session.backend == "database":
-        store(session, version, is_locked=True)
-    else:
-        transaction.on_commit(partial(store, session, version))
+def _fills_window(tail: list[Turn], max_messages: int) -> bool:
+    usable = sum(len(group) for group in exchanges(tail) if not group[0].pinned)
+    has_question = any(turn.role == "user" for turn in tail)
+    return usable >= max_messages and has_question
 
 
 def from_transcript(
     session: Session, max_messages: int, max_tokens: int | None
 ) -> list[Turn]:
+    """Builds a window from the transcript's end, reading further back if it must."""
     size = max_messages + 2
     while True:
         first = max(session.history_start, session.last_seq - size + 1)
         tail = _as_turns(_live_between(session.pk, first, session.last_seq))
         if first == session.history_start:
             return trim(tail, max_messages, max_tokens)
-        usable = sum(len(group) for group in exchanges(tail) if not group[0].pinned)
-        if size >= LONGEST_TAIL or (
-            usable >= max_messages and any(turn.role == "user" for turn in tail)
-        ):
+        if size >= LONGEST_TAIL or _fills_window(tail, max_messages):
             break
         size *= 4
     pinned = _as_turns(_pinned_between(session.pk, session.history_start, first - 1))
     return trim(pinned + tail, max_messages, max_tokens)
 
 
-def store(
-    session: Session,
-    version: AgentVersion,
-    *,
-    is_locked: bool = False,
-) -> list[Turn]:
-    """Writes the current window to the backend."""
-    turns = from_transcript(session, version.window, version.max_tokens)
-    if not turns:
+def _agents_window(session: Session, version: AgentVersion) -> list[Turn]:
+    return from_transcript(session, version.window, version.max_tokens)
+
+
+# Keeping the backend in step
+
+
+def advance(session: LockedSession, version: AgentVersion) -> None:
+    """Marks the session as active and its window as behind. The caller saves STATE."""
+    session.history_version = new_epoch()
+    session.history_expires_at = None
+    if version.history_ttl:
+        lifetime = timedelta(seconds=version.history_ttl)
+        session.history_expires_at = timezone.now() + lifetime
+
+
+def update_backend(session: LockedSession, version: AgentVersion) -> list[Turn] | None:
+    """Copies the window to the backend, and returns it if that is done already.
+
+    Only the database takes part in the transaction. Any other backend is written to
+    after the commit.
+    """
+    if session.backend != "database":
+        transaction.on_commit(partial(_update_after_commit, session, version))
+        return None
+    turns = _agents_window(session, version)
+    if turns and stored_window.write(session, version, turns):
         return turns
-    backend, key, stamp = (
-        _backend(session, version),
-        key_of(session),
-        _stamp(session, version),
-    )
-    entry = [
-        {
-            **turn.message,
-            MARK: {"seq": turn.seq, "pinned": turn.pinned, "version": stamp},
-        }
-        for turn in turns
-    ]
-    with tolerate(
-        removals.part_name("history", backend.name), FROM_TRANSCRIPT
-    ) as attempt:
-        backend.set(key, entry)
-        if session.history_expires_at:
-            backend.expire(
-                key,
-                int((session.history_expires_at - timezone.now()).total_seconds()) + 1,
-            )
-    # A deletion or redaction may have slipped in since the window was read, and missed this copy.
-    if (
-        not (is_locked or attempt.failed)
-        and not Session.objects.filter(
-            pk=session.pk, history_version=session.history_version
-        ).exists()
-    ):
-        discard_stored(session)
-    return turns
-
-
-def _decode(entry: Any, stamp: str) -> list[Turn] | None:
-    try:
-        if entry and all(message[MARK]["version"] == stamp for message in entry):
-            return [
-                Turn(
-                    item[MARK]["seq"],
-                    {k: v for k, v in item.items() if k != MARK},
-                    item[MARK]["pinned"],
-                )
-                for item in entry
-            ]
-    except (KeyError, TypeError):
-        pass
     return None
 
 
-def _stored_window(session: Session, version: AgentVersion) -> tuple[list[Turn], str]:
-    """The window, and the name of the backend that holds it."""
-    backend = _backend(session, version)
-    with tolerate(
-        removals.part_name("history", backend.name), FROM_TRANSCRIPT
-    ) as attempt:
-        entry = backend.get(key_of(session))
-    if attempt.failed:
-        return from_transcript(session, version.window, version.max_tokens), TRANSCRIPT
-    if turns := _decode(entry, _stamp(session, version)):
-        return turns, backend.name
-    with collecting() as failures:
-        turns = store(session, version)
-    for failure in failures:
-        warn(failure)
-    return turns, TRANSCRIPT if failures else backend.name
+def _update_after_commit(session: Session, version: AgentVersion) -> None:
+    turns = _agents_window(session, version)
+    if turns:
+        _write_without_lock(session, version, turns)
 
 
-def read(
-    session: Session,
-    version: AgentVersion,
-    *,
-    max_messages: int | None = None,
-    max_tokens: int | None = None,
-    include_system: bool = True,
-) -> History:
-    """The limits given here replace the agent's. This `max_tokens` bounds everything that is returned."""
-    backend = _backend(session, version)
-    if (
-        _has_lapsed(session)
-        or backend.name != session.backend
-        or (backend.volatile and not session.history_holder)
-    ):
-        with transaction.atomic():
-            settle(sessions.lock(session), version)
-            session.save(update_fields=STATE)
-    source = backend.name
-    if max_messages is None and max_tokens is None:
-        turns, source = _stored_window(session, version)
-    else:
-        turns = from_transcript(
-            session, max_messages or version.window, max_tokens or version.max_tokens
+def _write_without_lock(
+    session: Session, version: AgentVersion, turns: list[Turn]
+) -> bool:
+    """Copies the window to the backend. Returns False if the backend failed."""
+    if not stored_window.write(session, version, turns):
+        return False
+    # A deletion or redaction since the window was read would have missed this copy.
+    unchanged = Session.objects.filter(
+        pk=session.pk, history_version=session.history_version
+    )
+    if not unchanged.exists():
+        discard_stored(session)
+    return True
+
+
+def discard_stored(session: Session) -> None:
+    """Schedules the removal of the backend's copy."""
+    if session.backend:
+        removals.schedule(
+            removals.Kind.HISTORY,
+            session.backend,
+            stored_window.key_of(session),
+            session.user_id,
+            holder=session.history_holder,
         )
-    if not include_system:
-        turns = [turn for turn in turns if turn.role not in ("system", "developer")]
-    elif max_tokens is not None:
-        turns = _make_room_for_instructions(turns, max_tokens)
-    summary = running_summary(session, version, turns) if version.summarize else ""
-    return History(turns, summary, source)
 
 
-def _make_room_for_instructions(turns: list[Turn], max_tokens: int) -> list[Turn]:
-    room = max_tokens - total_tokens(turn.message for turn in turns if turn.pinned)
-    fitted = trim(turns, len(turns), max(room, 1))
-    if total_tokens(turn.message for turn in fitted) <= max_tokens:
-        return fitted
-    return [turn for turn in turns if not turn.pinned]
+def invalidate(session: LockedSession) -> None:
+    """Drops the stored window and the summary, after a change to the session's past."""
+    discard_stored(session)
+    session.history_version = new_epoch()
+    session.summary = ""
+    session.summary_seq = 0
+    session.save(update_fields=STATE)
+
+
+# Ending a history
+
+
+def _has_expired(session: Session) -> bool:
+    expires_at = session.history_expires_at
+    return expires_at is not None and expires_at <= timezone.now()
+
+
+def _has_lapsed(session: Session) -> bool:
+    """Whether the history was idle for too long, or lived in another process."""
+    is_held_elsewhere = session.history_holder not in ("", process_token())
+    return _has_expired(session) or is_held_elsewhere
+
+
+def _needs_settling(session: Session, version: AgentVersion) -> bool:
+    backend = stored_window.backend_for(session, version)
+    lacks_holder = backend.volatile and not session.history_holder
+    return _has_lapsed(session) or backend.name != session.backend or lacks_holder
+
+
+def settle(session: LockedSession, version: AgentVersion) -> None:
+    """Ends a lapsed history, and adopts the right backend. The caller saves STATE."""
+    if _has_lapsed(session):
+        _restart(session)
+    backend = stored_window.backend_for(session, version)
+    if backend.name != session.backend:
+        discard_stored(session)
+    session.backend = backend.name
+    session.history_holder = process_token() if backend.volatile else ""
+
+
+def _restart(session: LockedSession) -> None:
+    invalidate(session)
+    session.history_start = session.last_seq + 1
+    session.history_holder = ""
+    session.history_expires_at = None
+    session.save(update_fields=STATE)
 
 
 @transaction.atomic
 def clear(actor: Actor, session: Session) -> None:
-    """The agent starts afresh. The transcript stays."""
+    """Empties the history, so that the agent starts afresh. The transcript stays."""
     actor.require(Permission.WRITE, session.user)
     _restart(sessions.lock(session))
     audit.record(actor, "history.clear", f"session:{session.pk}", user=session.user)
 
 
 def expire_idle() -> None:
-    for session in Session.objects.filter(
-        history_expires_at__lte=timezone.now()
-    ).select_related("project")[:1000]:
+    """Empties the histories that have been idle for longer than their agent allows."""
+    idle = Session.objects.filter(history_expires_at__lte=timezone.now())
+    for session in idle.select_related("project")[:EXPIRIES_PER_SWEEP]:
         with suppress(Gone, NotFound), transaction.atomic():
             locked = sessions.lock(session)
-            expires_at = locked.history_expires_at
-            if expires_at and expires_at <= timezone.now():
+            if _has_expired(locked):
                 _restart(locked)

@@ -4,8 +4,6 @@ import json
 from datetime import UTC, datetime
 from typing import Any
 
-from django.utils import timezone
-
 from memoryhub.accounts.models import Project
 from memoryhub.conversations.models import Context, Message
 from memoryhub.core import limits
@@ -13,7 +11,9 @@ from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Invalid, TooLarge
 from memoryhub.ownership import intake
 
+# The keys of a sent message that are not kept in its body.
 OUR_KEYS = ("role", "created_at", "metadata", "context_id")
+# The types that each key may have, and how an error describes them.
 KEY_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "content": ((str, list), "a string, a list of parts or null"),
     "name": ((str,), "a string"),
@@ -26,36 +26,32 @@ LATEST_UNIX_SECONDS = 10**11
 
 
 def fingerprint(message: Message) -> str:
-    """Leaves out what clients change when they resend: spacing, empty fields, keys of their own."""
-    functions = [call.get("function") for call in message.tool_calls]
-    calls = [
-        [one.get("name"), one.get("arguments")] if isinstance(one, dict) else one
-        for one in functions
-    ]
+    """A keyed digest by which a resent copy of the message is recognised.
+
+    It leaves out what clients change: spacing, empty fields and keys of their own.
+    """
+    calls = []
+    for call in message.tool_calls:
+        function = call.get("function")
+        if isinstance(function, dict):
+            calls.append([function.get("name"), function.get("arguments")])
+        else:
+            calls.append(function)
     content = message.body.get("content")
-    media = (
-        [part for part in content if "text" not in part]
-        if isinstance(content, list)
-        else []
-    )
-    parts = [
-        message.role,
-        message.text.strip(),
-        calls,
-        media,
-        message.body.get("tool_call_id") or "",
-    ]
+    media = []
+    if isinstance(content, list):
+        media = [part for part in content if "text" not in part]
+    answered_call = message.body.get("tool_call_id") or ""
+    parts = [message.role, message.text.strip(), calls, media, answered_call]
     return keyed_digest("message", json.dumps(parts, sort_keys=True))
 
 
 def parse_time(value: Any, *, field: str) -> datetime:
+    """Reads ISO 8601, or Unix time in seconds or milliseconds. The default is UTC."""
     try:
         if isinstance(value, int | float) and not isinstance(value, bool):
-            return datetime.fromtimestamp(
-                value / 1000 if value > LATEST_UNIX_SECONDS else value, UTC
-            )
-        parsed = datetime.fromisoformat(value)
-        parsed = parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+            return _from_unix_time(value)
+        parsed = _from_iso_format(value)
     except (TypeError, ValueError, OverflowError, OSError) as error:
         raise Invalid(
             f"{field} must be a time such as 2025-03-15T09:30:00Z, or Unix time.",
@@ -66,34 +62,54 @@ def parse_time(value: Any, *, field: str) -> datetime:
     return parsed
 
 
+def _from_unix_time(number: float) -> datetime:
+    if number > LATEST_UNIX_SECONDS:
+        return datetime.fromtimestamp(number / 1000, UTC)
+    return datetime.fromtimestamp(number, UTC)
+
+
+def _from_iso_format(text: str) -> datetime:
+    parsed = datetime.fromisoformat(text)
+    if parsed.tzinfo is None:
+        return parsed.replace(tzinfo=UTC)
+    return parsed.astimezone(UTC)
+
+
 def check_body(raw: dict[str, Any], *, field: str) -> None:
+    """Checks the types and sizes in a message. `field` names it in an error."""
     prefix = f"{field}." if field else ""
-    for key, (types, description) in KEY_TYPES.items():
-        if raw.get(key) is not None and not isinstance(raw[key], types):
-            raise Invalid(f"{prefix}{key} must be {description}.", field=prefix + key)
-    for key in ("content", "tool_calls"):
-        if isinstance(raw.get(key), list) and not all(
-            isinstance(item, dict) for item in raw[key]
-        ):
-            raise Invalid(
-                f"Each item of {prefix}{key} must be a JSON object.", field=prefix + key
-            )
-    parts = raw["content"] if isinstance(raw.get("content"), list) else []
-    if any(
-        part.get("type") == "text" and not isinstance(part.get("text"), str)
-        for part in parts
-    ):
-        raise Invalid(
-            f"Each text part of {prefix}content must have a string as its text.",
-            field=f"{prefix}content",
-        )
-    limits.check_size(
-        raw.get("content") or "", limits.MESSAGE_BYTES, field=f"{prefix}content"
-    )
+    _check_types(raw, prefix)
+    content = raw.get("content") or ""
+    if isinstance(content, list):
+        _check_text_parts(content, field=f"{prefix}content")
+    limits.check_size(content, limits.MESSAGE_BYTES, field=f"{prefix}content")
     others = {
         key: value for key, value in raw.items() if key not in ("content", "metadata")
     }
     limits.check_size(others, limits.MESSAGE_BYTES, field=field)
+
+
+def _check_types(raw: dict[str, Any], prefix: str) -> None:
+    for key, (types, description) in KEY_TYPES.items():
+        if raw.get(key) is not None and not isinstance(raw[key], types):
+            raise Invalid(f"{prefix}{key} must be {description}.", field=prefix + key)
+    for key in ("content", "tool_calls"):
+        items = raw.get(key)
+        if not isinstance(items, list):
+            continue
+        if not all(isinstance(item, dict) for item in items):
+            raise Invalid(
+                f"Each item of {prefix}{key} must be a JSON object.", field=prefix + key
+            )
+
+
+def _check_text_parts(parts: list[dict[str, Any]], *, field: str) -> None:
+    for part in parts:
+        if part.get("type") == "text" and not isinstance(part.get("text"), str):
+            raise Invalid(
+                f"Each text part of {field} must have a string as its text.",
+                field=field,
+            )
 
 
 def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> Message:
@@ -117,29 +133,28 @@ def parse_message(project: Project, raw: Any, field: str) -> Message:
             field=f"{field}.role",
         )
     check_body(raw, field=field)
-    metadata, sent_at = raw.get("metadata"), raw.get("created_at")
-    context = None
+    fields: dict[str, Any] = {}
     if raw.get("context_id") is not None:
-        context = Context.objects.filter(
-            project=project, public_id=raw["context_id"]
-        ).first()
-        if context is None:
-            raise Invalid(
-                f"{field}.context_id is not a context of this project.",
-                field=f"{field}.context_id",
-            )
-    return draft(
-        project,
-        raw["role"],
-        {key: value for key, value in raw.items() if key not in OUR_KEYS},
-        metadata={}
-        if metadata is None
-        else limits.check_metadata(metadata, field=f"{field}.metadata"),
-        created_at=timezone.now()
-        if sent_at is None
-        else parse_time(sent_at, field=f"{field}.created_at"),
-        context=context,
-    )
+        fields["context"] = _cited_context(
+            project, raw["context_id"], field=f"{field}.context_id"
+        )
+    if raw.get("metadata") is not None:
+        fields["metadata"] = limits.check_metadata(
+            raw["metadata"], field=f"{field}.metadata"
+        )
+    if raw.get("created_at") is not None:
+        fields["created_at"] = parse_time(
+            raw["created_at"], field=f"{field}.created_at"
+        )
+    body = {key: value for key, value in raw.items() if key not in OUR_KEYS}
+    return draft(project, raw["role"], body, **fields)
+
+
+def _cited_context(project: Project, context_id: str, *, field: str) -> Context:
+    context = Context.objects.filter(project=project, public_id=context_id).first()
+    if context is None:
+        raise Invalid(f"{field} is not a context of this project.", field=field)
+    return context
 
 
 def parse_messages(project: Project, raw: Any) -> list[Message]:
@@ -149,7 +164,8 @@ def parse_messages(project: Project, raw: Any) -> list[Message]:
         )
     if len(raw) > limits.MESSAGES_PER_REQUEST:
         raise TooLarge(
-            f"messages is over the limit of {limits.MESSAGES_PER_REQUEST:,} a request. Send it in parts.",
+            f"messages is over the limit of {limits.MESSAGES_PER_REQUEST:,} a "
+            "request. Send it in parts.",
             field="messages",
         )
     return [

@@ -14,8 +14,9 @@ def _holding(codes: list[str]) -> Q:
 
 
 def search_messages(actor: Actor, text: str, *, as_phrase: bool) -> QuerySet[Message]:
-    """Messages that hold all the words, in any form; `as_phrase` also wants them in this order."""
-    if not (encoded := encode_phrase(text)):
+    """Messages that hold all the words in any form, and `as_phrase` in this order."""
+    encoded = encode_phrase(text)
+    if not encoded:
         return Message.objects.none()
     codes = list(dict.fromkeys(encoded.split()))
     found = messages_for(actor)
@@ -24,5 +25,5 @@ def search_messages(actor: Actor, text: str, *, as_phrase: bool) -> QuerySet[Mes
             message=OuterRef("pk"), terms__contains=encoded
         )
         return found.filter(_holding(codes), Exists(in_order))
-    # A term at a time, because the words of a long message may lie in different passages.
+    # A term at a time: the words of a long message may lie in different passages.
     return found.filter(*(_holding([code]) for code in codes))

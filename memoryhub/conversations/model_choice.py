@@ -4,6 +4,10 @@ The choice is kept on the user's message, so that the work that follows in the
 background, extraction and summaries, sends the text to no other model.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from django.conf import settings
 
 from memoryhub.agents.connections import BUILTIN, chat_model, choose_model, model_for
@@ -11,6 +15,10 @@ from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.conversations.models import Message
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.providers.chat.model import ChatModel
+
+# The models that the current turn has looked up already, by agent version.
+ByVersion = dict[int, ChatModel | None]
+_looked_up: ContextVar[ByVersion] = ContextVar("looked_up")
 
 
 def _server_digest(base_url: str) -> str:
@@ -27,7 +35,8 @@ def choice_of(model: ChatModel | None) -> dict[str, str]:
 
 def _find(project_pk: int, choice: dict[str, str]) -> ChatModel | None:
     """The chosen model, as long as its server is still one of the project's."""
-    name, server = choice.get("model", ""), choice.get("server")
+    name = choice.get("model", "")
+    server = choice.get("server")
     at_server = [
         connection
         for connection in ModelConnection.objects.filter(project=project_pk)
@@ -45,11 +54,25 @@ def _find(project_pk: int, choice: dict[str, str]) -> ChatModel | None:
     return None
 
 
+@contextmanager
+def reusing(models: ByVersion) -> Iterator[None]:
+    """Spares `background_model`, within the block, from looking these up again."""
+    token = _looked_up.set(models)
+    try:
+        yield
+    finally:
+        _looked_up.reset(token)
+
+
 def background_model(message: Message, version: AgentVersion) -> ChatModel | None:
     """The model that may read this message later: its turn's, or else the agent's."""
-    if not message.chosen_model:
-        return model_for(version)
-    model = _find(version.agent.project_id, message.chosen_model)
+    looked_up = _looked_up.get({})
+    if message.chosen_model:
+        model = _find(version.agent.project_id, message.chosen_model)
+    elif version.pk in looked_up:
+        model = looked_up[version.pk]
+    else:
+        model = model_for(version)
     if model is None or not model.is_capable:
         return None
     return model

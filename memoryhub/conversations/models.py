@@ -1,3 +1,5 @@
+"""Sessions and all that hangs on them: messages, prompts, passages, notes, flags."""
+
 from typing import Any
 
 from django.db import models
@@ -18,6 +20,8 @@ INSTRUCTION_ROLES = ("system", "developer")
 
 
 class Session(OwnedRecord):
+    """One conversation with an agent. It has at most one user."""
+
     project = models.ForeignKey(Project, models.CASCADE, related_name="sessions")
     external_id = models.CharField("session id", max_length=200)
     user = models.ForeignKey(
@@ -26,14 +30,20 @@ class Session(OwnedRecord):
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="sessions")
     last_seq = models.PositiveIntegerField(default=0)
     message_count = models.PositiveIntegerField(default=0)
-    # [seq, role, fingerprints] of deleted messages, so that a client's resent copy isn't stored again.
+    # [seq, role, fingerprints] of deleted messages, so that a client's resent copy
+    # isn't stored again.
     deleted_turns = models.JSONField(default=list, blank=True)
+    # The history backend in use, and the one that a caller asked for, if any.
     backend = models.CharField(max_length=40, blank=True)
     chosen_backend = models.CharField(max_length=40, blank=True)
+    # The seq at which the history begins. Clearing it moves this past the last message.
     history_start = models.PositiveIntegerField(default=1)
+    # Changes with the history, so that a backend's older copy is recognised.
     history_version = models.BigIntegerField(default=ids.new_epoch)
+    # The process that holds the history, if its backend lives in one.
     history_holder = models.CharField(max_length=40, blank=True)
     history_expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
+    # What has left the window, up to and including the message `summary_seq`.
     summary = models.TextField(blank=True)
     summary_seq = models.PositiveIntegerField(default=0)
     # The playground reply that is being written, and its last sign of life.
@@ -66,7 +76,10 @@ class Session(OwnedRecord):
 
 
 class Context(OwnedRecord):
-    """What went into one reply. Each remembered text is kept in its item, so a deletion can scrub it."""
+    """What went into one reply.
+
+    Each remembered text is kept in an item of its own, so that a deletion can scrub it.
+    """
 
     public_id = models.CharField(max_length=40, unique=True, default=ids.context_id)
     project = models.ForeignKey(Project, models.CASCADE, related_name="contexts")
@@ -81,7 +94,7 @@ class Context(OwnedRecord):
     backend = models.CharField(max_length=40, blank=True)
     query = models.TextField(blank=True)
     question_seq = models.PositiveIntegerField(null=True)
-    # The system prompt in pieces: literal text, or the position of the item that stood there.
+    # The system prompt in pieces: literal text, or the position of an item.
     layout = models.JSONField(default=list)
     # [seq, message] for the rest of the prompt.
     window = models.JSONField(default=list)
@@ -134,7 +147,7 @@ class ContextItem(OwnedRecord):
     context = models.ForeignKey(Context, models.CASCADE, related_name="items")
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
-    # The public id of a memory or a message. No foreign key: the item outlives it, scrubbed.
+    # The public id of a memory or a message. No foreign key: the item outlives it.
     ref = models.CharField(max_length=40, blank=True, db_index=True)
     version = models.PositiveIntegerField(null=True)
     content = models.TextField(blank=True)
@@ -160,7 +173,7 @@ class ContextItem(OwnedRecord):
         return f"Context item {self.pk}"
 
     def rewritten(self, rewrite: Rewrite) -> dict[str, Any]:
-        """`rendered` holds the content with escapes, in which a rewrite could miss it."""
+        """Rewrites the content inside `rendered` too, where escapes could hide it."""
         content = rewrite(self.content)
         rendered = rewrite(self.rendered.replace(quote(self.content), quote(content)))
         if (content, rendered) == (self.content, self.rendered):
@@ -169,6 +182,8 @@ class ContextItem(OwnedRecord):
 
 
 class Message(OwnedRecord):
+    """One message of a session's transcript."""
+
     class Role(models.TextChoices):
         SYSTEM = "system"
         DEVELOPER = "developer"
@@ -211,6 +226,7 @@ class Message(OwnedRecord):
     )
     # An instruction that stays in the history however far the window moves.
     pinned = models.BooleanField(default=False)
+    # Left behind when a client edited an earlier turn. It stays in the transcript only.
     replaced = models.BooleanField(default=False)
     # Why recall leaves it out: what happened to a fact that it states or repeats.
     withheld = models.CharField(max_length=10, blank=True)
@@ -265,7 +281,9 @@ class Message(OwnedRecord):
 
     @property
     def speaker(self) -> str:
-        return "" if self.role == "tool" else self.body.get("name") or ""
+        if self.role == "tool":
+            return ""
+        return self.body.get("name") or ""
 
     @property
     def tool_calls(self) -> list[dict[str, Any]]:
@@ -276,7 +294,10 @@ class Message(OwnedRecord):
 
 
 class Passage(OwnedRecord):
-    """A message, or a stretch of a long one, as search sees it. It can be rebuilt from the message."""
+    """A message, or a stretch of a long one, as search sees it.
+
+    It can be rebuilt from the message.
+    """
 
     message = models.ForeignKey(Message, models.CASCADE, related_name="passages")
     # Empty when the passage serves staff search only.
@@ -311,7 +332,7 @@ class Passage(OwnedRecord):
 
 
 class Note(OwnedRecord):
-    """Private to staff."""
+    """A remark on a conversation, private to staff."""
 
     session = models.ForeignKey(Session, models.CASCADE, related_name="notes")
     text = models.TextField()
@@ -333,6 +354,8 @@ class Note(OwnedRecord):
 
 
 class Flag(OwnedRecord):
+    """Asks a colleague to review a conversation, or one message of it."""
+
     class Verdict(models.TextChoices):
         OPEN = "", "Open"
         WRONG = "wrong", "The reply was wrong"
@@ -367,7 +390,10 @@ class Flag(OwnedRecord):
 
 
 class ErasedMark(models.Model):
-    """A keyed digest of an erased session's id or of an exchange in it, by which a resent copy is refused."""
+    """A keyed digest of something erased, by which a resent copy is refused.
+
+    It is made from a user's id, a session's id, or a question with its answer.
+    """
 
     digest = models.CharField(max_length=32, primary_key=True)
 

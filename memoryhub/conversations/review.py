@@ -44,11 +44,8 @@ def raise_flag(
 ) -> Flag:
     actor.require(Permission.REVIEW)
     limits.check_size(reason, limits.MEMORY_BYTES, field="reason")
-    if (
-        sessions.lock(session)
-        .flags.filter(message=message, verdict=Flag.Verdict.OPEN)
-        .exists()
-    ):
+    flags = sessions.lock(session).flags
+    if flags.filter(message=message, verdict=Flag.Verdict.OPEN).exists():
         raise Conflict(
             "This is already flagged and waiting for review. Add a note instead."
         )
@@ -65,9 +62,10 @@ def decide_flag(actor: Actor, flag: Flag, verdict: str) -> None:
     if not verdict or verdict not in Flag.Verdict.values:
         raise Invalid("The verdict must be wrong or fine.", field="verdict")
     still_open = Flag.objects.filter(pk=flag.pk, verdict=Flag.Verdict.OPEN)
-    if not still_open.update(
+    decided = still_open.update(
         verdict=verdict, decided_by=actor.name, decided_at=timezone.now()
-    ):
+    )
+    if not decided:
         raise Conflict("A colleague has already decided this one.")
     audit.record(
         actor,

@@ -18,7 +18,10 @@ from memoryhub.core.errors import Conflict, Gone, NotFound
 from memoryhub.core.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 
-ERASED = "This conversation was erased with its user. Start a new session, without the old messages."
+ERASED = (
+    "This conversation was erased with its user. Start a new session, without the old "
+    "messages."
+)
 NO_SESSION = "There is no such session in this project."
 
 
@@ -39,6 +42,7 @@ def erased_session_mark(project_pk: int, session_id: str) -> str:
 
 
 def user_suffix(user_id: str) -> str:
+    """Sets a user's session id apart from others', without showing who they are."""
     return keyed_digest("session-suffix", user_id)[:10]
 
 
@@ -47,7 +51,7 @@ def erased_user_mark(project_pk: int, user_id: str) -> str:
 
 
 def was_erased(project_pk: int, user_id: str) -> bool:
-    """They may come back and talk afresh, but an old file must not bring them back."""
+    """Whether this user was erased. They may talk afresh, but not be imported again."""
     return bool(_marks_with(erased_user_mark(project_pk, user_id)))
 
 
@@ -65,6 +69,7 @@ def messages_for(actor: Actor, of: Users = None) -> QuerySet[Message]:
 
 
 def look_up(actor: Actor, session_id: str) -> Session | None:
+    """The session with its user and agent, or None. An erased one is refused."""
     session_id = limits.check_session_id(session_id)
     session = _session_named.first(actor.project.pk, session_id)
     if session is None:
@@ -85,9 +90,10 @@ def find_session(actor: Actor, session_id: str) -> Session:
 
 def find_message(actor: Actor, message_id: str) -> Message:
     found = messages_for(actor).select_related("session__user", "session__project")
-    if message := found.filter(public_id=message_id).first():
-        return message
-    raise NotFound("There is no such message in this project.")
+    message = found.filter(public_id=message_id).first()
+    if message is None:
+        raise NotFound("There is no such message in this project.")
+    return message
 
 
 def check_owner(session: Session | None, user_id: str | None) -> None:
@@ -104,8 +110,16 @@ def lock(session: Session, *, even_if_erasing: bool = False) -> LockedSession:
     user = None
     if session.user_id:
         user = lock_user(session.user_id, even_if_erasing=even_if_erasing)
+    return _lock_after(user, session, even_if_erasing=even_if_erasing)
+
+
+def _lock_after(
+    user: LockedUser | None, session: Session, *, even_if_erasing: bool = False
+) -> LockedSession:
+    """Locks the session's own row. `user` is its owner as last read, locked already."""
     held = Session.objects.select_for_update(no_key=True).filter(pk=session.pk)
-    if not (rows := list(held.values())):
+    rows = list(held.values())
+    if not rows:
         raise NotFound("This session was deleted in the meantime.", field="session_id")
     for name, value in rows[0].items():
         setattr(session, name, value)
@@ -123,12 +137,14 @@ def locked_user(session: LockedSession) -> LockedUser | None:
 
 def message_in(session: LockedSession, message_pk: int) -> Message:
     """The message as it is now."""
-    if message := session.messages.filter(pk=message_pk).first():
-        return message
-    raise NotFound("This message was deleted in the meantime.")
+    message = session.messages.filter(pk=message_pk).first()
+    if message is None:
+        raise NotFound("This message was deleted in the meantime.")
+    return message
 
 
 def agent_for(actor: Actor, session: Session | None, agent_name: str | None) -> Agent:
+    """The agent of that name, or else the session's, or else the default one."""
     if session and agent_name in (None, session.agent.name):
         return session.agent
     return find_agent(actor.project, agent_name)
@@ -144,8 +160,8 @@ def open_session(
 ) -> LockedSession:
     """Locks the session, creating it if it is new. `known` is what `look_up` gave."""
     check_owner(known, user_id)
-    user = known.user if known else None
-    if user is None and user_id is not None:
+    user = None
+    if user_id is not None and (known is None or known.user_id is None):
         user = lock_user(ensure_user(actor, user_id).pk)
     if known is None:
         known, _ = Session.objects.get_or_create(
@@ -153,7 +169,10 @@ def open_session(
             external_id=session_id,
             defaults={"user": user, "agent": agent},
         )
-    session = lock(known)
+    if user is not None and user.pk == known.user_id:
+        session = _lock_after(user, known)
+    else:
+        session = lock(known)
     check_owner(session, user_id)
     actor.require(Permission.WRITE, session.user)
     session.project = actor.project
@@ -161,7 +180,7 @@ def open_session(
         Session.objects.filter(pk=session.pk).update(agent=agent)
     session.agent = agent
     if session.user is None and user is not None:
-        _give_to(session, lock_user(user.pk))
+        _give_to(session, user)
     return session
 
 

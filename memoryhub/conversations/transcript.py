@@ -10,91 +10,13 @@ from memoryhub.agents.versions import current_version
 from memoryhub.conversations import history, passages, sessions
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
+from memoryhub.conversations.window import Turn
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.core.prepared import update_row
 from memoryhub.core.queue import Job, enqueue
 
-
-def _check_context(session: Session, message: Message) -> None:
-    context = message.context
-    if context and (
-        context.user_id not in (None, session.user_id)
-        or context.session_id not in (None, session.pk)
-    ):
-        raise Invalid(
-            "context_id belongs to another session or user.", field="context_id"
-        )
-    if context and context.session_id is None:
-        context.session, context.user = session, session.user
-        context.save(update_fields=["session", "user"])
-
-
-def _first_learning_state(
-    session: Session, version: AgentVersion, message: Message
-) -> str:
-    if (
-        message.role != "user"
-        or version.extractor == AgentVersion.Extractor.OFF
-        or not message.text.strip()
-    ):
-        return Message.Learning.SKIPPED
-    return (
-        Message.Learning.WAITING if session.user else Message.Learning.WAITING_FOR_USER
-    )
-
-
-def add_messages(
-    session: LockedSession,
-    version: AgentVersion,
-    drafts: Sequence[Message],
-    *,
-    learn: bool = True,
-) -> None:
-    """Saves the drafts. The history backend follows once they are committed."""
-    history.settle(session, version)
-    opening = bool(drafts) and drafts[0].role in INSTRUCTION_ROLES
-    opening = (
-        opening
-        and not session.messages.filter(
-            seq__gte=session.history_start, pinned=False
-        ).exists()
-    )
-    for message in drafts:
-        _check_context(session, message)
-        opening = opening and message.role in INSTRUCTION_ROLES
-        session.last_seq += 1
-        message.session, message.seq, message.agent_version = (
-            session,
-            session.last_seq,
-            version,
-        )
-        message.pinned = message.pinned or opening
-        message.learning = (
-            _first_learning_state(session, version, message) if learn else ""
-        )
-    Message.insert(drafts)
-    passages.index(sessions.locked_user(session), drafts)
-    if times := [message.created_at for message in drafts]:
-        session.created_at = min(session.created_at, *times)
-        session.last_message_at = max(
-            times + [session.last_message_at] * bool(session.message_count)
-        )
-    session.message_count += len(drafts)
-    history.advance(session, version)
-    update_row(
-        session,
-        "last_seq",
-        "message_count",
-        "created_at",
-        "last_message_at",
-        *history.STATE,
-    )
-    history.follow(session, version)
-    if session.user:
-        if session.created_at < session.user.created_at:
-            session.user.created_at = session.created_at
-            session.user.save(update_fields=["created_at"])
-        enqueue(Job.EMBED, session.pk)
+# The fields of a session that follow from its messages.
+TOTALS = ("last_seq", "message_count", "created_at", "last_message_at")
 
 
 @transaction.atomic
@@ -107,7 +29,7 @@ def append(
     agent_name: str | None = None,
     learn: bool = True,
 ) -> Session:
-    """Always appends, creating the session and its user if need be."""
+    """Appends every draft, creating the session and its user if need be."""
     if not actor.may_for_someone(Permission.WRITE):
         raise actor.refusal(Permission.WRITE)
     known = sessions.look_up(actor, session_id)
@@ -123,3 +45,95 @@ def append(
     )
     add_messages(session, version, drafts, learn=learn)
     return session
+
+
+def add_messages(
+    session: LockedSession,
+    version: AgentVersion,
+    drafts: Sequence[Message],
+    *,
+    learn: bool = True,
+) -> list[Turn] | None:
+    """Saves and indexes the drafts, and brings the session's history up to date.
+
+    Returns the new window, if the history backend has taken it already.
+    """
+    history.settle(session, version)
+    _pin_opening_instructions(session, drafts)
+    for message in drafts:
+        _claim_context(session, message)
+        session.last_seq += 1
+        message.session = session
+        message.seq = session.last_seq
+        message.agent_version = version
+        message.learning = Message.Learning.SKIPPED
+        if learn:
+            message.learning = _first_learning_state(session, version, message)
+    Message.insert(drafts)
+    passages.index(sessions.locked_user(session), drafts)
+
+    _update_totals(session, drafts)
+    history.advance(session, version)
+    update_row(session, *TOTALS, *history.STATE)
+    window = history.update_backend(session, version)
+
+    if session.user:
+        if session.created_at < session.user.created_at:
+            session.user.created_at = session.created_at
+            session.user.save(update_fields=["created_at"])
+        enqueue(Job.EMBED, session.pk)
+    return window
+
+
+def _pin_opening_instructions(session: Session, drafts: Sequence[Message]) -> None:
+    """Pins the instructions that come before all else in a history."""
+    if not drafts or drafts[0].role not in INSTRUCTION_ROLES:
+        return
+    in_history = session.messages.filter(seq__gte=session.history_start)
+    if in_history.filter(pinned=False).exists():
+        return
+    for message in drafts:
+        if message.role not in INSTRUCTION_ROLES:
+            return
+        message.pinned = True
+
+
+def _claim_context(session: Session, message: Message) -> None:
+    """Ties the context that a reply cites to its session. Another's is refused."""
+    context = message.context
+    if context is None:
+        return
+    is_other_users = context.user_id not in (None, session.user_id)
+    is_other_sessions = context.session_id not in (None, session.pk)
+    if is_other_users or is_other_sessions:
+        raise Invalid(
+            "context_id belongs to another session or user.", field="context_id"
+        )
+    if context.session_id is None:
+        context.session = session
+        context.user = session.user
+        context.save(update_fields=["session", "user"])
+
+
+def _first_learning_state(
+    session: Session, version: AgentVersion, message: Message
+) -> str:
+    if message.role != "user" or not message.text.strip():
+        return Message.Learning.SKIPPED
+    if version.extractor == AgentVersion.Extractor.OFF:
+        return Message.Learning.SKIPPED
+    if session.user is None:
+        return Message.Learning.WAITING_FOR_USER
+    return Message.Learning.WAITING
+
+
+def _update_totals(session: Session, added: Sequence[Message]) -> None:
+    """Counts the messages, and widens the session's dates: theirs may be long past."""
+    if not added:
+        return
+    times = [message.created_at for message in added]
+    session.created_at = min(session.created_at, *times)
+    if session.message_count:
+        times.append(session.last_message_at)
+    session.last_message_at = max(times)
+    session.message_count += len(added)

@@ -12,7 +12,7 @@ from django.db.models import F, Max, Q, QuerySet
 from memoryhub.accounts.locks import lock_user
 from memoryhub.conversations.models import Message, Passage, Session
 from memoryhub.conversations.passages import next_stamp, searchable_text
-from memoryhub.core.database import VectorField, release_connection
+from memoryhub.core.database import Vector, VectorField, release_connection
 from memoryhub.core.errors import Gone
 from memoryhub.core.prepared import Prepared, planned_cursor
 from memoryhub.memories import indexing
@@ -36,15 +36,13 @@ def _due_passages() -> QuerySet[Passage]:
 
 
 def _due_memories() -> QuerySet[Memory]:
-    return Memory.objects.filter(
-        _other_than("embedding_model", embedder().label)
-    ).defer("vector")
+    due = Memory.objects.filter(_other_than("embedding_model", embedder().label))
+    return due.defer("vector")
 
 
 def _batch_of(due: QuerySet[Passage]) -> QuerySet[Passage]:
-    return due.select_related("message").only(
-        "user", "start", "end", "message__role", "message__body"
-    )[:BATCH]
+    needed = ("user", "start", "end", "message__role", "message__body")
+    return due.select_related("message").only(*needed)[:BATCH]
 
 
 _due_in_session = Prepared(
@@ -67,25 +65,33 @@ def _embed_batch(passages: list[Passage]) -> int:
     """Returns how many of the passages got their vectors."""
     if not passages:
         return 0
-    vectors = embedder().embed_passages(list(map(_text_of, passages)))
+    vectors = embedder().embed_passages([_text_of(passage) for passage in passages])
     if vectors is None:
         return 0
-    by_user = defaultdict(list)
+    by_user: dict[int, dict[int, Vector]] = defaultdict(dict)
     for passage, vector in zip(passages, vectors, strict=True):
-        by_user[passage.user_id].append(
-            (passage.pk, VectorField().get_db_prep_value(vector, connection))
-        )
-    for user_pk, rows in by_user.items():
-        # In one round trip, since the user's next message waits for this lock.
-        with suppress(Gone), transaction.atomic(), planned_cursor() as cursor:
-            stamp = next_stamp(lock_user(user_pk or 0, even_if_erasing=True))
-            cursor.executemany(
-                SAVE_VECTOR,
-                [(stored, embedder().label, stamp, pk) for pk, stored in rows],
-            )
+        # A passage with no user is never due.
+        by_user[passage.user_id or 0][passage.pk] = vector
+    for user_pk, by_passage in by_user.items():
+        _save_vectors(user_pk, by_passage)
     return len(vectors)
 
 
+def _save_vectors(user_pk: int, by_passage: dict[int, Vector]) -> None:
+    field = VectorField()
+    stored = {
+        pk: field.get_db_prep_value(vector, connection)
+        for pk, vector in by_passage.items()
+    }
+    label = embedder().label
+    # In one round trip, since the user's next message waits for this lock.
+    with suppress(Gone), transaction.atomic(), planned_cursor() as cursor:
+        stamp = next_stamp(lock_user(user_pk, even_if_erasing=True))
+        rows = [(vector, label, stamp, pk) for pk, vector in stored.items()]
+        cursor.executemany(SAVE_VECTOR, rows)
+
+
+# The sessions that a thread of this process is embedding, or waiting to.
 _sessions_in_hand: WeakValueDictionary[int, threading.Semaphore] = WeakValueDictionary()
 
 
@@ -114,42 +120,49 @@ def catch_up_batch(through: int | None = None) -> int:
     """
     done = 0
     if indexing.has_external_store():
-        uncopied = list(
-            Memory.objects.filter(
-                _other_than("stored_in", indexing.store_label())
-            ).defer("vector")[:BATCH]
-        )
-        if indexing.copy_to_store(uncopied):
-            done += len(uncopied)
+        done += _copy_batch_to_store()
     if embedder().is_ready():
         memories = list(_due_memories()[:BATCH])
-        in_hand = Message.objects.filter(
-            session__in=list(_sessions_in_hand.copy())
-        ).values("pk")
         if indexing.embed(memories):
             done += len(memories)
         # One range at a time: given both and a limit, SQLite reads the whole table.
-        for side in ("embedding_model__lt", "embedding_model__gt"):
-            due = Passage.objects.filter(**{side: embedder().label}).exclude(
-                message__in=in_hand
-            )
-            if through is not None:
-                # "+ 0" keeps the planner on the index of due rows, off the primary key.
-                due = due.alias(number=F("pk") + 0).filter(number__lte=through)
-            # The keys first, so that the join to messages can't change that plan.
-            chosen = list(due.values_list("pk", flat=True)[:BATCH])
-            done += _embed_batch(list(_batch_of(Passage.objects.filter(pk__in=chosen))))
+        label = embedder().label
+        done += _catch_up_passages(Q(embedding_model__lt=label), through)
+        done += _catch_up_passages(Q(embedding_model__gt=label), through)
     return done
+
+
+def _copy_batch_to_store() -> int:
+    due = Memory.objects.filter(_other_than("stored_in", indexing.store_label()))
+    memories = list(due.defer("vector")[:BATCH])
+    if indexing.copy_to_store(memories):
+        return len(memories)
+    return 0
+
+
+def _catch_up_passages(is_due: Q, through: int | None) -> int:
+    in_hand = Message.objects.filter(session__in=list(_sessions_in_hand.copy()))
+    due = Passage.objects.filter(is_due).exclude(message__in=in_hand.values("pk"))
+    if through is not None:
+        # "+ 0" keeps the planner on the index of due rows, off the primary key.
+        due = due.alias(number=F("pk") + 0).filter(number__lte=through)
+    # The keys first, so that the join to messages can't change that plan.
+    chosen = list(due.values_list("pk", flat=True)[:BATCH])
+    return _embed_batch(list(_batch_of(Passage.objects.filter(pk__in=chosen))))
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How many passages and memories await a vector, of all that should have one."""
+
     waiting: int
     total: int
 
     @property
     def percent(self) -> int:
-        return 100 * (self.total - self.waiting) // self.total if self.total else 100
+        if not self.total:
+            return 100
+        return 100 * (self.total - self.waiting) // self.total
 
 
 def waiting_count() -> int:

@@ -9,7 +9,8 @@ from django.db.models import Q
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
-from memoryhub.chat.prompt import Prompt, Situation, build
+from memoryhub.chat.building import build
+from memoryhub.chat.prompt import Prompt, Situation
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.core import limits

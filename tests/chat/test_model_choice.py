@@ -81,7 +81,8 @@ def test_a_removed_connection_is_replaced_by_no_other_model(
     say(developer, "I live in Oslo", model="other")
     delete_connection(actor, actor.project.connections.get())
     run_background_work()
-    assert (len(other_model.received), model.received) == (1, [])
+    assert len(other_model.received) == 1
+    assert model.received == []
     assert Session.objects.get().user.memories.get().content == "I live in Oslo"
 
 

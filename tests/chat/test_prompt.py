@@ -1,3 +1,7 @@
+"""What goes into a prompt, and what is recorded of it."""
+
+import pytest
+
 from memoryhub.text.tokens import total_tokens
 from tests.clients import assistant, user
 
@@ -11,24 +15,43 @@ def test_context_is_the_prompt_that_chat_builds(api, model):
     assert [item["content"] for item in context["recalled"]] == ["My name is Alice"]
 
 
-def test_a_context_keeps_what_was_sent_until_it_is_deleted(api):
-    memory = api.remember("My name is Alice")
+@pytest.fixture
+def memory(api):
+    return api.remember("My name is Alice")
+
+
+@pytest.fixture
+def context(api, memory):
+    """A recorded prompt that recalled the memory."""
     api.append("s", user("What's my name?"))
-    context = api.post("context", session_id="s")
-    assert (
-        api.append("s", assistant("Alice", context_id=context["id"]))[0]["context_id"]
-        == context["id"]
-    )
-    api.error(
-        400,
-        "POST",
-        "sessions/other/messages",
-        {"messages": [assistant("x", context_id=context["id"])], "user_id": "bob"},
-    )
+    return api.post("context", session_id="s")
+
+
+def test_a_reply_cites_its_context(api, context):
+    (reply,) = api.append("s", assistant("Alice", context_id=context["id"]))
+    assert reply["context_id"] == context["id"]
+
+
+def test_another_users_reply_cannot_cite_a_context(api, context):
+    body = {"messages": [assistant("x", context_id=context["id"])], "user_id": "bob"}
+    api.error(400, "POST", "sessions/other/messages", body)
+
+
+def test_a_context_keeps_what_was_sent_when_a_memory_is_edited(api, memory, context):
     api.patch(f"memories/{memory['id']}", content="My name is Alicia")
     assert api.get(f"contexts/{context['id']}")["messages"] == context["messages"]
+
+
+def test_a_deleted_memory_leaves_a_context_in_its_old_wording_too(api, memory, context):
+    api.patch(f"memories/{memory['id']}", content="My name is Alicia")
     api.delete(f"memories/{memory['id']}")
     assert "Alice" not in str(api.get(f"contexts/{context['id']}"))
+
+
+def test_asking_for_a_context_gives_a_session_its_user(api):
+    api.append("s", user("My name is Alice"), user_id=None)
+    api.post("context", session_id="s", user_id="ann")
+    assert api.facts("ann") == ["My name is Alice"]
 
 
 def test_the_budget_holds_and_says_what_it_cut(api):
@@ -74,12 +97,14 @@ def test_the_narrowest_scope_wins_and_a_default_yields(api):
     assert api.prompt("zzz", "bob") == "agent"
 
 
-def test_read_mode_and_access(api):
+def test_a_memory_for_the_system_prompt_is_shown_whatever_is_asked(api):
     api.remember("Always answer in French", read_mode="system_prompt")
+    assert "French" in api.prompt("What is my risk score?")
+
+
+def test_a_write_only_memory_is_neither_shown_nor_found(api):
     api.remember("My risk score is 97", access="write", read_mode="system_prompt")
-    prompt = api.prompt("What is my risk score?")
-    assert "French" in prompt
-    assert "97" not in prompt
+    assert "97" not in api.prompt("What is my risk score?")
     assert api.search("risk score") == []
 
 

@@ -1,3 +1,5 @@
+"""The memory tools that a model may call, and its other work for memory."""
+
 import json
 
 import pytest
@@ -16,24 +18,10 @@ def result(model):
 @pytest.mark.parametrize("stream", [False, True])
 def test_calls_and_results_appear_in_the_transcript(api, model, stream):
     model.will(calls("remember", fact="I keep bees"), "Saved")
-    content_of(
-        api.raw(
-            "POST",
-            "chat",
-            {
-                "message": "I keep bees",
-                "user_id": "ann",
-                "session_id": "s",
-                "stream": stream,
-            },
-        )
-    )
-    assert [row["role"] for row in api.transcript("s")] == [
-        "user",
-        "assistant",
-        "tool",
-        "assistant",
-    ]
+    body = {"message": "I keep bees", "user_id": "ann", "session_id": "s"}
+    content_of(api.raw("POST", "chat", body | {"stream": stream}))
+    roles = [row["role"] for row in api.transcript("s")]
+    assert roles == ["user", "assistant", "tool", "assistant"]
     assert api.facts() == ["I keep bees"]
 
 
@@ -44,15 +32,24 @@ def test_the_model_cannot_remember_what_the_user_did_not_say(api, model):
     assert api.facts(status="all") == []
 
 
-def test_recall_and_forget_reach_only_this_user(api, model):
+@pytest.fixture
+def bobs_memory(api):
     api.remember("I keep bees")
-    bobs = api.remember("I keep wasps", "bob")
+    return api.remember("I keep wasps", "bob")
+
+
+def test_recall_reaches_only_this_user(api, model, bobs_memory):
     model.will(calls("recall", query="keep bees or wasps"), "OK")
     api.chat("Look it up")
     assert [hit["content"] for hit in result(model)["results"]] == ["I keep bees"]
-    model.will(calls("forget", fact=bobs["id"]), calls("forget", fact="bees"), "OK")
+
+
+def test_forget_reaches_only_this_user(api, model, bobs_memory):
+    by_id = calls("forget", fact=bobs_memory["id"])
+    model.will(by_id, calls("forget", fact="bees"), "OK")
     api.chat("Please drop that")
-    assert (api.facts(), api.facts("bob")) == ([], ["I keep wasps"])
+    assert api.facts() == []
+    assert api.facts("bob") == ["I keep wasps"]
 
 
 def test_setting_a_shared_variable_changes_it_for_one_user(api, model):
@@ -65,7 +62,8 @@ def test_setting_a_shared_variable_changes_it_for_one_user(api, model):
     )
     api.chat("Relax")
     assert result(model)["value"] == "casual"
-    assert (api.prompt("zzz"), api.prompt("zzz", "bob")) == ("casual", "formal")
+    assert api.prompt("zzz") == "casual"
+    assert api.prompt("zzz", "bob") == "formal"
 
 
 @pytest.mark.parametrize(
@@ -93,6 +91,13 @@ def test_a_server_that_refuses_tools_is_asked_without(api, model):
     model.will(Answer("This model does not support tools", status=400), "Hello")
     assert api.chat("Hi")["reply"] == "Hello"
     assert "tools" not in model.requests[-1]
+
+
+def test_another_refusal_is_not_answered_by_dropping_tools(api, model):
+    model.will(Answer("Unknown parameter", status=400))
+    body = {"message": "Hi", "user_id": "ann"}
+    assert api.error(502, "POST", "chat", body)["code"] == "model_refused"
+    assert len(model.requests) == 1
 
 
 def test_no_tools_are_offered_without_a_user(api, model):

@@ -11,6 +11,9 @@ from memoryhub.conversations import history
 from memoryhub.conversations.models import Session
 from memoryhub.stores.backends import NamedBackend
 from tests.clients import Api, assistant, tool_call, tool_result, user
+from tests.plugins import DictHistory
+
+ODD_IDS = ["a*", "a:b", "a%", "a b", "a%41", "ab", "ä?#"]
 
 
 @pytest.fixture(params=["database", "redis", "memory", "mine", "mine-async"])
@@ -25,34 +28,41 @@ def contents(messages):
     return [message["content"] for message in messages]
 
 
-def test_the_four_methods(backend):
+def test_a_backend_returns_what_was_set(backend):
     messages = [user("héllo 🎉", extra={"nested": [1, None]})]
-    for key in ("a:*", "a:%", "a:b c", "a:[x]", "A:b", "ab"):
-        backend.set(key, messages)
+    backend.set("a:*", messages)
     assert backend.get("a:*") == messages
     assert backend.get("missing") is None
+
+
+def test_a_backend_lists_keys_by_a_literal_prefix(backend):
+    for key in ("a:*", "a:%", "a:b c", "a:[x]", "A:b", "ab"):
+        backend.set(key, [user("Hi")])
     assert backend.list("a:") == ["a:%", "a:*", "a:[x]", "a:b c"]
-    assert [backend.list(prefix) for prefix in ("a:*", "a:%", "a:[")] == [
-        ["a:*"],
-        ["a:%"],
-        ["a:[x]"],
-    ]
+    assert backend.list("a:*") == ["a:*"]
+    assert backend.list("a:%") == ["a:%"]
+    assert backend.list("a:[") == ["a:[x]"]
+
+
+def test_a_backend_deletes_a_key_and_ignores_a_missing_one(backend):
+    backend.set("a:*", [user("Hi")])
     backend.delete("a:*")
     backend.delete("a:*")
     assert backend.get("a:*") is None
 
 
-def test_the_window_is_the_last_eight_and_is_served_by_the_backend(api, backend):
-    api.append("s", *(user(str(number)) for number in range(12)))
+def test_the_window_is_the_last_eight(api, backend):
+    api.append("s", *(user(str(number)) for number in range(12)), wait=False)
     answer = api.get("sessions/s/history")
-    assert (contents(answer["messages"]), answer["backend"]) == (
-        [str(n) for n in range(4, 12)],
-        backend.name,
-    )
+    assert contents(answer["messages"]) == [str(number) for number in range(4, 12)]
+    assert answer["backend"] == backend.name
+
+
+def test_the_window_is_served_by_the_backend(api, backend):
+    api.append("s", user("One"), user("Two"), wait=False)
     (key,) = backend.list("memoryhub:history:default:")
-    backend.set(
-        key, [message | {"content": "from the backend"} for message in backend.get(key)]
-    )
+    changed = [stored | {"content": "from the backend"} for stored in backend.get(key)]
+    backend.set(key, changed)
     assert set(contents(api.history("s"))) == {"from the backend"}
 
 
@@ -72,7 +82,8 @@ def test_clearing_keeps_the_transcript(api, backend):
     api.delete("sessions/s/history")
     assert api.history("s") == backend.list("") == []
     api.append("s", user("Two"))
-    assert (contents(api.history("s")), api.said("s")) == (["Two"], ["One", "Two"])
+    assert contents(api.history("s")) == ["Two"]
+    assert api.said("s") == ["One", "Two"]
 
 
 def test_idleness_ends_a_history(api, backend):
@@ -86,20 +97,23 @@ def test_idleness_ends_a_history(api, backend):
     assert api.said("swept") == ["One"]
 
 
-def test_odd_ids_under_a_key_prefix(api, backend, settings):
+def test_odd_ids_under_a_key_prefix_keep_their_own_histories(api, backend, settings):
     settings.AGENT_MEMORY_KEY_PREFIX = "chat:test:"
-    ids = ["a*", "a:b", "a%", "a b", "a%41", "ab", "ä?#"]
-    for session_id in ids:
-        api.append(session_id, user(session_id))
-    assert [contents(api.history(session_id)) for session_id in ids] == [
-        [session_id] for session_id in ids
-    ]
-    assert len(backend.list("chat:test:default:")) == len(ids)
-    assert [row["session_id"] for row in api.all("sessions?prefix=a*")] == ["a*"]
-    assert [row["session_id"] for row in api.all("sessions?prefix=a%25")] == [
-        "a%41",
-        "a%",
-    ]
+    for session_id in ODD_IDS:
+        api.append(session_id, user(session_id), wait=False)
+    for session_id in ODD_IDS:
+        assert contents(api.history(session_id)) == [session_id]
+    assert len(backend.list("chat:test:default:")) == len(ODD_IDS)
+
+
+def test_sessions_are_listed_by_a_literal_prefix(api):
+    def listed(prefix):
+        return [row["session_id"] for row in api.all(f"sessions?prefix={prefix}")]
+
+    for session_id in ODD_IDS:
+        api.append(session_id, user(session_id), wait=False)
+    assert listed("a*") == ["a*"]
+    assert listed("a%25") == ["a%41", "a%"]
 
 
 def test_a_result_never_appears_without_its_call(api, backend):
@@ -146,4 +160,17 @@ def test_with_redis_stopped_chat_goes_on_and_loses_nothing(api, redis, settings)
     assert "redis history backend failed" in answer["warnings"][0]
     redis.start()
     restored = api.get("sessions/s/history")
-    assert (len(restored["messages"]), restored["warnings"]) == (4, [])
+    assert len(restored["messages"]) == 4
+    assert restored["warnings"] == []
+
+
+def test_a_backend_that_cannot_be_written_is_not_named_as_the_source(
+    api, settings, monkeypatch
+):
+    settings.AGENT_MEMORY_BACKEND = "mine"
+    monkeypatch.setattr(DictHistory, "set", lambda *args: 1 / 0)
+    api.append("s", user("One"), wait=False)
+    answer = api.get("sessions/s/history")
+    assert contents(answer["messages"]) == ["One"]
+    assert answer["backend"] == "transcript"
+    assert "history backend failed" in answer["warnings"][0]

@@ -1,3 +1,6 @@
+"""Which messages a window holds, and in what form."""
+
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,9 +32,9 @@ def test_any_window_is_valid_for_a_chat_api_and_keeps_the_question(
             assert not awaited
             awaited = [call["id"] for call in turn.message.get("tool_calls", [])]
     assert not awaited
-    assert {turn.seq for turn in window} >= set(
-        [turn.seq for turn in turns if turn.role == "user"][-1:]
-    )
+    questions = [turn.seq for turn in turns if turn.role == "user"]
+    if questions:
+        assert questions[-1] in [turn.seq for turn in window]
 
 
 def test_orphans_stay_in_the_transcript_and_leave_the_history(api):
@@ -59,7 +62,8 @@ def test_a_reused_call_id_pairs_with_the_latest_open_call(api):
 
 
 def test_the_question_is_kept_whatever_the_budget(api):
-    api.append("s", user("Earlier"), user(question := "word " * 100))
+    question = "word " * 100
+    api.append("s", user("Earlier"), user(question))
     assert api.history("s", "max_tokens=20") == [user(question)]
 
 
@@ -91,25 +95,38 @@ def test_content_comes_back_as_sent(api):
     ] == sent
 
 
-def test_opening_instructions_outlast_the_window(api):
-    api.append(
-        "s",
-        system := {"role": "system", "content": "Be brief"},
-        *(user(str(n)) for n in range(40)),
-    )
-    assert api.history("s")[0] == system
-    assert system not in api.history("s", "include_system=false")
+@pytest.fixture
+def instructions(api):
+    """A system message that opened a long session."""
+    system = {"role": "system", "content": "Be brief"}
+    api.append("s", system, *(user(str(number)) for number in range(40)), wait=False)
+    return system
 
 
-def test_what_leaves_the_window_is_summarized(api):
+def test_opening_instructions_outlast_the_window(api, instructions):
+    assert api.history("s")[0] == instructions
+
+
+def test_a_caller_can_leave_the_instructions_out(api, instructions):
+    assert instructions not in api.history("s", "include_system=false")
+
+
+@pytest.fixture
+def summarized(api):
+    """A message that has left the window."""
     api.patch("agents/assistant", max_messages=2, summarize=True)
-    api.append(
-        "s",
-        user("My booking number is 77120."),
-        assistant("Thanks."),
-        user("Hm"),
-        assistant("Yes?"),
+    booking = user("My booking number is 77120.")
+    stored = api.append(
+        "s", booking, assistant("Thanks."), user("Hm"), assistant("Yes?")
     )
+    return stored[0]
+
+
+def test_what_leaves_the_window_is_summarized(api, summarized):
     assert "77120" in api.get("sessions/s/history")["summary"]
-    api.post(f"messages/{api.transcript('s')[0]['id']}/redact", text="77120")
+
+
+def test_a_redaction_reaches_the_summary(api, summarized):
+    api.get("sessions/s/history")
+    api.post(f"messages/{summarized['id']}/redact", text="77120")
     assert "77120" not in api.get("sessions/s/history")["summary"]

@@ -1,0 +1,161 @@
+"""The prompt step of a turn: lays out what was recalled, and records the result."""
+
+from dataclasses import replace
+
+from django.db import transaction
+
+from memoryhub.accounts.locks import LockedUser, lock_user
+from memoryhub.chat import budget, quoting
+from memoryhub.chat.prompt import CHANGED, Prompt, Situation
+from memoryhub.chat.recalling import Material, recall
+from memoryhub.conversations import sessions
+from memoryhub.conversations.models import Context, ContextItem
+from memoryhub.conversations.window import Turn, turn_tokens
+from memoryhub.core.errors import Conflict
+from memoryhub.core.warnings import collected
+from memoryhub.memories.models import Memory
+from memoryhub.text.tokens import MESSAGE_OVERHEAD, count_tokens
+
+Kind = ContextItem.Kind
+MOST_ATTEMPTS = 5
+
+
+def build(situation: Situation) -> Prompt:
+    """Recalls and builds a prompt, without recording it."""
+    return _assemble(situation, recall(situation))
+
+
+def build_and_record(situation: Situation) -> Prompt:
+    """Recalls, builds a prompt and saves it.
+
+    No lock is held while it is built. A deletion or redaction in that time can't scrub
+    it, so it is then built again.
+    """
+    for _ in range(MOST_ATTEMPTS):
+        prompt = build(situation)
+        with transaction.atomic():
+            user = _lock(situation)
+            if _is_current(prompt, situation, user):
+                _save(prompt)
+                return prompt
+        # The next attempt reads everything afresh, the window too.
+        scope = replace(situation.scope, user=user)
+        situation = replace(situation, scope=scope, turns=[])
+    raise Conflict(CHANGED)
+
+
+def _lock(situation: Situation) -> LockedUser | None:
+    """Locks the session and the user. Returns the prompt's user, as they are now."""
+    user = situation.scope.user
+    if situation.session:
+        session = sessions.lock(situation.session)
+        return sessions.locked_user(session) if user else None
+    if user:
+        return lock_user(user.pk)
+    return None
+
+
+def _is_current(
+    prompt: Prompt, situation: Situation, user_now: LockedUser | None
+) -> bool:
+    """Whether the messages and memories that the prompt shows are unchanged."""
+    user_then = situation.scope.user
+    # The epoch changes whenever a message of the user's is changed or removed.
+    if user_then and user_now and user_then.index_epoch != user_now.index_epoch:
+        return False
+    versions = {item.ref: item.version for item in prompt.items if item.version}
+    memories = Memory.objects.filter(public_id__in=versions)
+    return dict(memories.values_list("public_id", "version")) == versions
+
+
+def _save(prompt: Prompt) -> None:
+    prompt.context.save()
+    for item in prompt.items:
+        item.context = prompt.context
+    ContextItem.objects.bulk_create(prompt.items, batch_size=500)
+
+
+def _assemble(situation: Situation, material: Material) -> Prompt:
+    allowed = situation.max_tokens or situation.version.context_tokens
+    window = budget.fit(material, allowed)
+    context = Context(
+        project=situation.scope.project,
+        session=situation.session,
+        user=situation.scope.user,
+        agent_version=situation.version,
+        model=situation.model,
+        backend=material.history.backend,
+        query=material.query,
+        question_seq=material.question.seq if material.question else None,
+        window=[[turn.seq, turn.message] for turn in window],
+        timings=material.timings,
+        warnings=collected(),
+    )
+    prompt = Prompt(context, [])
+    items = [
+        *material.variables,
+        *material.always_on,
+        *material.facts,
+        *material.messages,
+        *material.summary,
+        *material.corrections,
+        *_turns_left_out(material.history.turns, window),
+    ]
+    for item in items:
+        if item.dropped:
+            item.rendered = ""
+        prompt.add(item)
+    block = quoting.block(items)
+    context.layout = _layout(material, block)
+    context.tokens = _token_counts(material.instructions, block, items, window)
+    return prompt
+
+
+def _turns_left_out(turns: list[Turn], window: list[Turn]) -> list[ContextItem]:
+    in_window = {turn.seq for turn in window}
+    return [
+        ContextItem(
+            kind=Kind.TURN,
+            content=f"Message {turn.seq} ({turn.role})",
+            dropped=ContextItem.Dropped.BUDGET,
+        )
+        for turn in turns
+        if turn.seq not in in_window
+    ]
+
+
+def _layout(material: Material, block: quoting.Layout) -> quoting.Layout:
+    """The system prompt: the instructions, and then the block of memory."""
+    layout: quoting.Layout = []
+    for piece in material.template:
+        if isinstance(piece, ContextItem):
+            layout.append(piece.position)
+        elif piece:
+            layout.append(piece)
+    if material.instructions and block:
+        layout.append("\n\n")
+    return layout + block
+
+
+def _token_counts(
+    instructions: str,
+    block: quoting.Layout,
+    items: list[ContextItem],
+    window: list[Turn],
+) -> dict[str, int]:
+    """What each part of the prompt costs."""
+
+    def cost_of(*kinds: str) -> int:
+        return sum(count_tokens(item.rendered) for item in items if item.kind in kinds)
+
+    instruction_tokens = count_tokens(instructions)
+    if instructions or block:
+        instruction_tokens += MESSAGE_OVERHEAD
+    frame_tokens = sum(count_tokens(piece) for piece in block if isinstance(piece, str))
+    return {
+        "instructions": instruction_tokens,
+        "facts": cost_of(Kind.MEMORY, Kind.CORRECTION) + frame_tokens,
+        "messages": cost_of(Kind.MESSAGE),
+        "summary": cost_of(Kind.SUMMARY),
+        "window": turn_tokens(window),
+    }
