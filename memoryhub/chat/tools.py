@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memoryhub.accounts.locks import LockedUser
+from memoryhub.agents.checks import VARIABLE_NAME
 from memoryhub.agents.models import AgentVersion
-from memoryhub.agents.versions import VARIABLE_NAME
 from memoryhub.chat import gathering
 from memoryhub.conversations.models import ContextItem, Message, Session
 from memoryhub.core import limits

@@ -16,7 +16,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from memoryhub.accounts.actors import Actor
-from memoryhub.agents.connections import BUILTIN, choose_model
+from memoryhub.agents.connections import choose_model
+from memoryhub.agents.model_names import BUILTIN
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import adjusted, running_version
 from memoryhub.chat import building, intake, responder

@@ -10,7 +10,8 @@ from contextvars import ContextVar
 
 from django.conf import settings
 
-from memoryhub.agents.connections import BUILTIN, chat_model, choose_model, model_for
+from memoryhub.agents.connections import chat_model, choose_model, model_for
+from memoryhub.agents.model_names import BUILTIN
 from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.conversations.models import Message
 from memoryhub.core.crypto import keyed_digest

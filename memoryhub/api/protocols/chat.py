@@ -9,7 +9,8 @@ from django.http import HttpResponseBase
 from rest_framework.response import Response
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.agents.connections import BUILTIN, BUILTIN_LABEL
+from memoryhub.agents.connections import BUILTIN_LABEL
+from memoryhub.agents.model_names import BUILTIN
 from memoryhub.api import errors, fields, token_access
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.protocols.turns import (

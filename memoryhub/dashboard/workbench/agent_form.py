@@ -8,6 +8,7 @@ from django.utils.text import normalize_newlines
 
 from memoryhub.accounts.models import Project
 from memoryhub.agents import versions
+from memoryhub.agents.checks import VARIABLE_NAME
 from memoryhub.agents.connections import model_choices
 from memoryhub.agents.differences import changed_settings, changed_variables
 from memoryhub.agents.models import AgentVersion
@@ -43,7 +44,7 @@ def _variable_names(version: AgentVersion, posted: Any) -> list[str]:
     names = [*versions.PLACEHOLDER.findall(version.instructions), *version.variables]
     for key in posted:
         name = key.removeprefix(DEFAULT_OF)
-        if key.startswith(DEFAULT_OF) and re.fullmatch(versions.VARIABLE_NAME, name):
+        if key.startswith(DEFAULT_OF) and re.fullmatch(VARIABLE_NAME, name):
             names.append(name)
     return list(dict.fromkeys(names))
 

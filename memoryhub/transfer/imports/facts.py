@@ -11,7 +11,8 @@ from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.users import find_user
 from memoryhub.core.errors import Conflict, Invalid
-from memoryhub.memories.editing import add_memory, checked_fields
+from memoryhub.memories.checks import checked_fields
+from memoryhub.memories.editing import add_memory
 from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.retractions import FOR_GOOD, statement_digest
 from memoryhub.memories.scopes import Scope, unexpired
