@@ -5,13 +5,15 @@ import re
 from memoryhub.language.view import UNSPACED, Span
 
 _WORD = rf"[^\W{UNSPACED}]"
-_LOCAL = rf"(?:{_WORD}|[.+-]|(?<={_WORD})['%](?={_WORD}))"
+_LOCAL = rf"(?:{_WORD}|[.+-]|(?<={_WORD})(?!%40)['%](?={_WORD}))"
+# A link spells the sign as %40.
+_AT = "(?:@|%40)"
 _DOMAIN_PART = rf"(?:{_WORD}|-){{1,63}}+"
 EMAIL = re.compile(
-    rf"(?<!{_WORD}){_WORD}{_LOCAL}{{0,63}}+@{_DOMAIN_PART}(?:\.{_DOMAIN_PART}){{0,8}}"
+    rf"(?<!{_WORD}){_WORD}{_LOCAL}{{0,63}}+{_AT}{_DOMAIN_PART}(?:\.{_DOMAIN_PART}){{0,8}}"
     rf"\.[^\W\d_{UNSPACED}]{{2,24}}"
 )
-AT_DOMAIN = re.compile(r"@[\w-]{1,63}+\.[\w.-]{2,190}")
+AT_DOMAIN = re.compile(rf"{_AT}[\w-]{{1,63}}+\.[\w.-]{{2,190}}")
 PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 LONGEST_LOCAL_PART = 64
 
