@@ -100,11 +100,16 @@ def preview(actor: Actor, names: Collection[str]) -> Preview:
 
 def mask_stored_data(actor: Actor, names: Collection[str]) -> dict[str, int]:
     """Turns the rules on and runs them over stored data. Returns what changed."""
+    actor.require(Permission.ADMINISTER)
     # First, so that nothing unmasked arrives behind the pass.
-    set_rules(actor, {*names, *actor.project.masking_rules})
+    in_force = set(Project.objects.get(pk=actor.project.pk).masking_rules)
+    if not in_force.issuperset(names):
+        set_rules(actor, in_force.union(names))
     rewriter = _rewriter(names)
+    # Before the pass, so that one that is cut off is on record too.
     audit.record(actor, "masking.apply", rules=_checked(names))
     for holder in holders_in(actor.project):
         rewriter.apply(holder)
+    audit.record(actor, "masking.complete", counts=rewriter.changed())
     storage.scrub_or_warn()
     return rewriter.changed()

@@ -1,6 +1,6 @@
 """Applies one rewrite to stored text, and to every copy and derivative of it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -30,7 +30,6 @@ ROWS_PER_STEP = 50
 COUNTED_AS = {
     "users": "profiles",
     "contexts": "prompts",
-    "context_items": "prompts",
     "flags": "notes",
     "forks": "notes",
     "scenario_runs": "scenarios",
@@ -105,15 +104,19 @@ class Rewriter:
 
     def survey(self, holder: Holder) -> bool:
         """Counts the holder's records that would change, and says if there are any."""
-        found: dict[OwnedModel, set[int]] = {}
+        found: dict[OwnedModel, set[int]] = defaultdict(set)
         for model in registry.owned_models():
             for row in self._affected(holder, model):
                 self.observe(row, self._changes(row))
-                found.setdefault(model, set()).add(row.pk)
+                if isinstance(row, ContextItem):
+                    # A prompt counts once, however many of its parts change.
+                    found[Context].add(row.context_id)
+                else:
+                    found[model].add(row.pk)
                 if isinstance(row, Message):
                     fragments = facts.holding_fragments(row, self.rewrite_for(row))
                     lost = sole_source_facts(fragments).values_list("pk", flat=True)
-                    found.setdefault(Memory, set()).update(lost)
+                    found[Memory].update(lost)
         for model, pks in found.items():
             kind = model.ownership.kind
             self.counts[COUNTED_AS.get(kind, kind)] += len(pks)

@@ -51,3 +51,21 @@ def test_masking_changes_what_the_preview_counted(api, actor):
     assert counted.keys() >= {"messages", "memories", "prompts"}
     assert masking_rules.mask_stored_data(actor, ["emails"]) == counted
     assert masking_rules.preview(actor, ["emails"]).counts == {}
+
+
+def test_a_prompt_counts_once_however_many_of_its_parts_change(api, actor):
+    api.chat("My email is ann@example.com", session_id="s")
+    api.chat("What is my email?", session_id="s")
+    assert masking_rules.preview(actor, ["emails"]).counts["prompts"] == 2
+
+
+def test_the_audit_log_has_the_rules_once_and_then_the_counts(api, previewed):
+    form_in(previewed, "version").send(apply="rules emails")
+    entries = [row for row in api.all("audit") if row["action"].startswith("masking")]
+    assert [entry["action"] for entry in entries] == [
+        "masking.complete",
+        "masking.apply",
+        "masking.set",
+        "masking.preview",
+    ]
+    assert entries[0]["details"]["messages"] == 1
