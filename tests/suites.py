@@ -10,7 +10,6 @@ MARKER_BY_FIXTURE = {
     "new_page": ["browser"],
 }
 MARKER_BY_FILE = {
-    TESTS / "test_docs.py": "docs",
     TESTS / "test_package.py": "package",
     TESTS / "transfer/test_archive.py": "slow",
     TESTS / "upgrade/test_exports.py": "slow",
