@@ -30,7 +30,7 @@ def fingerprint(message: Message) -> str:
 
     It leaves out what clients change: spacing, empty fields and keys of their own.
     """
-    calls = []
+    calls: list[Any] = []
     for call in message.tool_calls:
         function = call.get("function")
         if isinstance(function, dict):
