@@ -3,18 +3,22 @@
 import re
 
 import pytest
+from django.contrib.auth.models import User
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from memoryhub.accounts import staff
 from memoryhub.accounts.models import AccessLink, ApiKey, Membership
+from memoryhub.accounts.projects import ensure_project
 from memoryhub.agents.connections import save_connection
+from memoryhub.agents.models import Agent
 from memoryhub.api.urls import ROUTES
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Message, Session
 from memoryhub.dashboard.admin.rules import RULES
 from memoryhub.memories.models import Memory
 from memoryhub.privacy.erasure import request_erasure
+from memoryhub.samples import story
 from memoryhub.transfer.imports import uploads
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Scenario
@@ -162,9 +166,18 @@ def test_every_model_in_the_django_admin_is_classified():
     assert {model._meta.model_name for model in RULES} == set(WHO_MAY_READ_IN_ADMIN)
 
 
+def pretend_samples_are_loaded(person):
+    """Their button then returns at once. Really loading them takes seconds."""
+    sample = ensure_project("sample")
+    Agent.objects.create(project=sample, name=story.AGENT)
+    Membership.objects.create(project=sample, staff=person, roles=["admin"])
+
+
 @pytest.mark.parametrize("role", ROLES)
 def test_each_role_reaches_exactly_its_screens(addresses, signed_in, role):
-    client = signed_in(role)
+    client = signed_in(role, name="visitor")
+    if role == "admin":
+        pretend_samples_are_loaded(User.objects.get(username="visitor"))
     for name, address in addresses.items():
         response = client.get(address, {"q": "quokka"} if name == "search" else {})
         if response.status_code == 405:

@@ -1,12 +1,16 @@
 """The list of memories, and the actions on all that it matches."""
 
+from memoryhub.core import pacing
 from memoryhub.dashboard.shared.screen import PAGE_SIZE
 
 P = "/p/default"
 DELETE_OLD = f"{P}/memories/delete?tag=old"
 
 
-def test_a_bulk_action_counts_first_and_covers_every_page_of_the_filter(api, admin):
+def test_a_bulk_action_counts_first_and_covers_every_page_of_the_filter(
+    api, admin, monkeypatch
+):
+    monkeypatch.setattr(pacing, "LONGEST_REST", 0)
     for number in range(PAGE_SIZE + 1):
         api.remember(f"Fact {number}", tags=["old"])
     api.remember("Keep me")
