@@ -5,11 +5,12 @@ from dataclasses import replace
 from django.db import transaction
 
 from memoryhub.accounts.locks import LockedUser, lock_user
+from memoryhub.accounts.models import EndUser
 from memoryhub.chat import budget, quoting
 from memoryhub.chat.prompt import CHANGED, Prompt, Situation
 from memoryhub.chat.recalling import Material, recall
 from memoryhub.conversations import sessions
-from memoryhub.conversations.models import Context, ContextItem
+from memoryhub.conversations.models import Context, ContextItem, Session
 from memoryhub.conversations.window import Turn, turn_tokens
 from memoryhub.core.errors import Conflict
 from memoryhub.core.warnings import collected
@@ -33,9 +34,11 @@ def build_and_record(situation: Situation) -> Prompt:
     """
     for _ in range(MOST_ATTEMPTS):
         prompt = build(situation)
+        built_at = _mark_of_changes(situation.scope.user, situation.session)
         with transaction.atomic():
             user = _lock(situation)
-            if _is_current(prompt, situation, user):
+            is_unchanged = _mark_of_changes(user, situation.session) == built_at
+            if is_unchanged and _has_current_memories(prompt):
                 _save(prompt)
                 return prompt
         # The next attempt reads everything afresh, the window too.
@@ -55,14 +58,16 @@ def _lock(situation: Situation) -> LockedUser | None:
     return None
 
 
-def _is_current(
-    prompt: Prompt, situation: Situation, user_now: LockedUser | None
-) -> bool:
-    """Whether the messages and memories that the prompt shows are unchanged."""
-    user_then = situation.scope.user
-    # The epoch changes whenever a message of the user's is changed or removed.
-    if user_then and user_now and user_then.index_epoch != user_now.index_epoch:
-        return False
+def _mark_of_changes(user: EndUser | None, session: Session | None) -> int | None:
+    """A number that changes whenever a message that a prompt may show does."""
+    if user:
+        return user.index_epoch
+    if session:
+        return session.history_version
+    return None
+
+
+def _has_current_memories(prompt: Prompt) -> bool:
     versions = {item.ref: item.version for item in prompt.items if item.version}
     memories = Memory.objects.filter(public_id__in=versions)
     return dict(memories.values_list("public_id", "version")) == versions

@@ -47,3 +47,20 @@ def test_a_reply_to_a_prompt_that_was_redacted_since_is_not_stored(
     redact_after(building, "build_and_record")
     api.error(409, "POST", "chat", {"message": "How are you?", "session_id": "s"})
     assert api.said("s")[-1] == "How are you?"
+
+
+def test_text_redacted_in_a_session_with_no_user_reaches_no_model(
+    api, model, monkeypatch
+):
+    asked = api.post("sessions/s/messages", messages=[user("Is mango the word?")])
+    build = building.build
+
+    def build_and_redact(situation):
+        monkeypatch.setattr(building, "build", build)
+        prompt = build(situation)
+        api.post(f"messages/{asked['results'][0]['id']}/redact", text="mango")
+        return prompt
+
+    monkeypatch.setattr(building, "build", build_and_redact)
+    api.post("chat", message="How are you?", session_id="s")
+    assert user("Is [redacted] the word?") in model.prompt
