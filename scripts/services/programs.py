@@ -44,7 +44,10 @@ def redis_program() -> str | None:
 
 
 def chromium_program() -> str | None:
-    return _first_on_path("chromium", "chromium-browser", "google-chrome")
+    # The headless shell comes first, since it opens a page in much less time.
+    return _first_on_path(
+        "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+    )
 
 
 def download_missing() -> None:

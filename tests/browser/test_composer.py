@@ -7,39 +7,33 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts.services import wait_for
-from tests.browser.conftest import click, say
+from tests.browser.pages import (
+    bubbles,
+    click,
+    expect_text,
+    message_box,
+    say,
+    send,
+    visit,
+)
 from tests.model_server import Answer, calls
 
-pytestmark = pytest.mark.browser
-
 
 @pytest.fixture
-def hub(new_hub, model_server):
-    return new_hub(MEMORYHUB_MODEL="scripted", OPENAI_BASE_URL=model_server.url)
-
-
-@pytest.fixture
-def page(admin):
-    admin.goto("/p/default/playground")
+def page(connected_model, admin):
+    visit(admin, "playground")
     return admin
 
 
-def box(page):
-    return page.get_by_label("Message", exact=True)
-
-
-def send(page, text):
-    expect(page.get_by_role("button", name="Send")).to_be_visible()
-    box(page).fill(text)
-    box(page).press("Enter")
-
-
-def bubbles(page):
-    return page.locator("#turns article .said")
-
-
-def test_stop_keeps_a_tool_from_running(page, model_server):
+@pytest.fixture
+def gate():
+    """Holds the model's answer back until it is set, or the test ends."""
     gate = threading.Event()
+    yield gate
+    gate.set()
+
+
+def test_stop_keeps_a_tool_from_running(page, model_server, gate):
     model_server.will(replace(calls("remember", fact="I keep bees"), gate=gate), "Hi")
     send(page, "I keep bees")
     wait_for(lambda: model_server.requests, "the model")
@@ -51,14 +45,35 @@ def test_stop_keeps_a_tool_from_running(page, model_server):
     expect(page.locator("#memory")).to_contain_text("Empty so far")
 
 
-def test_a_second_tab_follows_a_reply_without_offering_a_retry(page, model_server):
-    gate = threading.Event()
+def test_a_stopped_and_then_failed_reply_is_retried_in_place(page, model_server, gate):
+    model_server.will(
+        Answer("Once upon a time " * 50, gate=gate, delay=0.05),
+        Answer("Nope", status=401),
+        "The **end**",
+    )
+    message_box(page).fill("Tell me a story")
+    click(page, "Send")
+    expect(page.locator("#turns article.assistant .said")).to_have_text("Once")
+    click(page, "Stop")
+    gate.set()
+    click(page, "Retry")
+    expect_text(page, "refused the API key")
+    expect(page.get_by_role("button", name="Send")).to_be_visible()
+    click(page, "Retry")
+    expect(page.locator("#turns .said strong")).to_have_text("end")
+    page.reload()
+    expect(page.locator("#turns article")).to_have_count(2)
+
+
+def test_a_second_tab_follows_a_reply_without_offering_a_retry(
+    page, model_server, gate
+):
     model_server.will(Answer("Once upon a time", gate=gate))
     send(page, "A story")
     expect(bubbles(page).last).to_have_text("Once")
     second = page.context.new_page()
     second.goto(page.url)
-    expect(second.get_by_text("A reply is being written")).to_be_visible()
+    expect_text(second, "A reply is being written")
     expect(second.get_by_role("button", name="Retry")).to_have_count(0)
     gate.set()
     expect(bubbles(second)).to_have_text(["A story", "Once upon a time"])
@@ -66,7 +81,7 @@ def test_a_second_tab_follows_a_reply_without_offering_a_retry(page, model_serve
 
 def test_a_double_click_on_send_does_not_stop_the_reply(page, model_server):
     model_server.will(Answer("Here it is", delay=0.2))
-    box(page).fill("Hi")
+    message_box(page).fill("Hi")
     page.get_by_role("button", name="Send").dblclick(delay=50)
     expect(page.locator("#turns article[id] .said")).to_have_text(["Hi", "Here it is"])
 
@@ -77,7 +92,7 @@ def test_with_memory_off_the_chat_goes_on_past_a_failure(page, remote, model_ser
     model_server.will("Hello", Answer("No", status=401), "Alice")
     send(page, "I am Alice")
     send(page, "Who am I?")
-    expect(page.get_by_text("refused the API key")).to_be_visible()
+    expect_text(page, "refused the API key")
     expect(bubbles(page)).to_have_text(["I am Alice", "Hello"])
     click(page, "Send")
     expect(bubbles(page).last).to_have_text("Alice")
@@ -85,28 +100,30 @@ def test_with_memory_off_the_chat_goes_on_past_a_failure(page, remote, model_ser
     assert said == ["I am Alice", "Hello", "Who am I?"]
 
 
-@pytest.mark.parametrize("is_mid_reply", [False, True])
-def test_a_dead_server_leaves_no_bubble_and_keeps_the_text(
-    hub, page, model_server, is_mid_reply
-):
-    gate = threading.Event()
-    model_server.will(Answer("Once upon a time", gate=gate))
-    if is_mid_reply:
-        send(page, "A story")
-        expect(bubbles(page).last).to_have_text("Once")
-    hub.kill()
-    if not is_mid_reply:
-        send(page, "A story")
-    expect(page.get_by_text("can't be reached")).to_be_visible()
+def expect_the_story_back_in_the_box(page):
+    expect_text(page, "can't be reached")
     expect(bubbles(page)).to_have_count(0)
-    expect(box(page)).to_have_value("A story")
-    gate.set()
+    expect(message_box(page)).to_have_value("A story")
+
+
+def test_a_dead_server_leaves_no_bubble_and_keeps_the_text(hub, page):
+    hub.kill()
+    send(page, "A story")
+    expect_the_story_back_in_the_box(page)
+
+
+def test_a_server_that_dies_mid_reply_does_the_same(hub, page, model_server, gate):
+    model_server.will(Answer("Once upon a time", gate=gate))
+    send(page, "A story")
+    expect(bubbles(page).last).to_have_text("Once")
+    hub.kill()
+    expect_the_story_back_in_the_box(page)
 
 
 def test_an_unsaved_prompt_is_used_and_outlives_a_new_session(page, model_server):
     page.get_by_label("Prompt", exact=True).fill("Talk like a pirate.")
     click(page, "New session, same user")
-    expect(page.get_by_text("Not saved.")).to_be_visible()
+    expect_text(page, "Not saved.")
     say(page, "Hi")
     assert model_server.prompt[0]["content"] == "Talk like a pirate."
 
@@ -115,4 +132,4 @@ def test_a_sign_out_keeps_the_message(page):
     page.context.clear_cookies(name="memoryhub-staff")
     send(page, "Still here?")
     expect(page.get_by_role("dialog", name="Sign in")).to_be_visible()
-    expect(box(page)).to_have_value("Still here?")
+    expect(message_box(page)).to_have_value("Still here?")

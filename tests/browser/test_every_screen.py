@@ -1,10 +1,13 @@
+"""Every screen, full of sample data, is accessible and fits a phone."""
+
 import os
 from pathlib import Path
 
-from axe_playwright_python.sync_playwright import Axe
+import pytest
+from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
-from tests.browser.conftest import click, open_menu, say
+from tests.browser.pages import click, create_account, expect_text, open_menu, say
 
 ADDRESSES = """
     . search?q=frame&all=1 conversations users memories review review?skip=1
@@ -12,20 +15,44 @@ ADDRESSES = """
     settings settings/models settings/staff settings/data settings/status
     memories/new /password /nothing
 """.split()
-DESKTOP, PHONE = 1440, 390
+DESKTOP = 1440
+PHONE = 390
 VIEWS = [("light", DESKTOP), ("dark", DESKTOP), ("light", PHONE)]
 # The dark scheme changes only colours, so the other rules would find the same again.
 COLOUR_RULES = ["color-contrast", "link-in-text-block"]
+# Only the findings leave the page, since axe's whole report is slow to copy.
+FIND_SERIOUS_FAULTS = """async options => {
+    const {violations} = await axe.run(options);
+    return violations
+        .filter(violation => ["serious", "critical"].includes(violation.impact))
+        .map(violation => [violation.id, violation.nodes[0].html]);
+}"""
+
+
+@pytest.fixture
+def project_name():
+    return "sample"
+
+
+@pytest.fixture
+def owner(hub, new_page):
+    """The first admin, who came by the link in the log and loaded the sample data."""
+    page = new_page()
+    link = next(word for word in hub.log.read_text().split() if "/welcome/" in word)
+    create_account(page, link, "ada")
+    click(page, "Load sample data")
+    expect_text(page, "its own project")
+    return page
 
 
 def tour(page):
     """Leaves the page on each screen in turn, and names it."""
     for address in ADDRESSES:
-        page.goto(address if address.startswith("/") else f"/p/sample/{address}")
+        page.goto(address)
         yield address
-    page.goto("/p/sample/search?q=Where is order 88213")
+    page.goto("search?q=Where is order 88213")
     yield "conversation"
-    page.goto("/p/sample/search?q=for the winter bike")
+    page.goto("search?q=for the winter bike")
     click(page, "Why this reply", within=".message.target + .message")
     yield "why"
     why = page.url
@@ -34,7 +61,7 @@ def tour(page):
     click(page, "Correct")
     expect(page.get_by_role("dialog")).to_be_visible()
     yield "dialog"
-    page.goto("/p/sample/search?q=maya@example.com")
+    page.goto("search?q=maya@example.com")
     yield "user"
     open_menu(page, "More actions")
     click(page, "Erase this user")
@@ -44,19 +71,19 @@ def tour(page):
     say(page, "I've moved to York. What is my frame size?")
     yield "playground"
     state = page.url.partition("?")[2]
-    page.goto(f"/p/sample/recall?{state}&query=Where do I live?&expected=Leeds")
+    page.goto(f"recall?{state}&query=Where do I live?&expected=Leeds")
     yield "recall"
-    page.goto(f"/p/sample/compare?{state}")
+    page.goto(f"compare?{state}")
     click(page, "Run both")
     expect(page.locator(".result").first).to_be_visible()
     yield "compare"
-    page.goto(f"/p/sample/scenarios/new?{state}")
+    page.goto(f"scenarios/new?{state}")
     yield "new-scenario"
     page.get_by_label("Name", exact=True).fill("Frame size")
     page.get_by_label("Reply contains").last.fill("52")
     click(page, "Save scenario")
     click(page, "Run", exact=True)
-    expect(page.get_by_text("Failed on version")).to_be_visible()
+    expect_text(page, "Failed on version")
     yield "scenario"
     click(page, "shop-support")
     yield "agent"
@@ -66,15 +93,10 @@ def tour(page):
 
 
 def accessibility_faults(page, scheme):
-    options = {"resultTypes": ["violations"]}
+    options = {"resultTypes": ["violations"], "selectors": False}
     if scheme == "dark":
         options["runOnly"] = COLOUR_RULES
-    violations = Axe().run(page, options=options).response["violations"]
-    return [
-        (violation["id"], violation["nodes"][0]["html"])
-        for violation in violations
-        if violation["impact"] in ("serious", "critical")
-    ]
+    return page.evaluate(FIND_SERIOUS_FAULTS, options)
 
 
 def faults_in_view(page, scheme, width):
@@ -88,17 +110,18 @@ def faults_in_view(page, scheme, width):
     return faults
 
 
-def test_no_screen_has_a_serious_accessibility_fault_or_overflows_a_phone(admin):
+def test_no_screen_has_a_serious_accessibility_fault_or_overflows_a_phone(owner):
     """With SCREENSHOTS set to a folder, it also saves a picture of each."""
-    click(admin, "Load sample data")
-    expect(admin.get_by_text("its own project")).to_be_visible()
+    pictures = os.environ.get("SCREENSHOTS")
+    owner.add_init_script(AXE_SCRIPT)
     faults = {}
-    for number, name in enumerate(tour(admin)):
-        admin.wait_for_load_state()
+    for number, screen in enumerate(tour(owner)):
+        owner.wait_for_load_state()
         for scheme, width in VIEWS:
-            if found := faults_in_view(admin, scheme, width):
-                faults[name, scheme, width] = found
-            if folder := os.environ.get("SCREENSHOTS"):
-                admin.screenshot(path=Path(folder, f"{scheme}-{width}-{number:02}.png"))
-        admin.set_viewport_size({"width": DESKTOP, "height": 900})
+            if found := faults_in_view(owner, scheme, width):
+                faults[screen, scheme, width] = found
+            if pictures:
+                name = f"{scheme}-{width}-{number:02}.png"
+                owner.screenshot(path=Path(pictures, name))
+        owner.set_viewport_size({"width": DESKTOP, "height": 900})
     assert faults == {}

@@ -8,9 +8,11 @@ import pytest
 from playwright.sync_api import expect
 
 from scripts.services import ROOT
+from tests.browser.pages import expect_text
+from tests.clients import Api
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def app_origin():
     handler = partial(SimpleHTTPRequestHandler, directory=ROOT / "docs/examples")
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
@@ -19,25 +21,30 @@ def app_origin():
         server.shutdown()
 
 
-@pytest.fixture
-def hub(new_hub, app_origin):
-    return new_hub(MEMORYHUB_CORS_ORIGINS=app_origin)
+@pytest.fixture(scope="module")
+def open_api(new_module_hub, app_origin):
+    """A client for a server that lets the app's pages call it."""
+    hub = new_module_hub(MEMORYHUB_CORS_ORIGINS=app_origin)
+    return Api(hub.new_key(), hub.url)
 
 
-def test_the_example_chat_survives_a_refresh(hub, remote, new_page, app_origin):
+def test_the_example_chat_survives_a_refresh(open_api, new_page, app_origin):
     page = new_page()
-    token = remote.post("tokens", user_id="ann")["token"]
-    page.goto(f"{app_origin}/browser-chat.html#token={token}&server={hub.url}")
+    token = open_api.post("tokens", user_id="ann")["token"]
+    page.goto(f"{app_origin}/browser-chat.html#token={token}&server={open_api.url}")
     page.get_by_label("Message").fill("My name is Alice")
     page.keyboard.press("Enter")
     expect(page.locator(".assistant")).to_contain_text("Noted")
     page.reload()
     expect(page.locator("#log p")).to_have_count(2)
-    elsewhere = remote.raw("GET", "agents", Origin="https://elsewhere.example")
-    assert "access-control-allow-origin" not in elsewhere.headers
+
+
+def test_another_origin_is_not_let_in(open_api):
+    response = open_api.raw("GET", "agents", Origin="https://elsewhere.example")
+    assert "access-control-allow-origin" not in response.headers
 
 
 def test_the_api_reference_needs_no_other_host(new_page):
     page = new_page()
     page.goto("/api/docs")
-    expect(page.get_by_text("Append messages")).to_be_visible()
+    expect_text(page, "Append messages")

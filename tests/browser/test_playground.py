@@ -1,171 +1,132 @@
+"""A developer's way from a first chat, or from a wrong reply, to a published fix."""
+
 import re
 import subprocess
-import threading
+import sys
 
 import pytest
 from playwright.sync_api import expect
 
 from memoryhub.accounts.reserved_ids import reserved_id
-from tests.browser.conftest import click, open_menu, say
-from tests.model_server import Answer
-
-pytestmark = pytest.mark.browser
-
-
-def test_a_name_outlives_a_restart_on_each_backend_and_staff_can_change_it(
-    hub, admin, redis
-):
-    def restart():
-        hub.stop()
-        hub.start()
-
-    hub.environment["REDIS_URL"] = redis.url
-    restart()
-    click(admin, "Open the playground")
-    addresses = []
-    for backend in ("database", "redis", "memory"):
-        click(admin, "New test user")
-        admin.get_by_label("Id", exact=True).fill(f"on-{backend}")
-        click(admin, "Create", within="dialog")
-        expect(admin.get_by_text(f"As on-{backend}")).to_be_visible()
-        with admin.expect_navigation():
-            admin.get_by_label("History backend").select_option(backend)
-        say(admin, "My name is Alice")
-        expect(admin.locator("#learned")).to_contain_text("My name is Alice")
-        expect(admin.locator("#inspector")).to_contain_text(
-            re.compile(rf"History from\s*{backend}")
-        )
-        addresses.append(admin.url)
-    restart()
-    for address in addresses:
-        admin.goto(address)
-        expect(admin.locator("#turns")).to_contain_text("My name is Alice")
-        click(admin, "New session, same user")
-        expect(
-            admin.get_by_text("A new session, with an empty history")
-        ).to_be_visible()
-        expect(say(admin, "What's my name?")).to_contain_text("Alice")
-        expect(admin.locator("#recalled")).to_contain_text("My name is Alice")
-
-    playground = admin.url
-    memories = f"/p/default/memories?user={reserved_id('on-memory')}"
-    admin.goto(memories)
-    click(admin, "Edit", exact=True)
-    admin.get_by_label("Memory", exact=True).fill("My name is Beatrix")
-    click(admin, "Save")
-    expect(admin.get_by_role("link", name="My name is Beatrix")).to_be_visible()
-    admin.goto(playground)
-    expect(say(admin, "What's my name?")).to_contain_text("“My name is Beatrix”.")
-    admin.goto(memories)
-    click(admin, "Delete", exact=True)
-    click(admin, "Delete", within="dialog")
-    expect(admin.get_by_text("Nothing matches")).to_be_visible()
-    admin.goto(playground)
-    expect(say(admin, "What's my name?")).to_contain_text("I don't remember")
+from tests.browser.pages import (
+    choose_history_backend,
+    click,
+    expect_text,
+    open_menu,
+    say,
+    visit,
+)
 
 
-def test_a_connected_model_streams_stops_fails_and_retries(admin, model_server):
-    admin.goto("/p/default/settings/models")
-    click(admin, "Ollama")
-    admin.get_by_label("Address").fill(model_server.url)
-    admin.get_by_label("Model", exact=True).fill("scripted")
-    admin.get_by_label("Use it for every agent").check()
-    click(admin, "Save", within="dialog")
-    click(admin, "Test", exact=True)
-    expect(admin.get_by_text("It works")).to_be_visible()
-
-    gate = threading.Event()
-    model_server.will(
-        Answer("Once upon a time " * 50, gate=gate, delay=0.05),
-        Answer("Nope", status=401),
-        "The **end**",
-    )
-    click(admin, "Playground")
-    admin.get_by_label("Message", exact=True).fill("Tell me a story")
-    click(admin, "Send")
-    expect(admin.locator("#turns article.assistant .said")).to_have_text("Once")
-    click(admin, "Stop")
-    gate.set()
-    click(admin, "Retry")
-    expect(admin.get_by_text("refused the API key")).to_be_visible()
-    expect(admin.get_by_role("button", name="Send")).to_be_visible()
-    click(admin, "Retry")
-    expect(admin.locator("#turns .said strong")).to_have_text("end")
-    admin.reload()
-    expect(admin.locator("#turns article")).to_have_count(2)
+@pytest.fixture
+def developer(page_of):
+    return page_of("developer", "dev")
 
 
-def test_the_copied_requests_run(hub, admin):
-    admin.goto("/p/default/settings")
-    admin.get_by_label("Name").fill("my app")
-    click(admin, "Create key")
-    environment = hub.environment | {
-        "MEMORYHUB_API_KEY": admin.locator("#new-key pre").inner_text()
-    }
-    assert "Alice" in subprocess.check_output(
-        admin.locator("#first-request pre").inner_text(), shell=True, text=True
-    )
-    click(admin, "Playground")
-    say(admin, 'I\'m "quoted" $HOME and I keep bees')
-    curl, python = (
-        snippet.text_content()
-        for snippet in admin.locator("#inspector .snippet pre").all()
-    )
-    assert "bees" in subprocess.check_output(
-        curl, shell=True, text=True, env=environment
-    )
-    assert "bees" in subprocess.check_output(
-        [hub.program[0], "-c", python], text=True, env=environment
-    )
+def records_of_ann(api):
+    return api.all("sessions?user_id=ann"), api.memories(status="all")
 
 
-def test_a_developer_takes_a_handed_over_reply_to_a_published_fix(hub, remote, invite):
+@pytest.fixture
+def handed_over(remote, page_of, developer):
+    """The developer's page, on a reply to Ann that support has handed over."""
     for said in ("I work at Initech", "I work at Hooli", "My frame size is 58"):
         remote.chat(said)
     wrong = remote.chat("What is my frame size?")
-    support, page = invite("Support", "sam"), invite("Developer", "dev")
-    support.goto(f"/p/default/messages/{wrong['message_id']}/why")
+    support = page_of("support", "sam")
+    visit(support, f"messages/{wrong['message_id']}/why")
     click(support, "Hand to developers")
     support.get_by_label("What should they look at?").fill("Wrong size")
     click(support, "Hand over", within="dialog")
-    expect(support.get_by_text("Handed over.")).to_be_visible()
-    before = remote.all("sessions?user_id=ann"), remote.memories(status="all")
+    expect_text(support, "Handed over.")
+    visit(developer, "playground")
+    before = records_of_ann(remote)
+    click(developer, "Wrong size")
+    expect(developer.locator("#recalled")).to_contain_text("My frame size is 58")
+    yield developer
+    assert records_of_ann(remote) == before
 
-    # Memory works within three clicks.
+
+def save_a_draft(page):
+    choose_history_backend(page, "memory")
+    page.get_by_label("Prompt", exact=True).fill("Always confirm sizes.")
+    click(page, "Save as a draft")
+    expect(page.get_by_label("Version")).to_have_value("2")
+
+
+def see_that_it_remembers(page):
+    """Takes three clicks from the first screen."""
+    visit(page, "/")
     click(page, "My name is Alice and I live in Lisbon")
     click(page, "See if it remembers")
     click(page, "What's my name?")
     expect(page.locator("#turns article.assistant[id]")).to_contain_text("Alice")
-    own_session = page.url
 
-    click(page, "Wrong size")
-    expect(page.locator("#recalled")).to_contain_text("My frame size is 58")
+
+def test_the_next_reply_follows_an_edit_and_a_deletion(playground):
+    page = playground
+    click(page, "New test user")
+    page.get_by_label("Id", exact=True).fill("alice")
+    click(page, "Create", within="dialog")
+    expect_text(page, "As alice")
+    choose_history_backend(page, "memory")
+    say(page, "My name is Alice")
+    session = page.url
+    memories = f"memories?user={reserved_id('alice')}"
+
+    visit(page, memories)
+    click(page, "Edit", exact=True)
+    page.get_by_label("Memory", exact=True).fill("My name is Beatrix")
+    click(page, "Save")
+    expect(page.get_by_role("link", name="My name is Beatrix")).to_be_visible()
+    visit(page, session)
+    expect(say(page, "What's my name?")).to_contain_text("“My name is Beatrix”.")
+
+    visit(page, memories)
+    click(page, "Delete", exact=True)
+    click(page, "Delete", within="dialog")
+    expect_text(page, "Nothing matches")
+    visit(page, session)
+    expect(say(page, "What's my name?")).to_contain_text("I don't remember")
+
+
+def test_the_copied_requests_run(hub, remote, playground):
+    say(playground, 'I\'m "quoted" $HOME and I keep bees')
+    curl, python = playground.locator("#inspector .snippet pre").all_text_contents()
+    environment = hub.environment | {"MEMORYHUB_API_KEY": remote.key}
+    for command in (["sh", "-c", curl], [sys.executable, "-c", python]):
+        assert "bees" in subprocess.check_output(command, text=True, env=environment)
+
+
+def test_a_handed_over_reply_is_examined_and_compared_with_a_draft(handed_over, remote):
+    page = handed_over
     click(page, "Why wasn't a fact used?")
     page.get_by_label("A word from the fact").fill("Initech")
     click(page, "Test recall")
     expect(page.locator("#findings")).to_contain_text("Superseded")
 
     click(page, "Back to the playground")
-    with page.expect_navigation():
-        page.get_by_label("History backend").select_option("memory")
-    page.get_by_label("Prompt", exact=True).fill(
-        "Always confirm sizes with the customer."
-    )
-    click(page, "Save as a draft")
-    expect(page.get_by_label("Version")).to_have_value("2")
+    save_a_draft(page)
     assert remote.get("agents/assistant")["version"] == 1
     open_menu(page, "More actions")
     click(page, "Compare these turns")
     click(page, "Run both")
-    expect(page.locator(".result")).to_contain_text(
-        ["database history", "memory history"]
-    )
-    expect(page.locator(".result").last).to_contain_text(
-        re.compile(r"\d+ ms.*My frame size is 58.*Instructions \d+", re.S)
-    )
-    expect(page.get_by_text("the prompt can't change the reply")).to_be_visible()
+    results = page.locator(".result")
+    expect(results).to_contain_text(["database history", "memory history"])
+    details = re.compile(r"\d+ ms.*My frame size is 58.*Instructions \d+", re.DOTALL)
+    expect(results.last).to_contain_text(details)
+    expect_text(page, "the prompt can't change the reply")
 
-    page.goto(own_session)
+
+def test_a_draft_passes_a_scenario_is_published_and_is_rolled_back(
+    hub, remote, project_name, developer
+):
+    page = developer
+    remote.chat("My frame size is 58")
+    before = records_of_ann(remote)
+    remote.patch("agents/assistant", backend="memory", instructions="Hi", publish=False)
+    see_that_it_remembers(page)
+
     open_menu(page, "More actions")
     click(page, "Save as a scenario")
     expect(page.get_by_label("In a new session")).to_be_checked()
@@ -173,13 +134,16 @@ def test_a_developer_takes_a_handed_over_reply_to_a_published_fix(hub, remote, i
     page.get_by_label("Reply contains").last.fill("Alice")
     click(page, "Save scenario")
     click(page, "Run", exact=True)
-    expect(page.get_by_text("Passed on version 2")).to_be_visible()
+    expect_text(page, "Passed on version 2")
+
     click(page, "assistant", exact=True)
     expect(page.locator("#differences ins").first).to_be_visible()
     click(page, "Publish", exact=True)
-    expect(page.get_by_text("Version 2 is published")).to_be_visible()
+    expect_text(page, "Version 2 is published")
     assert remote.get("agents/assistant")["backend"] == "memory"
+
     click(page, "Roll back")
-    expect(page.get_by_text("Rolled back to version 1")).to_be_visible()
-    assert "PASS  Remembers a name (assistant v1)" in hub.run("run_scenarios").stdout
-    assert (remote.all("sessions?user_id=ann"), remote.memories(status="all")) == before
+    expect_text(page, "Rolled back to version 1")
+    report = hub.run("run_scenarios", "--project", project_name).stdout
+    assert "PASS  Remembers a name (assistant v1)" in report
+    assert records_of_ann(remote) == before
