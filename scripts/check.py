@@ -14,8 +14,9 @@ from pathlib import Path
 from scripts import services
 
 # tests/suites.py says which tests have each marker.
-QUICK_TESTS = "not (server or slow or (database and further_case))"
-POSTGRES_TESTS = "postgres or (database and not (browser or fuzz or docs or package))"
+QUICK_TESTS = "quick"
+RUN_ONCE = "browser or fuzz or docs or package or more_text"
+POSTGRES_TESTS = f"postgres or (database and not ({RUN_ONCE}))"
 NO_TESTS_CHOSEN = 5
 MOST_WORKERS = 6
 

@@ -40,6 +40,14 @@ def events(text):
     return found
 
 
+def http_client(url, **options):
+    """A client for a test's own server."""
+    # Those servers speak plain HTTP, and loading the certificates takes a while.
+    return httpx.Client(
+        base_url=url, timeout=120, trust_env=False, verify=False, **options
+    )
+
+
 def _encoded(body):
     if body is None:
         return b""
@@ -59,11 +67,12 @@ class Api:
         self.key = key
         self.url = url
         if url:
-            self.client = httpx.Client(base_url=url, timeout=120, trust_env=False)
+            self.client = http_client(url)
         else:
             self.client = Client()
 
     def raw(self, method, path, body=None, **given_headers):
+        """Returns the response, whatever its status. Paths start at /api/v1/."""
         if not path.startswith("/"):
             path = f"/api/v1/{path}"
         content = _encoded(body)
@@ -99,11 +108,12 @@ class Api:
         return self.send("DELETE", path)
 
     def all(self, path):
+        """The rows of every page of a list."""
         rows = []
         while path:
             page = self.get(path)
             rows += page["results"]
-            path = page["next"] and page["next"].partition("/api/v1/")[2]
+            _, _, path = (page["next"] or "").partition("/api/v1/")
         return rows
 
     def chat(self, message, user_id="ann", **fields):
@@ -124,6 +134,7 @@ class Api:
         return self.get(f"{_session_path(session_id)}/history?{query}")["messages"]
 
     def memories(self, user_id="ann", status="active"):
+        """Oldest first."""
         return self.all(f"memories?user_id={quote(user_id)}&status={status}")[::-1]
 
     def facts(self, user_id="ann", status="active"):

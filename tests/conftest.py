@@ -42,9 +42,7 @@ hypothesis.load_profile("quick")
 def pytest_collection_modifyitems(items):
     other_database = "sqlite" if POSTGRES_URL else "postgres"
     wanted = [item for item in items if not item.get_closest_marker(other_database)]
-    for item in wanted:
-        suites.mark(item)
-    suites.mark_further_cases(wanted)
+    suites.mark(wanted)
     items[:] = suites.slow_files_first(wanted)
 
 
@@ -146,10 +144,8 @@ def signed_in(project):
 
 @pytest.fixture
 def model_server():
-    server = ModelServer()
-    yield server
-    server.shutdown()
-    server.server_close()
+    with ModelServer() as server:
+        yield server
 
 
 @pytest.fixture

@@ -26,6 +26,7 @@ fork_server.set_forkserver_preload(LIBRARIES)
 
 
 def _run_command(arguments, environment, folder, output, errors):
+    sys.dont_write_bytecode = False
     from django.conf import settings
 
     from memoryhub import cli

@@ -6,6 +6,9 @@ import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+PIECE_LENGTH = 4
+USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
+
 
 @dataclass
 class Answer:
@@ -17,18 +20,25 @@ class Answer:
     # The answer waits for this, after its first piece of text if it is streamed.
     gate: threading.Event | None = None
 
+    @property
+    def finish_reason(self):
+        return "tool_calls" if self.calls else "stop"
+
+    def pause(self):
+        time.sleep(self.delay)
+        if self.gate:
+            self.gate.wait(60)
+
 
 def calls(name, /, **arguments):
-    return Answer(
-        "",
-        [
-            {
-                "id": "call_1",
-                "type": "function",
-                "function": {"name": name, "arguments": json.dumps(arguments)},
-            }
-        ],
-    )
+    """An answer that calls a tool."""
+    function = {"name": name, "arguments": json.dumps(arguments)}
+    return Answer("", [{"id": "call_1", "type": "function", "function": function}])
+
+
+def letter_counts(text):
+    """Stands in for an embedding."""
+    return [text.lower().count(letter) + 0.1 for letter in "aeioustn"]
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -38,45 +48,38 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:
-            self.answer(body)
+            if self.path.endswith("/embeddings"):
+                self.embed(body["input"])
+            else:
+                self.chat(body)
         except (BrokenPipeError, ConnectionResetError):
             self.server.hang_ups += 1
 
-    def answer(self, body):
-        if self.path.endswith("/embeddings"):
-            vectors = [
-                [text.lower().count(letter) + 0.1 for letter in "aeioustn"]
-                for text in body["input"]
-            ]
-            return self.send_json(
-                200,
-                {"data": [{"index": i, "embedding": v} for i, v in enumerate(vectors)]},
-            )
+    def embed(self, texts):
+        rows = [
+            {"index": index, "embedding": letter_counts(text)}
+            for index, text in enumerate(texts)
+        ]
+        self.send_json(200, {"data": rows})
+
+    def chat(self, body):
         answer = self.server.next_answer(body, self.headers)
         if answer.status != 200:
-            return self.send_json(answer.status, {"error": {"message": answer.text}})
-        finish = "tool_calls" if answer.calls else "stop"
-        if body.get("stream"):
-            return self.stream(answer, finish)
-        self.pause(answer)
+            self.send_json(answer.status, {"error": {"message": answer.text}})
+        elif body.get("stream"):
+            self.stream(answer)
+        else:
+            self.send_whole(answer)
+
+    def send_whole(self, answer):
+        answer.pause()
         message = {
             "role": "assistant",
             "content": answer.text or None,
             "tool_calls": answer.calls or None,
         }
-        usage = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
-        return self.send_json(
-            200,
-            {
-                "choices": [{"index": 0, "message": message, "finish_reason": finish}],
-                "usage": usage,
-            },
-        )
-
-    def pause(self, answer):
-        time.sleep(answer.delay)
-        if answer.gate:
-            answer.gate.wait(60)
+        choice = {"index": 0, "message": message, "finish_reason": answer.finish_reason}
+        self.send_json(200, {"choices": [choice], "usage": USAGE})
 
     def send_json(self, status, body):
         encoded = json.dumps(body).encode()
@@ -86,77 +89,83 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(encoded)
 
-    def stream(self, answer, finish):
-        def send(delta, finish_reason=None):
-            chunk = {
-                "choices": [
-                    {"index": 0, "delta": delta, "finish_reason": finish_reason}
-                ]
-            }
-            self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
-
+    def stream(self, answer):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for start in range(0, len(answer.text), 4):
-            send({"content": answer.text[start : start + 4]})
-            self.pause(answer)
+        for start in range(0, len(answer.text), PIECE_LENGTH):
+            end = start + PIECE_LENGTH
+            self.send_delta({"content": answer.text[start:end]})
+            answer.pause()
         if not answer.text:
-            self.pause(answer)
+            answer.pause()
         for index, call in enumerate(answer.calls):
-            name, arguments = call["function"]["name"], call["function"]["arguments"]
-            send(
-                {
-                    "tool_calls": [
-                        {
-                            "index": index,
-                            "id": call["id"],
-                            "function": {"name": name, "arguments": arguments[:3]},
-                        }
-                    ]
-                }
-            )
-            send(
-                {
-                    "tool_calls": [
-                        {"index": index, "function": {"arguments": arguments[3:]}}
-                    ]
-                }
-            )
+            self.stream_call(index, call)
         if not answer.cut_short:
-            send({}, finish)
+            self.send_delta({}, answer.finish_reason)
             self.wfile.write(b"data: [DONE]\n\n")
+
+    def stream_call(self, index, call):
+        """Sends the arguments in two pieces, which the client must join."""
+        arguments = call["function"]["arguments"]
+        opening = {"name": call["function"]["name"], "arguments": arguments[:3]}
+        first = {"index": index, "id": call["id"], "function": opening}
+        second = {"index": index, "function": {"arguments": arguments[3:]}}
+        self.send_delta({"tool_calls": [first]})
+        self.send_delta({"tool_calls": [second]})
+
+    def send_delta(self, delta, finish_reason=None):
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        chunk = json.dumps({"choices": [choice]})
+        self.wfile.write(f"data: {chunk}\n\n".encode())
 
 
 class ModelServer(ThreadingHTTPServer):
+    """Serves from when it is made until its `with` block ends."""
+
     request_queue_size = 512
     daemon_threads = True
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.script, self.extractions, self.requests, self.keys = [], [], [], []
-        # Every chat request, those for extraction too.
-        self.received = []
+        # The next answers to requests for a reply, and to requests for facts.
+        self.script = []
+        self.extractions = []
         self.otherwise = Answer()
+        # The requests for a reply, and the key that came with each.
+        self.requests = []
+        self.keys = []
+        # Every chat request, those for facts too.
+        self.received = []
         self.hang_ups = 0
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
     def will(self, *answers):
-        self.script += [
-            Answer(answer) if isinstance(answer, str) else answer for answer in answers
-        ]
+        """Adds answers, or plain texts, to the script."""
+        for answer in answers:
+            if isinstance(answer, str):
+                answer = Answer(answer)
+            self.script.append(answer)
 
     def next_answer(self, body, headers):
         self.received.append(body)
-        if str(body["messages"][0]["content"]).startswith("Extract the lasting facts"):
-            return (
-                self.extractions.pop(0) if self.extractions else Answer('{"facts": []}')
-            )
+        instructions = str(body["messages"][0]["content"])
+        if instructions.startswith("Extract the lasting facts"):
+            if self.extractions:
+                return self.extractions.pop(0)
+            return Answer('{"facts": []}')
         self.requests.append(body)
         self.keys.append(headers["Authorization"])
-        return self.script.pop(0) if self.script else self.otherwise
+        if self.script:
+            return self.script.pop(0)
+        return self.otherwise
 
     @property
     def prompt(self):
+        """The messages of the last request for a reply."""
         return self.requests[-1]["messages"]

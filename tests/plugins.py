@@ -31,10 +31,10 @@ def _as_coroutine(method):
 
 
 class AsyncHistory(DictHistory):
-    get, set, delete, list = map(
-        _as_coroutine,
-        (DictHistory.get, DictHistory.set, DictHistory.delete, DictHistory.list),
-    )
+    get = _as_coroutine(DictHistory.get)
+    set = _as_coroutine(DictHistory.set)
+    delete = _as_coroutine(DictHistory.delete)
+    list = _as_coroutine(DictHistory.list)
 
 
 class WordStore:
@@ -48,10 +48,11 @@ class WordStore:
 
     def search(self, query, limit):
         words = set(query.lower().split())
-        ranked = sorted(
-            self.entries.values(),
-            key=lambda entry: -len(words & set(entry["content"].lower().split())),
-        )
+
+        def shared_words(entry):
+            return len(words & set(entry["content"].lower().split()))
+
+        ranked = sorted(self.entries.values(), key=shared_words, reverse=True)
         return ranked[:limit]
 
     def delete(self, memory_id):
@@ -66,7 +67,9 @@ class _InFile:
 
     @property
     def entries(self):
-        return json.loads(self.path.read_text()) if self.path.exists() else {}
+        if not self.path.exists():
+            return {}
+        return json.loads(self.path.read_text())
 
     def _put(self, key, value):
         self.path.write_text(json.dumps({**self.entries, key: value}))
@@ -98,6 +101,6 @@ class ClientStore(FileStore):
 
 
 class AsyncWordStore(WordStore):
-    save, search, delete = map(
-        _as_coroutine, (WordStore.save, WordStore.search, WordStore.delete)
-    )
+    save = _as_coroutine(WordStore.save)
+    search = _as_coroutine(WordStore.search)
+    delete = _as_coroutine(WordStore.delete)

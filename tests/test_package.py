@@ -4,14 +4,16 @@ import re
 import shutil
 import subprocess
 import sys
-from importlib.metadata import Distribution
+from importlib.metadata import Distribution, distributions
 
-import httpx
 import pytest
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from scripts.services import ROOT, Hub
-from tests.clients import Api
+from tests.clients import Api, http_client
+
+pytestmark = pytest.mark.package
 
 
 def run(*command, **options):
@@ -29,10 +31,11 @@ def site_packages(environment):
 
 
 def check_that_it_serves(hub):
-    for page in ("sign-in", "api/docs"):
-        html = httpx.get(f"{hub.url}/{page}").text
+    client = http_client(hub.url)
+    for page in ("/sign-in", "/api/docs"):
+        html = client.get(page).text
         assets = re.findall(r'(?:href|src)="(/static/[^"]+)"', html)
-        assert {httpx.get(hub.url + asset).status_code for asset in assets} == {200}
+        assert {client.get(asset).status_code for asset in assets} == {200}
     api = Api(hub.run("create_key", "test").stdout.strip(), hub.url)
     api.chat("My name is Alice")
     assert "Alice" in api.chat("What's my name?")["reply"]
@@ -93,6 +96,16 @@ def installed(request, tmp_path_factory, clone, clone_hub):
 
 def test_scripts_run_needs_only_python(clone_hub):
     check_that_it_serves(clone_hub)
+
+
+def test_scripts_run_installs_the_versions_in_the_constraints(clone, clone_hub):
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = {line.partition(" ")[0] for line in lines}
+    for package in distributions(path=[str(site_packages(clone / ".venv"))]):
+        name = canonicalize_name(package.name)
+        # These two come with the environment.
+        if name not in ("pip", "setuptools"):
+            assert f"{name}=={package.version}" in pins
 
 
 def test_the_package_declares_every_requirement(installed):

@@ -1,6 +1,6 @@
 """Throwaway PostgreSQL, Redis and MemoryHub servers, for tests and benchmarks."""
 
-from scripts.services.base import ROOT, Service, free_port, wait_for
+from scripts.services.base import ROOT, Service, free_port, is_listening, wait_for
 from scripts.services.databases import (
     Postgres,
     Redis,
@@ -30,6 +30,7 @@ __all__ = [
     "drop_database",
     "free_port",
     "frozen",
+    "is_listening",
     "new_database",
     "postgres_folder",
     "redis_program",

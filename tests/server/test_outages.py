@@ -6,7 +6,6 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
 import pytest
 from django.db import connection
 from django.db.backends.signals import connection_created
@@ -34,10 +33,12 @@ def on_every_connection(statement):
 
 @contextmanager
 def read_only():
-    statement, undo = "PRAGMA query_only=ON", "PRAGMA query_only=OFF"
     if connection.vendor == "postgresql":
         statement = "SET default_transaction_read_only=on"
         undo = "SET default_transaction_read_only=off"
+    else:
+        statement = "PRAGMA query_only=ON"
+        undo = "PRAGMA query_only=OFF"
     with on_every_connection(statement):
         yield
     connection.cursor().execute(undo)
@@ -125,11 +126,12 @@ def test_a_file_that_cannot_be_written_is_named_too(api, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="Sets another process's limits.")
 def test_a_real_server_whose_files_cannot_grow(hub, remote):
     parent = hub.process.pid
-    child = int(Path(f"/proc/{parent}/task/{parent}/children").read_text().split()[-1])
+    children = Path(f"/proc/{parent}/task/{parent}/children").read_text().split()
+    child = int(children[-1])
     unlimited = resource.RLIM_INFINITY
     resource.prlimit(child, resource.RLIMIT_FSIZE, (100_000, unlimited))
     assert "full" in remote.error(503, "POST", "chat", BIG)["message"]
-    assert "full" in httpx.get(f"{hub.url}/readyz").json()["cause"]
+    assert "full" in remote.client.get("/readyz").json()["cause"]
     resource.prlimit(child, resource.RLIMIT_FSIZE, (unlimited, unlimited))
-    assert httpx.get(f"{hub.url}/readyz").status_code == 200
+    assert remote.client.get("/readyz").status_code == 200
     assert remote.chat("Hello")["reply"]

@@ -13,6 +13,8 @@ def sign_in(password, forwarded):
 
 @pytest.fixture
 def guessed_at(signed_in):
+    """Makes Ada, and guesses her password five times from one address."""
+
     def guess():
         signed_in("admin", name="ada")
         for number in range(5):

@@ -29,7 +29,8 @@ def test_the_history_backend_waits(redis, is_by_address):
 
 
 def test_the_queue_waits(redis, settings):
-    settings.MEMORYHUB_QUEUE, settings.REDIS_URL = "redis", redis.url
+    settings.MEMORYHUB_QUEUE = "redis"
+    settings.REDIS_URL = redis.url
     storage = queue._storage.__wrapped__(queue.Job.EMBED)
     storage.enqueue(b"7")
     assert once_a_connection_is_free(storage.pool, storage.dequeue) == b"7"

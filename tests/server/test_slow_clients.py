@@ -5,7 +5,6 @@ import io
 import socket
 from contextlib import ExitStack
 
-import httpx
 import pytest
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
@@ -41,7 +40,7 @@ def test_more_stalled_bodies_than_threads_hold_up_nobody(new_hub):
             long = half_send(hub, api.key, "/api/v1/chat", sent=2 * READ_AHEAD_BYTES)
             stalled.enter_context(long)
         assert api.chat("Hello")["reply"]
-        assert httpx.get(f"{hub.url}/readyz").status_code == 200
+        assert api.client.get("/readyz").status_code == 200
 
 
 def test_a_stalled_body_is_answered_with_408_and_hung_up_on(new_hub):
@@ -95,7 +94,9 @@ def test_a_client_that_stops_reading_loses_its_thread(api, settings):
     sent = []
 
     async def receive():
-        return messages.pop() if messages else await asyncio.Event().wait()
+        if not messages:
+            await asyncio.Event().wait()
+        return messages.pop()
 
     async def send(message):
         sent.append(message["type"])

@@ -1,3 +1,5 @@
+"""What stops MemoryHub from starting, and what it then says."""
+
 import sqlite3
 
 import pytest
@@ -9,6 +11,41 @@ from memoryhub import __version__, cli
 from memoryhub.server.startup import prepare
 from scripts.services import free_port
 from tests.clients import Api
+
+# Nothing listens there.
+CLOSED_DATABASE = f"postgres://me:hunter2@127.0.0.1:{free_port()}/db"
+BAD_SETTINGS = {
+    "misspelt": ("AGENT_MEMORY_BACKEND", "reddis", "database, redis, memory"),
+    "wrong class": ("AGENT_MEMORY_BACKEND", "json.JSONDecoder", "lacks the methods"),
+    "too small": ("AGENT_MEMORY_WINDOW", "0", "1 or more"),
+    "MySQL": ("DATABASE_URL", "mysql://root:hunter2@localhost/db", "postgres://"),
+    "unreachable": ("DATABASE_URL", CLOSED_DATABASE, "can't be reached"),
+}
+
+
+@pytest.mark.sqlite
+@pytest.mark.parametrize("mistake", BAD_SETTINGS)
+def test_a_bad_setting_stops_start_up_and_says_what_is_allowed(new_hub, mistake):
+    name, value, allowed = BAD_SETTINGS[mistake]
+    done = new_hub(start=False, **{name: value}).run("create_key", "x", check=False)
+    assert done.returncode == 1
+    assert done.stdout == ""
+    assert name in done.stderr
+    assert allowed in done.stderr
+    assert "Traceback" not in done.stderr
+    assert "hunter2" not in done.stderr
+
+
+def test_another_secret_is_refused(new_hub):
+    hub = new_hub(start=False, migrated=True)
+    hub.new_key()
+    hub.environment["MEMORYHUB_SECRET_KEY"] = "another"
+    assert "doesn't match" in hub.run("create_key", "x", check=False).stderr
+
+
+def test_tls_settings_pass_the_deploy_check(new_hub):
+    hub = new_hub(start=False, MEMORYHUB_URL="https://memory.example.com")
+    assert "no issues" in hub.run("check", "--deploy", "--fail-level", "WARNING").stdout
 
 
 @pytest.mark.sqlite

@@ -15,15 +15,13 @@ ROUTES = {
 }
 
 
+def count(route, status):
+    labels = {"method": "POST", "route": route, "status": status}
+    return REGISTRY.get_sample_value("memoryhub_request_seconds_count", labels) or 0
+
+
 def counts(route):
-    return [
-        REGISTRY.get_sample_value(
-            "memoryhub_request_seconds_count",
-            {"method": "POST", "route": route, "status": status},
-        )
-        or 0
-        for status in ("200", "502")
-    ]
+    return [count(route, "200"), count(route, "502")]
 
 
 @pytest.mark.parametrize("route", ROUTES)

@@ -4,11 +4,10 @@ import re
 import shutil
 from types import SimpleNamespace
 
-import httpx
 import pytest
 
 from scripts.services import wait_for
-from tests.clients import Api, assistant, user
+from tests.clients import Api, assistant, http_client, user
 from tests.upgrade.release import KINDS, SECTIONS, Release, only_old_fields
 
 SOURCES = [
@@ -47,7 +46,7 @@ def upgraded(request, new_module_hub, tmp_path_factory):
 
 
 def signed_in(upgraded, name):
-    client = httpx.Client(base_url=upgraded.hub.url, timeout=120, trust_env=False)
+    client = http_client(upgraded.hub.url)
     client.get("/sign-in")
     form = {
         "username": name,
@@ -196,8 +195,8 @@ def test_a_screen_shows_old_records(owner, screen, shown):
 
 
 def test_an_invitation_still_opens(upgraded):
-    link = f"{upgraded.hub.url}/welcome/{upgraded.release.record['invitation']}"
-    assert "Create account" in httpx.get(link, timeout=120, trust_env=False).text
+    link = f"/welcome/{upgraded.release.record['invitation']}"
+    assert "Create account" in http_client(upgraded.hub.url).get(link).text
 
 
 def test_a_message_that_was_waiting_is_learned_from(upgraded):

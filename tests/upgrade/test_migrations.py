@@ -1,3 +1,5 @@
+"""Released migrations stay as they were, and the models need no new one."""
+
 import hashlib
 import json
 
