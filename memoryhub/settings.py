@@ -15,17 +15,19 @@ MEMORYHUB_VERSION = __version__
 PACKAGE_DIR = Path(__file__).resolve().parent
 # A wheel has templates/ and static/ inside the package; a clone has them beside it.
 INSTALLED = (PACKAGE_DIR / "templates").is_dir()
-ASSETS_DIR = PACKAGE_DIR if INSTALLED else PACKAGE_DIR.parent
+if INSTALLED:
+    ASSETS_DIR = PACKAGE_DIR
+    env.load_file(Path.cwd() / ".env")
+    default_home = user_data_path("memoryhub")
+else:
+    ASSETS_DIR = PACKAGE_DIR.parent
+    env.load_file(ASSETS_DIR / ".env")
+    default_home = ASSETS_DIR / ".memoryhub"
 
-env.load_file((Path.cwd() if INSTALLED else ASSETS_DIR) / ".env")
-
-MEMORYHUB_HOME = env.private_directory(
-    "MEMORYHUB_HOME",
-    user_data_path("memoryhub") if INSTALLED else ASSETS_DIR / ".memoryhub",
-)
-SECRET_KEY = env.text("MEMORYHUB_SECRET_KEY") or env.stored_secret(
-    MEMORYHUB_HOME / "secret"
-)
+MEMORYHUB_HOME = env.private_directory("MEMORYHUB_HOME", default_home)
+SECRET_KEY = env.text("MEMORYHUB_SECRET_KEY")
+if not SECRET_KEY:
+    SECRET_KEY = env.stored_secret(MEMORYHUB_HOME / "secret")
 DEBUG = env.flag("MEMORYHUB_DEBUG")
 DATABASES = {"default": env.database("DATABASE_URL", MEMORYHUB_HOME)}
 
@@ -228,7 +230,11 @@ CACHES: dict[str, dict[str, Any]] = {
     },
 }
 
-CACHES["limits"] = {**CACHES["history" if MEMORYHUB_QUEUE == "redis" else "default"]}
+# Rate limits and soft locks. Processes that share a queue in Redis share these too.
+if MEMORYHUB_QUEUE == "redis":
+    CACHES["limits"] = dict(CACHES["history"])
+else:
+    CACHES["limits"] = dict(CACHES["default"])
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [

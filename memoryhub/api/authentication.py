@@ -18,6 +18,7 @@ HOW_TO = (
     "Create one under Settings in the dashboard, or with `manage.py create_key NAME`."
 )
 TOKEN_RATE_LIMIT = 120
+COUNTER_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -27,16 +28,22 @@ class Credential:
     agent_name: str | None = None
 
 
+def _increment(counter: str) -> int:
+    cache = caches["limits"]
+    try:
+        return cache.incr(counter)
+    except ValueError:
+        # The minute's first request, unless another one has just added the counter.
+        if cache.add(counter, 1, COUNTER_SECONDS):
+            return 1
+        return cache.incr(counter)
+
+
 def _count_request(actor: Actor, limit: int) -> None:
     minute, second = divmod(int(time.time()), 60)
-    counter = f"memoryhub:rate:{actor.kind}:{actor.pk}:{minute}"
-    cache = caches["limits"]
     count = 0
     with tolerate("rate limiter", "Requests are not being limited."):
-        try:
-            count = cache.incr(counter)
-        except ValueError:
-            count = 1 if cache.add(counter, 1, 120) else cache.incr(counter)
+        count = _increment(f"memoryhub:rate:{actor.kind}:{actor.pk}:{minute}")
     if count > limit:
         refusal = TooFrequent(
             f"This {actor.kind} is over its limit of {limit:,} requests a minute."
@@ -61,11 +68,12 @@ def identify(authorization: str) -> Credential:
             )
         credential = Credential(tokens.token_actor(token), token.agent_name)
         limit = TOKEN_RATE_LIMIT
-    elif key := find_key(secret):
+    else:
+        key = find_key(secret)
+        if key is None:
+            raise Unauthenticated(f"This API key is unknown or was revoked. {HOW_TO}")
         credential = Credential(key_actor(key))
         limit = key.rate_limit or settings.MEMORYHUB_RATE_LIMIT
-    else:
-        raise Unauthenticated(f"This API key is unknown or was revoked. {HOW_TO}")
     _count_request(credential.actor, limit)
     return credential
 

@@ -27,7 +27,8 @@ class Error(TypedDict):
 def as_refusal(error: Exception) -> Refusal:
     if isinstance(error, Refusal):
         return error
-    if unavailable := outages.refusal_for(error):
+    unavailable = outages.refusal_for(error)
+    if unavailable:
         return unavailable
     if isinstance(error, APIException):
         refusal = Refusal(str(error.detail), code=error.default_code)
@@ -54,10 +55,10 @@ def describe(refusal: Refusal) -> Error:
 
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response:
     refusal = as_refusal(error)
-    challenge = {"WWW-Authenticate": "Bearer"} if refusal.status == 401 else {}
-    return Response(
-        describe(refusal), status=refusal.status, headers=refusal.headers | challenge
-    )
+    headers = dict(refusal.headers)
+    if refusal.status == 401:
+        headers["WWW-Authenticate"] = "Bearer"
+    return Response(describe(refusal), status=refusal.status, headers=headers)
 
 
 @csrf_exempt

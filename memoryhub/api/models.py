@@ -1,3 +1,5 @@
+"""The record behind each `Idempotency-Key`."""
+
 from django.db import models
 from django.utils import timezone
 

@@ -1,3 +1,5 @@
+"""The API's routes, its OpenAPI document and its docs page."""
+
 from typing import Any
 
 from django.urls import URLPattern, path, re_path
@@ -48,16 +50,19 @@ ROUTES: dict[str, Any] = {
 
 
 def either_way(route: str, view: Any, name: str | None = None) -> list[URLPattern]:
-    """With or without a final slash. A redirect would lose a POST's body."""
+    """Routes with and without a final slash. A redirect would lose a POST's body."""
     return [path(route, view, name=name), path(f"{route}/", view)]
 
 
+def _endpoint_patterns() -> list[URLPattern]:
+    patterns = []
+    for route, endpoint in ROUTES.items():
+        patterns += either_way(route, endpoint.as_view())
+    return patterns
+
+
 urlpatterns = [
-    *(
-        pattern
-        for route, endpoint in ROUTES.items()
-        for pattern in either_way(route, endpoint.as_view())
-    ),
+    *_endpoint_patterns(),
     *either_way("api/schema", SpectacularAPIView.as_view(), "schema"),
     *either_way(
         "api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), "api-docs"

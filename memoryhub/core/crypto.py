@@ -8,28 +8,28 @@ from django.utils.crypto import salted_hmac
 
 
 def keyed_digest(purpose: str, text: str) -> str:
-    """Recognises text seen before. Without the secret it can't be tested against guesses."""
-    return salted_hmac(f"memoryhub.{purpose}", text, algorithm="sha256").hexdigest()[
-        :32
-    ]
+    """A digest that recognises text, but can't test guesses without the secret."""
+    digest = salted_hmac(f"memoryhub.{purpose}", text, algorithm="sha256")
+    return digest.hexdigest()[:32]
 
 
 def token_digest(token: str) -> str:
-    """For long random tokens, which need no slow hash."""
+    """A digest for long random tokens, which need no slow hash."""
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
 def _cipher() -> Fernet:
-    return Fernet(
-        base64.urlsafe_b64encode(
-            salted_hmac("memoryhub.cipher", "", algorithm="sha256").digest()
-        )
-    )
+    key = salted_hmac("memoryhub.cipher", "", algorithm="sha256").digest()
+    return Fernet(base64.urlsafe_b64encode(key))
 
 
 def encrypt(text: str) -> str:
-    return _cipher().encrypt(text.encode()).decode() if text else ""
+    if not text:
+        return ""
+    return _cipher().encrypt(text.encode()).decode()
 
 
 def decrypt(token: str) -> str:
-    return _cipher().decrypt(token.encode()).decode() if token else ""
+    if not token:
+        return ""
+    return _cipher().decrypt(token.encode()).decode()

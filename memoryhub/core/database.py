@@ -20,7 +20,9 @@ class VectorField(models.Field):
     """A pgvector `vector` of any width on PostgreSQL; float32 bytes on SQLite."""
 
     def db_type(self, connection: Any) -> str:
-        return "vector" if connection.vendor == "postgresql" else "blob"
+        if connection.vendor == "postgresql":
+            return "vector"
+        return "blob"
 
     def select_format(self, compiler: Any, sql: str, params: Any) -> Any:
         # Parsing pgvector's text form costs far more than the search itself.
@@ -47,24 +49,27 @@ class VectorField(models.Field):
             return vector.tobytes()
         # Nine digits hold a float32 exactly. One format call is several times faster
         # than pgvector's own.
-        return "[" + ("%.9g," * len(vector) % tuple(vector.tolist()))[:-1] + "]"
+        template = ",".join(["%.9g"] * len(vector))
+        numbers = template % tuple(vector.tolist())
+        return f"[{numbers}]"
 
 
 @models.JSONField.register_lookup
 class HasItem(models.Lookup):
-    """`tags__has_item="x"`: Django's `contains` doesn't work on SQLite."""
+    """`tags__has_item="x"`: the list holds that string.
+
+    Django's `contains` doesn't work on SQLite.
+    """
 
     lookup_name = "has_item"
     prepare_rhs = False
 
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         column, params = self.process_lhs(compiler, connection)
+        params = [*params, self.rhs]
         if connection.vendor == "postgresql":
-            return f"{column} ? %s", [*params, self.rhs]
-        return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = %s)", [
-            *params,
-            self.rhs,
-        ]
+            return f"{column} ? %s", params
+        return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = %s)", params
 
 
 def _same_json(left: Any, right: Any) -> bool:
@@ -110,7 +115,7 @@ class HasEntry(models.Lookup):
 
 @models.CharField.register_lookup
 class HasPrefix(models.Lookup):
-    """`startswith` ignores case on SQLite; ids and keys don't."""
+    """As `startswith`, but case counts on SQLite too, as ids and keys need."""
 
     lookup_name = "has_prefix"
 
@@ -145,7 +150,10 @@ def in_order(
     yield from batch
     while len(batch) == size:
         last = batch[-1]
-        reached = last[key] if isinstance(last, dict) else getattr(last, key)
+        if isinstance(last, dict):
+            reached = last[key]
+        else:
+            reached = getattr(last, key)
         batch = list(rows.filter(**{f"{key}__gt": reached}).order_by(key)[:size])
         yield from batch
 

@@ -1,5 +1,6 @@
 """Reads settings from the environment. A bad value is refused by its name."""
 
+import math
 import os
 import re
 import secrets
@@ -16,28 +17,33 @@ from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
 
 DOTTED_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
+CLASS_NAME = re.compile(r"[\w-]{1,40}")
+YES = ("true", "1", "yes", "on")
+NO = ("false", "0", "no", "off")
 
 
 def refuse(name: str, allowed: str, *, show_value: bool = True) -> ImproperlyConfigured:
-    found = f", not {text(name)!r}" if show_value else ""
-    return ImproperlyConfigured(f"{name} must be {allowed}{found}.")
+    if show_value:
+        return ImproperlyConfigured(f"{name} must be {allowed}, not {text(name)!r}.")
+    return ImproperlyConfigured(f"{name} must be {allowed}.")
 
 
 def load_file(path: Path) -> None:
+    """Sets the variables of a `.env` file that the environment doesn't have."""
     if not path.is_file():
         return
-    content = path.read_bytes()
-    # Windows editors and PowerShell save with a byte-order mark, and often as UTF-16.
-    encoding = "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-    try:
-        lines = content.decode(encoding)
-    except UnicodeDecodeError as error:
-        raise ImproperlyConfigured(
-            f"{path} is not UTF-8 text. Save it as UTF-8."
-        ) from error
-    for name, value in dotenv_values(
-        stream=StringIO(lines, newline=None), interpolate=False
-    ).items():
+    # Imported here, so that a start without the file doesn't wait for it.
+    from charset_normalizer import from_path
+
+    # Windows editors and PowerShell often save as UTF-16. Other encodings could only
+    # be guessed, and a wrong guess would change a password. For the same reason, text
+    # that looks like noise is accepted.
+    matches = from_path(path, cp_isolation=["utf_8", "utf_16"], threshold=math.inf)
+    content = matches.best()
+    if content is None:
+        raise ImproperlyConfigured(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    lines = StringIO(str(content), newline=None)
+    for name, value in dotenv_values(stream=lines, interpolate=False).items():
         if value is not None:
             os.environ.setdefault(name, value)
 
@@ -66,13 +72,13 @@ def fraction(name: str, default: float) -> float:
 
 def flag(name: str, default: bool = False) -> bool:
     value = text(name, str(default)).lower()
-    if value not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+    if value not in YES + NO:
         raise refuse(name, "true or false")
-    return value in ("true", "1", "yes", "on")
+    return value in YES
 
 
 def choice(name: str, allowed: Sequence[str]) -> str:
-    """The first one allowed is the default."""
+    """Reads one of the allowed words. The first is the default."""
     value = text(name, allowed[0]).lower()
     if value not in allowed:
         raise refuse(name, " or ".join(allowed))
@@ -90,45 +96,42 @@ def origins(name: str) -> list[str]:
 
 def url(name: str, default: str, schemes: Collection[str]) -> str:
     value = text(name, default)
-    allowed = "a URL that starts with " + " or ".join(
-        f"{scheme}://" for scheme in schemes
-    )
+    starts = " or ".join(f"{scheme}://" for scheme in schemes)
+    # A URL may hold a password.
+    refusal = refuse(name, f"a URL that starts with {starts}", show_value=False)
     try:
         parts = urlsplit(value)
+        # Reading the port checks it.
         _ = parts.port
     except ValueError as error:
-        raise refuse(name, allowed, show_value=False) from error
+        raise refusal from error
     if value and parts.scheme not in schemes:
-        # A URL may hold a password.
-        raise refuse(name, allowed, show_value=False)
+        raise refusal
     return value
 
 
 def classes(
     name: str, extra_name: str, built_in: dict[str, str]
 ) -> tuple[str, dict[str, str]]:
-    """The default's name, and every selectable class by name.
+    """Returns the default's name, and the path of every selectable class by name.
 
     A default that is given as a dotted path is named `custom`.
     """
     available = dict(built_in)
     for pair in words(extra_name):
         label, _, path = (part.strip() for part in pair.partition("="))
-        if (
-            not re.fullmatch(r"[\w-]{1,40}", label)
-            or label in built_in
-            or not DOTTED_PATH.fullmatch(path)
-        ):
+        is_new_name = CLASS_NAME.fullmatch(label) and label not in built_in
+        if not is_new_name or not DOTTED_PATH.fullmatch(path):
             raise refuse(
                 extra_name, "a comma-separated list of new_name=dotted.path.Class"
             )
         available[label] = path
-    choice = text(name, "database")
-    if DOTTED_PATH.fullmatch(choice):
-        return "custom", {**available, "custom": choice}
-    if choice not in available:
+    chosen = text(name, "database")
+    if DOTTED_PATH.fullmatch(chosen):
+        return "custom", {**available, "custom": chosen}
+    if chosen not in available:
         raise refuse(name, f"{', '.join(available)} or the dotted path of a class")
-    return choice, available
+    return chosen, available
 
 
 def private_directory(name: str, default: Path) -> Path:
@@ -164,30 +167,40 @@ def stored_secret(path: Path) -> str:
 
 def database(name: str, home: Path) -> dict[str, Any]:
     address = url(name, "", ("postgres", "postgresql", "sqlite"))
-    config: dict[str, Any] = dict(dj_database_url.parse(address)) if address else {}
+    config: dict[str, Any] = {}
+    if address:
+        config = dict(dj_database_url.parse(address))
     if address.startswith("postgres"):
-        pool = {
-            "min_size": 1,
-            "max_size": number("MEMORYHUB_DATABASE_POOL", 20),
-            "timeout": 10,
-        }
-        options = {
-            "pool": pool,
-            "connect_timeout": 5,
-            "prepare_threshold": 1,
-            **config.get("OPTIONS", {}),
-        }
-        return {
-            **config,
-            "OPTIONS": options,
-            "CONN_HEALTH_CHECKS": True,
-            # A streamed response gives its connection back between pieces.
-            "DISABLE_SERVER_SIDE_CURSORS": True,
-        }
-    if config.get("NAME") == ":memory:":
+        return _postgres(config)
+    return _sqlite(name, config.get("NAME") or str(home / "memoryhub.sqlite3"))
+
+
+def _postgres(config: dict[str, Any]) -> dict[str, Any]:
+    pool = {
+        "min_size": 1,
+        "max_size": number("MEMORYHUB_DATABASE_POOL", 20),
+        "timeout": 10,
+    }
+    options = {
+        "pool": pool,
+        "connect_timeout": 5,
+        "prepare_threshold": 1,
+        **config.get("OPTIONS", {}),
+    }
+    return {
+        **config,
+        "OPTIONS": options,
+        "CONN_HEALTH_CHECKS": True,
+        # A streamed response gives its connection back between pieces.
+        "DISABLE_SERVER_SIDE_CURSORS": True,
+    }
+
+
+def _sqlite(name: str, file: str) -> dict[str, Any]:
+    if file == ":memory:":
         raise refuse(name, "a file's path, as in sqlite:////var/lib/memoryhub.sqlite3")
     try:
-        path = private_file(Path(config.get("NAME") or home / "memoryhub.sqlite3"))
+        path = private_file(Path(file))
     except OSError as error:
         raise refuse(
             name, f"a file that this user can write to ({error.strerror})"

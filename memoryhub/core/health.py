@@ -61,7 +61,9 @@ def report_failure(part: str, message: str, model: str = "") -> None:
     known = _failures.get((part, model))
     if known is None or known.message != message:
         logger.warning(message)
-    since = known.since if known else now
+    since = now
+    if known:
+        since = known.since
     _failures[part, model] = Failure(part, message, since, now)
 
 
@@ -83,6 +85,13 @@ def report_model_recovery(model: str) -> None:
             _clear(part, model)
 
 
+def _cause_of(error: Exception) -> str:
+    """Names an error without its own words, which may quote a user."""
+    if isinstance(error, Refusal):
+        return error.code
+    return type(error).__name__
+
+
 @contextmanager
 def tolerate(part: str, consequence: str) -> Iterator[Attempt]:
     """Runs a step that the reply can do without. Only a database error gets through."""
@@ -93,9 +102,7 @@ def tolerate(part: str, consequence: str) -> Iterator[Attempt]:
         raise
     except Exception as error:  # noqa: BLE001 - a part may be anyone's class
         attempt.failed = True
-        # Never the error's own words, which may quote a user.
-        cause = error.code if isinstance(error, Refusal) else type(error).__name__
-        message = f"The {part} failed ({cause}). {consequence}"
+        message = f"The {part} failed ({_cause_of(error)}). {consequence}"
         model = error.model if isinstance(error, ModelFailure) else ""
         report_failure(part, message, model)
         warn(message)

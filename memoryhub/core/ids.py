@@ -11,7 +11,8 @@ def new_id(prefix: str) -> str:
 
 def seconds_in(public_id: str) -> int:
     """The Unix time at which the id was made."""
-    return int(public_id.partition("_")[2][:8], 16)
+    _, _, digits = public_id.partition("_")
+    return int(digits[:8], 16)
 
 
 def message_id() -> str:
@@ -35,5 +36,8 @@ def tally_id() -> str:
 
 
 def new_epoch() -> int:
-    """Marks one state of a row for caches. Random, so that a restored backup can't repeat an old mark."""
+    """Returns a mark for one state of a row, for caches to compare.
+
+    It is random, so that a restored backup can't repeat an old mark.
+    """
     return secrets.randbits(62)

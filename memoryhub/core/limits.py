@@ -22,32 +22,34 @@ TAG_LENGTH = 100
 
 
 def describe(size: int) -> str:
-    return f"{size // MB} MB" if size >= MB else f"{size // KB} KB"
+    if size >= MB:
+        return f"{size // MB} MB"
+    return f"{size // KB} KB"
 
 
 def check_size(value: Any, limit: int, *, field: str) -> None:
-    text = (
-        value
-        if isinstance(value, str)
-        else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    )
+    """Refuses text, or another value's JSON, of more than `limit` bytes."""
+    if isinstance(value, str):
+        text = value
+    else:
+        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     if len(text.encode(errors="replace")) > limit:
         raise TooLarge(f"{field} is over the limit of {describe(limit)}.", field=field)
 
 
+def _containers_in(container: dict[str, Any] | list[Any]) -> list[Any]:
+    children = container.values() if isinstance(container, dict) else container
+    return [child for child in children if isinstance(child, dict | list)]
+
+
 def is_deeper_than(value: dict[str, Any], depth: int) -> bool:
+    """Goes level by level, since recursion would fail on what this is to refuse."""
     level: list[Any] = [value]
-    while level and depth:
-        children = (
-            child
-            for node in level
-            for child in (node.values() if isinstance(node, dict) else node)
-        )
-        level, depth = (
-            [child for child in children if isinstance(child, dict | list)],
-            depth - 1,
-        )
-    return bool(level)
+    for _ in range(depth):
+        level = [inner for outer in level for inner in _containers_in(outer)]
+        if not level:
+            return False
+    return True
 
 
 def check_metadata(value: Any, *, field: str = "metadata") -> dict[str, Any]:
@@ -62,7 +64,7 @@ def check_metadata(value: Any, *, field: str = "metadata") -> dict[str, Any]:
 
 
 def check_id(value: Any, *, field: str) -> str:
-    """A client's own id for a user or a session. A number is taken as its digits."""
+    """Checks a client's id for a user or a session. A number is taken as its digits."""
     if isinstance(value, int) and not isinstance(value, bool):
         value = str(value)
     if not isinstance(value, str):

@@ -17,14 +17,14 @@ class PrivateFormatter(logging.Formatter):
 
     def formatMessage(self, record: logging.LogRecord) -> str:
         line = super().formatMessage(record)
-        return f"{line} request={request_id.get()}" if request_id.get() else line
+        if request_id.get():
+            line += f" request={request_id.get()}"
+        return line
 
     def formatException(self, exc_info: Any) -> str:
         kind, _, trace = exc_info
-        return (
-            "".join(traceback.format_tb(trace))
-            + f"{kind.__module__}.{kind.__qualname__}"
-        )
+        frames = "".join(traceback.format_tb(trace))
+        return f"{frames}{kind.__module__}.{kind.__qualname__}"
 
 
 class JsonFormatter(PrivateFormatter):

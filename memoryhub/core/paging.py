@@ -1,6 +1,5 @@
-"""Pages by key, so that a page costs the same however deep it is and no row is shown twice."""
+"""Pages by key, so that a deep page costs no more and no row is shown twice."""
 
-import base64
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,8 +7,19 @@ from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db.models import Q, QuerySet
+from django.utils.http import urlsafe_base64_decode, urlsafe_base64_encode
 
 from memoryhub.core.errors import Invalid
+
+# What decoding a made-up cursor, or filtering by it, can raise.
+CURSOR_ERRORS = (
+    ValueError,
+    TypeError,
+    KeyError,
+    OverflowError,
+    RecursionError,
+    ValidationError,
+)
 
 
 @dataclass(frozen=True)
@@ -18,46 +28,48 @@ class Page:
     next_cursor: str | None
 
 
+def _later_lookup(field: str) -> str:
+    """The lookup for what comes later in an order such as `seq` or `-id`."""
+    if field.startswith("-"):
+        return f"{field.lstrip('-')}__lt"
+    return f"{field}__gt"
+
+
+def _later_than(order: Sequence[str], values: Sequence[Any]) -> Q:
+    later = Q()
+    same_so_far = Q()
+    for field, value in zip(order, values, strict=True):
+        later |= same_so_far & Q((_later_lookup(field), value))
+        same_so_far &= Q((field.lstrip("-"), value))
+    # This repeats a bound, which lets a database start its index scan at the cursor.
+    later_or_equal = _later_lookup(order[0]) + "e"
+    return later & Q((later_or_equal, values[0]))
+
+
 def _after(rows: QuerySet[Any], order: Sequence[str], cursor: str) -> QuerySet[Any]:
     try:
-        values = json.loads(base64.urlsafe_b64decode(cursor + "=="))
-        later, same = Q(), Q()
-        for field, value in zip(order, values, strict=True):
-            name, side = field.lstrip("-"), "lt" if field.startswith("-") else "gt"
-            later |= same & Q(**{f"{name}__{side}": value})
-            same &= Q(**{name: value})
-        # The repeated bound is what lets a database start its index scan at the cursor.
-        bound = {
-            f"{order[0].lstrip('-')}__{'lte' if order[0].startswith('-') else 'gte'}": values[
-                0
-            ]
-        }
-        return rows.filter(later, **bound)
-    except (
-        ValueError,
-        TypeError,
-        KeyError,
-        OverflowError,
-        RecursionError,
-        ValidationError,
-    ) as error:
+        values = json.loads(urlsafe_base64_decode(cursor))
+        return rows.filter(_later_than(order, values))
+    except CURSOR_ERRORS as error:
         raise Invalid(
             "cursor is not one that this list gave out.", field="cursor"
         ) from error
 
 
+def _cursor_at(row: Any, order: Sequence[str]) -> str:
+    values = [getattr(row, field.lstrip("-")) for field in order]
+    return urlsafe_base64_encode(json.dumps(values, default=str).encode())
+
+
 def paginate(
     rows: QuerySet[Any], order: Sequence[str], cursor: str | None, size: int
 ) -> Page:
-    """`order` must end in a unique field."""
-    found = list(
-        (_after(rows, order, cursor) if cursor else rows).order_by(*order)[: size + 1]
-    )
+    """Returns the page after the cursor. `order` must end in a unique field."""
+    if cursor:
+        rows = _after(rows, order, cursor)
+    # One more than is shown tells whether another page follows.
+    found = list(rows.order_by(*order)[: size + 1])
     if len(found) <= size:
         return Page(found, None)
-    key = json.dumps(
-        [getattr(found[size - 1], field.lstrip("-")) for field in order], default=str
-    )
-    return Page(
-        found[:size], base64.urlsafe_b64encode(key.encode()).decode().rstrip("=")
-    )
+    shown = found[:size]
+    return Page(shown, _cursor_at(shown[-1], order))

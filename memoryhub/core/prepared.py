@@ -1,108 +1,142 @@
-"""Queries that are compiled once. On the busiest routes, building them took longer than running them."""
+"""Queries that are compiled once, for the busiest routes.
+
+There, building a query takes longer than running it. This is the only module that uses
+Django's private compiler, so use it only where a benchmark shows that it pays.
+`tests/core/test_prepared.py` compares all of it with the plain ORM.
+"""
 
 from collections.abc import Callable, Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
 
-T = TypeVar("T")
-# Stand for the arguments while the query is compiled. No real query holds these.
-NUMBER_MARK, TEXT_MARK = 1_987_654_000, "\x01argument "
+Row = TypeVar("Row")
+Argument = int | str
+
+# These stand for the arguments while a query is compiled. No real query holds them.
+NUMBER_MARK = 1_987_654_000
+TEXT_MARK = "\x01argument "
 
 
 def planned_cursor() -> Any:
-    """PostgreSQL keeps the plan of what runs on it. Planning a short query costs more than running it."""
+    """Returns a cursor for whose statements PostgreSQL keeps the plans.
+
+    Planning a short query costs more than running it. Django's own cursor writes the
+    parameters into the text, so no two of its statements are alike.
+    """
     connection: Any = connections[DEFAULT_DB_ALIAS]
     if connection.vendor != "postgresql":
         return connection.cursor()
     connection.ensure_connection()
     with connection.wrap_database_errors:
-        # Django's own cursor writes the parameters into the text, so no two statements are alike.
-        return connection._prepare_cursor(
-            connection.Database.Cursor(connection.connection)
-        )
+        cursor = connection.Database.Cursor(connection.connection)
+        return connection._prepare_cursor(cursor)
 
 
-class Prepared(Generic[T]):
-    """`build` takes whole numbers and strings, and may only pass them to lookups as they are."""
+@dataclass(frozen=True)
+class _Compiled:
+    """A query that was built with marks in place of its arguments."""
 
-    def __init__(self, build: Callable[..., QuerySet[Any, T]]) -> None:
-        self._build = build
-        self._compiled: tuple[Any, ...] | None = None
+    queryset: Any
+    compiler: Any
+    sql: str
+    parameters: Sequence[Any]
+    marks: list[Argument]
 
-    def _compile(self, arguments: tuple[int | str, ...]) -> tuple[Any, ...]:
-        marks = [
-            NUMBER_MARK + n if isinstance(value, int) else f"{TEXT_MARK}{n}"
-            for n, value in enumerate(arguments)
-        ]
-        rows = self._build(*marks)
-        compiler: Any = rows.query.get_compiler(DEFAULT_DB_ALIAS)
-        sql, parameters = compiler.as_sql()
-        assert all(mark in parameters for mark in marks)
-        converters = compiler.get_converters(
-            [column for column, *_ in compiler.select[: compiler.col_count]]
-        )
-        compiler.get_converters = lambda *_: converters
-        return rows, compiler, sql, parameters, marks
-
-    def __call__(self, *arguments: int | str) -> list[T]:
-        self._compiled = self._compiled or self._compile(arguments)
-        template, compiled, sql, parameters, marks = self._compiled
-        given = dict(zip(marks, arguments, strict=True))
-        compiler = copy(compiled)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
+    def fetch(self, arguments: Sequence[Argument]) -> list[Any]:
+        by_mark = dict(zip(self.marks, arguments, strict=True))
+        parameters = [by_mark.get(value, value) for value in self.parameters]
         with planned_cursor() as cursor:
-            cursor.execute(
-                sql, [given.get(parameter, parameter) for parameter in parameters]
-            )
-            found = cursor.fetchall()
-        compiler.execute_sql = lambda *_, **__: [found]
-        # Not copy(), which would run the query in order to pickle it.
-        rows = object.__new__(type(template))
-        vars(rows).update(vars(template), _query=copy(template.query))
-        rows.query.get_compiler = lambda *_, **__: compiler
-        return list(rows._iterable_class(rows))
+            cursor.execute(self.sql, parameters)
+            return cursor.fetchall()
 
-    def first(self, *arguments: int | str) -> T | None:
+    def convert(self, fetched: list[Any]) -> list[Any]:
+        """Has Django make models or values of the rows, as if it had fetched them."""
+        # Threads share the originals, so only copies are changed.
+        compiler = copy(self.compiler)
+        compiler.connection = connections[DEFAULT_DB_ALIAS]
+        compiler.execute_sql = lambda *_, **__: [fetched]
+        query = copy(self.queryset.query)
+        query.get_compiler = lambda *_, **__: compiler
+        # Not copy(), which would run the query in order to pickle it.
+        queryset = object.__new__(type(self.queryset))
+        vars(queryset).update(vars(self.queryset), _query=query)
+        return list(queryset._iterable_class(queryset))
+
+
+def _mark(position: int, argument: Argument) -> Argument:
+    if isinstance(argument, int):
+        return NUMBER_MARK + position
+    return f"{TEXT_MARK}{position}"
+
+
+def _compile(build: Callable[..., Any], arguments: Sequence[Argument]) -> _Compiled:
+    marks = [_mark(position, value) for position, value in enumerate(arguments)]
+    queryset = build(*marks)
+    if queryset.query.select_for_update:
+        # Django checks that a lock is inside a transaction only as it compiles.
+        raise TypeError("A locking query can't be prepared.")
+    compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
+    sql, parameters = compiler.as_sql()
+    if not all(mark in parameters for mark in marks):
+        raise TypeError("A prepared query must pass its arguments on unchanged.")
+    columns = [column for column, *_ in compiler.select[: compiler.col_count]]
+    converters = compiler.get_converters(columns)
+    compiler.get_converters = lambda *_: converters
+    return _Compiled(queryset, compiler, sql, parameters, marks)
+
+
+class Prepared(Generic[Row]):
+    """A read that gives `list(build(*arguments))`, but calls `build` only once.
+
+    `build` takes whole numbers and strings, and may only pass them to lookups as they
+    are. It may not lock rows.
+    """
+
+    def __init__(self, build: Callable[..., QuerySet[Any, Row]]) -> None:
+        self.build = build
+        self._compiled: _Compiled | None = None
+
+    def __call__(self, *arguments: Argument) -> list[Row]:
+        if self._compiled is None:
+            self._compiled = _compile(self.build, arguments)
+        return self._compiled.convert(self._compiled.fetch(arguments))
+
+    def first(self, *arguments: Argument) -> Row | None:
         return next(iter(self(*arguments)), None)
 
 
-def update_row(row: Model, *names: str) -> None:
-    """As `save(update_fields=names)`, without signals, in a fraction of its time."""
-    connection = connections[DEFAULT_DB_ALIAS]
-    fields: list[Any] = [row._meta.get_field(name) for name in names]
-    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
-    values = [
+def _stored_values(row: Model, fields: Sequence[Any], connection: Any) -> list[Any]:
+    return [
         field.get_db_prep_save(getattr(row, field.attname), connection)
         for field in fields
     ]
+
+
+def update_row(row: Model, *names: str) -> None:
+    """Does `save(update_fields=names)`, without signals, in a fraction of its time."""
+    fields: list[Any] = [row._meta.get_field(name) for name in names]
+    assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
+    sql = f'UPDATE "{row._meta.db_table}" SET {assignments} WHERE "id" = %s'
+    values = _stored_values(row, fields, connections[DEFAULT_DB_ALIAS])
     with planned_cursor() as cursor:
-        cursor.execute(
-            f'UPDATE "{row._meta.db_table}" SET {assignments} WHERE "id" = %s',
-            [*values, row.pk],
-        )
+        cursor.execute(sql, [*values, row.pk])
 
 
 def insert_rows(rows: Sequence[Model]) -> None:
-    """As `bulk_create`, but one statement serves any number of rows, so its plan is kept."""
+    """Does `bulk_create`, with one statement, and so one plan, for any row count."""
     if not rows:
         return
-    connection, table = connections[DEFAULT_DB_ALIAS], rows[0]._meta
+    connection = connections[DEFAULT_DB_ALIAS]
+    table = rows[0]._meta
     fields = [field for field in table.concrete_fields if not field.primary_key]
-    columns, places = (
-        ", ".join(f'"{field.column}"' for field in fields),
-        ", ".join(["%s"] * len(fields)),
-    )
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    places = ", ".join(["%s"] * len(fields))
     sql = f'INSERT INTO "{table.db_table}" ({columns}) VALUES ({places}) RETURNING "id"'
-    values = [
-        [
-            field.get_db_prep_save(getattr(row, field.attname), connection)
-            for field in fields
-        ]
-        for row in rows
-    ]
+    values = [_stored_values(row, fields, connection) for row in rows]
     with planned_cursor() as cursor, connection.wrap_database_errors:
         if connection.vendor == "postgresql" and len(rows) > 1:
             # In one round trip.
@@ -111,4 +145,6 @@ def insert_rows(rows: Sequence[Model]) -> None:
         else:
             pks = [cursor.execute(sql, one).fetchall()[0][0] for one in values]
     for row, pk in zip(rows, pks, strict=True):
-        row.pk, row._state.adding, row._state.db = pk, False, DEFAULT_DB_ALIAS
+        row.pk = pk
+        row._state.adding = False
+        row._state.db = DEFAULT_DB_ALIAS

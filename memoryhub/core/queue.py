@@ -21,6 +21,9 @@ class Job(StrEnum):
     ERASE = "erase"
 
 
+PART = "job queue"
+CONSEQUENCE = "Background work waits for the next sweep."
+
 # Wakes this process's worker at once, before its next look at the queue.
 arrivals = {job: Event() for job in Job}
 
@@ -38,11 +41,12 @@ def _storage(job: Job) -> Any:
             socket_timeout=1,
             **settings.REDIS_POOL,
         )
-        return RedisHuey(
-            f"memoryhub{job.value}", connection_pool=pool, results=False, blocking=False
-        ).storage
-    path = private_file(settings.MEMORYHUB_HOME / "queue.sqlite3")
-    return SqliteHuey(job.value, filename=str(path), results=False, fsync=False).storage
+        name = f"memoryhub{job.value}"
+        huey = RedisHuey(name, connection_pool=pool, results=False, blocking=False)
+    else:
+        path = private_file(settings.MEMORYHUB_HOME / "queue.sqlite3")
+        huey = SqliteHuey(job.value, filename=str(path), results=False, fsync=False)
+    return huey.storage
 
 
 def enqueue(job: Job, pk: int) -> None:
@@ -52,17 +56,20 @@ def enqueue(job: Job, pk: int) -> None:
 def _push(job: Job, pk: int) -> None:
     pushed = _pushed_since_take.get(job, set())
     if pk not in pushed:
-        with tolerate("job queue", "Background work waits for the next sweep."):
+        with tolerate(PART, CONSEQUENCE):
             _storage(job).enqueue(str(pk).encode())
             pushed.add(pk)
             arrivals[job].set()
 
 
 def take(job: Job, most: int = 200) -> list[int]:
-    """The next waiting rows, each once."""
+    """Takes the next waiting row ids off the queue, and returns each once."""
     taken: list[int] = []
-    with tolerate("job queue", "Background work waits for the next sweep."):
-        while len(taken) < most and (item := _storage(job).dequeue()) is not None:
+    with tolerate(PART, CONSEQUENCE):
+        while len(taken) < most:
+            item = _storage(job).dequeue()
+            if item is None:
+                break
             taken.append(int(item))
     _pushed_since_take[job] = set()
     return list(dict.fromkeys(taken))

@@ -1,4 +1,7 @@
-"""Keeps two threads or processes from paying for the same slow work. Nothing correct depends on it."""
+"""Keeps two threads or processes from paying for the same slow work.
+
+It only saves effort: results must be correct without it.
+"""
 
 import time
 from collections.abc import Iterator
@@ -9,7 +12,8 @@ from django.core.cache import caches
 from memoryhub.core.database import release_connection
 from memoryhub.core.health import tolerate
 
-PART, CONSEQUENCE = "shared cache", "A model may be asked the same thing twice."
+PART = "shared cache"
+CONSEQUENCE = "A model may be asked the same thing twice."
 POLL_SECONDS = 0.05
 
 
@@ -21,11 +25,17 @@ def _take(key: str, seconds: float) -> bool:
 
 @contextmanager
 def soft_lock(name: str, seconds: float, *, patient: bool) -> Iterator[bool]:
-    """False if someone else holds it. The patient wait instead. A killed holder's lapses after `seconds`."""
+    """Yields True with the lock, or False if someone else holds it.
+
+    A `patient` caller waits for it instead. The lock lapses after `seconds`, in case
+    its holder was killed.
+    """
     key = f"memoryhub:lock:{name}"
-    while not (is_ours := _take(key, seconds)) and patient:
+    is_ours = _take(key, seconds)
+    while patient and not is_ours:
         release_connection()
         time.sleep(POLL_SECONDS)
+        is_ours = _take(key, seconds)
     try:
         yield is_ours
     finally:

@@ -15,6 +15,14 @@ from django.db import connection
 from memoryhub.core.environment import private_file, text
 from memoryhub.core.errors import Conflict, Invalid
 
+POSTGRES_VARIABLES = {
+    "PGHOST": "host",
+    "PGPORT": "port",
+    "PGUSER": "user",
+    "PGPASSWORD": "password",
+    "PGSSLMODE": "sslmode",
+}
+
 
 def _run_postgres_tool(name: str, *arguments: str) -> None:
     if shutil.which(name) is None:
@@ -23,17 +31,11 @@ def _run_postgres_tool(name: str, *arguments: str) -> None:
             "of the server's version."
         )
     given = connection.get_connection_params()
-    names = {
-        "PGHOST": "host",
-        "PGPORT": "port",
-        "PGUSER": "user",
-        "PGPASSWORD": "password",
-        "PGSSLMODE": "sslmode",
-    }
     # Through the environment, where other users of the machine can't read the password.
-    environment = os.environ | {
-        variable: str(given[key]) for variable, key in names.items() if given.get(key)
-    }
+    environment = dict(os.environ)
+    for variable, key in POSTGRES_VARIABLES.items():
+        if given.get(key):
+            environment[variable] = str(given[key])
     done = subprocess.run(
         [name, f"--dbname={given['dbname']}", *arguments],
         env=environment,
@@ -53,9 +55,10 @@ def _copy_sqlite(source: str | Path, target: str | Path) -> None:
 
 
 def back_up(path: Path) -> None:
-    """Consistent while the server runs."""
+    """Writes a backup. It is consistent even while the server runs."""
     with tempfile.TemporaryDirectory(dir=settings.MEMORYHUB_HOME) as folder:
-        dump, secret = Path(folder, connection.vendor), Path(folder, "secret")
+        dump = Path(folder, connection.vendor)
+        secret = Path(folder, "secret")
         if connection.vendor == "sqlite":
             _copy_sqlite(connection.settings_dict["NAME"], dump)
         else:
@@ -66,6 +69,23 @@ def back_up(path: Path) -> None:
                 archive.add(member, member.name)
 
 
+def _unpack(backup: Path, *targets: Path) -> None:
+    """Fills each target from the backup's member of the same name."""
+    try:
+        with tarfile.open(backup) as archive:
+            for target in targets:
+                source = archive.extractfile(target.name)
+                if source is None:
+                    raise KeyError(target.name)
+                with source, target.open("wb") as copy:
+                    shutil.copyfileobj(source, copy)
+    except (tarfile.TarError, KeyError) as error:
+        raise Invalid(
+            f"This is not a whole backup of MemoryHub on {connection.display_name}. "
+            "To move between databases, use export_data and import_data."
+        ) from error
+
+
 def restore(path: Path) -> None:
     if connection.introspection.table_names():
         raise Conflict(
@@ -73,21 +93,9 @@ def restore(path: Path) -> None:
             "or a new database."
         )
     with tempfile.TemporaryDirectory(dir=settings.MEMORYHUB_HOME) as folder:
-        dump, secret = Path(folder, connection.vendor), Path(folder, "secret")
-        try:
-            with tarfile.open(path) as archive:
-                for member in (secret, dump):
-                    source = archive.extractfile(member.name)
-                    if source is None:
-                        raise KeyError(member.name)
-                    with source, member.open("wb") as target:
-                        shutil.copyfileobj(source, target)
-        except (tarfile.TarError, KeyError) as error:
-            raise Invalid(
-                "This is not a whole backup of MemoryHub on "
-                f"{connection.display_name}. To move between databases, "
-                "use export_data and import_data."
-            ) from error
+        dump = Path(folder, connection.vendor)
+        secret = Path(folder, "secret")
+        _unpack(path, secret, dump)
         if text("MEMORYHUB_SECRET_KEY") not in ("", secret.read_text()):
             raise Conflict(
                 "MEMORYHUB_SECRET_KEY is not the secret that this backup was made "

@@ -60,7 +60,10 @@ def _environ(scope: Scope) -> dict[str, Any]:
 
 
 def _asks_before_sending_much(environ: dict[str, Any]) -> bool:
-    """Reading would tell this client to go ahead, when it may yet be refused."""
+    """Says whether the client awaits our go-ahead for a body that is over the limit.
+
+    Reading would give it that, when the request may yet be refused.
+    """
     length = environ.get("CONTENT_LENGTH", "")
     is_large = length.isdecimal() and int(length) > limits.REQUEST_BYTES
     return is_large and "HTTP_EXPECT" in environ
@@ -80,7 +83,7 @@ class Exchange:
         self._headers: Headers = []
 
     def run(self, application: Any) -> bytes | None:
-        """On the request's thread. Returns the content, unless it was streamed."""
+        """Runs Django on the request's thread. Returns the content, unless streamed."""
         self.environ[BODY_HAS_ARRIVED] = self.body.is_complete
         with closing(application(self.environ, self._note_head)) as response:
             if not response.streaming:

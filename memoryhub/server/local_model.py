@@ -16,6 +16,7 @@ from django.core.exceptions import ImproperlyConfigured
 DEFAULT = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 START_SECONDS = 600
 REPLY_SECONDS = 900
+MODEL_FILES = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 HAS_GPU = (
     "import torch; "
     "print(torch.cuda.is_available() or torch.backends.mps.is_available())"
@@ -23,22 +24,24 @@ HAS_GPU = (
 
 
 def _number_type() -> str:
-    """Many processors emulate a model's 16-bit numbers, so slowly that it times out."""
+    """Chooses 32-bit numbers where there is no GPU.
+
+    Many processors emulate a model's 16-bit numbers, so slowly that it times out.
+    """
     # In a process of its own, to keep PyTorch out of the server's memory.
-    answer = subprocess.run(
+    done = subprocess.run(
         [sys.executable, "-c", HAS_GPU], capture_output=True, text=True
-    ).stdout
-    return "auto" if answer.strip() == "True" else "float32"
+    )
+    if done.stdout.strip() == "True":
+        return "auto"
+    return "float32"
 
 
 def _download(name: str) -> None:
     from huggingface_hub import snapshot_download
 
     try:
-        snapshot_download(
-            name,
-            allow_patterns=["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"],
-        )
+        snapshot_download(name, allow_patterns=MODEL_FILES)
     except Exception as error:
         raise ImproperlyConfigured(
             f"The model {name} can't be downloaded ({type(error).__name__})."
@@ -56,9 +59,29 @@ def _wait_until_listening(process: subprocess.Popen[bytes], port: int) -> None:
     )
 
 
+def _start(name: str, port: int) -> subprocess.Popen[bytes]:
+    program = str(Path(sys.executable).with_name("transformers"))
+    address = ["--host", "127.0.0.1", "--port", str(port)]
+    options = ["--log-level", "error", "--dtype", _number_type()]
+    return subprocess.Popen(
+        [program, "serve", name, *address, *options],
+        env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
+        stdout=subprocess.DEVNULL,
+    )
+
+
+def _make_default(name: str, port: int) -> None:
+    settings.MEMORYHUB_MODEL = name
+    settings.MEMORYHUB_MODEL_IS_LOCAL = True
+    settings.OPENAI_BASE_URL = f"http://127.0.0.1:{port}/v1"
+    settings.OPENAI_API_KEY = ""
+    if not os.environ.get("MEMORYHUB_MODEL_TIMEOUT"):
+        settings.MEMORYHUB_MODEL_TIMEOUT = REPLY_SECONDS
+
+
 @contextmanager
 def running(name: str) -> Iterator[None]:
-    """Makes it the installation's model while the block runs."""
+    """Serves the named model, as the installation's own, while the block runs."""
     if not (find_spec("transformers") and find_spec("torch")):
         raise ImproperlyConfigured(
             "--local-model needs an extra. Run scripts/run --local-model, "
@@ -72,33 +95,10 @@ def running(name: str) -> Iterator[None]:
         _download(name)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    program = str(Path(sys.executable).with_name("transformers"))
-    command = [
-        program,
-        "serve",
-        name,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-        "--log-level",
-        "error",
-    ]
-    command += ["--dtype", _number_type()]
-    process = subprocess.Popen(
-        command,
-        env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
-        stdout=subprocess.DEVNULL,
-    )
+    process = _start(name, port)
     try:
         _wait_until_listening(process, port)
-        settings.MEMORYHUB_MODEL, settings.MEMORYHUB_MODEL_IS_LOCAL = name, True
-        settings.OPENAI_BASE_URL, settings.OPENAI_API_KEY = (
-            f"http://127.0.0.1:{port}/v1",
-            "",
-        )
-        if not os.environ.get("MEMORYHUB_MODEL_TIMEOUT"):
-            settings.MEMORYHUB_MODEL_TIMEOUT = REPLY_SECONDS
+        _make_default(name, port)
         yield
     finally:
         process.terminate()

@@ -35,21 +35,26 @@ def ready(request: HttpRequest) -> JsonResponse:
     return JsonResponse({"status": status, "parts": parts})
 
 
+def _measured_now() -> CollectorRegistry:
+    """The gauges that are read afresh for each scrape."""
+    registry = CollectorRegistry()
+    waiting = Gauge(
+        "memoryhub_waiting",
+        "Rows that await background work",
+        ["work"],
+        registry=registry,
+    )
+    for work, count in backlog().items():
+        waiting.labels(work).set(count)
+    failing = Gauge(
+        "memoryhub_failing_parts", "Parts failing in this process", registry=registry
+    )
+    failing.set(len(health.failures()))
+    return registry
+
+
 class Metrics(Endpoint):
     @operation("Metrics", needs=Permission.READ)
     def get(self, call: Call) -> HttpResponse:
-        now = CollectorRegistry()
-        waiting = Gauge(
-            "memoryhub_waiting",
-            "Rows that await background work",
-            ["work"],
-            registry=now,
-        )
-        for work, count in backlog().items():
-            waiting.labels(work).set(count)
-        Gauge(
-            "memoryhub_failing_parts", "Parts failing in this process", registry=now
-        ).set(len(health.failures()))
-        return HttpResponse(
-            generate_latest() + generate_latest(now), content_type=CONTENT_TYPE_LATEST
-        )
+        content = generate_latest() + generate_latest(_measured_now())
+        return HttpResponse(content, content_type=CONTENT_TYPE_LATEST)

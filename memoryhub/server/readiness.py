@@ -15,7 +15,7 @@ SQLITE_PATIENCE_MS = 200
 
 @contextmanager
 def _without_queueing() -> Iterator[None]:
-    """A probe must answer soon, also while SQLite's one writer is at work."""
+    """Shortens the wait for SQLite's one writer, since a probe must answer soon."""
     if connection.vendor != "sqlite":
         yield
         return
@@ -39,9 +39,12 @@ def _write_and_delete(size: int) -> None:
 def database_problem() -> str | None:
     """Why the database can't be written now, or None if it can."""
     was_unwritable = health.is_failing(outages.STORAGE)
-    try:
+    size = limits.KB
+    if was_unwritable:
         # A full disk often has room for a few bytes, so recovery takes a large write.
-        _write_and_delete(limits.MESSAGE_BYTES if was_unwritable else limits.KB)
+        size = limits.MESSAGE_BYTES
+    try:
+        _write_and_delete(size)
     except DatabaseError as error:
         outage = outages.outage_of(error) or outages.UNREACHABLE
         if outage is outages.BUSY and not was_unwritable:

@@ -36,10 +36,9 @@ class RequestBody(io.RawIOBase):
     async def _take_piece(self) -> None:
         """Raises TimeoutError or ConnectionError if the rest will never come."""
         time_left = self._deadline - time.monotonic()
+        patience = min(time_left, settings.MEMORYHUB_CLIENT_TIMEOUT)
         try:
-            async with asyncio.timeout(
-                min(time_left, settings.MEMORYHUB_CLIENT_TIMEOUT)
-            ):
+            async with asyncio.timeout(patience):
                 message = await self._receive()
         except TimeoutError:
             self.is_too_slow = True

@@ -28,7 +28,7 @@ OLDEST_SQLITE = (3, 35)
 
 @contextmanager
 def _one_at_a_time() -> Iterator[None]:
-    """Several processes may start together, on one machine or on many."""
+    """Makes processes that start together take turns, on one machine or on many."""
     if connection.vendor == "postgresql":
         connection.cursor().execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
         try:
@@ -44,7 +44,7 @@ def _one_at_a_time() -> Iterator[None]:
 
 
 def _check_reachable() -> None:
-    """Past the pool, which would hide the cause behind a time-out."""
+    """Connects without the pool, which would hide the cause behind a time-out."""
     if connection.vendor == "postgresql":
         import psycopg
 
@@ -68,7 +68,7 @@ def _check_sqlite_version() -> None:
 
 
 def _check_not_newer(loader: MigrationLoader) -> None:
-    """Older code would miss what a newer release stores, in an erasure too."""
+    """Refuses a newer release's database: an erasure would miss what that stores."""
     libraries = {
         app.label
         for app in apps.get_app_configs()
@@ -90,13 +90,15 @@ def _check_not_newer(loader: MigrationLoader) -> None:
 def _check_classes() -> None:
     for name in backend_names():
         NamedBackend(name)
-    if path := settings.MEMORYHUB_STORES[settings.MEMORYHUB_STORE]:
+    path = settings.MEMORYHUB_STORES[settings.MEMORYHUB_STORE]
+    if path:
         plugins.load_class(
             path, setting="MEMORYHUB_STORE", methods=("save", "search", "delete")
         )
 
 
 def prepare() -> None:
+    """Checks the settings, migrates, and makes the default project and agent."""
     _check_sqlite_version()
     _check_classes()
     _check_reachable()

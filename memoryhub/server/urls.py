@@ -1,3 +1,5 @@
+"""Every route: the API, the probes and the dashboard."""
+
 from django.urls import include, path
 
 from memoryhub.api.urls import either_way

@@ -30,9 +30,8 @@ def check_address(host: str, port: int) -> str:
     granian would share a port with another granian, and half the requests go astray.
     """
     try:
-        family, kind, _, _, address = socket.getaddrinfo(
-            host, port, type=socket.SOCK_STREAM
-        )[0]
+        candidates = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
+        family, kind, _, _, address = candidates[0]
         with socket.socket(family, kind) as probe:
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             probe.bind(address)
@@ -45,7 +44,7 @@ def check_address(host: str, port: int) -> str:
 
 
 def _follow_parent(parent: int) -> None:
-    """A killed parent would otherwise leave its child holding the port."""
+    """Ends this process when its parent is killed, so that the port comes free."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)
@@ -59,14 +58,16 @@ def _load(parent: int, run_jobs: bool) -> Any:
 
 
 def serve(address: str, port: int, *, run_jobs: bool) -> None:
+    # Imports every view now, so that the first request doesn't wait for that.
     _ = get_resolver().url_patterns
     # The child must not share the parent's connections.
     connection.close()
-    if close_pool := getattr(connection, "close_pool", None):
+    close_pool = getattr(connection, "close_pool", None)
+    if close_pool:
         close_pool()
     # Forking hands the child the settings as they are, and saves a second start-up.
     multiprocessing.set_start_method("fork", force=True)
-    Granian(
+    server = Granian(
         "memoryhub",
         address=address,
         port=port,
@@ -77,4 +78,5 @@ def serve(address: str, port: int, *, run_jobs: bool) -> None:
         workers_kill_timeout=STOP_SECONDS,
         log_level=LogLevels.error,
         log_dictconfig={"disable_existing_loggers": False},
-    ).serve(target_loader=partial(_load, os.getpid(), run_jobs), wrap_loader=False)
+    )
+    server.serve(target_loader=partial(_load, os.getpid(), run_jobs), wrap_loader=False)

@@ -26,6 +26,7 @@ GATHER_SECONDS = 0.2
 
 
 def attempt(work: Callable[[], object]) -> None:
+    """Runs background work. A failure is reported, and never ends the thread."""
     try:
         work()
         health.report_recovery(outages.DATABASE)
@@ -70,10 +71,10 @@ def _in_background(loop: Callable[[], None]) -> None:
 
 @cache
 def stay_present(role: str) -> None:
-    attempt(partial(presence.announce, role))
-    _in_background(
-        partial(_repeat, [partial(presence.announce, role)], HEARTBEAT_SECONDS)
-    )
+    """Lets other processes find this one from now on. Starts only once."""
+    announce = partial(presence.announce, role)
+    attempt(announce)
+    _in_background(partial(_repeat, [announce], HEARTBEAT_SECONDS))
     _in_background(partial(_repeat, jobs.OWN_CHORES, SWEEP_SECONDS))
 
 

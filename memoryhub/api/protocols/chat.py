@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from typing import NotRequired, TypedDict
 from urllib.parse import quote, unquote
 
 from django.http import HttpResponseBase
 from rest_framework.response import Response
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.agents.connections import BUILTIN_LABEL
-from memoryhub.agents.model_names import BUILTIN
 from memoryhub.api import errors, fields, token_access
 from memoryhub.api.endpoint import Call, Endpoint, operation
+from memoryhub.api.protocols.chat_reply import Reply, reply_out
 from memoryhub.api.protocols.turns import (
     Turn,
     event,
@@ -21,29 +19,24 @@ from memoryhub.api.protocols.turns import (
     session_header,
     start_turn,
 )
-from memoryhub.api.resources.memories import with_relations
-from memoryhub.api.resources.shapes import (
-    ItemOut,
+from memoryhub.api.resources.records import (
     Json,
-    MemoryOut,
-    item_out,
-    memory_out,
 )
-from memoryhub.chat.outcome import Outcome, Relay, dropped, recalled
-from memoryhub.chat.turn import ChatRequest
+from memoryhub.api.shape import Shape
+from memoryhub.chat.outcome import Relay
+from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Forbidden, Invalid, NotFound, Refusal
 from memoryhub.core.streams import report_stream_failure
-from memoryhub.memories.scopes import memories_for
 
 COOKIES = ("memoryhub-session", "personakit-session")
 COOKIE_SECONDS = 30 * 86_400
 
 
-class ChatMessage(fields.Shape):
+class ChatMessage(Shape):
     example = {"user_id": "alice", "message": "My name is Alice"}
 
     message = fields.Text(help_text="One message from the user; or give `messages`")
@@ -58,19 +51,6 @@ class ChatMessage(fields.Shape):
     )
     debug = fields.Flag()
     wait = fields.Flag(help_text="Return only after a model's extraction")
-
-
-class Reply(TypedDict):
-    reply: str
-    session_id: str
-    message_id: str | None
-    context_id: str | None
-    model: str
-    recalled: list[ItemOut]
-    learned: list[MemoryOut]
-    learning: str
-    warnings: list[str]
-    debug: NotRequired[Json]
 
 
 def _may_continue(call: Call, session: Session | None) -> bool:
@@ -111,20 +91,20 @@ def _session_id(call: Call, user_id: str | None) -> str | None:
 
 
 def _confine_to_token(call: Call, request: ChatRequest) -> None:
-    user, agent = call.actor.only_user, call.credential.agent_name
+    """Refuses what a browser token may not ask for, and sets the token's agent."""
+    user = call.actor.only_user
+    agent = call.credential.agent_name
     assert user is not None
     if request.user_id != user.external_id or request.agent_name not in (None, agent):
         raise Forbidden("This token is for another user or agent.")
     if call.data.get("debug") or request.version_number:
         raise Forbidden("debug and version need an API key.")
-    if any(
-        message.role not in ("user", "assistant") or message.context
-        for message in request.drafts
-    ):
-        raise Forbidden(
-            "A browser token may send only user and assistant messages.",
-            field="messages",
-        )
+    for message in request.drafts:
+        if message.role not in ("user", "assistant") or message.context:
+            raise Forbidden(
+                "A browser token may send only user and assistant messages.",
+                field="messages",
+            )
     if request.session_id:
         known = sessions.look_up(call.actor, request.session_id)
         if not _may_continue(call, known):
@@ -140,79 +120,29 @@ def _read_request(call: Call) -> ChatRequest:
         )
     if "message" in data:
         limits.check_size(data["message"], limits.MESSAGE_BYTES, field="message")
-    drafts = parse_messages(
-        call.actor.project,
-        data.get("messages", [{"role": "user", "content": data.get("message")}]),
-    )
-    user_id = data.get("user_id") or (
-        call.actor.only_user.external_id if call.actor.only_user else None
-    )
+        said = [{"role": "user", "content": data["message"]}]
+    else:
+        said = data["messages"]
+    drafts = parse_messages(call.actor.project, said)
+    user_id = data.get("user_id")
+    if not user_id and call.actor.only_user:
+        user_id = call.actor.only_user.external_id
     request = ChatRequest(
-        drafts,
-        _session_id(call, user_id),
-        user_id,
-        data.get("agent"),
-        data.get("version"),
+        drafts=drafts,
+        session_id=_session_id(call, user_id),
+        user_id=user_id,
+        agent_name=data.get("agent"),
+        version_number=data.get("version"),
+        wait=data.get("wait", False),
     )
-    request.wait = data.get("wait", False)
     if call.actor.only_user:
         _confine_to_token(call, request)
     return request
 
 
-def _debug(outcome: Outcome) -> Json:
-    context = outcome.prompt.context
-    lessons = [
-        {
-            **{name: lesson[name] for name in ("outcome", "reason", "explanation")},
-            "text": lesson["memory"].content if lesson["memory"] else lesson["text"],
-            "memory_id": lesson["memory"].public_id if lesson["memory"] else None,
-            "replaces": [memory.public_id for memory in lesson["replaces"]],
-        }
-        for lesson in outcome.lessons
-    ]
-    return {
-        "prompt": outcome.prompt.messages,
-        "dropped": [item_out(item) for item in dropped(outcome.prompt.items)],
-        "lessons": lessons,
-        "tokens": context.tokens,
-        "timings": context.timings,
-        "backend": context.backend,
-        "version": context.agent_version.number,
-    }
-
-
-def _reply(call: Call, outcome: Outcome) -> Reply:
-    context, used = outcome.prompt.context, recalled(outcome.prompt.items)
-    lessons = [lesson for message in outcome.asked for lesson in message.lessons]
-    new = [
-        lesson["memory"]
-        for lesson in lessons
-        if lesson["outcome"] in ("learned", "pending")
-    ]
-    visible = memories_for(call.actor)
-    learned = with_relations(visible.filter(public_id__in=new)).order_by("pk")
-    if call.actor.only_user:
-        own = set(
-            visible.filter(public_id__in=[item.ref for item in used]).values_list(
-                "public_id", flat=True
-            )
-        )
-        used = [item for item in used if item.ref in own]
-    shown: Reply = {
-        "reply": outcome.reply.text,
-        "session_id": outcome.session_id,
-        "message_id": outcome.reply.public_id if outcome.reply.pk else None,
-        "context_id": context.public_id if context.pk else None,
-        "model": BUILTIN_LABEL if context.model == BUILTIN else context.model,
-        "recalled": [item_out(item) for item in used],
-        "learned": [memory_out(memory) for memory in learned],
-        "learning": outcome.learning,
-        "warnings": outcome.warnings,
-    }
-    if call.data.get("debug"):
-        shown["debug"] = _debug(outcome)
-    return shown
+def _error_out(refusal: Refusal, turn: Turn) -> Json:
+    """Names the session too: the user's message is stored, and a retry needs it."""
+    return {**errors.describe(refusal), "session_id": turn.session_id}
 
 
 def _events(call: Call, turn: Turn) -> Iterator[str]:
@@ -220,27 +150,20 @@ def _events(call: Call, turn: Turn) -> Iterator[str]:
         with closing(Relay(turn.pieces(stream=True))) as relay:
             for piece in relay:
                 yield event({"text": piece}, "delta")
-        yield event(_reply(call, relay.outcome), "done")
+        yield event(reply_out(call, relay.outcome), "done")
     except Exception as error:  # noqa: BLE001 - the status has gone; send an event
         refusal = errors.as_refusal(error)
         report_stream_failure(refusal)
-        shown = {**errors.describe(refusal), "session_id": turn.session_id}
-        yield event(shown, "error")
+        yield event(_error_out(refusal, turn), "error")
 
 
 def _plain(call: Call, turn: Turn) -> Response:
     headers = session_header(turn.session_id)
     try:
-        return Response(
-            _reply(call, Relay(turn.pieces(stream=False)).finish()), headers=headers
-        )
+        outcome = Relay(turn.pieces(stream=False)).finish()
+        return Response(reply_out(call, outcome), headers=headers)
     except Refusal as refusal:
-        # The user's message is stored, and a retry needs to know where.
-        return Response(
-            {**errors.describe(refusal), "session_id": turn.session_id},
-            refusal.status,
-            headers=headers,
-        )
+        return Response(_error_out(refusal, turn), refusal.status, headers=headers)
 
 
 class Chat(Endpoint):

@@ -15,9 +15,9 @@ from memoryhub.agents.connections import choose_model
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import agents_in, find_agent, running_version
 from memoryhub.api import errors
-from memoryhub.api.authentication import Credential
 from memoryhub.api.bodies import read_json
-from memoryhub.api.endpoint import Call, Endpoint, operation
+from memoryhub.api.endpoint import Call, authorize, operation
+from memoryhub.api.protocols.openai_errors import OpenAiEndpoint, error_out
 from memoryhub.api.protocols.turns import (
     Turn,
     event,
@@ -26,64 +26,23 @@ from memoryhub.api.protocols.turns import (
     session_header,
     start_turn,
 )
-from memoryhub.api.resources.shapes import Json
+from memoryhub.api.resources.records import Json
 from memoryhub.chat.outcome import Outcome, Relay
+from memoryhub.chat.request import ChatRequest
 from memoryhub.chat.resend import continued_session
-from memoryhub.chat.turn import ChatRequest
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.core import limits
-from memoryhub.core.errors import Invalid, NotFound, Refusal
+from memoryhub.core.errors import Invalid, NotFound
 from memoryhub.core.ids import new_id
 from memoryhub.core.streams import report_stream_failure
 from memoryhub.text.tokens import message_tokens
 
 # Everything else in a request is the model's business, and is passed on.
 OURS = ("model", "messages", "stream", "stream_options", "user", "safety_identifier")
-ERROR_TYPES = {
-    401: "authentication_error",
-    403: "permission_error",
-    429: "rate_limit_error",
-}
-# What the model's server refused, the client must see as its own to fix or to retry.
-MODEL_STATUSES = {
-    "model_context_too_long": 400,
-    "model_refused": 400,
-    "model_not_found": 404,
-    "model_rate_limited": 429,
-}
-OPENAI_CODES = {
-    "model_context_too_long": "context_length_exceeded",
-    "unauthenticated": "invalid_api_key",
-}
-
-
-def _error(refusal: Refusal) -> tuple[Json, int]:
-    status = MODEL_STATUSES.get(refusal.code, refusal.status)
-    kind = ERROR_TYPES.get(
-        status, "server_error" if status >= 500 else "invalid_request_error"
-    )
-    code = OPENAI_CODES.get(refusal.code, refusal.code)
-    return {
-        "error": {
-            "message": refusal.message,
-            "type": kind,
-            "param": refusal.field,
-            "code": code,
-        }
-    }, status
-
-
-class OpenAiEndpoint(Endpoint):
-    def handle_exception(self, exc: Exception) -> Response:
-        refusal = errors.as_refusal(exc)
-        headers = dict(refusal.headers)
-        # The client retries a 409, which helps only while the first request is running.
-        if refusal.status == 409 and refusal.code != "in_progress":
-            headers["X-Should-Retry"] = "false"
-        return Response(*_error(refusal), headers=headers)
 
 
 def _route(call: Call, request: ChatRequest, name: Any) -> None:
+    """Takes `model` as an agent, else a connection, else a model of the provider's."""
     project = call.actor.project
     if not isinstance(name, str) or not 0 < len(name) <= 200:
         raise Invalid(
@@ -93,9 +52,10 @@ def _route(call: Call, request: ChatRequest, name: Any) -> None:
     if agents_in(project).filter(name=name).exists():
         request.agent_name = name
         return
-    provider = choose_model(
-        project.pk, running_version(find_agent(project)).model
-    ) or choose_model(project.pk)
+    default_agents_model = running_version(find_agent(project)).model
+    provider = choose_model(project.pk, default_agents_model)
+    if not provider:
+        provider = choose_model(project.pk)
     if model_names.is_or_was_connection(project.pk, name):
         request.model = name
     elif provider:
@@ -110,6 +70,17 @@ def _route(call: Call, request: ChatRequest, name: Any) -> None:
         )
 
 
+def _is_function_tool(tool: Any) -> bool:
+    return isinstance(tool, dict) and isinstance(tool.get("function"), dict)
+
+
+def _user_id(call: Call) -> str | None:
+    named = call.raw.get("user") or call.raw.get("safety_identifier")
+    if named:
+        return limits.check_id(named, field="user")
+    return header_id(call, "x-user-id")
+
+
 def _read_request(call: Call) -> ChatRequest:
     data = call.raw
     if data.get("n") not in (None, 1):
@@ -118,18 +89,13 @@ def _read_request(call: Call) -> ChatRequest:
             field="n",
         )
     tools = data.get("tools") or []
-    if not isinstance(tools, list) or not all(
-        isinstance(t, dict) and isinstance(t.get("function"), dict) for t in tools
-    ):
+    if not isinstance(tools, list) or not all(map(_is_function_tool, tools)):
         raise Invalid("tools must be a list of function tools.", field="tools")
-    named = data.get("user") or data.get("safety_identifier")
-    user_id = (
-        limits.check_id(named, field="user") if named else header_id(call, "x-user-id")
-    )
+    user_id = _user_id(call)
     drafts = parse_messages(call.actor.project, data.get("messages"))
-    session_id = header_id(call, "x-session-id") or continued_session(
-        call.actor, user_id, drafts
-    )
+    session_id = header_id(call, "x-session-id")
+    if not session_id:
+        session_id = continued_session(call.actor, user_id, drafts)
     request = ChatRequest(drafts, session_id, user_id)
     request.options = {
         name: value
@@ -142,10 +108,11 @@ def _read_request(call: Call) -> ChatRequest:
 
 def _usage(outcome: Outcome) -> Json:
     """The model's own counts if it gave them, else estimates."""
-    prompt, reply = outcome.usage or (
-        outcome.prompt.context.total_tokens,
-        message_tokens(outcome.reply.as_sent()),
-    )
+    if outcome.usage:
+        prompt, reply = outcome.usage
+    else:
+        prompt = outcome.prompt.context.total_tokens
+        reply = message_tokens(outcome.reply.as_sent())
     return {
         "prompt_tokens": prompt,
         "completion_tokens": reply,
@@ -154,98 +121,86 @@ def _usage(outcome: Outcome) -> Json:
 
 
 def _extras(outcome: Outcome) -> Json:
-    context, reply = outcome.prompt.context, outcome.reply
     extras: Json = {"session_id": outcome.session_id, "warnings": outcome.warnings}
-    if reply.pk:
-        extras |= {"message_id": reply.public_id, "context_id": context.public_id}
+    if outcome.reply.pk:
+        extras["message_id"] = outcome.reply.public_id
+        extras["context_id"] = outcome.prompt.context.public_id
     return {"memoryhub": extras}
 
 
 def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
+    """Yields an empty string once the model has begun, and then the stream's events."""
     head = head | {"object": "chat.completion.chunk"}
 
     def chunk(delta: Json, finish_reason: str | None = None, **extras: Any) -> str:
-        return event(
-            {
-                **head,
-                "choices": [
-                    {"index": 0, "delta": delta, "finish_reason": finish_reason}
-                ],
-                **extras,
-            }
-        )
+        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
+        return event({**head, "choices": [choice], **extras})
 
     with closing(Relay(turn.pieces(stream=True))) as relay:
         pieces = iter(relay)
         first = next(pieces, "")
-        # Taken before the response begins, so that an early failure has a status.
         yield ""
         try:
             yield chunk({"role": "assistant", "content": first})
-            yield from (chunk({"content": piece}) for piece in pieces)
+            for piece in pieces:
+                yield chunk({"content": piece})
         except Exception as error:  # noqa: BLE001 - the status has gone; send an event
             refusal = errors.as_refusal(error)
             report_stream_failure(refusal)
-            yield event(_error(refusal)[0])
+            yield event(error_out(refusal))
             return
     outcome = relay.outcome
-    if calls := outcome.reply.tool_calls:
-        yield chunk(
-            {
-                "tool_calls": [
-                    {"index": index, **call} for index, call in enumerate(calls)
-                ]
-            }
-        )
+    calls = outcome.reply.tool_calls
+    if calls:
+        numbered = [{"index": index, **call} for index, call in enumerate(calls)]
+        yield chunk({"tool_calls": numbered})
     yield chunk({}, outcome.finish_reason, **_extras(outcome))
     if with_usage:
         yield event({**head, "choices": [], "usage": _usage(outcome)})
     yield "data: [DONE]\n\n"
 
 
+def _streamed(call: Call, turn: Turn, head: Json) -> HttpResponseBase:
+    options = call.raw.get("stream_options")
+    with_usage = isinstance(options, dict) and bool(options.get("include_usage"))
+    chunks = _chunks(turn, head, with_usage=with_usage)
+    # Waits for the model before the response begins, so an early failure has a status.
+    next(chunks)
+    return event_stream(chunks, turn.session_id)
+
+
+def _plain(turn: Turn, head: Json) -> Response:
+    outcome = Relay(turn.pieces(stream=False)).finish()
+    choice = {
+        "index": 0,
+        "message": outcome.reply.as_sent(),
+        "finish_reason": outcome.finish_reason,
+    }
+    body = {
+        **head,
+        "object": "chat.completion",
+        "choices": [choice],
+        "usage": _usage(outcome),
+        **_extras(outcome),
+    }
+    return Response(body, headers=session_header(turn.session_id))
+
+
 class Completions(OpenAiEndpoint):
+    # Not an `operation`, which would refuse the fields that are meant for the model.
     def post(self, request: Request) -> HttpResponseBase:
-        assert isinstance(request.auth, Credential)
-        request.auth.actor.require(Permission.WRITE)
-        call = Call(
-            request,
-            request.auth,
-            read_json(request._request),
-            {},
-            {},
-            200,
-        )
+        credential = authorize(request, Permission.WRITE)
+        body = read_json(request)
+        call = Call(request, credential, raw=body, data={}, query={}, status=200)
         turn = start_turn(call, _read_request(call))
         head = {
             "id": new_id("chatcmpl"),
             "created": int(time.time()),
-            "model": call.raw["model"],
+            "model": body["model"],
         }
-        if call.raw.get("stream"):
-            options = call.raw.get("stream_options")
-            chunks = _chunks(
-                turn,
-                head,
-                with_usage=isinstance(options, dict)
-                and bool(options.get("include_usage")),
-            )
-            next(chunks)
-            return event_stream(chunks, turn.session_id)
-        outcome = Relay(turn.pieces(stream=False)).finish()
-        choice = {
-            "index": 0,
-            "message": outcome.reply.as_sent(),
-            "finish_reason": outcome.finish_reason,
-        }
-        body = {
-            **head,
-            "object": "chat.completion",
-            "choices": [choice],
-            "usage": _usage(outcome),
-        }
-        return Response(
-            body | _extras(outcome), headers=session_header(turn.session_id)
-        )
+        if body.get("stream"):
+            return _streamed(call, turn, head)
+        return _plain(turn, head)
 
 
 def _as_model(agent: Agent, owner: str) -> Json:

@@ -21,7 +21,8 @@ from memoryhub.core.errors import Invalid, NotFound
 
 
 def header_id(call: Call, name: str) -> str | None:
-    value = call.request.META.get("HTTP_" + name.upper().replace("-", "_"))
+    """Reads a percent-encoded user or session id from a header."""
+    value = call.request.headers.get(name)
     if value is None:
         return None
     if value == "":
@@ -60,6 +61,7 @@ class Turn:
 
 
 def start_turn(call: Call, request: ChatRequest) -> Turn:
+    """Begins the turn, or finds its reply if an earlier try with this key has one."""
     lease = Lease.take(call)
     refs = lease.record.refs
     by_cookie = refs.get("by_cookie", _is_by_cookie(call, request))

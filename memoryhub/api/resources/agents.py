@@ -1,3 +1,5 @@
+"""Routes that list, create and change agents."""
+
 from datetime import datetime
 from typing import Any, TypedDict
 
@@ -5,14 +7,16 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.agents import versions
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.api import fields
-from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Refs, once
-from memoryhub.api.resources.shapes import Json
+from memoryhub.api.resources.records import Json
+from memoryhub.api.schema import list_of
+from memoryhub.api.shape import Shape
 from memoryhub.core.errors import Invalid
 from memoryhub.core.warnings import warn
 
 
-class AgentSettings(fields.Shape):
+class AgentSettings(Shape):
     name = fields.agent_name()
     instructions = fields.Text(help_text="May hold {{variables}}")
     variables = fields.JsonObject(help_text="Default text by variable name")
@@ -52,7 +56,7 @@ class AgentChange(AgentSettings):
     )
 
 
-class VersionQuery(fields.Shape):
+class VersionQuery(Shape):
     version = fields.Count()
 
 
@@ -79,12 +83,15 @@ def agent_out(version: AgentVersion) -> Json:
 
 
 def _settings(call: Call) -> dict[str, Any]:
-    return call.data | {
-        name: "" for name in ("model", "backend") if call.data.get(name, "") is None
-    }
+    """The settings that were given. A null model or backend is stored as empty."""
+    given = dict(call.data)
+    for name in ("model", "backend"):
+        if name in given and given[name] is None:
+            given[name] = ""
+    return given
 
 
-def _made(call: Call, version_pk: int) -> Json:
+def _show_and_warn(version_pk: int) -> Json:
     version = AgentVersion.objects.select_related("agent__published").get(pk=version_pk)
     for warning in versions.version_warnings(version):
         warn(warning)
@@ -117,7 +124,7 @@ class Agents(Endpoint):
             return {"version": versions.create_agent(call.actor, **_settings(call)).pk}
 
         refs = once(call, create)
-        return _made(call, refs["version"])
+        return _show_and_warn(refs["version"])
 
 
 class OneAgent(Endpoint):
@@ -137,7 +144,8 @@ class OneAgent(Endpoint):
         returns=AgentOut,
     )
     def patch(self, call: Call, name: str) -> Json:
-        agent, changes = versions.find_agent(call.actor.project, name), _settings(call)
+        agent = versions.find_agent(call.actor.project, name)
+        changes = _settings(call)
         if changes.pop("name", name) != name:
             raise Invalid(
                 "An agent can't be renamed, because clients call it by name.",
@@ -147,4 +155,4 @@ class OneAgent(Endpoint):
         version = versions.change_agent(
             call.actor, agent, expected_version=expected, **changes
         )
-        return _made(call, version.pk)
+        return _show_and_warn(version.pk)

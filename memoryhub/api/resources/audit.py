@@ -1,10 +1,13 @@
+"""The route that reads the audit log."""
+
 from datetime import datetime
 from typing import TypedDict
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
-from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
-from memoryhub.api.resources.shapes import Json
+from memoryhub.api.endpoint import Call, Endpoint, operation
+from memoryhub.api.resources.records import Json
+from memoryhub.api.schema import list_of
 from memoryhub.audit import log
 from memoryhub.audit.models import AuditEntry
 
@@ -61,6 +64,5 @@ class Audit(Endpoint):
             for name, value in call.query.items()
             if name not in ("cursor", "limit")
         }
-        return call.page(
-            log.entries(call.actor.project.pk, **filters), ["-id"], entry_out
-        )
+        entries = log.entries(call.actor.project.pk, **filters)
+        return call.page(entries, ["-id"], entry_out)

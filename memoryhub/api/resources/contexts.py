@@ -1,3 +1,5 @@
+"""Routes that build a prompt for the caller's own model, and show a stored one."""
+
 from datetime import datetime
 from typing import TypedDict
 
@@ -5,14 +7,15 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Lease
-from memoryhub.api.resources.shapes import ItemOut, Json, item_out
+from memoryhub.api.resources.records import ItemOut, Json, item_out
+from memoryhub.api.shape import Shape
 from memoryhub.chat.outcome import dropped, recalled
 from memoryhub.chat.own_model import context_for
 from memoryhub.chat.prompt import Prompt
 from memoryhub.conversations.contexts import find_context
 
 
-class ContextRequest(fields.Shape):
+class ContextRequest(Shape):
     example = {"user_id": "alice", "query": "Where do I live?"}
 
     session_id = fields.SessionId()
@@ -78,11 +81,12 @@ class NewContext(Endpoint):
         if lease.record.refs.get("context"):
             return _stored(call, lease.record.refs["context"])
         with lease.released_on_failure():
-            named = {
-                "agent_name": call.data.pop("agent", None),
-                "version_number": call.data.pop("version", None),
-            }
-            shown = context_out(context_for(call.actor, **named, **call.data))
+            agent = call.data.pop("agent", None)
+            version = call.data.pop("version", None)
+            prompt = context_for(
+                call.actor, agent_name=agent, version_number=version, **call.data
+            )
+            shown = context_out(prompt)
             lease.note(finished=True, context=shown["id"])
         return shown
 

@@ -1,15 +1,19 @@
+"""Routes that erase a user, and show the receipts."""
+
 from datetime import datetime
 from typing import TypedDict
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
-from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Refs, once
-from memoryhub.api.resources.shapes import Json
+from memoryhub.api.resources.records import Json
+from memoryhub.api.schema import list_of
+from memoryhub.api.shape import Shape
 from memoryhub.privacy import eraser, erasure
 
 
-class ErasureRequest(fields.Shape):
+class ErasureRequest(Shape):
     example = {"user_id": "alice", "dry_run": True}
 
     user_id = fields.UserId(required=True, help_text="A user that exists")
@@ -46,11 +50,8 @@ class Erasures(Endpoint):
         returns=list_of(Receipt),
     )
     def get(self, call: Call) -> Json:
-        return call.page(
-            erasure.erasures_for(call.actor, call.query.get("user_id", "")),
-            ["-id"],
-            erasure.receipt,
-        )
+        erasures = erasure.erasures_for(call.actor, call.query.get("user_id", ""))
+        return call.page(erasures, ["-id"], erasure.receipt)
 
     @operation(
         "Erase a user",
@@ -64,17 +65,19 @@ class Erasures(Endpoint):
             user = erasure.user_to_erase(call.actor, call.data["user_id"])
             call.status = 200
             elsewhere = erasure.mentions_elsewhere(call.actor, user)
-            return erasure.receipt(erasure.preview(call.actor, user)) | {
-                "mentions_elsewhere": elsewhere
-            }
+            receipt = erasure.receipt(erasure.preview(call.actor, user))
+            return receipt | {"mentions_elsewhere": elsewhere}
 
         def start() -> Refs:
             user = erasure.user_to_erase(call.actor, call.data["user_id"])
             return {"erasure": erasure.erase_user(call.actor, user).public_id}
 
-        started = erasure.find_erasure(call.actor, once(call, start)["erasure"])
-        current = eraser.advance(started.pk) if call.data.get("wait") else started
-        call.status = 200 if current.completed_at else 202
+        refs = once(call, start)
+        current = erasure.find_erasure(call.actor, refs["erasure"])
+        if call.data.get("wait"):
+            current = eraser.advance(current.pk)
+        if current.completed_at:
+            call.status = 200
         return erasure.receipt(current)
 
 

@@ -1,14 +1,17 @@
+"""The route that exports a project or one user as a file."""
+
 from django.http import StreamingHttpResponse
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, operation
+from memoryhub.api.shape import Shape
 from memoryhub.transfer.exports.downloads import download
 from memoryhub.transfer.exports.exporting import export
 from memoryhub.transfer.exports.tables import CONTENT_TYPES
 
 
-class ExportQuery(fields.Shape):
+class ExportQuery(Shape):
     user_id = fields.UserId(help_text="Without it, the whole project")
     format = fields.Choice(
         list(CONTENT_TYPES), help_text="json, which import_data restores, unless given"

@@ -1,18 +1,27 @@
+"""Routes that list, add, correct and delete memories, and list their revisions."""
+
 from datetime import datetime
 from typing import TypedDict
 
-from django.db.models import Prefetch, QuerySet
+from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
 from memoryhub.api.bodies import parse_object
-from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Refs, once
-from memoryhub.api.resources.sessions import Deleted
-from memoryhub.api.resources.shapes import Json, MemoryOut, memory_out
+from memoryhub.api.resources.records import (
+    Deleted,
+    Json,
+    MemoryOut,
+    memory_out,
+    with_relations,
+)
+from memoryhub.api.schema import list_of
+from memoryhub.api.shape import Shape
 from memoryhub.core.errors import Invalid
 from memoryhub.memories import editing
-from memoryhub.memories.models import Memory, Revision, Source
+from memoryhub.memories.models import Memory, Revision
 from memoryhub.memories.scopes import find_memory, memories_for
 from memoryhub.privacy.deletion import delete_all
 from memoryhub.text.repair import repair
@@ -28,7 +37,7 @@ LOOKUPS = {
 }
 
 
-class MemoryFilter(fields.Shape):
+class MemoryFilter(Shape):
     user_id = fields.UserId()
     agent = fields.agent_name()
     name = fields.Text(allow_blank=False)
@@ -55,7 +64,7 @@ class MemoryQuery(MemoryFilter, fields.Paged):
     pass
 
 
-class MemoryFields(fields.Shape):
+class MemoryFields(Shape):
     content = fields.Text()
     name = fields.Text(help_text="Makes it a variable")
     description = fields.Text()
@@ -101,39 +110,26 @@ def _with_metadata(found: QuerySet[Memory], encoded: str) -> QuerySet[Memory]:
 
 
 def _matching(call: Call, default_status: str) -> QuerySet[Memory]:
-    found = memories_for(call.actor, call.query.get("user_id")).filter(
-        **{
-            lookup: call.query[name]
-            for name, lookup in LOOKUPS.items()
-            if name in call.query
-        }
-    )
+    found = memories_for(call.actor, call.query.get("user_id"))
+    for name, lookup in LOOKUPS.items():
+        if name in call.query:
+            found = found.filter(**{lookup: call.query[name]})
     for tag in call.query.get("tags", []):
         found = found.filter(tags__has_item=tag)
     if "metadata" in call.query:
         found = _with_metadata(found, call.query["metadata"])
     status = call.query.get("status", default_status)
-    return found if status == "all" else found.filter(status=status)
-
-
-def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
-    sources = Source.objects.select_related("message__session").only(
-        "memory", "sentence", "message__public_id", "message__session__external_id"
-    )
-    related = memories.select_related(
-        "user", "agent", "superseded_by", "conflicts_with"
-    )
-    return related.defer(
-        "superseded_by__vector", "conflicts_with__vector"
-    ).prefetch_related(Prefetch("sources", sources))
+    if status != "all":
+        found = found.filter(status=status)
+    return found
 
 
 def _show(call: Call, memory_id: str) -> MemoryOut:
     # Not through memories_for, which hides one that was just given a past expiry.
-    found = with_relations(
-        call.actor.project.memories.filter(public_id=memory_id).defer("vector")
-    ).first()
-    return memory_out(found or find_memory(call.actor, memory_id))
+    named = call.actor.project.memories.filter(public_id=memory_id).defer("vector")
+    memory = with_relations(named).first()
+    # If it is gone, find_memory raises the usual 404.
+    return memory_out(memory or find_memory(call.actor, memory_id))
 
 
 class Memories(Endpoint):
@@ -170,7 +166,7 @@ class Memories(Endpoint):
         returns=Deleted,
     )
     def delete(self, call: Call) -> Deleted:
-        if not set(call.query) - {"status"}:
+        if not any(name != "status" for name in call.query):
             raise Invalid(
                 "Give a filter, such as user_id or tags. Nothing was deleted."
             )
@@ -188,12 +184,7 @@ class OneMemory(Endpoint):
     def patch(self, call: Call, memory_id: str) -> MemoryOut:
         memory = find_memory(call.actor, memory_id)
         version = call.data.pop("version", None)
-        editing.edit_memory(
-            call.actor,
-            memory,
-            expected_version=version,
-            **call.data,
-        )
+        editing.edit_memory(call.actor, memory, expected_version=version, **call.data)
         return _show(call, memory_id)
 
     @operation("Delete a memory", needs=Permission.WRITE, statuses=[204])
@@ -223,8 +214,5 @@ class Revisions(Endpoint):
         returns=list_of(RevisionOut),
     )
     def get(self, call: Call, memory_id: str) -> Json:
-        return call.page(
-            find_memory(call.actor, memory_id).revisions.all(),
-            ["version"],
-            _revision_out,
-        )
+        revisions = find_memory(call.actor, memory_id).revisions.all()
+        return call.page(revisions, ["version"], _revision_out)

@@ -1,3 +1,5 @@
+"""Routes that show, edit, delete and redact one message."""
+
 from typing import TypedDict
 
 from drf_spectacular.utils import extend_schema_field
@@ -6,7 +8,8 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Lease
-from memoryhub.api.resources.shapes import Json, MessageOut, message_out
+from memoryhub.api.resources.records import Json, MessageOut, message_out
+from memoryhub.api.shape import Shape
 from memoryhub.conversations.sessions import find_message
 from memoryhub.pipeline.digest import digest
 from memoryhub.privacy.amending import edit_message
@@ -19,7 +22,7 @@ class Content(fields.Anything):
     pass
 
 
-class MessageChange(fields.Shape):
+class MessageChange(Shape):
     example = {"content": "I live in Porto"}
 
     content = Content(allow_null=True)
@@ -51,7 +54,7 @@ class OneMessage(Endpoint):
         delete_message(call.actor, find_message(call.actor, message_id))
 
 
-class Phrase(fields.Shape):
+class Phrase(Shape):
     example = {"wait": True}
 
     text = fields.Text(help_text="Left out, the whole message is redacted")
@@ -69,13 +72,13 @@ class Redaction(Endpoint):
         "Redact a message", needs=Permission.WRITE, body=Phrase, returns=Redacted
     )
     def post(self, call: Call, message_id: str) -> Json:
-        message, lease = find_message(call.actor, message_id), Lease.take(call)
+        message = find_message(call.actor, message_id)
+        lease = Lease.take(call)
         if not lease.record.finished:
             with lease.released_on_failure():
                 counts = redact(call.actor, message, call.data.get("text"))
                 lease.note(finished=True, counts=counts)
         if call.data.get("wait"):
             digest(message.session, wait_for_model=False)
-        return message_out(find_message(call.actor, message_id)) | {
-            "counts": lease.record.refs["counts"]
-        }
+        redacted = find_message(call.actor, message_id)
+        return message_out(redacted) | {"counts": lease.record.refs["counts"]}

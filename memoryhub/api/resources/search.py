@@ -1,10 +1,14 @@
+"""The route that searches memories and past messages."""
+
 from datetime import datetime
 from typing import NotRequired, TypedDict
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
-from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
-from memoryhub.api.resources.shapes import Json
+from memoryhub.api.endpoint import Call, Endpoint, operation
+from memoryhub.api.resources.records import Json
+from memoryhub.api.schema import list_of
+from memoryhub.api.shape import Shape
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.memories.models import Memory
@@ -12,7 +16,7 @@ from memoryhub.recall.hits import Hit
 from memoryhub.recall.search import KINDS, search
 
 
-class SearchRequest(fields.Shape):
+class SearchRequest(Shape):
     example = {"user_id": "alice", "query": "Where does she live?"}
 
     query = fields.Text(required=True)
@@ -62,10 +66,13 @@ def hit_out(hit: Hit) -> HitOut:
         "signals": hit.signals,
     }
     if isinstance(record, Memory):
-        shown["name"], shown["tags"] = record.name or None, record.tags
+        shown["name"] = record.name or None
+        shown["tags"] = record.tags
     else:
-        shown["session_id"], shown["seq"] = record.session.external_id, record.seq
-        shown["role"], shown["excerpt"] = record.role, hit.excerpt
+        shown["session_id"] = record.session.external_id
+        shown["seq"] = record.seq
+        shown["role"] = record.role
+        shown["excerpt"] = hit.excerpt
     return shown
 
 
@@ -77,6 +84,7 @@ class Search(Endpoint):
         returns=list_of(HitOut, paged=False),
     )
     def post(self, call: Call) -> Json:
-        text, agent = call.data.pop("query"), call.data.pop("agent", None)
+        text = call.data.pop("query")
+        agent = call.data.pop("agent", None)
         hits = search(call.actor, text, agent_name=agent, **call.data)
         return {"results": [hit_out(hit) for hit in hits], "next": None}

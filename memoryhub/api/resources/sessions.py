@@ -1,3 +1,5 @@
+"""Routes for sessions, with their transcripts and their histories."""
+
 from typing import Any, TypedDict
 
 from django.db.models import QuerySet
@@ -5,15 +7,18 @@ from django.db.models import QuerySet
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents.versions import current_version
 from memoryhub.api import fields, token_access
-from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Refs, once
-from memoryhub.api.resources.shapes import (
+from memoryhub.api.resources.records import (
+    Deleted,
     Json,
     MessageOut,
     SessionOut,
     message_out,
     session_out,
 )
+from memoryhub.api.schema import list_of
+from memoryhub.api.shape import Shape
 from memoryhub.conversations import history, passages, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Message, Session
@@ -23,8 +28,12 @@ from memoryhub.core.warnings import collected
 from memoryhub.pipeline.digest import digest
 from memoryhub.privacy.deletion import delete_all, delete_session
 
+LOOKUPS = {"agent": "agent__name", "prefix": "external_id__has_prefix"}
+# All that a browser token is shown.
+SPOKEN_ROLES = ("user", "assistant")
 
-class SessionFilter(fields.Shape):
+
+class SessionFilter(Shape):
     user_id = fields.UserId()
     agent = fields.agent_name()
     prefix = fields.Text(
@@ -36,19 +45,12 @@ class SessionQuery(SessionFilter, fields.Paged):
     pass
 
 
-class Deleted(TypedDict):
-    deleted: int
-
-
 def _matching(call: Call) -> QuerySet[Session]:
-    lookups = {"agent": "agent__name", "prefix": "external_id__has_prefix"}
-    return sessions_for(call.actor, call.query.get("user_id")).filter(
-        **{
-            lookup: call.query[name]
-            for name, lookup in lookups.items()
-            if call.query.get(name)
-        }
-    )
+    found = sessions_for(call.actor, call.query.get("user_id"))
+    for name, lookup in LOOKUPS.items():
+        if call.query.get(name):
+            found = found.filter(**{lookup: call.query[name]})
+    return found
 
 
 class Sessions(Endpoint):
@@ -59,9 +61,8 @@ class Sessions(Endpoint):
         returns=list_of(SessionOut),
     )
     def get(self, call: Call) -> Json:
-        return call.page(
-            _matching(call).select_related("user", "agent"), ["-id"], session_out
-        )
+        sessions = _matching(call).select_related("user", "agent")
+        return call.page(sessions, ["-id"], session_out)
 
     @operation(
         "Delete matching sessions",
@@ -92,7 +93,7 @@ class OneSession(Endpoint):
         delete_session(call.actor, find_session(call.actor, session_id))
 
 
-class NewMessages(fields.Shape):
+class NewMessages(Shape):
     example = {
         "user_id": "alice",
         "messages": [{"role": "user", "content": "I live in Lisbon"}],
@@ -117,7 +118,7 @@ def _readable_session(call: Call, session_id: str) -> Session:
 
 
 def _spoken_only(message: Message) -> Json:
-    """A browser sees the conversation, not the application's notes on it."""
+    """Shows a message to a browser, without the application's notes on it."""
     shown = message_out(message)
     spoken = {key: shown.get(key) for key in MessageOut.__required_keys__}
     return {**spoken, "content": shown.get("content"), "metadata": {}}
@@ -132,18 +133,16 @@ class Transcript(Endpoint):
         for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> Json:
-        messages = _readable_session(call, session_id).messages.select_related(
-            "context"
-        )
-        messages = messages.filter(seq__gt=call.query.get("after", 0))
-        messages = messages.defer(
-            "context__window", "context__layout", "context__query"
+        session = _readable_session(call, session_id)
+        messages = (
+            session.messages.filter(seq__gt=call.query.get("after", 0))
+            .select_related("context")
+            .defer("context__window", "context__layout", "context__query")
         )
         if call.actor.only_user:
-            spoken = messages.filter(role__in=("user", "assistant"), replaced=False)
-            return call.page(
-                spoken.exclude(origin=Message.Origin.MEMORY_TOOL), ["seq"], _spoken_only
-            )
+            spoken = messages.filter(role__in=SPOKEN_ROLES, replaced=False)
+            spoken = spoken.exclude(origin=Message.Origin.MEMORY_TOOL)
+            return call.page(spoken, ["seq"], _spoken_only)
         return call.page(messages, ["seq"], message_out)
 
     @operation(
@@ -187,7 +186,7 @@ class Transcript(Endpoint):
         }
 
 
-class HistoryQuery(fields.Shape):
+class HistoryQuery(Shape):
     max_messages = fields.Count(max_value=10_000)
     max_tokens = fields.Count()
     include_system = fields.Flag(
@@ -212,20 +211,13 @@ class History(Endpoint):
     )
     def get(self, call: Call, session_id: str) -> HistoryOut:
         session = _readable_session(call, session_id)
-        past = history.read(
-            session,
-            current_version(session.agent),
-            **call.query,
-        )
+        past = history.read(session, current_version(session.agent), **call.query)
         messages = [turn.message for turn in past.turns]
         if call.actor.only_user:
-            spoken = [
-                item
-                for item in messages
-                if item["role"] in ("user", "assistant") and item.get("content")
-            ]
             messages = [
-                {"role": item["role"], "content": item["content"]} for item in spoken
+                {"role": message["role"], "content": message["content"]}
+                for message in messages
+                if message["role"] in SPOKEN_ROLES and message.get("content")
             ]
         return {
             "messages": messages,

@@ -1,3 +1,5 @@
+"""Routes that list and save users, and issue browser tokens for them."""
+
 from datetime import datetime
 from typing import TypedDict
 
@@ -7,10 +9,14 @@ from memoryhub.accounts.tokens import issue_token
 from memoryhub.accounts.users import save_user, users_for
 from memoryhub.agents.versions import find_agent
 from memoryhub.api import fields
-from memoryhub.api.endpoint import Call, Endpoint, list_of, operation
+from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Refs, once
-from memoryhub.api.resources.shapes import Json
+from memoryhub.api.resources.records import Json
+from memoryhub.api.schema import list_of
+from memoryhub.api.shape import Shape
 from memoryhub.core.errors import NotFound
+
+LOOKUPS = {"user_id": "external_id", "name": "name__iexact", "email": "email__iexact"}
 
 
 class UserQuery(fields.Paged):
@@ -19,7 +25,7 @@ class UserQuery(fields.Paged):
     email = fields.Text(allow_blank=False)
 
 
-class Profile(fields.Shape):
+class Profile(Shape):
     example = {"user_id": "alice", "name": "Alice"}
 
     user_id = fields.UserId(required=True)
@@ -53,17 +59,11 @@ class Users(Endpoint):
         "List users", needs=Permission.READ, query=UserQuery, returns=list_of(UserOut)
     )
     def get(self, call: Call) -> Json:
-        lookups = {
-            "user_id": "external_id",
-            "name": "name__iexact",
-            "email": "email__iexact",
-        }
-        wanted = {
-            lookup: call.query[name]
-            for name, lookup in lookups.items()
-            if name in call.query
-        }
-        return call.page(users_for(call.actor).filter(**wanted), ["-id"], user_out)
+        found = users_for(call.actor)
+        for name, lookup in LOOKUPS.items():
+            if name in call.query:
+                found = found.filter(**{lookup: call.query[name]})
+        return call.page(found, ["-id"], user_out)
 
     @operation(
         "Create or update a user",
@@ -79,12 +79,13 @@ class Users(Endpoint):
 
         refs = once(call, save)
         call.status = refs["status"]
-        if user := users_for(call.actor).filter(pk=refs["user"]).first():
-            return user_out(user)
-        raise NotFound("This user has been erased since.", field="user_id")
+        user = users_for(call.actor).filter(pk=refs["user"]).first()
+        if user is None:
+            raise NotFound("This user has been erased since.", field="user_id")
+        return user_out(user)
 
 
-class TokenRequest(fields.Shape):
+class TokenRequest(Shape):
     example = {"user_id": "alice"}
 
     user_id = fields.UserId(required=True)

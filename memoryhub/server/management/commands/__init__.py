@@ -1,0 +1,1 @@
+"""MemoryHub's commands, one module for each."""

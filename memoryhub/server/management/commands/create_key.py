@@ -1,3 +1,5 @@
+"""The `create_key` command."""
+
 from argparse import ArgumentParser
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The `erase_user` command."""
+
 import json
 import sys
 from argparse import ArgumentParser
@@ -51,8 +53,6 @@ class Command(commands.Command):
         held = ", ".join(
             f"{counts[kind]:,} {kind}" for kind in ("sessions", "messages", "memories")
         )
-        if (
-            input(f"This erases {held} for good. Type the user's id to go on: ")
-            != user_id
-        ):
+        typed = input(f"This erases {held} for good. Type the user's id to go on: ")
+        if typed != user_id:
             raise CommandError("That is not the user's id. Nothing was erased.")

@@ -1,6 +1,9 @@
+"""The `export_data` command."""
+
 import os
 import tempfile
 from argparse import ArgumentParser, BooleanOptionalAction
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,19 @@ from django.core.management.base import CommandError
 from memoryhub.server import commands
 from memoryhub.transfer.exports.exporting import export
 from memoryhub.transfer.exports.tables import CONTENT_TYPES
+
+
+def _write_whole(file: Path, pieces: Iterable[str]) -> None:
+    """Writes a file that is private from the start, and in place only when whole."""
+    with tempfile.NamedTemporaryFile(
+        "w", encoding="utf-8", newline="", dir=file.parent
+    ) as draft:
+        draft.writelines(pieces)
+        draft.flush()
+        # The draft's own name is deleted on closing, so a second one is moved.
+        whole = f"{draft.name}.whole"
+        os.link(draft.name, whole)
+        os.replace(whole, file)
 
 
 class Command(commands.Command):
@@ -22,8 +38,8 @@ class Command(commands.Command):
             "--format",
             choices=list(CONTENT_TYPES),
             default="json",
-            help="json (default) restores whole; jsonl and csv hold conversations; html is a page for "
-            "one user",
+            help="json (default) restores whole; jsonl and csv hold conversations; "
+            "html is a page for one user",
         )
         parser.add_argument(
             "--notes",
@@ -47,14 +63,7 @@ class Command(commands.Command):
             prompts=options["prompts"],
         )
         try:
-            # Private from the start, and put in place only when whole.
-            with tempfile.NamedTemporaryFile(
-                "w", encoding="utf-8", newline="", dir=file.parent
-            ) as draft:
-                draft.writelines(pieces)
-                draft.flush()
-                os.link(draft.name, whole := f"{draft.name}.whole")
-                os.replace(whole, file)
+            _write_whole(file, pieces)
         except OSError as error:
             raise CommandError(f"{file} can't be written: {error.strerror}.") from error
         return f"Wrote {file}."

@@ -1,3 +1,5 @@
+"""The `forget_store` command."""
+
 from argparse import ArgumentParser
 from typing import Any
 
@@ -25,6 +27,17 @@ def _forget_memories_in(name: str) -> None:
     stored.update(stored_in=Coalesce(Subquery(elsewhere[:1]), Value("")))
 
 
+def _forget_histories_in(name: str) -> None:
+    kept_there = Q(backend=name) | Q(backend__startswith=f"{name}~")
+    Session.objects.filter(kept_there).update(backend="", chosen_backend="")
+
+
+def _stop_waiting_for(name: str, project: Project) -> None:
+    for erasure in project.erasures.filter(status="running"):
+        erasure.backends = [other for other in erasure.backends if other != name]
+        erasure.save(update_fields=["backends"])
+
+
 class Command(commands.Command):
     help = "Declares a backend or store destroyed, so erasures stop waiting for it."
 
@@ -32,28 +45,15 @@ class Command(commands.Command):
         parser.add_argument("name", help="as a waiting erasure names it")
 
     def handle(self, *args: Any, name: str, **options: Any) -> str:
-        if name in (
-            settings.AGENT_MEMORY_BACKEND,
-            settings.MEMORYHUB_STORE,
-            "database",
-        ):
+        in_use = (settings.AGENT_MEMORY_BACKEND, settings.MEMORYHUB_STORE, "database")
+        if name in in_use:
             raise CommandError(f"{name} is in use by this installation.")
-        dropped = PendingRemoval.objects.filter(store=name).delete()[0]
+        dropped, _ = PendingRemoval.objects.filter(store=name).delete()
         HeldCopy.objects.filter(family=family_of(name)).delete()
-        Session.objects.filter(
-            Q(backend=name) | Q(backend__startswith=f"{name}~")
-        ).update(backend="", chosen_backend="")
+        _forget_histories_in(name)
         _forget_memories_in(name)
         for project in Project.objects.all():
-            for erasure in project.erasures.filter(status="running"):
-                erasure.backends = [
-                    backend for backend in erasure.backends if backend != name
-                ]
-                erasure.save(update_fields=["backends"])
-            audit.record(
-                system_actor(project, "forget_store command"),
-                "store.forget",
-                store=[name],
-                removals=dropped,
-            )
+            _stop_waiting_for(name, project)
+            actor = system_actor(project, "forget_store command")
+            audit.record(actor, "store.forget", store=[name], removals=dropped)
         return f"Dropped {dropped} waiting removals."

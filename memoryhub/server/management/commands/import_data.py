@@ -1,3 +1,5 @@
+"""The `import_data` command."""
+
 import json
 import sys
 import time
@@ -60,7 +62,9 @@ def _summary(report: Report, dry_run: bool) -> str:
 
 
 def _details(report: Report, dry_run: bool) -> list[str]:
-    lines = [f"Passed over {n:,}: {reason}" for reason, n in report.reasons.items()]
+    lines = [
+        f"Passed over {count:,}: {reason}" for reason, count in report.reasons.items()
+    ]
     lines += [f"  {problem}" for problem in report.problems]
     lines += report.notes
     lines += [FLAGS[option] for option in report.wanted_options]

@@ -1,3 +1,5 @@
+"""The `login_link` command."""
+
 from argparse import ArgumentParser
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""The `run_scenarios` command, for continuous integration."""
+
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any

@@ -1,3 +1,5 @@
+"""The `serve` command."""
+
 from argparse import ArgumentParser
 from contextlib import ExitStack
 from typing import Any
@@ -19,6 +21,15 @@ def _host_in_links(host: str) -> str:
     if ":" in host:
         return f"[{host}]"
     return host
+
+
+def _allow_host(host: str) -> None:
+    """Answers to the address served. On every interface, with no name set, to any."""
+    is_named = len(settings.ALLOWED_HOSTS) > len(settings.LOOPBACK_HOSTS)
+    if host in EVERY_INTERFACE and not is_named:
+        settings.ALLOWED_HOSTS.append("*")
+    else:
+        settings.ALLOWED_HOSTS.append(_host_in_links(host))
 
 
 class Command(commands.Command):
@@ -48,12 +59,9 @@ class Command(commands.Command):
         address = web.check_address(host, port)
         startup.check_single_web_process()
         startup.check_single_chroma_process()
-        shown = _host_in_links(host)
-        private_file(commands.address_file()).write_text(f"http://{shown}:{port}")
-        is_named = len(settings.ALLOWED_HOSTS) > len(settings.LOOPBACK_HOSTS)
-        settings.ALLOWED_HOSTS.append(
-            "*" if host in EVERY_INTERFACE and not is_named else shown
-        )
+        url = f"http://{_host_in_links(host)}:{port}"
+        private_file(commands.address_file()).write_text(url)
+        _allow_host(host)
         with ExitStack() as stack:
             if options["local_model"]:
                 stack.enter_context(local_model.running(options["local_model"]))

@@ -1,3 +1,5 @@
+"""The `worker` command."""
+
 import signal
 import threading
 from typing import Any

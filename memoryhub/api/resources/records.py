@@ -1,12 +1,21 @@
-"""How records look in responses. The OpenAPI schema is derived from these types."""
+"""How the records that several routes return look in a response.
+
+The OpenAPI document is derived from these types, with their docstrings.
+"""
 
 from datetime import date, datetime
 from typing import Any, NotRequired, TypedDict
 
+from django.db.models import Prefetch, QuerySet
+
 from memoryhub.conversations.models import ContextItem, Message, Session
-from memoryhub.memories.models import Memory
+from memoryhub.memories.models import Memory, Source
 
 Json = dict[str, Any]
+
+
+class Deleted(TypedDict):
+    deleted: int
 
 
 class SessionOut(TypedDict):
@@ -49,24 +58,27 @@ class MessageOut(TypedDict):
 
 
 def message_out(message: Message) -> Json:
-    marks = {
-        "replaced": message.replaced,
-        "redacted": message.redacted,
-        "edited_at": message.edited_at,
-    }
-    ours = {
+    ours: Json = {
         "id": message.public_id,
         "seq": message.seq,
         "metadata": message.metadata,
         "context_id": message.context.public_id if message.context else None,
         "created_at": message.created_at,
-        **({"version": message.version} if message.version > 1 else {}),
-        **{name: mark for name, mark in marks.items() if mark},
     }
-    sent = {
-        f"sent_{key}" if key in ours else key: value
-        for key, value in message.as_sent().items()
-    }
+    if message.version > 1:
+        ours["version"] = message.version
+    if message.replaced:
+        ours["replaced"] = True
+    if message.redacted:
+        ours["redacted"] = True
+    if message.edited_at:
+        ours["edited_at"] = message.edited_at
+    sent = {}
+    for key, value in message.as_sent().items():
+        if key in ours:
+            sent[f"sent_{key}"] = value
+        else:
+            sent[key] = value
     return sent | ours
 
 
@@ -99,6 +111,18 @@ class MemoryOut(TypedDict):
     expires_at: datetime | None
     created_at: datetime
     updated_at: datetime
+
+
+def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
+    """Loads all that `memory_out` reads, in two queries."""
+    sources = Source.objects.select_related("message__session").only(
+        "memory", "sentence", "message__public_id", "message__session__external_id"
+    )
+    return (
+        memories.select_related("user", "agent", "superseded_by", "conflicts_with")
+        .defer("superseded_by__vector", "conflicts_with__vector")
+        .prefetch_related(Prefetch("sources", sources))
+    )
 
 
 def _id_of(memory: Memory | None) -> str | None:

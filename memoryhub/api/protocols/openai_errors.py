@@ -1,0 +1,56 @@
+"""Reports refusals in the shape, and with the statuses, that OpenAI's clients know."""
+
+from rest_framework.response import Response
+
+from memoryhub.api import errors
+from memoryhub.api.endpoint import Endpoint
+from memoryhub.api.resources.records import Json
+from memoryhub.core.errors import Refusal
+
+ERROR_TYPES = {
+    401: "authentication_error",
+    403: "permission_error",
+    429: "rate_limit_error",
+}
+# What the model's server refused, the client must see as its own to fix or to retry.
+MODEL_STATUSES = {
+    "model_context_too_long": 400,
+    "model_refused": 400,
+    "model_not_found": 404,
+    "model_rate_limited": 429,
+}
+OPENAI_CODES = {
+    "model_context_too_long": "context_length_exceeded",
+    "unauthenticated": "invalid_api_key",
+}
+
+
+def _status_of(refusal: Refusal) -> int:
+    return MODEL_STATUSES.get(refusal.code, refusal.status)
+
+
+def _error_type(status: int) -> str:
+    if status >= 500:
+        return "server_error"
+    return ERROR_TYPES.get(status, "invalid_request_error")
+
+
+def error_out(refusal: Refusal) -> Json:
+    return {
+        "error": {
+            "message": refusal.message,
+            "type": _error_type(_status_of(refusal)),
+            "param": refusal.field,
+            "code": OPENAI_CODES.get(refusal.code, refusal.code),
+        }
+    }
+
+
+class OpenAiEndpoint(Endpoint):
+    def handle_exception(self, exc: Exception) -> Response:
+        refusal = errors.as_refusal(exc)
+        headers = dict(refusal.headers)
+        # The client retries a 409, which helps only while the first request is running.
+        if refusal.status == 409 and refusal.code != "in_progress":
+            headers["X-Should-Retry"] = "false"
+        return Response(error_out(refusal), _status_of(refusal), headers=headers)
