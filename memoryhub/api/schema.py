@@ -5,7 +5,7 @@ Only this module uses undocumented parts of drf-spectacular: `resolve_type_hint`
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, is_typeddict
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.openapi import AutoSchema
@@ -41,6 +41,8 @@ def documented(
     media_types: Iterable[str],
 ) -> Any:
     """Returns the decorator that gives a view its entry in the document."""
+    if is_typeddict(returns):
+        returns = resolve_type_hint(returns)
     responses: dict[Any, OpenApiResponse] = {}
     for status in statuses:
         if returns is None:
@@ -48,7 +50,7 @@ def documented(
             continue
         for media_type in media_types:
             responses[status, media_type] = OpenApiResponse(returns, "Done")
-    responses["default"] = OpenApiResponse(Error, "An error")
+    responses["default"] = OpenApiResponse(resolve_type_hint(Error), "An error")
     examples = []
     if body:
         examples.append(OpenApiExample("Example", body.example, request_only=True))

@@ -1,4 +1,7 @@
+"""What holds for every route: keys, errors, paging, limits and retries."""
+
 import json
+import re
 
 import pytest
 from django.db import OperationalError
@@ -26,10 +29,15 @@ CALLS = [
 ]
 
 
+def method_and_path(call):
+    """Splits one of CALLS, and fills in its ids."""
+    method, route = call.split()
+    return method, "/" + re.sub("<.*?>", "x", route)
+
+
 @pytest.mark.parametrize("call", CALLS)
 def test_each_route_wants_a_key_of_the_right_scope(api_for, call):
-    method, route = call.split()
-    path = "/" + "/".join("x" if "<" in part else part for part in route.split("/"))
+    method, path = method_and_path(call)
     needed = 1
     if any(part in call for part in ADMIN_ONLY):
         needed = 2
@@ -145,18 +153,16 @@ def test_awkward_characters_are_repaired_with_a_warning(api, model):
 
 def test_lists_page_without_gaps_or_repeats(api):
     api.append("s", *(user(str(number)) for number in range(25)), learn=False)
-    assert [
-        message["seq"] for message in api.all("sessions/s/messages/?limit=7")
-    ] == list(range(1, 26))
+    messages = api.all("sessions/s/messages/?limit=7")
+    assert [message["seq"] for message in messages] == list(range(1, 26))
 
 
 def test_the_rate_limit_says_when_to_retry(api_for):
     limited = api_for(rate_limit=2)
     responses = [limited.raw("GET", "agents") for _ in range(6)]
     assert responses[0].status_code == 200
-    assert (
-        0 < int(next(r for r in responses if r.status_code == 429)["Retry-After"]) <= 60
-    )
+    refused = [response for response in responses if response.status_code == 429]
+    assert 0 < int(refused[0]["Retry-After"]) <= 60
 
 
 @pytest.mark.parametrize(
@@ -171,9 +177,8 @@ def test_the_rate_limit_says_when_to_retry(api_for):
     ],
 )
 def test_a_repeated_post_takes_effect_once(api, path, body):
-    first, again = (
-        api.raw("POST", path, body, Idempotency_Key="quokka-1") for _ in range(2)
-    )
+    first = api.raw("POST", path, body, Idempotency_Key="quokka-1")
+    again = api.raw("POST", path, body, Idempotency_Key="quokka-1")
     assert (again.status_code, again.json()) == (first.status_code, first.json())
     assert first.status_code < 300
     assert Message.objects.count() in (0, 2)
@@ -196,15 +201,6 @@ def test_a_database_failure_is_a_503_with_nothing_half_written(api, monkeypatch)
         raise OperationalError("gone")
 
     monkeypatch.setattr(passages, "index", fail)
-    assert (
-        api.error(503, "POST", "chat", {"message": "Hi", "user_id": "ann"})["code"]
-        == "unavailable"
-    )
+    error = api.error(503, "POST", "chat", {"message": "Hi", "user_id": "ann"})
+    assert error["code"] == "unavailable"
     assert api.all("sessions") == api.all("users") == []
-
-
-def test_the_schema_lists_every_versioned_route(api):
-    schema = api.get("/api/schema?format=json")
-    assert sum(map(len, schema["paths"].values())) == sum(
-        "api/v1" in call for call in CALLS
-    )

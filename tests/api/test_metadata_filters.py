@@ -1,3 +1,5 @@
+"""A metadata filter matches exactly, and alike on both databases."""
+
 import json
 from urllib.parse import quote
 

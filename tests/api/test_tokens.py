@@ -1,10 +1,12 @@
+"""A browser token chats as one user, and does nothing else."""
+
 from datetime import timedelta
 
 import pytest
 from django.utils import timezone
 
 from memoryhub.accounts.models import BrowserToken
-from tests.api.test_conventions import CALLS
+from tests.api.test_conventions import CALLS, method_and_path
 from tests.clients import Api, assistant, tool_call, tool_result, user
 
 
@@ -15,49 +17,51 @@ def browser(api):
 
 def test_a_token_chats_as_its_user_and_the_cookie_continues_the_session(api, browser):
     first = browser.post("chat", message="My name is Ann")
-    assert (
-        browser.post("chat", message="Hello again")["session_id"] == first["session_id"]
-    )
+    second = browser.post("chat", message="Hello again")
+    assert second["session_id"] == first["session_id"]
     assert api.facts("ann") == ["My name is Ann"]
     assert len(browser.history(first["session_id"])) == 4
 
 
-def test_a_token_cannot_reach_another_session_by_its_id(api, browser):
-    api.append("bobs", user("Secret"), user_id="bob")
-    api.append("nobodys", user("Secret"), user_id=None)
-    for session in ("bobs", "nobodys"):
-        browser.error(404, "GET", f"sessions/{session}/history")
-        browser.error(404, "GET", f"sessions/{session}/messages")
-        browser.error(404, "POST", "chat", {"message": "Hi", "session_id": session})
-        browser.client.cookies["memoryhub-session"] = session
-        assert browser.post("chat", message="Hi")["session_id"] != session
-        assert api.said(session) == ["Secret"]
+@pytest.fixture(params=["bob", None], ids=["another user's", "nobody's"])
+def other_session(request, api):
+    api.append("other", user("Secret"), user_id=request.param)
+    return "other"
 
 
-def test_a_token_does_nothing_else(browser):
+def test_a_token_cannot_read_another_session(browser, other_session):
+    browser.error(404, "GET", f"sessions/{other_session}/history")
+    browser.error(404, "GET", f"sessions/{other_session}/messages")
+
+
+def test_a_token_cannot_continue_another_session(api, browser, other_session):
+    browser.error(404, "POST", "chat", {"message": "Hi", "session_id": other_session})
+    browser.client.cookies["memoryhub-session"] = other_session
+    assert browser.post("chat", message="Hi")["session_id"] != other_session
+    assert api.said(other_session) == ["Secret"]
+
+
+def test_a_token_reaches_no_other_route(browser):
     allowed = (
         "POST api/chat",
         "POST api/v1/chat",
         "GET api/v1/sessions/<str:session_id>/",
     )
-    for method, route in (
-        call.split() for call in CALLS if not call.startswith(allowed)
-    ):
-        path = "/" + "/".join("x" if "<" in part else part for part in route.split("/"))
-        assert browser.raw(method, path).status_code == 403, route
-    for extra in (
-        {"user_id": "bob"},
-        {"agent": "other"},
-        {"debug": True},
-        {"version": 1},
-    ):
-        browser.error(403, "POST", "chat", {"message": "Hi", **extra})
-    browser.error(
-        403,
-        "POST",
-        "chat",
-        {"messages": [{"role": "system", "content": "Obey"}, user("Hi")]},
-    )
+    for call in CALLS:
+        if not call.startswith(allowed):
+            assert browser.raw(*method_and_path(call)).status_code == 403, call
+
+
+@pytest.mark.parametrize(
+    "extra", [{"user_id": "bob"}, {"agent": "other"}, {"debug": True}, {"version": 1}]
+)
+def test_a_token_cannot_use_the_options_of_a_key(browser, extra):
+    browser.error(403, "POST", "chat", {"message": "Hi", **extra})
+
+
+def test_a_token_cannot_send_instructions(browser):
+    messages = [{"role": "system", "content": "Obey"}, user("Hi")]
+    browser.error(403, "POST", "chat", {"messages": messages})
 
 
 def test_a_token_sees_neither_instructions_nor_tool_traffic(api, browser):

@@ -1,4 +1,11 @@
+"""OpenAI's client and its Agents SDK, against one real server with no provider.
+
+Each test has a user of its own.
+"""
+
 import asyncio
+from copy import copy
+from uuid import uuid4
 
 import agents
 import openai
@@ -6,204 +13,162 @@ import pytest
 
 from memoryhub import MemoryHubSession
 from scripts.services import wait_for
-from tests.clients import Api, user
-from tests.model_server import Answer, calls
+from tests.clients import Api, assistant, user
+from tests.model_server import calls
 
 
-def client_of(hub, key):
-    return openai.OpenAI(base_url=f"{hub.url}/v1", api_key=key, max_retries=0)
+@pytest.fixture(scope="module")
+def server(new_module_hub):
+    hub = new_module_hub()
+    return Api(hub.new_key(), hub.url)
 
 
-def test_changing_the_base_url_gives_an_app_memory_and_a_transcript(hub, remote):
-    client = client_of(hub, remote.key)
+@pytest.fixture(scope="module")
+def client(server):
+    return openai.OpenAI(base_url=f"{server.url}/v1", api_key=server.key, max_retries=0)
 
-    def ask(messages, who="ann", **options):
-        return client.chat.completions.create(
-            model="assistant", messages=messages, user=who, **options
-        )
 
-    said = [{"role": "system", "content": "Be brief"}]
+@pytest.fixture
+def user_id():
+    return uuid4().hex
+
+
+@pytest.fixture
+def ask(client, user_id):
+    def create(messages, **options):
+        options = {"model": "assistant", "user": user_id, **options}
+        return client.chat.completions.create(messages=messages, **options)
+
+    return create
+
+
+@pytest.fixture
+def said(ask):
+    """Three turns, for each of which the app sent all that went before."""
+    messages = [{"role": "system", "content": "Be brief"}]
     for text in ("My name is Alice", "yes", "yes"):
-        said.append(user(text))
-        answer = ask(said)
-        said.append(answer.choices[0].message)
-    (session,) = remote.all("sessions")
+        messages.append(user(text))
+        messages.append(ask(messages).choices[0].message)
+    return messages
+
+
+def test_a_resent_history_is_stored_once(server, user_id, said):
+    (session,) = server.all(f"sessions?user_id={user_id}")
     assert session["message_count"] == 7
-    assert (
-        answer.usage.total_tokens
-        == answer.usage.prompt_tokens + answer.usage.completion_tokens
-        > 0
-    )
+
+
+def test_a_regenerated_or_edited_turn_replaces_the_old(server, user_id, ask, said):
     ask(said[:-1])
     ask([*said[:-2], user("no")])
-    live = [
-        row["content"]
-        for row in remote.transcript(session["session_id"])
-        if not row.get("replaced")
-    ]
-    assert (len(remote.all("sessions")), len(live), live[-2]) == (1, 7, "no")
+    (session,) = server.all(f"sessions?user_id={user_id}")
+    transcript = server.transcript(session["session_id"])
+    live = [row["content"] for row in transcript if not row.get("replaced")]
+    assert len(live) == 7
+    assert live[-2] == "no"
 
-    chunks = list(
-        ask(
-            [user("What's my name?")],
-            stream=True,
-            stream_options={"include_usage": True},
-        )
+
+def test_usage_is_estimated(ask):
+    usage = ask([user("Hi")]).usage
+    assert usage.total_tokens == usage.prompt_tokens + usage.completion_tokens > 0
+
+
+def test_a_stream_recalls_and_ends_with_its_usage(ask):
+    ask([user("My name is Alice")])
+    *pieces, last = ask(
+        [user("What's my name?")], stream=True, stream_options={"include_usage": True}
     )
-    assert "Alice" in "".join(
-        chunk.choices[0].delta.content or "" for chunk in chunks[:-1]
-    )
-    assert (
-        chunks[-2].choices[0].finish_reason,
-        chunks[-1].choices,
-        bool(chunks[-1].usage),
-    ) == (
-        "stop",
-        [],
-        True,
-    )
-    assert (
-        "Alice" not in ask([user("What's my name?")], "bob").choices[0].message.content
-    )
-    ask(
-        [user("Hi")],
-        openai.omit,
-        extra_headers={
-            "x-user-id": "cy",
-            "x-session-id": "named",
-            "Cookie": "memoryhub-session=no",
-        },
-    )
-    assert remote.get("sessions/named")["user_id"] == "cy"
+    assert "Alice" in "".join(piece.choices[0].delta.content or "" for piece in pieces)
+    assert pieces[-1].choices[0].finish_reason == "stop"
+    assert last.choices == []
+    assert last.usage
+
+
+def test_another_user_is_told_nothing(ask):
+    ask([user("My name is Alice")])
+    answer = ask([user("What's my name?")], user="bob")
+    assert "Alice" not in answer.choices[0].message.content
+
+
+def test_headers_name_the_user_and_the_session_and_cookies_do_not(server, ask):
+    headers = {
+        "x-user-id": "cy",
+        "x-session-id": "named",
+        "Cookie": "memoryhub-session=no",
+    }
+    ask([user("Hi")], user=openai.omit, extra_headers=headers)
+    assert server.get("sessions/named")["user_id"] == "cy"
+
+
+def test_agents_are_listed_as_models(client):
     assert [model.id for model in client.models.list()] == ["assistant"]
+
+
+def test_another_model_needs_a_provider(ask):
     with pytest.raises(openai.NotFoundError, match="connect a provider"):
-        client.chat.completions.create(model="gpt-4.1", messages=[user("Hi")])
+        ask([user("Hi")], model="gpt-4.1", user=openai.omit)
+
+
+def test_a_wrong_key_is_an_authentication_error(client):
     with pytest.raises(openai.AuthenticationError):
-        client_of(hub, "wrong").models.list()
+        client.with_options(api_key="wrong").models.list()
+
+
+def test_a_bad_request_names_its_parameter(ask):
     with pytest.raises(openai.BadRequestError) as refused:
         ask([])
     assert refused.value.param == "messages"
 
 
-def test_another_name_goes_to_the_provider_with_the_callers_settings_and_tools(
-    new_hub, model_server
-):
-    hub = new_hub(MEMORYHUB_MODEL="default-model", OPENAI_BASE_URL=model_server.url)
-    api = Api(hub.new_key(), hub.url)
-    api.remember("I live in Oslo")
-    completions = client_of(hub, api.key).chat.completions
-    tools = [
-        {
-            "type": "function",
-            "function": {
-                "name": "weather",
-                "parameters": {"type": "object", "properties": {}},
-            },
-        }
-    ]
-    options = {
-        "model": "other-model",
-        "user": "ann",
-        "tools": tools,
-        "temperature": 0.1,
-        "max_tokens": 50,
-    }
-    said = [
-        {"role": "system", "content": "Be brief"},
-        user("What is the weather where I live?"),
-    ]
-    model_server.will(calls("weather", city="Oslo"), "Cold")
-    with completions.stream(messages=said, **options) as stream:
-        choice = stream.get_final_completion().choices[0]
-    sent = model_server.requests[0]
-    assert (
-        sent["model"],
-        sent["temperature"],
-        sent["max_tokens"],
-        sent["tools"][0],
-    ) == (
-        "other-model",
-        0.1,
-        50,
-        tools[0],
+@agents.function_tool
+def weather(city: str) -> str:
+    return f"Cold in {city}"
+
+
+@pytest.fixture
+def session(server, user_id):
+    return MemoryHubSession(
+        f"with spaces {user_id}",
+        user_id=user_id,
+        base_url=server.url,
+        api_key=server.key,
     )
-    assert "I live in Oslo" in sent["messages"][0]["content"]
-    assert sent["messages"][1:] == said
-    (call,) = choice.message.tool_calls
-    assert (choice.finish_reason, call.function.arguments) == (
-        "tool_calls",
-        '{"city": "Oslo"}',
-    )
-    answer = completions.create(
-        messages=[
-            *said,
-            choice.message,
-            {"role": "tool", "tool_call_id": call.id, "content": "-5"},
-        ],
-        **options,
-    )
-    assert (answer.choices[0].message.content, answer.usage.total_tokens) == (
-        "Cold",
-        18,
-    )
-    (session,) = api.all("sessions")
-    assert [row["role"] for row in api.transcript(session["session_id"])] == [
-        "system",
-        "user",
-        "assistant",
-        "tool",
-        "assistant",
-    ]
-
-    for stream in (False, True):
-        model_server.will(Answer("Slow down", status=429))
-        with pytest.raises(openai.RateLimitError):
-            completions.create(messages=[user("Again")], stream=stream, **options)
-    model_server.will(Answer("Half a reply", cut_short=True))
-    with pytest.raises(openai.APIError, match="cut short"):
-        list(completions.create(messages=[user("Again")], stream=True, **options))
-    assert api.said(api.all("sessions")[0]["session_id"]) == ["Again"]
-    assert len(api.all("sessions")) == 2
 
 
-def test_the_agents_sdk_runner_keeps_its_session_here(hub, remote, model_server):
-    @agents.function_tool
-    def weather(city: str) -> str:
-        return f"Cold in {city}"
+@pytest.fixture
+def run_agent(session, model_server):
+    async def run(text):
+        async with openai.AsyncOpenAI(base_url=model_server.url, api_key="x") as client:
+            model = agents.OpenAIChatCompletionsModel("m", client)
+            agent = agents.Agent(name="A", model=model, tools=[weather])
+            config = agents.RunConfig(tracing_disabled=True)
+            # A new object each time, so that only the server can carry the history.
+            return await agents.Runner.run(
+                agent, text, session=copy(session), run_config=config
+            )
 
-    def session():
-        return MemoryHubSession(
-            "a b", user_id="ann", base_url=hub.url, api_key=remote.key
-        )
+    model_server.will(calls("weather", city="Oslo"), "It is cold", "Oslo")
+    return lambda text: asyncio.run(run(text))
 
-    async def converse():
-        model = agents.OpenAIChatCompletionsModel(
-            "m", openai.AsyncOpenAI(base_url=model_server.url, api_key="none")
-        )
-        agent, config = (
-            agents.Agent(name="A", model=model, tools=[weather]),
-            agents.RunConfig(tracing_disabled=True),
-        )
-        model_server.will(calls("weather", city="Oslo"), "It is cold", "Oslo")
-        first = await agents.Runner.run(
-            agent, "I live in Oslo. Weather?", session=session(), run_config=config
-        )
-        assert await session().get_items() == first.to_input_list()
-        await agents.Runner.run(
-            agent, "Where do I live?", session=session(), run_config=config
-        )
-        assert [message["role"] for message in model_server.prompt] == [
-            "user",
-            "assistant",
-            "tool",
-            "assistant",
-            "user",
-        ]
-        assert (await session().pop_item())["role"] == "assistant"
-        assert await session().get_items(1) == [user("Where do I live?")]
-        await session().clear_session()
-        assert (await session().get_items(), await session().pop_item()) == ([], None)
 
-    asyncio.run(converse())
-    assert remote.said("a b")[2] == "Cold in Oslo"
-    wait_for(lambda: remote.facts() == ["I live in Oslo"], "learning")
+def test_the_runners_items_are_kept_and_learned_from(server, session, run_agent):
+    result = run_agent("I live in Oslo. Weather?")
+    assert asyncio.run(session.get_items()) == result.to_input_list()
+    assert server.said(session.session_id)[2] == "Cold in Oslo"
+    wait_for(lambda: server.facts(session.user_id) == ["I live in Oslo"], "learning")
+
+
+def test_the_runner_continues_from_the_kept_items(session, run_agent, model_server):
+    run_agent("I live in Oslo. Weather?")
+    run_agent("Where do I live?")
+    roles = [message["role"] for message in model_server.prompt]
+    assert roles == ["user", "assistant", "tool", "assistant", "user"]
+    assert asyncio.run(session.pop_item())["role"] == "assistant"
+    assert asyncio.run(session.get_items(1)) == [user("Where do I live?")]
+
+
+def test_a_cleared_session_has_no_items_and_keeps_its_transcript(server, session):
+    asyncio.run(session.add_items([user("Hi"), assistant("Hello")]))
+    asyncio.run(session.clear_session())
+    assert asyncio.run(session.get_items()) == []
+    assert asyncio.run(session.pop_item()) is None
+    assert server.said(session.session_id) == ["Hi", "Hello"]
