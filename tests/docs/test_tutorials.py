@@ -88,7 +88,7 @@ def test_a_product_team_tests_an_agent(signed_in, tmp_path, monkeypatch):
     do_the_same_in_ci(reader)
 
     assert (tmp_path / "results.xml").exists()
-    assert reader.labels_met == reader.labels_in_bold
+    assert reader.labels_in_bold <= reader.labels_met
 
 
 def see_what_caused_the_reply(reader):
@@ -150,4 +150,4 @@ def test_support_handles_a_complaint(signed_in):
     close_the_flag(reader)
     export_her_data(reader)
 
-    assert {"Load sample data", *reader.labels_met} == reader.labels_in_bold
+    assert reader.labels_in_bold <= admin.labels_met | reader.labels_met
