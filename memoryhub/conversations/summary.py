@@ -21,7 +21,15 @@ from memoryhub.text.tokens import count_tokens
 
 SUMMARY_TOKENS = 300
 MESSAGES_PER_MODEL_CALL = 40
-SPECIFIC = re.compile(r"(?<= )[A-Z]\w+|\w*\d\w*")
+# In characters: of a message that is read, and of a line that is taken from it.
+LONGEST_READ = 8000
+LONGEST_LINE = 240
+# In characters: of a message that a model is shown, and of its answer.
+LONGEST_SHOWN = 1500
+LONGEST_SUMMARY = 4000
+# Past this many lines, the worst are dropped before more are read.
+MOST_LINES_HELD = 200
+NAME_OR_NUMBER = re.compile(r"(?<= )[A-Z]\w+|\w*\d\w*")
 INSTRUCTIONS = (
     "You keep a running summary of a conversation. Rewrite the summary so that it also "
     "covers the new messages. Keep names, numbers, decisions and open requests; add "
@@ -34,11 +42,12 @@ def _worth(line: str) -> float:
     """Scores a line. Names, numbers and what users say about themselves count most."""
     speaker, _, said = line.partition(": ")
     worth = min(len(content_terms(said)), 8) / 4
-    worth += min(len(SPECIFIC.findall(said)), 2)
+    worth += min(len(NAME_OR_NUMBER.findall(said)), 2)
     if said.endswith("?"):
         worth -= 1
     if speaker == "User":
-        worth += 3 if current_language().search.tells_of_self(said) else 1
+        tells_of_self = current_language().search.tells_of_self(said)
+        worth += 3 if tells_of_self else 1
     return worth
 
 
@@ -62,12 +71,20 @@ def extract(messages: Iterable[Message], earlier: str = "") -> str:
     """Summarizes without a model, by picking sentences."""
     lines = earlier.splitlines()
     for message in messages:
-        for sentence in sentences(excerpt_without_secrets(message.text, 0, 8000)):
+        speaker = message.role.title()
+        said = excerpt_without_secrets(message.text, 0, LONGEST_READ)
+        for sentence in sentences(said):
             if content_terms(sentence):
-                lines.append(f"{message.role.title()}: {shorten(sentence, 240)}")
-        if len(lines) > 200:
+                lines.append(f"{speaker}: {shorten(sentence, LONGEST_LINE)}")
+        if len(lines) > MOST_LINES_HELD:
             lines = _fit(lines)
     return "\n".join(_fit(lines))
+
+
+def user_lines(summary: str) -> list[str]:
+    """The user's own sentences in a summary that `extract` made."""
+    lines = summary.splitlines()
+    return [line.removeprefix("User: ") for line in lines if line.startswith("User: ")]
 
 
 def _last_outside(session: Session, window: list[Turn]) -> int:
@@ -128,7 +145,8 @@ def running_summary(session: Session, version: AgentVersion, window: list[Turn])
 
 def _ask_model(model: ChatModel, earlier: str, messages: list[Message]) -> str:
     said = "\n".join(
-        f"{message.role}: {shorten(message.text, 1500)}" for message in messages
+        f"{message.role}: {shorten(message.text, LONGEST_SHOWN)}"
+        for message in messages
     )
     prompt = f"Summary so far:\n{earlier or '(none)'}\n\nNew messages:\n{said}"
     answer = model.complete(
@@ -137,12 +155,13 @@ def _ask_model(model: ChatModel, earlier: str, messages: list[Message]) -> str:
             {"role": "user", "content": prompt},
         ]
     )
-    return answer.text.strip()[:4000] or extract(messages, earlier)
+    return answer.text.strip()[:LONGEST_SUMMARY] or extract(messages, earlier)
 
 
 def summarize_with_model(
     session: Session, model: ChatModel, window: list[Turn]
 ) -> None:
+    """Has the model bring the summary up to where the window begins."""
     through = _last_outside(session, window)
     with tolerate("summary model", "Summaries are extracts until it works again."):
         while batch := list(_unsummarized(session, through)[:MESSAGES_PER_MODEL_CALL]):

@@ -8,6 +8,8 @@ LONGEST_SENTENCE = 1200
 
 
 class Reason(StrEnum):
+    """Why a piece of a message was passed over. The values are stored."""
+
     QUESTION = "question"
     REQUEST = "request"
     HYPOTHETICAL = "hypothetical"
@@ -26,6 +28,7 @@ class Reason(StrEnum):
     MODEL_FOUND_NOTHING = "model_found_nothing"
 
 
+# For staff and for models, who read them in English whatever users write in.
 EXPLANATIONS: dict[str, str] = {
     Reason.QUESTION: "It is a question",
     Reason.REQUEST: "It asks for something",
@@ -41,19 +44,26 @@ EXPLANATIONS: dict[str, str] = {
     Reason.MUTED: "Staff have muted this fact",
     Reason.READ_ONLY: "It would change a memory that agents may only read",
     Reason.NO_MATCH: "Nothing like it is remembered",
-    Reason.MODEL_FAILED: "The model gave no usable answer, so the built-in extractor was used",
+    Reason.MODEL_FAILED: (
+        "The model gave no usable answer, so the built-in extractor was used"
+    ),
     Reason.MODEL_FOUND_NOTHING: "The model found no lasting fact in it",
 }
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A fact to keep, unless it has a `reason` to be passed over or is something to `forget`."""
+    """A fact to keep, an order to forget, or words to pass over."""
 
     text: str
+    # The sentence of the message that it comes from.
     sentence: str
+    # Why it is passed over, if it is.
     reason: Reason | None = None
+    # A doubtful fact waits for review.
     doubtful: bool = False
+    # The user asked for it, with "remember" or "forget".
     explicit: bool = False
+    # If so, `text` names what is to be forgotten.
     forget: bool = False
     tags: list[str] = field(default_factory=list)

@@ -25,6 +25,7 @@ FEW_FACTS = 5
 
 
 def storage_scope(session: Session, version: AgentVersion) -> Scope:
+    """Where the session's facts go: to its user, or to the user and this agent."""
     agent = version.agent if version.private_memory else None
     return Scope(session.project, session.user, agent)
 
@@ -48,11 +49,17 @@ def worth_recording(candidates: Iterable[Candidate]) -> list[Candidate]:
     return kept
 
 
+def count_facts(candidates: Iterable[Candidate]) -> int:
+    """How many are to be learned or forgotten."""
+    return sum(not candidate.reason for candidate in candidates)
+
+
 class Application:
-    """One message's candidates. If it is cut off, doing it again is harmless."""
+    """Applies one message's candidates. If it is cut off, a repeat is harmless."""
 
     def __init__(self, session: Session, message: Message) -> None:
-        self.session, self.message = session, message
+        self.session = session
+        self.message = message
         self._merger = Merger(
             storage_scope(session, message.agent_version),
             message,
@@ -64,19 +71,15 @@ class Application:
         """Applies the candidates, and moves the message on to the state `then`."""
         assert self.session.user_id is not None
         waiting = deque(worth_recording(candidates))
-        is_second_reading = (
-            self.message.learning == Message.Learning.WAITING_FOR_MODEL
-            or (
-                any(candidate.forget for candidate in waiting)
-                and self.message.sourced.exists()
-            )
-        )
-        is_long = sum(not candidate.reason for candidate in waiting) > FEW_FACTS
+        is_second_reading = self._was_read_before(waiting)
+        is_long = count_facts(waiting) > FEW_FACTS
         while True:
             started = time.monotonic()
             with transaction.atomic():
-                user = self.session.user = lock_user(self.session.user_id)
-                if (current := unchanged(self.message).only("lessons").first()) is None:
+                user = lock_user(self.session.user_id)
+                self.session.user = user
+                current = unchanged(self.message).only("lessons").first()
+                if current is None:
                     return
                 deadline = time.monotonic() + SLICE_SECONDS
                 while waiting:
@@ -89,6 +92,13 @@ class Application:
             if is_long:
                 pacing.rest_after(time.monotonic() - started)
 
+    def _was_read_before(self, candidates: Iterable[Candidate]) -> bool:
+        if self.message.learning == Message.Learning.WAITING_FOR_MODEL:
+            return True
+        # It matters only to an order to forget, so other messages save the query.
+        has_order = any(candidate.forget for candidate in candidates)
+        return has_order and self.message.sourced.exists()
+
     def _apply(
         self, user: LockedUser, candidate: Candidate, is_second_reading: bool
     ) -> None:
@@ -97,11 +107,7 @@ class Application:
             return
         reach = Scope(self.session.project, user, self.message.agent_version.agent)
         lesson = forget(
-            user,
-            reach,
-            self.message,
-            candidate,
-            spare_own=is_second_reading,
+            user, reach, self.message, candidate, spare_own=is_second_reading
         )
         # The first reading has already said why nothing could be forgotten.
         if not (is_second_reading and lesson.reason):
@@ -110,4 +116,5 @@ class Application:
     def _finish(self, current: Message, then: str) -> None:
         lessons = current.lessons + [lesson.as_json() for lesson in self._lessons]
         unchanged(self.message).update(learning=then, lessons=lessons)
-        self.message.lessons, self.message.learning = lessons, then
+        self.message.lessons = lessons
+        self.message.learning = then

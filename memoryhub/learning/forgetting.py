@@ -82,7 +82,7 @@ def _meant(own: QuerySet[Memory], message: Message, order: str) -> list[Memory]:
     return list(own.filter(public_id=order)) or matching(list(own), order)
 
 
-def _record(scope: Scope, removed: list[Memory]) -> None:
+def _audit(scope: Scope, removed: list[Memory]) -> None:
     actor = system_actor(scope.project, "the user's request")
     if len(removed) > MOST_AUDITED_SINGLY:
         audit.record(actor, "memory.delete", user=scope.user, memories=len(removed))
@@ -108,11 +108,15 @@ def forget(
     own = own.exclude(origin=Memory.Origin.DEFAULT)
     if spare_own:
         own = own.exclude(sources__message=message)
-    # One that agents may not read isn't even matched: an answer would show it is there.
+    # One that agents may not read isn't matched: an answer would show that it exists.
     meant = _meant(own.exclude(access=Memory.Access.WRITE), message, candidate.text)
-    removable = [m for m in meant if m.access == Memory.Access.READ_WRITE]
+    removable = [
+        memory for memory in meant if memory.access == Memory.Access.READ_WRITE
+    ]
+    if not meant:
+        return passed(candidate, Reason.NO_MATCH)
     if not removable:
-        return passed(candidate, Reason.READ_ONLY if meant else Reason.NO_MATCH)
+        return passed(candidate, Reason.READ_ONLY)
     records.remove(user, removable, also=[message])
-    _record(scope, removable)
+    _audit(scope, removable)
     return Lesson("forgot", replaces=[memory.public_id for memory in removable])

@@ -23,7 +23,12 @@ from memoryhub.core.soft_lock import soft_lock
 from memoryhub.core.warnings import warn
 from memoryhub.language.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning import builtin, modelled
-from memoryhub.learning.applying import Application, unchanged, worth_recording
+from memoryhub.learning.applying import (
+    Application,
+    count_facts,
+    unchanged,
+    worth_recording,
+)
 from memoryhub.learning.merging import passed
 from memoryhub.memories.models import Memory
 from memoryhub.providers.chat.model import ChatModel
@@ -76,16 +81,12 @@ def _first_reading(message: Message) -> tuple[list[Candidate], str]:
     return commands, Learning.DONE
 
 
-def _count_facts(candidates: list[Candidate]) -> int:
-    return sum(not candidate.reason for candidate in candidates)
-
-
 def _apply_first_reading(
     message: Message, candidates: list[Candidate], then: str
 ) -> None:
     if any(candidate.forget for candidate in candidates):
         _read_what_came_before(message)
-    if _count_facts(candidates):
+    if count_facts(candidates):
         Application(message.session, message).run(candidates, then)
         return
     # Nothing to merge, so the user isn't locked, and their next message doesn't wait.
@@ -98,7 +99,7 @@ def _apply_first_reading(
 
 
 def _read_what_came_before(order: Message) -> None:
-    """An order to forget covers what was said in other sessions and is still unread."""
+    """Reads what is unread in other sessions, since an order to forget covers it."""
     earlier = Message.objects.filter(
         session__user=order.session.user_id,
         learning__in=UNREAD,
@@ -118,40 +119,47 @@ def _queue(message: Message) -> None:
 def _read_some(session: Session) -> bool:
     """Reads as much as a request may, in order. Says whether work is left for a job."""
     unread = _first_unread(session.pk)
-    facts, is_for_model = 0, False
+    facts = 0
+    needs_model = False
     for message in unread[:MESSAGES_PER_REQUEST]:
         if message.learning == Learning.QUEUED or facts >= FACTS_PER_REQUEST:
             return True
         message.session = session
         with tolerate("extractor", LATER), suppress(Gone):
             candidates, then = _first_reading(message)
-            if _count_facts(candidates) > FACTS_PER_MESSAGE:
+            if count_facts(candidates) > FACTS_PER_MESSAGE:
                 _queue(message)
                 return True
-            facts += _count_facts(candidates)
-            is_for_model |= then == Learning.WAITING_FOR_MODEL
+            facts += count_facts(candidates)
+            if then == Learning.WAITING_FOR_MODEL:
+                needs_model = True
             _apply_first_reading(message, candidates, then)
-    return is_for_model or len(unread) > MESSAGES_PER_REQUEST
+    return needs_model or len(unread) > MESSAGES_PER_REQUEST
 
 
 def _read_in_full(message: Message, *, patient: bool) -> bool:
-    """Returns False if a long message of this user's is in someone else's hands."""
+    """Gives the message its first reading, however long it is.
+
+    Returns False if a long message of this user's is in someone else's hands.
+    """
     candidates, then = _first_reading(message)
-    if _count_facts(candidates) <= FACTS_PER_MESSAGE:
+    if count_facts(candidates) <= FACTS_PER_MESSAGE:
         _apply_first_reading(message, candidates, then)
         return True
     # One at a time for each user, however many of them are sent at once.
     turn = f"long-messages:{message.session.user_id}"
     with soft_lock(turn, settings.MEMORYHUB_MODEL_TIMEOUT, patient=patient) as is_ours:
-        if is_ours:
-            message.refresh_from_db(fields=["learning"])
-        if is_ours and message.learning in UNREAD:
+        if not is_ours:
+            return False
+        message.refresh_from_db(fields=["learning"])
+        if message.learning in UNREAD:
             _queue(message)
             _apply_first_reading(message, candidates, then)
-        return is_ours
+        return True
 
 
 def _learn_with_model(message: Message) -> None:
+    """The second reading: by the model, or by the rules if it fails."""
     by_rule = builtin.extract(message.text)
     candidates = by_rule
     model = _extraction_model(message)
@@ -167,7 +175,7 @@ def _learn_with_model(message: Message) -> None:
 
 
 def _ask_model_once(message: Message, *, patient: bool) -> bool:
-    """Returns False if someone else is asking the model about this message.
+    """Has the model read the message. Returns False if someone else is doing so.
 
     A request that waits, the job and the sweep may all come for it.
     """
@@ -178,8 +186,10 @@ def _ask_model_once(message: Message, *, patient: bool) -> bool:
         if unchanged(message).exists():
             _learn_with_model(message)
             return True
-    lessons = Message.objects.filter(pk=message.pk).values_list("lessons", flat=True)
-    if any(one.get("reason") == Reason.MODEL_FAILED for one in lessons.first() or []):
+    # Someone else has asked, and this caller should still hear of a failure.
+    stored = Message.objects.filter(pk=message.pk).values_list("lessons", flat=True)
+    lessons = stored.first() or []
+    if any(lesson.get("reason") == Reason.MODEL_FAILED for lesson in lessons):
         warn(f"The {MODEL_PART} failed. {BY_RULES_INSTEAD}")
     return True
 
@@ -211,43 +221,48 @@ def learn(
 
 
 def reprocess(actor: Actor, session: Session) -> None:
-    """Reads the session's messages again, as after a change of extractor. Corrections stand."""
+    """Reads the session's messages again, as after a change of extractor.
+
+    Corrections stand.
+    """
     actor.require(Permission.WRITE, session.user)
     with transaction.atomic():
-        sessions.lock(session).messages.filter(
-            learning=Learning.DONE, replaced=False
-        ).update(learning=Learning.WAITING, lessons=[])
+        locked = sessions.lock(session)
+        done = locked.messages.filter(learning=Learning.DONE, replaced=False)
+        done.update(learning=Learning.WAITING, lessons=[])
         audit.record(
             actor, "session.reprocess", f"session:{session.pk}", user=session.user
         )
     learn(session, wait_for_model=False)
 
 
+def _memories_in(lessons: list[dict[str, Any]]) -> dict[str, Memory]:
+    """The memories that the lessons mention and that still exist, by id."""
+    refs = []
+    for lesson in lessons:
+        if lesson.get("memory"):
+            refs.append(lesson["memory"])
+        refs += lesson.get("replaces", [])
+    found = Memory.objects.filter(public_id__in=refs).select_related("user", "agent")
+    return {memory.public_id: memory for memory in found.defer("vector")}
+
+
 def explain(lessons: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Stored lessons, with their memories in place of ids and their reasons in words."""
-    refs = [
-        ref
-        for lesson in lessons
-        for ref in [lesson.get("memory"), *lesson.get("replaces", [])]
-        if ref
-    ]
-    found = (
-        Memory.objects.filter(public_id__in=refs)
-        .select_related("user", "agent")
-        .defer("vector")
-    )
-    memories = {memory.public_id: memory for memory in found}
-    return [
-        {
-            "outcome": lesson["outcome"],
-            "text": lesson.get("text", ""),
-            "reason": lesson.get("reason", ""),
-            "explanation": EXPLANATIONS.get(lesson.get("reason", ""), ""),
-            "memory": memories.get(lesson.get("memory", "")),
-            "replaces": [
-                memories[ref] for ref in lesson.get("replaces", []) if ref in memories
-            ],
-            "count": len(lesson.get("replaces", [])),
-        }
-        for lesson in lessons
-    ]
+    """Stored lessons, with memories in place of ids, and their reasons in words."""
+    memories = _memories_in(lessons)
+    explained = []
+    for lesson in lessons:
+        reason = lesson.get("reason", "")
+        replaced = lesson.get("replaces", [])
+        explained.append(
+            {
+                "outcome": lesson["outcome"],
+                "text": lesson.get("text", ""),
+                "reason": reason,
+                "explanation": EXPLANATIONS.get(reason, ""),
+                "memory": memories.get(lesson.get("memory", "")),
+                "replaces": [memories[ref] for ref in replaced if ref in memories],
+                "count": len(replaced),
+            }
+        )
+    return explained

@@ -31,7 +31,7 @@ PEERS_IN_SLOT = 25
 
 @dataclass
 class Lesson:
-    """What became of a candidate. It is kept on the message, without a memory's text."""
+    """What became of a candidate. The message keeps it, without a memory's text."""
 
     outcome: str
     text: str = ""
@@ -44,6 +44,7 @@ class Lesson:
 
 
 def passed(candidate: Candidate, reason: Reason) -> Lesson:
+    """The lesson for a candidate that was passed over."""
     opening = excerpt_without_secrets(candidate.text, 0, 1000)
     return Lesson("passed", shorten(opening, 200), reason)
 
@@ -66,7 +67,9 @@ def _is_number(term: str) -> bool:
 
 
 def _differ_in_a_value(ours: frozenset[str], theirs: frozenset[str]) -> bool:
-    shared, differing = ours & theirs, ours ^ theirs
+    """Whether two facts' terms are mostly the same, or differ only in numbers."""
+    shared = ours & theirs
+    differing = ours ^ theirs
     if not (shared and ours - theirs and theirs - ours):
         return False
     if len(shared) >= max(len(differing), 2):
@@ -74,17 +77,25 @@ def _differ_in_a_value(ours: frozenset[str], theirs: frozenset[str]) -> bool:
     return all(_is_number(term) for term in differing)
 
 
+def _first_state(candidate: Candidate, newer_rival: Memory | None) -> dict[str, Any]:
+    """The status that the fact would have as a new memory, with its related fields."""
+    if candidate.doubtful:
+        return {"status": Status.PENDING}
+    if newer_rival:
+        return {
+            "status": Status.SUPERSEDED,
+            "superseded_by": newer_rival,
+            "superseded_at": newer_rival.stated_at,
+        }
+    return {"status": Status.ACTIVE}
+
+
 class Merger:
     """Merges the facts of one message. `scope` is where they are stored."""
 
-    def __init__(
-        self,
-        scope: Scope,
-        message: Message,
-        *,
-        origin: str,
-    ) -> None:
-        self.scope, self.message = scope, message
+    def __init__(self, scope: Scope, message: Message, *, origin: str) -> None:
+        self.scope = scope
+        self.message = message
         self.origin = origin
         # Each fact meets much the same earlier ones. The caches end with the message,
         # so that no text stays in the process.
@@ -92,38 +103,31 @@ class Merger:
         self._terms_of = cache(_telling_terms)
 
     def merge(self, user: LockedUser, candidate: Candidate) -> Lesson:
-        if reason := candidate.reason or self._refusal(user, candidate):
+        """Stores or restates the fact, and supersedes what it replaces."""
+        reason = candidate.reason or self._refusal(user, candidate)
+        if reason:
             return passed(candidate, reason)
         claim = self._claim_of(candidate.text)
         peers = self._peers(claim)
         memory = self._repeat_of(user, candidate, claim, peers)
-        rivals = [p for p in peers if p != memory and p.status == Status.ACTIVE]
-        newer, older = (
-            self._newer_rival(claim, rivals),
-            self._older_rivals(claim, rivals),
-        )
+        rivals = [
+            peer for peer in peers if peer != memory and peer.status == Status.ACTIVE
+        ]
+        older = self._older_rivals(claim, rivals)
         if any(rival.access == Memory.Access.READ for rival in older):
             return passed(candidate, Reason.READ_ONLY)
 
-        if candidate.doubtful:
-            state: dict[str, Any] = {"status": Status.PENDING}
-        elif newer:
-            state = {
-                "status": Status.SUPERSEDED,
-                "superseded_by": newer,
-                "superseded_at": newer.stated_at,
-            }
-        else:
-            state = {"status": Status.ACTIVE}
+        state = _first_state(candidate, self._newer_rival(claim, rivals))
         holds_now = state["status"] == Status.ACTIVE
-
         if memory is None:
             if holds_now and not older:
                 state["conflicts_with_id"] = self._possible_conflict(candidate, claim)
             memory = self._create(user, candidate, claim, state)
             outcome = "pending" if candidate.doubtful else "learned"
+        elif holds_now:
+            outcome = self._restate(user, memory)
         else:
-            outcome = self._restate(user, memory) if holds_now else "known"
+            outcome = "known"
         records.cite(user, memory, self.message, hide_secrets(candidate.sentence))
         if memory.status == Status.MUTED:
             return passed(candidate, Reason.MUTED)
@@ -151,7 +155,10 @@ class Merger:
         return None
 
     def _own_facts(self) -> QuerySet[Memory]:
-        agents = [0, self.scope.agent.pk] if self.scope.agent else [0]
+        """The user's facts that are shared, or private to this scope's agent."""
+        agents = [0]
+        if self.scope.agent:
+            agents.append(self.scope.agent.pk)
         # The alias keeps SQLite off the index of agents, which matches most rows.
         facts = Memory.objects.alias(
             agent_or_zero=Coalesce("agent", 0, output_field=BigIntegerField())
@@ -170,6 +177,7 @@ class Merger:
     def _repeat_of(
         self, user: LockedUser, candidate: Candidate, claim: Claim, peers: list[Memory]
     ) -> Memory | None:
+        """The memory that already says this, in the same words or in others."""
         for reach in dict.fromkeys([self.scope, Scope(self.scope.project, user)]):
             if same := records.find_same(user, reach, name="", content=candidate.text):
                 return same
@@ -181,6 +189,7 @@ class Merger:
         return None
 
     def _newer_rival(self, claim: Claim, rivals: list[Memory]) -> Memory | None:
+        """A fact that was stated later than this one, and replaces it."""
         for rival in rivals:
             is_newer = rival.stated_at > self.message.created_at
             if is_newer and self._claim_of(rival.content).replaces(claim):
@@ -188,6 +197,7 @@ class Merger:
         return None
 
     def _older_rivals(self, claim: Claim, rivals: list[Memory]) -> list[Memory]:
+        """The earlier facts that this one replaces."""
         return [
             rival
             for rival in rivals
@@ -202,14 +212,11 @@ class Merger:
 
         Only a person can tell whether both hold.
         """
-        terms, gives_up = (
-            self._terms_of(candidate.text),
-            current_language().facts.gives_up(candidate.text),
-        )
-        recent = self._own_facts().filter(status=Status.ACTIVE).order_by("-pk")
-        for pk, slot, content in recent.values_list("pk", "slot", "content")[
-            :RECENT_FACTS
-        ]:
+        terms = self._terms_of(candidate.text)
+        gives_up = current_language().facts.gives_up(candidate.text)
+        active = self._own_facts().filter(status=Status.ACTIVE).order_by("-pk")
+        recent = active.values_list("pk", "slot", "content")[:RECENT_FACTS]
+        for pk, slot, content in recent:
             theirs = self._terms_of(content)
             if slot == claim.slot and claim.differs_from(self._claim_of(content)):
                 return pk
@@ -225,6 +232,7 @@ class Merger:
         state: dict[str, Any],
     ) -> Memory:
         said_at = self.message.created_at
+        dates = current_language().dates
         return records.create(
             user,
             self.scope,
@@ -234,9 +242,7 @@ class Merger:
             origin=self.origin,
             learned_by_id=self.message.agent_version.agent_id,
             stated_at=said_at,
-            event_date=current_language().dates.event_date(
-                candidate.text, said_at.date()
-            ),
+            event_date=dates.event_date(candidate.text, said_at.date()),
             **state,
         )
 

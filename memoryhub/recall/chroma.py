@@ -27,6 +27,12 @@ class ChromaInUse(Exception):
     """Another process has Chroma's folder. That one catches up with our changes."""
 
 
+def _only_vector(vectors: list[Vector] | None) -> list[float]:
+    if not vectors:
+        raise NoVectors
+    return vectors[0].tolist()
+
+
 class ChromaStore(LongTermStore):
     """Stores vectors and ids, and no text: Chroma's log keeps deleted records."""
 
@@ -38,31 +44,26 @@ class ChromaStore(LongTermStore):
             str(settings.MEMORYHUB_HOME / "chroma"), options
         )
 
-    def _locate(self, vector: Vector | None) -> tuple[Any, list[float]]:
-        if vector is None:
-            raise NoVectors
+    def _collection(self) -> Any:
         # A collection has one width, so each model has its own.
-        collection = self._client.get_or_create_collection(
+        return self._client.get_or_create_collection(
             f"memories-{token_digest(embedder().label)[:12]}",
             configuration={"hnsw": {"space": "cosine"}},
             embedding_function=None,
         )
-        return collection, vector.tolist()
 
     def save(self, content: str, metadata: dict[str, Any]) -> None:
-        vectors = embedder().embed([content])
-        collection, vector = self._locate(vectors[0] if vectors else None)
-        collection.upsert(
+        vector = _only_vector(embedder().embed([content]))
+        self._collection().upsert(
             ids=[metadata["id"]], embeddings=[vector], metadatas=[metadata]
         )
 
     def search(
         self, query: str, limit: int, scopes: list[str] | None = None
     ) -> list[dict[str, Any]]:
-        vectors = embedder().embed_queries([query])
-        collection, vector = self._locate(vectors[0] if vectors else None)
+        vector = _only_vector(embedder().embed_queries([query]))
         where = {"scope": {"$in": scopes}} if scopes else None
-        found = collection.query(
+        found = self._collection().query(
             [vector], n_results=limit, where=where, include=["metadatas", "distances"]
         )
         pairs = zip(found["metadatas"][0], found["distances"][0], strict=True)

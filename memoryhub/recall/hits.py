@@ -1,3 +1,5 @@
+"""A search result."""
+
 from dataclasses import dataclass
 
 from memoryhub.conversations.models import Message
@@ -6,6 +8,8 @@ from memoryhub.memories.models import Memory
 
 @dataclass
 class Hit:
+    """A memory or a message that was found, with its score and the reasons for it."""
+
     record: Memory | Message
     # A memory's content, or the passage of a message that matched.
     excerpt: str

@@ -15,14 +15,20 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.memories.variables import look_up
 from memoryhub.recall import bm25
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.query import Query, evidence, is_relevant
+from memoryhub.recall.query import Query
+from memoryhub.recall.relevance import evidence, is_relevant
 from memoryhub.recall.similarity import similarities
 from memoryhub.text.terms import stem
 
+EVIDENCE_WEIGHT = 0.9
+KEYWORD_WEIGHT = 0.1
 # Enough to order facts that match alike, and too little to lift one that doesn't.
 RECENCY = 0.02
 # Loaded beyond the limit, since one of them may take a conflicting fact's place.
 SPARE = 5
+# Scores have four decimals, and only an exact match scores 1.
+SMALLEST_STEP = 0.0001
+BEST_INEXACT = 0.9999
 
 
 class Row(NamedTuple):
@@ -62,14 +68,14 @@ def _keyword_scores(
     """For each memory, BM25 as a share of the best, and its share of telling words."""
     counts = corpus.counts(query.terms)
     total = bm25.weigh(counts, corpus.relative_lengths).sum(axis=0)
-    shares = [
-        (term in query.telling_terms) / len(query.telling_terms) for term in query.terms
-    ]
-    coverage = np.array(shares) @ (counts > 0)
+    is_telling = np.array([term in query.telling_terms for term in query.terms])
+    shares = is_telling / max(len(query.telling_terms), 1)
+    coverage = shares @ (counts > 0)
     return total / max(total.max(), 1e-9), coverage
 
 
 def _signals_at(signals: dict[str, Any], index: int) -> dict[str, float]:
+    """One memory's signals, without those that are zero or unknown."""
     values = {name: float(column[index]) for name, column in signals.items()}
     return {
         name: round(value, 3)
@@ -93,7 +99,7 @@ def _newer_first(hits: list[Hit]) -> list[Hit]:
         if memory.stated_at < rival.stated_at:
             newer, older = older, newer
         if newer.score <= older.score < 1:
-            newer.score = min(older.score + 0.0001, 0.9999)
+            newer.score = min(older.score + SMALLEST_STEP, BEST_INEXACT)
             newer.relevant = newer.relevant or older.relevant
     return sorted(hits, key=lambda hit: (not hit.relevant, -hit.score))
 
@@ -106,26 +112,33 @@ def search_memories(
     tags: Sequence[str] = (),
     statuses: Collection[str] = (Memory.Status.ACTIVE,),
 ) -> list[Hit]:
-    """The relevant ones first, then the near misses."""
+    """Returns the best memories: the relevant ones first, then the near misses."""
     recallable = _recallable(scope, tags, statuses)
     rows = _unshadowed(scope, recallable)
     if not rows:
         return []
-    refs, _, digests, terms = zip(*rows, strict=True)
-    corpus = bm25.Corpus.of(terms)
+    refs = [row.public_id for row in rows]
+    corpus = bm25.Corpus.of([row.terms for row in rows])
+
     keyword, coverage = _keyword_scores(corpus, query)
-    close = similarities(scope, recallable, query, refs, limit)
-    similarity = np.array([close.get(ref, np.nan) for ref in refs])
+    similarity_by_ref = similarities(scope, recallable, query, refs, limit)
+    similarity = np.array([similarity_by_ref.get(ref, np.nan) for ref in refs])
     # Tags are indexed as terms, so a memory is on a topic if it holds the topic's name.
     on_topic = corpus.holds_any(stem(query.topics))
-    exact = np.array(digests) == statement_digest(query.text)
-    recency = RECENCY * np.arange(1, len(refs) + 1) / len(refs)
-    blended = 0.9 * evidence(similarity, coverage, on_topic) + 0.1 * keyword + recency
-    scores = np.where(exact, 1, blended).round(4)
-    relevant = (
-        is_relevant(similarity, coverage, on_topic) | exact | query.asks_for_everything
+    exact = np.array([row.digest for row in rows]) == statement_digest(query.text)
+    places = np.arange(1, len(rows) + 1)
+
+    blended = (
+        EVIDENCE_WEIGHT * evidence(similarity, coverage, on_topic)
+        + KEYWORD_WEIGHT * keyword
+        + RECENCY * places / len(rows)
     )
-    best = np.lexsort((-np.arange(len(refs)), -scores, ~relevant))[: limit + SPARE]
+    scores = np.where(exact, 1, blended).round(4)
+    relevant = is_relevant(similarity, coverage, on_topic) | exact
+    relevant |= query.asks_for_everything
+    # The last key sorts first: the relevant, then the higher score, then the newer.
+    best = np.lexsort((-places, -scores, ~relevant))[: limit + SPARE]
+
     found = recallable.select_related("user", "agent").in_bulk(
         [refs[index] for index in best], field_name="public_id"
     )
@@ -142,6 +155,12 @@ def search_memories(
         # It may have been deleted since it was scored.
         if memory is None:
             continue
-        score, parts = float(scores[index]), _signals_at(signals, index)
-        hits.append(Hit(memory, memory.content, score, parts, bool(relevant[index])))
+        hit = Hit(
+            record=memory,
+            excerpt=memory.content,
+            score=float(scores[index]),
+            signals=_signals_at(signals, index),
+            relevant=bool(relevant[index]),
+        )
+        hits.append(hit)
     return _newer_first(hits)[:limit]

@@ -1,26 +1,33 @@
-"""Searches a user's past messages: which may be shown, and the best of those as hits."""
+"""Searches a user's past messages."""
 
 from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.core.prepared import Prepared
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.query import Query, evidence
-from memoryhub.recall.ranking import Ranking
-from memoryhub.recall.user_index import index_for
+from memoryhub.recall.query import Query
+from memoryhub.recall.ranking import Mask, Ranking
+from memoryhub.recall.relevance import evidence
+from memoryhub.recall.user_index import UserIndex, index_for
 
 # A fact that was learned from a message ranks above that message.
 BELOW_MEMORIES = 0.9
+LEAST_EVIDENCE = 0.01
+# A message this far behind the best, in the ranking's total, gets half its score.
+HALVING_DISTANCE = 8
+# Lower than any total that a message can have.
+LOWEST_TOTAL = -50
 
 
 @lru_cache(maxsize=64)
 def _fetching(count: int) -> Prepared[Message]:
-    """One query for each number of rows."""
+    """The prepared query that fetches this many messages by their keys."""
     columns = (
         "public_id",
         "seq",
@@ -37,6 +44,54 @@ def _fetching(count: int) -> Prepared[Message]:
     )
 
 
+def _allowed(
+    index: UserIndex,
+    scope: Scope,
+    for_prompt: bool,
+    skip: tuple[int, Collection[int]],
+    within: tuple[int, int] | None,
+) -> Mask:
+    """Which of the user's messages this search may return."""
+    messages = index.messages
+    is_visible = messages["private_to"] == 0
+    if scope.agent:
+        is_visible |= messages["private_to"] == scope.agent.pk
+    allowed = is_visible & ~messages["retracted"]
+
+    skipped_session, skipped_seqs = skip
+    if skipped_seqs:
+        in_session = messages["session"] == skipped_session
+        allowed &= ~(in_session & np.isin(messages["seq"], list(skipped_seqs)))
+    if within:
+        session_pk, first_seq = within
+        allowed &= (messages["session"] == session_pk) & (messages["seq"] >= first_seq)
+    if for_prompt:
+        allowed &= messages["spoken"] & ~messages["superseded"]
+    return allowed
+
+
+def _best_positions(ranking: Ranking, eligible: Mask, limit: int) -> NDArray[np.intp]:
+    """Where the best messages stand in the index. The newer wins a tie."""
+    positions = np.flatnonzero(eligible)
+    # Rounded, so that float noise doesn't order equals differently on two databases.
+    totals = ranking.total[positions].round(4)
+    best_first = np.lexsort((-positions, -totals))
+    return positions[best_first[:limit]]
+
+
+def _scores(ranking: Ranking, best: NDArray[np.intp]) -> list[float]:
+    """Turns the ranking's totals, which only order, into scores from 0 to 1."""
+    strongest = evidence(ranking.similarity[best], ranking.coverage[best]).max()
+    top_score = BELOW_MEMORIES * max(strongest, LEAST_EVIDENCE)
+    # An exact match is so far ahead that it would press the other scores to nothing.
+    totals = ranking.total[best]
+    is_inexact = ranking.parts["exact"][best] == 0
+    best_inexact = totals[is_inexact].max(initial=LOWEST_TOTAL)
+    totals = np.minimum(totals, best_inexact + 1)
+    behind = totals[0] - totals
+    return (top_score / (1 + behind / HALVING_DISTANCE)).round(4).tolist()
+
+
 def search_messages(
     scope: Scope,
     query: Query,
@@ -47,50 +102,44 @@ def search_messages(
     skip: tuple[int, Collection[int]] = (0, ()),
     within: tuple[int, int] | None = None,
 ) -> list[Hit]:
-    """`for_prompt` keeps to what was said and still holds.
-    `skip` is a session and seqs to leave out; `within` is a session and the first seq to search.
+    """Returns the user's best messages for the query, best first.
+
+    `for_prompt` keeps to what was said and still holds. `skip` is a session and the
+    seqs to leave out of it. `within` is the only session to search, and its first seq.
     """
-    if scope.user is None or not len((index := index_for(scope.user)).rows):
+    if scope.user is None:
         return []
-    messages = index.messages
-    private_to, agent_pk = messages["private_to"], scope.agent.pk if scope.agent else 0
-    allowed = ~messages["retracted"] & ((private_to == 0) | (private_to == agent_pk))
-    if skip[1]:
-        allowed &= ~(
-            (messages["session"] == skip[0]) & np.isin(messages["seq"], list(skip[1]))
-        )
-    if within:
-        allowed &= (messages["session"] == within[0]) & (messages["seq"] >= within[1])
-    if for_prompt:
-        allowed &= messages["spoken"] & ~messages["superseded"]
+    index = index_for(scope.user)
+    if len(index.rows) == 0:
+        return []
+
+    allowed = _allowed(index, scope, for_prompt, skip, within)
     ranking = Ranking(index, query, allowed)
     relevant = ranking.relevant()
-    eligible = np.flatnonzero(allowed & relevant if only_relevant else allowed)
-    # Rounded, so that float noise doesn't order equals differently on two databases. Newer wins a tie.
-    best = eligible[np.lexsort((-eligible, -ranking.total[eligible].round(4)))[:limit]]
-    if not len(best):
+    eligible = allowed & relevant if only_relevant else allowed
+    best = _best_positions(ranking, eligible, limit)
+    if len(best) == 0:
         return []
-    # Standardized scores only order; the strongest absolute evidence sets the scale.
-    ceiling = BELOW_MEMORIES * max(
-        evidence(ranking.similarity[best], ranking.coverage[best]).max(), 0.01
-    )
-    totals = ranking.total[best]
-    totals = np.minimum(
-        totals, totals[ranking.parts["exact"][best] == 0].max(initial=-50) + 1
-    )
-    scores = (ceiling / (1 + (totals[0] - totals) / 8)).round(4).tolist()
-    pks = messages["message"][best].tolist()
-    found = {message.pk: message for message in _fetching(len(pks))(*pks)}
+
+    scores = _scores(ranking, best)
+    pks = index.messages["message"][best].tolist()
+    fetch = _fetching(len(pks))
+    found = {message.pk: message for message in fetch(*pks)}
+    signals = ranking.signals(best)
     hits = []
-    for position, pk, score, signals in zip(
-        best.tolist(), pks, scores, ranking.signals(best), strict=True
-    ):
-        if message := found.get(pk):
-            passage = ranking.best_passage(position)
-            start, end = int(passage["start"]), int(passage["end"])
-            excerpt = searchable_text(message)[start:end].strip()
-            is_relevant = bool(relevant[position])
-            hits.append(
-                Hit(message, excerpt, score, signals, is_relevant, (start, end))
-            )
+    for place, position in enumerate(best.tolist()):
+        message = found.get(pks[place])
+        # It may have been deleted since the index was loaded.
+        if message is None:
+            continue
+        start, end = ranking.best_span(position)
+        hit = Hit(
+            record=message,
+            excerpt=searchable_text(message)[start:end].strip(),
+            score=scores[place],
+            signals=signals[place],
+            relevant=bool(relevant[position]),
+            span=(start, end),
+        )
+        hits.append(hit)
     return hits

@@ -1,6 +1,7 @@
 """Scores each of a user's messages for a query. docs/recall.md explains the signals."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from math import isnan
 from typing import Any
@@ -10,11 +11,13 @@ from numpy.typing import NDArray
 
 from memoryhub.conversations.passages import Trait
 from memoryhub.core.database import batches
+from memoryhub.language.meanings import Period
 from memoryhub.language.registry import current_language
 from memoryhub.language.words import term_code
 from memoryhub.recall import bm25
 from memoryhub.recall.bm25 import Scores
-from memoryhub.recall.query import Query, is_relevant
+from memoryhub.recall.query import Query
+from memoryhub.recall.relevance import is_relevant
 from memoryhub.recall.user_index import UserIndex, checksum
 from memoryhub.text.terms import index_terms
 
@@ -36,10 +39,18 @@ WEIGHTS = {
     "opening": 0.2,
     "exact": 100.0,
 }
-# How much a word counts for a message when it is said this many turns earlier (or, if negative, later).
-# In rising order, since the last that applies is kept.
+# How much a word counts for a message when it is said this many turns earlier (or, if
+# negative, later). In rising order, since the last that applies is kept.
 REACH = {-2: 0.5, 2: 0.6, -1: 0.6, 1: 0.8, 0: 1.0}
 DAYS_TO_REPORT = 7
+# The date signal is 1 within a named period, and this on a named day or the next.
+ON_THE_DAY = 1.5
+MOST_PERIODS = 4
+MOST_YEARS = 50
+# How many times the time signal counts, if the query asks when.
+WHEN_FACTOR = 4
+# In choosing a message's best passage: a cosine's weight beside a BM25 score.
+PASSAGE_COSINE_WEIGHT = 5
 # People bring their news in a session's first turns.
 OPENING_TURNS = 30
 # Past this, a message is new because it is long.
@@ -49,198 +60,219 @@ Mask = NDArray[np.bool_]
 
 
 def _standardized(values: Scores) -> Scores:
-    """Zero where a value is unknown."""
+    """Each value in standard deviations from the mean. Zero where it is NaN."""
     unknown = np.isnan(values)
-    known = len(values) - int(np.count_nonzero(unknown))
-    if known < len(values):
-        values = np.where(unknown, np.nansum(values) / max(known, 1), values)
+    known_count = max(len(values) - int(np.count_nonzero(unknown)), 1)
+    if unknown.any():
+        values = np.where(unknown, np.nansum(values) / known_count, values)
     deviations = values - values.sum() / len(values)
-    spread = (deviations @ deviations / max(known, 1)) ** 0.5
-    return deviations / spread if spread > 1e-6 else np.zeros(len(values))
-
-
-def _shifted(values: NDArray[Any], sessions: NDArray[Any], turns: int) -> Scores:
-    """Each message's view of the value so many turns earlier in its session."""
-    moved = np.zeros(len(values))
-    here, there = (
-        (slice(turns, None), slice(None, -turns))
-        if turns > 0
-        else (slice(None, turns), slice(-turns, None))
-    )
-    moved[here] = values[there] * (sessions[here] == sessions[there])
-    return moved
+    spread = (deviations @ deviations / known_count) ** 0.5
+    if spread > 1e-6:
+        return deviations / spread
+    return np.zeros(len(values))
 
 
 def _in_named_period(text: str, days: NDArray[Any]) -> Scores:
-    """People tell of an event on the day or soon after."""
-    boost = np.zeros(len(days))
-    for period in current_language().dates.named_periods(text)[:4]:
-        span = range(
-            date.fromordinal(days.min()).year - 1, date.fromordinal(days.max()).year + 1
-        )
-        for year in [period.year] if period.year else span[-50:]:
+    """Scores the days that fall in a period which the text names, or soon after it."""
+    scores = np.zeros(len(days))
+    for period in current_language().dates.named_periods(text)[:MOST_PERIODS]:
+        for year in _years_meant(period, days):
             first, last = (day.toordinal() for day in period.bounds(year))
-            close = 0.5 * (period.day is not None) * (days <= last + 1)
-            boost = np.maximum(
-                boost, ((days >= first) & (days <= last + DAYS_TO_REPORT)) * (1 + close)
-            )
-    return boost
+            # People tell of an event on the day or soon after.
+            is_within = (days >= first) & (days <= last + DAYS_TO_REPORT)
+            scores[is_within] = np.maximum(scores[is_within], 1)
+            if period.day is not None:
+                scores[is_within & (days <= last + 1)] = ON_THE_DAY
+    return scores
+
+
+def _years_meant(period: Period, days: NDArray[Any]) -> Sequence[int]:
+    """The period's own year, or else every year that these days could tell of."""
+    if period.year:
+        return [period.year]
+    earliest = date.fromordinal(days.min()).year - 1
+    latest = date.fromordinal(days.max()).year
+    return range(earliest, latest + 1)[-MOST_YEARS:]
 
 
 class Ranking:
     """Every signal for every message of one user, as arrays in conversation order."""
 
     def __init__(self, index: UserIndex, query: Query, allowed: Mask) -> None:
-        self.index, self.query, self.allowed = index, query, allowed
-        self.sessions, self.traits = index.messages["session"], index.messages["traits"]
-        self.named = [term for term in query.terms if term_code(term) in index.speakers]
+        self.index = index
+        self.query = query
+        self.allowed = allowed
+        self.sessions = index.messages["session"]
+        # The query's terms that are the name of someone who speaks in these messages.
+        self.speaker_terms = [
+            term for term in query.terms if term_code(term) in index.speakers
+        ]
+        # Both the keyword step and the vector step add to these.
         self.passage_scores = np.zeros(len(index.rows))
         self.similarity = self._similarity()
-        self.parts = self._keyword_parts()
-        self.parts["vector"] = _standardized(self.similarity)
-        closest = np.fmax.reduceat(self.similarity, index.session_starts)
-        self.parts["theme"] = _standardized(closest[index.session_numbers])
-        self.parts |= self._conversation_parts() | self._standing_parts()
+        self.coverage, self.parts = self._keyword_parts()
+        self.parts |= self._vector_parts()
+        self.parts |= self._conversation_parts()
+        self.parts |= self._standing_parts()
         self._weights = np.array([WEIGHTS[name] for name in self.parts])
         self._table = np.array(list(self.parts.values()))
         self.total: Scores = self._weights @ self._table
 
-    def _similarity(self) -> Scores:
-        # Who said it is a signal of its own; in the vector, a name would drown the subject.
+    def _subject_without_speakers(self) -> str:
+        """The query's subject, without names that would drown it in a vector."""
+        subject = self.query.subject
+        if not self.speaker_terms:
+            return subject
+
         def unless_speaker(word: re.Match[str]) -> str:
-            return "" if set(index_terms(word[1])) & set(self.named) else word[0]
+            if set(index_terms(word[1])).intersection(self.speaker_terms):
+                return ""
+            return word[0]
 
-        subject = (
-            re.sub(
-                rf"(\w+)(?:{current_language().search.name_ending})?",
-                unless_speaker,
-                self.query.subject,
-            )
-            if self.named
-            else self.query.subject
-        )
-        vector = self.query.vector(subject if re.search(r"\w", subject) else None)
-        if vector is None or len(vector) != self.index.vectors.shape[1]:
-            return np.full(len(self.sessions), np.nan)
-        cosines = np.where(
-            self.index.rows["embedded"], self.index.vectors @ vector, np.nan
-        ).astype(float)
-        self.passage_scores += 5 * np.nan_to_num(cosines)
-        return np.where(self.allowed, self.index.per_message(cosines), np.nan)
+        ending = current_language().search.name_ending
+        rest = re.sub(rf"(\w+)(?:{ending})?", unless_speaker, subject)
+        return rest if re.search(r"\w", rest) else subject
 
-    def _keyword_parts(self) -> dict[str, Scores]:
+    def _similarity(self) -> Scores:
+        """Each message's best cosine. NaN if it has no vector or isn't allowed."""
         index = self.index
-        terms = [
-            term for term in self.query.terms if term not in self.named
-        ] or self.query.terms
-        telling = set(terms).intersection(self.query.telling_terms) or set(terms)
-        own, nearby, session, self.coverage = np.zeros((4, len(self.sessions)))
-        # These arrays have a row for each term, so a long query is taken in parts to bound their size.
-        for some in batches(terms, TERMS_AT_ONCE):
-            counts = index.corpus.counts(some)
-            weights = bm25.weigh(counts, index.corpus.relative_lengths)
-            said = index.per_message(counts, np.add) * self.allowed
-            in_sessions = np.add.reduceat(said, index.session_starts, axis=-1)
-            self.passage_scores += weights.sum(axis=0)
-            self.coverage += np.array(
-                [(term in telling) / len(telling) for term in some]
-            ) @ (said > 0)
-            own += index.per_message(weights).sum(axis=0) * self.allowed
-            nearby += (bm25.rarity(counts) * self._reach(said)).sum(axis=0)
-            session += bm25.weigh(in_sessions).sum(axis=0)[index.session_numbers]
+        vector = self.query.vector(self._subject_without_speakers())
+        if vector is None or len(vector) != index.vectors.shape[1]:
+            return np.full(len(self.sessions), np.nan)
+        cosines = np.where(index.rows["embedded"], index.vectors @ vector, np.nan)
+        cosines = cosines.astype(float)
+        self.passage_scores += PASSAGE_COSINE_WEIGHT * np.nan_to_num(cosines)
+        return np.where(self.allowed, index.per_message(cosines), np.nan)
+
+    def _vector_parts(self) -> dict[str, Scores]:
+        best_in_session = np.fmax.reduceat(self.similarity, self.index.session_starts)
         return {
+            "vector": _standardized(self.similarity),
+            "theme": _standardized(best_in_session[self.index.session_numbers]),
+        }
+
+    def _keyword_parts(self) -> tuple[Scores, dict[str, Scores]]:
+        """Each message's coverage of the telling terms, and the keyword signals."""
+        index = self.index
+        terms = [term for term in self.query.terms if term not in self.speaker_terms]
+        terms = terms or self.query.terms
+        telling = set(terms).intersection(self.query.telling_terms) or set(terms)
+        own, nearby, session, coverage = np.zeros((4, len(self.sessions)))
+        # The arrays have a row for each term, so a long query is taken in parts.
+        for batch in batches(terms, TERMS_AT_ONCE):
+            in_passages = index.corpus.counts(batch)
+            in_messages = index.per_message(in_passages, np.add) * self.allowed
+            in_sessions = np.add.reduceat(in_messages, index.session_starts, axis=-1)
+            weights = bm25.weigh(in_passages, index.corpus.relative_lengths)
+            shares = np.array([term in telling for term in batch]) / len(telling)
+
+            self.passage_scores += weights.sum(axis=0)
+            coverage += shares @ (in_messages > 0)
+            own += index.per_message(weights).sum(axis=0) * self.allowed
+            nearby += (bm25.rarity(in_passages) * self._reach(in_messages)).sum(axis=0)
+            session += bm25.weigh(in_sessions).sum(axis=0)[index.session_numbers]
+        return coverage, {
             "keyword": _standardized(own),
             "nearby": _standardized(nearby),
-            "complete": self.coverage**2,
+            "complete": coverage**2,
             "session": _standardized(session),
         }
 
-    def _reach(self, said: Scores) -> Scores:
-        """How much each term counts for each message, given the messages that hold it."""
-        reach, (terms, holding) = np.zeros(said.shape), np.nonzero(said)
+    def _reach(self, counts: Scores) -> Scores:
+        """How much each term counts for each message, by how near it was said."""
+        reach = np.zeros(counts.shape)
+        terms, holders = np.nonzero(counts)
         for turns, share in REACH.items():
-            near = (holding + turns) % len(self.sessions)
-            is_near = (near == holding + turns) & (
-                self.sessions[near] == self.sessions[holding]
-            )
-            reach[terms[is_near], near[is_near]] = share
+            wanted = holders + turns
+            # Wrapped round so that it can be looked up; what wrapped is left out.
+            neighbours = wanted % len(self.sessions)
+            in_same_session = self.sessions[neighbours] == self.sessions[holders]
+            exists = (neighbours == wanted) & in_same_session
+            reach[terms[exists], neighbours[exists]] = share
         return reach
 
     def _has(self, trait: Trait) -> Scores:
-        return ((self.traits & trait) != 0).astype(float)
+        """1 for each message with the trait, and 0 for the rest."""
+        return ((self.index.messages["traits"] & trait) != 0).astype(float)
+
+    def _earlier(self, values: NDArray[Any], turns: int) -> Scores:
+        """For each message, the value so many turns earlier in its session, or 0."""
+        moved = np.zeros(len(values))
+        in_same_session = self.sessions[turns:] == self.sessions[:-turns]
+        moved[turns:] = np.where(in_same_session, values[:-turns], 0)
+        return moved
+
+    def _follows_a_match(self) -> Scores:
+        """Scores the messages that come just after one that matches the query."""
+        match = self.parts["keyword"] + self.parts["vector"]
+        if self.parts["vector"].any():
+            match /= 2
+        match = np.maximum(match, 0)
+        answers_it = self._earlier(match * self._has(Trait.ASKS), 1)
+        return answers_it + self._earlier(match, 2) / 2
 
     def _conversation_parts(self) -> dict[str, Scores]:
         messages = self.index.messages
-        has_vectors = self.parts["vector"].any()
-        match = np.maximum(
-            (self.parts["keyword"] + self.parts["vector"]) / (1 + has_vectors), 0
-        )
-        speaker = term_code(self.named[0]) if len(self.named) == 1 else -1
-        exact = (messages["checksum"] == checksum(self.query.encoded)) & bool(
-            self.query.encoded
-        )
+        by_speaker, exact = np.zeros((2, len(self.sessions)))
+        if len(self.speaker_terms) == 1:
+            by_speaker[messages["speaker"] == term_code(self.speaker_terms[0])] = 1
+        if self.query.encoded:
+            exact[messages["checksum"] == checksum(self.query.encoded)] = 1
+        tells_time = self._has(Trait.TELLS_TIME)
+        if current_language().dates.asks_when(self.query.text):
+            tells_time *= WHEN_FACTOR
         return {
-            "answer": _shifted(match * self._has(Trait.ASKS), self.sessions, 1)
-            + _shifted(match, self.sessions, 2) / 2,
-            "speaker": (messages["speaker"] == speaker).astype(float),
+            "answer": self._follows_a_match(),
+            "speaker": by_speaker,
             "date": _in_named_period(self.query.text, messages["day"]),
-            "time": self._has(Trait.TELLS_TIME)
-            * (4 if current_language().dates.asks_when(self.query.text) else 1),
-            "exact": exact.astype(float),
+            "time": tells_time,
+            "exact": exact,
         }
 
     def _standing_parts(self) -> dict[str, Scores]:
         """How likely a message is to tell something, whatever is asked."""
-        place = (
-            np.arange(len(self.sessions))
-            - self.index.session_starts[self.index.session_numbers]
-        )
+        session_start = self.index.session_starts[self.index.session_numbers]
+        turn = np.arange(len(self.sessions)) - session_start + 1
         return {
             "statement": self._has(Trait.FIRST_PERSON) - self._has(Trait.ENDS_ASKING),
             "names": self._has(Trait.NAMES),
             "novelty": np.log1p(np.minimum(self.index.new_terms, MOST_NEW_TERMS)),
-            "opening": np.log(OPENING_TURNS / np.minimum(place + 1, OPENING_TURNS)),
+            "opening": np.log(OPENING_TURNS / np.minimum(turn, OPENING_TURNS)),
         }
 
     def relevant(self) -> Mask:
-        # Many messages touch a topic, so it counts only in the first person, and where meaning agrees.
-        on_topic = np.any(
-            [self.index.on_topic(topic) for topic in self.query.topics], axis=0
-        )
-        on_topic = (
-            on_topic & (self._has(Trait.FIRST_PERSON) > 0) & ~np.isnan(self.similarity)
-        )
-        own = is_relevant(self.similarity, self.coverage, on_topic) | (
-            self.parts["exact"] > 0
-        )
-        # "Yes, in March" shares nothing with the query, but answers a question that does.
-        return own | (
-            _shifted(own * self._has(Trait.ENDS_ASKING), self.sessions, 1) > 0
-        )
+        """Which messages have anything to do with the query."""
+        on_topic = np.zeros(len(self.sessions), dtype=bool)
+        for topic in self.query.topics:
+            on_topic |= self.index.on_topic(topic)
+        # Many messages touch a topic, so it counts only in the first person, and where
+        # there is a vector to agree with it.
+        on_topic &= (self._has(Trait.FIRST_PERSON) > 0) & ~np.isnan(self.similarity)
+        relevant = is_relevant(self.similarity, self.coverage, on_topic)
+        relevant |= self.parts["exact"] > 0
+        # "Yes, in March" shares no word with the query, but its question does.
+        relevant_questions = relevant * self._has(Trait.ENDS_ASKING)
+        return relevant | (self._earlier(relevant_questions, 1) > 0)
 
-    def best_passage(self, position: int) -> Any:
-        bounds = [
-            *self.index.first_passages[position : position + 2].tolist(),
-            len(self.index.rows),
-        ]
-        rows = self.index.order[bounds[0] : bounds[1]]
-        return self.index.rows[rows[self.passage_scores[rows].argmax()]]
+    def best_span(self, position: int) -> tuple[int, int]:
+        """Where the message's best passage starts and ends in its text."""
+        passages = self.index.passages_of(position)
+        best = self.index.rows[passages[self.passage_scores[passages].argmax()]]
+        return int(best["start"]), int(best["end"])
 
     def signals(self, positions: NDArray[np.intp]) -> list[dict[str, float]]:
-        """For each message: its similarity if it has one, its coverage, and the parts that aren't zero."""
-        raw = (
-            np.array([self.similarity[positions], self.coverage[positions]])
-            .T.round(3)
-            .tolist()
-        )
-        parts = (self._table[:, positions].T * self._weights).round(3).tolist()
-        return [
-            ({} if isnan(similarity) else {"similarity": similarity})
-            | {"coverage": coverage}
-            | {
-                name: value
-                for name, value in zip(self.parts, values, strict=True)
-                if value
-            }
-            for (similarity, coverage), values in zip(raw, parts, strict=True)
-        ]
+        """Explains each message's rank: similarity, coverage and the weighted parts."""
+        similarities = self.similarity[positions].round(3).tolist()
+        coverages = self.coverage[positions].round(3).tolist()
+        weighted = (self._table[:, positions].T * self._weights).round(3).tolist()
+        explained = []
+        for place, values in enumerate(weighted):
+            signals = {}
+            if not isnan(similarities[place]):
+                signals["similarity"] = similarities[place]
+            signals["coverage"] = coverages[place]
+            for name, value in zip(self.parts, values, strict=True):
+                if value:
+                    signals[name] = value
+            explained.append(signals)
+        return explained

@@ -27,24 +27,36 @@ def search(
     tags: Sequence[str] = (),
     min_score: float | None = None,
 ) -> list[Hit]:
-    """Best first. `min_score` 0 turns the relevance cut off; a higher one applies on top of it."""
+    """Returns the relevant memories and messages, best first.
+
+    A `min_score` of 0 lets irrelevant ones in too. A higher one leaves out more.
+    """
     limits.check_size(text, limits.QUERY_BYTES, field="query")
     if not text.strip():
         raise Invalid("query is empty.", field="query")
-    user = find_user(actor, user_id) if user_id is not None else None
+    user = None
+    if user_id is not None:
+        user = find_user(actor, user_id)
     actor.require(Permission.READ, user)
-    agent = find_agent(actor.project, agent_name) if agent_name else None
-    if agent and not current_version(agent).memory:
-        return []
-    scope = Scope(actor.project, None if user is None or user.erasing else user, agent)
-    query, cut = Query(text), min_score != 0
-    hits = search_memories(scope, query, limit, tags=tags) if "memory" in kinds else []
+    if user and user.erasing:
+        user = None
+    agent = None
+    if agent_name:
+        agent = find_agent(actor.project, agent_name)
+        if not current_version(agent).memory:
+            return []
+
+    scope = Scope(actor.project, user, agent)
+    query = Query(text)
+    only_relevant = min_score != 0
+    hits = []
+    if "memory" in kinds:
+        hits += search_memories(scope, query, limit, tags=tags)
     # Messages have no tags, so a tag filter matches none of them.
     if "message" in kinds and not tags:
-        hits += search_messages(scope, query, limit, only_relevant=cut)
-    kept = [
-        hit
-        for hit in hits
-        if (hit.relevant or not cut) and hit.score >= (min_score or 0)
-    ]
-    return sorted(kept, key=lambda hit: -hit.score)[:limit]
+        hits += search_messages(scope, query, limit, only_relevant=only_relevant)
+
+    if only_relevant:
+        hits = [hit for hit in hits if hit.relevant]
+    hits = [hit for hit in hits if hit.score >= (min_score or 0)]
+    return sorted(hits, key=lambda hit: -hit.score)[:limit]

@@ -19,12 +19,15 @@ from memoryhub.stores import plugins
 from memoryhub.stores.objects import result_field
 
 WIDEST_STORE_SEARCH = 5000
+WIDENING = 4
 # For a store that ranks without scoring, when we have no vector to judge by either.
 UNSCORED = 0.5
 
 
 def _from_database(memories: QuerySet[Memory], query: Query) -> dict[str, float]:
-    if (vector := query.vector()) is None:
+    """Cosines by id, for the memories that have a vector from the current model."""
+    vector = query.vector()
+    if vector is None:
         return {}
     comparable = memories.filter(embedding_model=embedder().label)
     if connection.vendor == "postgresql":
@@ -44,44 +47,44 @@ def _from_database(memories: QuerySet[Memory], query: Query) -> dict[str, float]
 
 def _ask_store(text: str, limit: int, scopes: list[str]) -> list[Any]:
     search = indexing.external_store().search
-    filters = (
-        {"scopes": scopes} if "scopes" in inspect.signature(search).parameters else {}
-    )
-    return list(plugins.call(search, text, limit, **filters))
+    # A store need not be able to filter by scope.
+    if "scopes" in inspect.signature(search).parameters:
+        return list(plugins.call(search, text, limit, scopes=scopes))
+    return list(plugins.call(search, text, limit))
+
+
+def _metadata(result: Any) -> Any:
+    return result_field(result, "metadata") or {}
 
 
 def entries_in_store(scopes: list[str]) -> list[str]:
     """The ids that the store still returns for these scopes."""
-    found = [
-        result_field(result, "metadata") or {}
-        for result in _ask_store("memory", WIDEST_STORE_SEARCH, scopes)
-    ]
+    results = _ask_store("memory", WIDEST_STORE_SEARCH, scopes)
+    found = [_metadata(result) for result in results]
     return [metadata["id"] for metadata in found if metadata.get("scope") in scopes]
 
 
 def _from_store(
     scope: Scope, query: Query, wanted: Collection[str], enough: int
-) -> dict[str, Any] | None:
-    """Scores by id for those in `wanted`, or None if the store can't tell."""
-    limit = 4 * enough
+) -> dict[str, Any]:
+    """The store's scores, which may be None, by id. Empty if it can't find enough.
+
+    Other users' entries may crowd out those in `wanted`, so the search widens.
+    """
+    limit = WIDENING * enough
     while True:
         results = _ask_store(query.subject, limit, scope.keys())
-        refs: list[Any] = [
-            (result_field(result, "metadata") or {}).get("id") for result in results
-        ]
-        found = {
-            ref: result_field(result, "score")
-            for ref, result in zip(refs, results, strict=True)
-            if ref in wanted
-        }
-        if len(found) >= min(enough, len(wanted)) or len(results) < limit:
-            return {
-                ref: None if score is None else float(score)
-                for ref, score in found.items()
-            }
+        scores = {}
+        for result in results:
+            ref = _metadata(result).get("id")
+            if ref in wanted:
+                scores[ref] = result_field(result, "score")
+        has_no_more = len(results) < limit
+        if has_no_more or len(scores) >= min(enough, len(wanted)):
+            return scores
         if limit >= WIDEST_STORE_SEARCH:
-            return None
-        limit *= 4
+            return {}
+        limit *= WIDENING
 
 
 def similarities(
@@ -91,10 +94,16 @@ def similarities(
     refs: Collection[str],
     enough: int,
 ) -> dict[str, float]:
+    """Each memory's similarity by its id: a store's where it gives one, or our own."""
     own = _from_database(memories, query)
     if not indexing.has_external_store():
         return own
     with tolerate(indexing.store_part(), indexing.STORE_CONSEQUENCE):
-        for ref, score in (_from_store(scope, query, set(refs), enough) or {}).items():
-            own[ref] = own.get(ref, UNSCORED) if score is None else score
+        from_store = {}
+        for ref, score in _from_store(scope, query, set(refs), enough).items():
+            if score is None:
+                from_store[ref] = own.get(ref, UNSCORED)
+            else:
+                from_store[ref] = float(score)
+        own |= from_store
     return own

@@ -1,4 +1,4 @@
-"""One user's passages as arrays, cached per process. It holds codes and vectors, never text."""
+"""One user's passages as arrays of codes and vectors, cached in each process."""
 
 import threading
 import zlib
@@ -19,51 +19,56 @@ from memoryhub.recall.bm25 import Corpus
 
 # About 150 MB with the default model.
 CACHED_PASSAGES = 90_000
+# What an index costs the cache beside its rows, counted in passages.
+EMPTY_INDEX_SIZE = 10
 TERM_SLOTS = 2**17
+# A passage, with what is needed of its message.
 ROW = np.dtype(
     [
-        *(
-            (name, "i8")
-            for name in (
-                "pk",
-                "message",
-                "session",
-                "seq",
-                "start",
-                "end",
-                "private_to",
-            )
-        ),
-        *((name, "i8") for name in ("traits", "day", "speaker", "checksum")),
-        *((name, "?") for name in ("spoken", "retracted", "superseded", "embedded")),
+        ("pk", "i8"),
+        ("message", "i8"),
+        ("session", "i8"),
+        ("seq", "i8"),
+        ("start", "i8"),
+        ("end", "i8"),
+        ("private_to", "i8"),  # An agent's key, or 0.
+        ("traits", "i8"),
+        ("day", "i8"),
+        ("speaker", "i8"),
+        ("checksum", "i8"),
+        ("spoken", "?"),
+        ("retracted", "?"),
+        ("superseded", "?"),
+        ("embedded", "?"),
     ]
 )
+# The first six go into a row as they are.
 COLUMNS = (
-    *(
-        "pk",
-        "message_id",
-        "message__session_id",
-        "message__seq",
-        "start",
-        "end",
-        "private_to",
-        "traits",
-    ),
-    *(
-        "message__created_at",
-        "message__withheld",
-        "speaker",
-        "terms",
-        "embedding_model",
-        "vector",
-    ),
+    "pk",
+    "message_id",
+    "message__session_id",
+    "message__seq",
+    "start",
+    "end",
+    "private_to",
+    "traits",
+    "message__created_at",
+    "message__withheld",
+    "speaker",
+    "terms",
+    "embedding_model",
+    "vector",
 )
 
 
 @dataclass(frozen=True)
 class UserIndex:
-    state: tuple[int, str]
+    """`rows`, `vectors` and `corpus` have an entry for each passage, as it arrived."""
+
+    # The user's `index_epoch` and `index_stamp`, and the embedding model, when loaded.
+    epoch: int
     stamp: int
+    model_label: str
     rows: NDArray[Any]
     vectors: NDArray[np.float32]
     corpus: Corpus
@@ -71,7 +76,7 @@ class UserIndex:
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
-        """Rows in conversation order. They are stored as they arrived, so that adding some is cheap."""
+        """The numbers of the rows, in conversation order."""
         return np.lexsort((self.rows["start"], self.rows["seq"], self.rows["session"]))
 
     @cached_property
@@ -81,6 +86,7 @@ class UserIndex:
 
     @cached_property
     def messages(self) -> dict[str, NDArray[Any]]:
+        """Each column of `ROW`, with one value for each message."""
         first = self.rows[self.order[self.first_passages]]
         return {name: np.ascontiguousarray(first[name]) for name in ROW.names or ()}
 
@@ -103,27 +109,34 @@ class UserIndex:
         """How many terms each message is the first to use."""
         places = np.empty(len(self.order), dtype=np.int32)
         places[self.order] = np.arange(len(places))
-        # A table by the code's last bits is many times faster than sorting, and a rare clash costs one term.
-        first = np.full(TERM_SLOTS, len(places), dtype=np.int32)
-        np.minimum.at(first, self.corpus.codes % TERM_SLOTS, places[self.corpus.owners])
-        return np.add.reduceat(
-            np.bincount(first[first < len(places)], minlength=len(places)),
-            self.first_passages,
-        )
+        # A table by the code's last bits is many times faster than sorting, and a rare
+        # clash costs one term.
+        unused = len(places)
+        first_use = np.full(TERM_SLOTS, unused, dtype=np.int32)
+        slots = self.corpus.codes % TERM_SLOTS
+        np.minimum.at(first_use, slots, places[self.corpus.owners])
+        per_passage = np.bincount(first_use[first_use < unused], minlength=len(places))
+        return np.add.reduceat(per_passage, self.first_passages)
+
+    def passages_of(self, position: int) -> NDArray[np.intp]:
+        """The numbers of one message's rows."""
+        start = self.first_passages[position]
+        if position + 1 == len(self.first_passages):
+            return self.order[start:]
+        return self.order[start : self.first_passages[position + 1]]
 
     def on_topic(self, topic: str) -> NDArray[np.bool_]:
         """Which messages use a word of that topic."""
         if topic not in self._by_topic:
-            self._by_topic[topic] = self.per_message(
-                self.corpus.holds_any(current_language().vocabulary.topic_terms[topic]),
-                np.logical_or,
-            )
+            terms = current_language().vocabulary.topic_terms[topic]
+            by_passage = self.corpus.holds_any(terms)
+            self._by_topic[topic] = self.per_message(by_passage, np.logical_or)
         return self._by_topic[topic]
 
     def per_message(
         self, values: NDArray[Any], combine: np.ufunc = np.fmax
     ) -> NDArray[Any]:
-        """From a value for each passage, along the last axis."""
+        """Combines values for passages, along the last axis, into one a message."""
         ordered = values.take(self.order, axis=-1)
         if len(self.first_passages) == len(self.order):
             return ordered
@@ -134,93 +147,109 @@ def checksum(encoded_terms: str) -> int:
     return zlib.crc32(encoded_terms.encode())
 
 
-def _load(user: EndUser, state: tuple[int, str], since: int) -> UserIndex:
-    label = state[1]
-    rows, vectors, terms = [], [], []
-    for (
-        *ids,
-        private_to,
-        traits,
-        at,
-        withheld,
-        speaker,
-        encoded,
-        model,
-        vector,
-    ) in Passage.objects.filter(user=user, stamp__gt=since).values_list(*COLUMNS):
-        flags = (
-            model is not None,
-            withheld not in ("", "superseded"),
-            withheld == "superseded",
-        )
+def _load(user: EndUser, model_label: str, after_stamp: int = -1) -> UserIndex:
+    """Reads the user's passages: all, or those that changed after a stamp."""
+    passages = Passage.objects.filter(user=user, stamp__gt=after_stamp)
+    rows = []
+    vectors = {}
+    terms = []
+    for position, values in enumerate(passages.values_list(*COLUMNS)):
+        private_to, traits, said_at, withheld, speaker = values[6:11]
+        encoded, embedded_by, vector = values[11:]
+        is_spoken = embedded_by is not None
+        is_superseded = withheld == "superseded"
+        is_retracted = bool(withheld) and not is_superseded
+        is_embedded = embedded_by == model_label
         rows.append(
             (
-                *ids,
+                *values[:6],
                 private_to or 0,
                 traits,
-                at.toordinal(),
+                said_at.toordinal(),
                 speaker,
                 checksum(encoded),
-                *flags,
-                model == label,
+                is_spoken,
+                is_retracted,
+                is_superseded,
+                is_embedded,
             )
         )
-        vectors.append(vector if model == label else None)
         terms.append(encoded)
+        if is_embedded and vector is not None:
+            vectors[position] = vector
+
     matrix = np.zeros((len(rows), embedder().width), dtype=np.float32)
-    for position, vector in enumerate(vectors):
-        if vector is not None:
-            matrix[position] = vector
+    for position, vector in vectors.items():
+        matrix[position] = vector
     return UserIndex(
-        state, user.index_stamp, np.array(rows, dtype=ROW), matrix, Corpus.of(terms)
+        epoch=user.index_epoch,
+        stamp=user.index_stamp,
+        model_label=model_label,
+        rows=np.array(rows, dtype=ROW),
+        vectors=matrix,
+        corpus=Corpus.of(terms),
     )
 
 
 def _merged(old: UserIndex, new: UserIndex) -> UserIndex:
+    """The passages of both. One that is in both is taken from `new`."""
     kept = ~np.isin(old.rows["pk"], new.rows["pk"])
+    kept_codes = old.corpus.codes[kept[old.corpus.owners]]
     corpus = Corpus.joined(
-        np.concatenate([old.corpus.codes[kept[old.corpus.owners]], new.corpus.codes]),
+        np.concatenate([kept_codes, new.corpus.codes]),
         np.concatenate([old.corpus.lengths[kept], new.corpus.lengths]),
     )
-    rows, vectors = (
-        np.concatenate([old.rows[kept], new.rows]),
-        np.concatenate([old.vectors[kept], new.vectors]),
+    return UserIndex(
+        epoch=new.epoch,
+        stamp=new.stamp,
+        model_label=new.model_label,
+        rows=np.concatenate([old.rows[kept], new.rows]),
+        vectors=np.concatenate([old.vectors[kept], new.vectors]),
+        corpus=corpus,
     )
-    return UserIndex(new.state, new.stamp, rows, vectors, corpus)
 
 
 _cache: OrderedDict[int, UserIndex] = OrderedDict()
 _lock = threading.Lock()
 
 
+def _size(index: UserIndex) -> int:
+    return len(index.rows) + EMPTY_INDEX_SIZE
+
+
+def _drop_least_recent() -> None:
+    """Brings the cache within its limit, but keeps the newest index."""
+    held = sum(_size(index) for index in _cache.values())
+    while held > CACHED_PASSAGES and len(_cache) > 1:
+        _, dropped = _cache.popitem(last=False)
+        held -= _size(dropped)
+
+
 def index_for(user: EndUser) -> UserIndex:
-    """At least as fresh as the user's row, whichever process changed it."""
-    state = (user.index_epoch, embedder().label)
+    """The user's index, at least as fresh as their row, whoever changed it."""
+    label = embedder().label
     known = _cache.get(user.pk)
-    if known is None or known.state != state:
-        index = _load(user, state, -1)
+    if known is None or known.epoch != user.index_epoch or known.model_label != label:
+        index = _load(user, label)
     elif known.stamp < user.index_stamp:
-        index = _merged(known, _load(user, state, known.stamp))
+        index = _merged(known, _load(user, label, after_stamp=known.stamp))
     else:
         index = known
     with _lock:
         _cache[user.pk] = index
         _cache.move_to_end(user.pk)
         if index is not known:
-            held = sum(len(cached.rows) + 10 for cached in _cache.values())
-            while held > CACHED_PASSAGES and len(_cache) > 1:
-                held -= len(_cache.popitem(last=False)[1].rows) + 10
+            _drop_least_recent()
     return index
 
 
 def evict_stale() -> None:
-    """Drops what this process holds of users who were erased, or whose passages were removed."""
-    held = {pk: index.state[0] for pk, index in _cache.copy().items()}
-    for batch in batches(held):
-        current = dict(
-            EndUser.objects.filter(pk__in=batch).values_list("pk", "index_epoch")
-        )
+    """Drops the cached indexes of users who were erased, or lost passages."""
+    cached_epochs = {pk: index.epoch for pk, index in _cache.copy().items()}
+    for batch in batches(cached_epochs):
+        users = EndUser.objects.filter(pk__in=batch)
+        epochs = dict(users.values_list("pk", "index_epoch"))
         with _lock:
             for pk in batch:
-                if current.get(pk) != held[pk]:
+                if epochs.get(pk) != cached_epochs[pk]:
                     _cache.pop(pk, None)

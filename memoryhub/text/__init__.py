@@ -1,1 +1,1 @@
-"""Text analysis with no database and no model: terms, sentences, tokens, dates and topics."""
+"""Text analysis with no database and no model: terms, sentences, tokens, masking."""

@@ -1,4 +1,7 @@
-"""Makes text storable. PostgreSQL refuses a NUL, and UTF-8 can't hold half a surrogate pair."""
+"""Makes text storable.
+
+PostgreSQL refuses a NUL, and UTF-8 can't hold half a surrogate pair.
+"""
 
 import re
 from typing import Any
@@ -8,7 +11,7 @@ REPAIR_WARNING = "A NUL character or half a surrogate pair was replaced with U+F
 
 
 def repair(value: Any) -> Any:
-    """The same text or JSON value, with U+FFFD for each character that can't be stored."""
+    """The text or JSON value, with U+FFFD for each character that can't be stored."""
     if isinstance(value, str):
         return UNSTORABLE.sub("\ufffd", value)
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""Splits text into sentences, and long text into passages that an embedding model can read whole."""
+"""Splits text into sentences, and into passages short enough to embed whole."""
 
 import re
 from functools import cache
@@ -7,6 +7,7 @@ from memoryhub.language.registry import current_language
 
 LIST_MARKER = re.compile(r"^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]+", re.MULTILINE)
 PASSAGE_LENGTH = 700
+SENTENCE_ENDS = (". ", "? ", "! ", "\n", "。")
 
 
 @cache
@@ -25,24 +26,34 @@ def sentences(text: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
+def _end_of_passage(text: str, start: int) -> int:
+    """Where to cut: after a sentence, or else a word, in the passage's second half."""
+    earliest = start + PASSAGE_LENGTH // 2
+    latest = start + PASSAGE_LENGTH
+    sentence_end = max(text.rfind(mark, earliest, latest) for mark in SENTENCE_ENDS)
+    if sentence_end >= 0:
+        return sentence_end + 1
+    word_end = text.rfind(" ", earliest, latest)
+    if word_end >= 0:
+        return word_end + 1
+    return latest
+
+
 def passage_spans(text: str) -> list[tuple[int, int]]:
-    """Offsets that cover the text, cut at the end of a sentence or a word where there is one."""
+    """The start and end of each passage. Together they cover the text."""
     spans = []
     start = 0
     while len(text) - start > PASSAGE_LENGTH:
-        earliest, latest = start + PASSAGE_LENGTH // 2, start + PASSAGE_LENGTH
-        cut = max(
-            text.rfind(mark, earliest, latest)
-            for mark in (". ", "? ", "! ", "\n", "。")
-        )
-        if cut < 0:
-            cut = text.rfind(" ", earliest, latest)
-        end = cut + 1 if cut >= 0 else latest
+        end = _end_of_passage(text, start)
         spans.append((start, end))
         start = end
     return [*spans, (start, len(text))]
 
 
 def shorten(text: str, length: int) -> str:
+    """The text on one line of at most this length, with an ellipsis if it is cut."""
+    # Only the opening is read, with room for white space that will collapse.
     line = " ".join(text[: length * 4].split())
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+    if len(line) <= length:
+        return line
+    return line[: length - 1].rstrip() + "…"

@@ -1,4 +1,4 @@
-"""Token counts without a tokenizer: every model has its own, so any count here is an estimate."""
+"""Estimates token counts without a tokenizer, since every model has its own."""
 
 import json
 import re
@@ -14,28 +14,25 @@ def count_tokens(text: str) -> int:
     return len(PIECE.findall(text))
 
 
+def _part_text(part: Any) -> Any:
+    if isinstance(part, dict):
+        return part.get("text") or part.get("refusal")
+    return part
+
+
 def content_text(content: Any) -> str:
-    """The words of a chat message's `content`, which may be null, a string or a list of parts."""
+    """The words of a chat message's `content`: null, a string or a list of parts."""
     if isinstance(content, list):
-        texts = (
-            part.get("text") or part.get("refusal") if isinstance(part, dict) else part
-            for part in content
-        )
+        texts = [_part_text(part) for part in content]
         return "\n".join(text for text in texts if isinstance(text, str))
     return content or ""
 
 
 def message_tokens(message: dict[str, Any]) -> int:
-    calls = (
-        json.dumps(message["tool_calls"], ensure_ascii=False)
-        if message.get("tool_calls")
-        else ""
-    )
-    return (
-        MESSAGE_OVERHEAD
-        + count_tokens(content_text(message.get("content")))
-        + count_tokens(calls)
-    )
+    tokens = MESSAGE_OVERHEAD + count_tokens(content_text(message.get("content")))
+    if message.get("tool_calls"):
+        tokens += count_tokens(json.dumps(message["tool_calls"], ensure_ascii=False))
+    return tokens
 
 
 def total_tokens(messages: Iterable[dict[str, Any]]) -> int:

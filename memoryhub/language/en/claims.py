@@ -1,4 +1,4 @@
-"""What an English statement claims, as far as is needed to see that a later one replaces it."""
+"""Reads what an English statement claims."""
 
 import re
 
@@ -9,19 +9,25 @@ from memoryhub.language.meanings import Claim
 from memoryhub.language.words import term_code, words
 
 FILLERS = frozenset(
-    """really very absolutely just actually now currently still also totally definitely quite
-    anymore recently finally again much longer nowadays""".split()
+    """
+    really very absolutely just actually now currently still also totally definitely
+    quite anymore recently finally again much longer nowadays
+    """.split()
 )
 GRAMMAR = frozenset(
-    """i my a an the am is are m s ve do does have has got own can any more these days at all
-    been""".split()
+    """
+    i my a an the am is are m s ve do does have has got own can any more these days at
+    all been
+    """.split()
 )
 NEGATION = re.compile(
-    r"\b(?:(?:do|does|did|have|has|is|are|was|ca|wo)n'?t|cannot|not|no|never|stopped|quit|gave up|given up"
+    r"\b(?:(?:do|does|did|have|has|is|are|was|ca|wo)n'?t|cannot|not|no|never|stopped"
+    r"|quit|gave up|given up"
     r"|(?<!am )(?<!'m )used to)\b"
 )
 DISLIKE = re.compile(
-    r"\b(?:hates?|dislikes?|detests?|(?:can'?t|cannot|can no longer) (?:stand|bear)|(?:gone|went) off)\b"
+    r"\b(?:hates?|dislikes?|detests?|(?:can'?t|cannot|can no longer) (?:stand|bear)"
+    r"|(?:gone|went) off)\b"
 )
 LIKE = re.compile(
     r"\b(?:likes?|loves?|enjoys?|adores?|(?:a )?(?:big |huge )?fan of|fond of|keen on"
@@ -29,47 +35,51 @@ LIKE = re.compile(
 )
 # What may come before the subject: "Last month I moved to Faro".
 OPENING = re.compile(
-    r"^(?:now(?:adays)?|currently|these days|recently|today|yesterday|(?:last|this|since|as of) [\w ]{1,20}?"
+    r"^(?:now(?:adays)?|currently|these days|recently|today|yesterday|(?:last|this"
+    r"|since|as of) [\w ]{1,20}?"
     r"|[\w ]{1,15}? (?:day|week|month)s? ago),? (?=(?:i|we|my)\b)",
     re.IGNORECASE,
 )
 # Living in one of these and living in a town may be the same fact.
 REGIONS = frozenset(
     stem(
-        """europe asia africa america usa us uk states england scotland wales ireland canada australia india
-        china japan germany france spain italy portugal netherlands belgium switzerland austria norway sweden
-        denmark finland poland greece turkey brazil mexico argentina nigeria kenya egypt zealand korea
-        california texas florida ontario countryside suburbs""".split()
+        """
+        europe asia africa america usa us uk states england scotland wales ireland
+        canada australia india china japan germany france spain italy portugal
+        netherlands belgium switzerland austria norway sweden denmark finland poland
+        greece turkey brazil mexico argentina nigeria kenya egypt zealand korea
+        california texas florida ontario countryside suburbs
+        """.split()
     )
 )
 INTRODUCTION = re.compile(
     r"^I(?:'m| am) (?=(?P<name>[A-Z][^\WA-Z\d]+)(?: [A-Z][^\W\d]+)?$)"
 )
 NOT_A_NAME = re.compile(
-    r"\w{2,}(?:ish|ese|ican|ist|olic|etic|ing|less|ful)|\w{3,}(?:ian|ean|ed)|French|Dutch|German|Greek|Swiss"
-    r"|Thai|Welsh|Czech|Muslim|Hindu|Sikh|Asian|Black|White|Latin[oa]|Arab|Israeli|Pakistani|Cuban|Kenyan"
-    r"|Deaf|Blind|Gay|Sorry|Fine|Good|Great|Okay|Here|Back|Done|Ready|Happy|Sad|Sure|Lost|Late|New|Not"
+    r"\w{2,}(?:ish|ese|ican|ist|olic|etic|ing|less|ful)|\w{3,}(?:ian|ean|ed)|French"
+    r"|Dutch|German|Greek|Swiss"
+    r"|Thai|Welsh|Czech|Muslim|Hindu|Sikh|Asian|Black|White|Latin[oa]|Arab|Israeli"
+    r"|Pakistani|Cuban|Kenyan"
+    r"|Deaf|Blind|Gay|Sorry|Fine|Good|Great|Okay|Here|Back|Done|Ready|Happy|Sad|Sure"
+    r"|Lost|Late|New|Not"
 )
 
 
 def _single_valued(text: str) -> Claim | None:
-    if (filling := filling_of(text)) is None:
+    """The claim of a statement that fills a slot, such as the user's home."""
+    filling = filling_of(text)
+    if filling is None:
         return None
     found = [word for word in words(filling.value) if word not in FILLERS]
     found = [word for word in found if word not in STOP_WORDS] or found
-    terms = frozenset(
-        stem(re.sub(r"(?<=\d)(st|nd|rd|th)$", "", word) for word in found)
-    )
-    terms = (
-        frozenset(filling.value.lower().split()[:1])
-        if filling.slot == "email"
-        else terms
-    )
-    slot = (
-        f"{filling.slot}:{term_code(filling.kind):08x}"
-        if filling.kind
-        else filling.slot
-    )
+    if filling.slot == "email":
+        terms = frozenset(filling.value.lower().split()[:1])
+    else:
+        cardinal = [re.sub(r"(?<=\d)(st|nd|rd|th)$", "", word) for word in found]
+        terms = frozenset(stem(cardinal))
+    slot = filling.slot
+    if filling.kind:
+        slot += f":{term_code(filling.kind):08x}"
     if not terms:
         return None
     is_region = terms <= REGIONS
@@ -77,7 +87,7 @@ def _single_valued(text: str) -> Claim | None:
 
 
 def _first_person(text: str) -> str:
-    """Models and clients write "The user lives in Oslo" for what the user said as "I live in Oslo"."""
+    """Turns "The user lives in Oslo", as models write it, into "i live in Oslo"."""
     text = re.sub(r"(?i)^(?:the )?user's ", "my ", text)
     if match := re.match(r"(?i)(?:the )?user (\S+)", text):
         verb = {

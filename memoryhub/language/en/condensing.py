@@ -14,17 +14,21 @@ QUESTION_GRAMMAR = re.compile(
 
 
 def condense_passage(text: str) -> str:
-    """Without stop words and punctuation, which are half of what people say. A short one stays whole."""
+    """Drops stop words and punctuation, which are half of what people say.
+
+    A short passage stays whole.
+    """
     pieces = text.split()
-    kept = [
-        word
-        for piece in pieces
-        if (word := POSSESSIVE.sub("", piece.strip(PUNCTUATION)))
-        and not STOP_WORDS.issuperset(re.split("['’]", word.lower()))
-    ]
-    return " ".join(kept) if kept and len(pieces) > SHORT_PASSAGE else text
+    if len(pieces) <= SHORT_PASSAGE:
+        return text
+    kept = []
+    for piece in pieces:
+        word = POSSESSIVE.sub("", piece.strip(PUNCTUATION))
+        if word and not STOP_WORDS.issuperset(re.split("['’]", word.lower())):
+            kept.append(word)
+    return " ".join(kept) or text
 
 
 def condense_query(text: str) -> str:
-    """More lightly, since "where" and "my" say what is wanted."""
+    """Drops only articles and auxiliaries: "where" and "my" say what is wanted."""
     return QUESTION_GRAMMAR.sub("", text) or text

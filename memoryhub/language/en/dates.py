@@ -1,4 +1,4 @@
-"""Dates in English text: the day that a statement points to, and the period that a query asks about."""
+"""Dates in English: the day a statement points to, and the period a query names."""
 
 import re
 from datetime import date, timedelta
@@ -6,60 +6,48 @@ from datetime import date, timedelta
 from memoryhub.language.base import Dates
 from memoryhub.language.meanings import Period
 
-MONTHS = """january february march april may june july august september october november december""".split()
-WEEKDAYS = [
-    "monday",
-    "tuesday",
-    "wednesday",
-    "thursday",
-    "friday",
-    "saturday",
-    "sunday",
-]
-COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3} | {
-    word: count
-    for count, word in enumerate(
-        [
-            "one",
-            "two",
-            "three",
-            "four",
-            "five",
-            "six",
-            "seven",
-            "eight",
-            "nine",
-            "ten",
-            "eleven",
-            "twelve",
-        ],
-        1,
-    )
-}
+MONTHS = """
+    january february march april may june july august september october november
+    december
+""".split()
+WEEKDAYS = "monday tuesday wednesday thursday friday saturday sunday".split()
+NUMBERS = "one two three four five six seven eight nine ten eleven twelve".split()
+COUNTS = {"a": 1, "an": 1, "a couple of": 2, "a few": 3}
+COUNTS |= {word: count for count, word in enumerate(NUMBERS, 1)}
+DAYS_FROM_TODAY = {"yesterday": -1, "last night": -1, "tomorrow": 1}
 
-MONTH = rf"(?:{'|'.join(MONTHS)}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov|dec)(?=\.? \d))"
+MONTH = (
+    rf"(?:{'|'.join(MONTHS)}|(?:jan|feb|mar|apr|jun|jul|aug|sept?|oct|nov"
+    r"|dec)(?=\.? \d))"
+)
 WEEKDAY = "|".join(WEEKDAYS)
 COUNT = rf"\d{{1,3}}|{'|'.join(sorted(COUNTS, key=len, reverse=True))}"
 CALENDAR_DATE = re.compile(
-    rf"\b(?:(?P<day_before>[0-3]?\d)(?:st|nd|rd|th)?,? (?:of )?)?(?P<month>{MONTH})\b\.?"
-    r"(?:,? (?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b)?(?:,? (?:of )?(?P<year>(?:19|20)\d\d)\b)?",
+    r"\b(?:(?P<day_before>[0-3]?\d)(?:st|nd|rd"
+    rf"|th)?,? (?:of )?)?(?P<month>{MONTH})\b\.?"
+    r"(?:,? (?P<day>[0-3]?\d)(?:st|nd|rd|th)?\b)?(?:,? (?:of )?(?P<year>(?:19"
+    r"|20)\d\d)\b)?",
     re.IGNORECASE,
 )
 ISO_DATE = re.compile(r"\b((?:19|20)\d\d)-(0[1-9]|1[0-2])(?:-([0-3]\d))?\b")
 RELATIVE_DATE = re.compile(
-    rf"\b(?:(?P<near>yesterday|last night|today|tonight|this (?:morning|afternoon|evening)|tomorrow)"
+    r"\b(?:(?P<near>yesterday|last night|today|tonight|this (?:morning|afternoon"
+    r"|evening)|tomorrow)"
     rf"|(?P<side>last|next) (?P<period>weekend|week|month|year|{WEEKDAY})"
     rf"|(?P<ago>{COUNT}) (?P<ago_unit>day|week|month|year)s? ago"
     rf"|in (?P<ahead>{COUNT}) (?P<ahead_unit>day|week|month|year)s?)\b",
     re.IGNORECASE,
 )
 TIME_WORDS = re.compile(
-    rf"\b(?:yesterday|today|tonight|tomorrow|ago|recently|{WEEKDAY}|(?:week(?:end)?|month|year)s?"
-    r"|(?:last|this|next) (?:night|morning|summer|winter|spring|fall|autumn)|(?:19|20)\d\d)\b",
+    rf"\b(?:yesterday|today|tonight|tomorrow|ago|recently|{WEEKDAY}|(?:week(?:end)?"
+    r"|month|year)s?"
+    r"|(?:last|this|next) (?:night|morning|summer|winter|spring|fall|autumn)|(?:19"
+    r"|20)\d\d)\b",
     re.IGNORECASE,
 )
 ASKS_WHEN = re.compile(
-    r"^\W*(?:(?:since |around )?when|how long|(?:in |on )?(?:what|which) (?:year|month|day|date))\b",
+    r"^\W*(?:(?:since |around )?when|how long|(?:in |on )?(?:what|which) (?:year|month"
+    r"|day|date))\b",
     re.IGNORECASE,
 )
 
@@ -70,11 +58,9 @@ def _named_periods(text: str) -> list[Period]:
         for year, month, day in ISO_DATE.findall(text)
     ]
     for match in CALENDAR_DATE.finditer(text):
-        name, day, year = (
-            match["month"],
-            match["day"] or match["day_before"],
-            match["year"],
-        )
+        name = match["month"]
+        day = match["day"] or match["day_before"]
+        year = match["year"]
         # "May I", "march on" and a friend called April are not dates.
         introduced = re.search(
             r"\b(in|of|since|during|last|next|this|early|late|mid)\W$",
@@ -90,12 +76,17 @@ def _named_periods(text: str) -> list[Period]:
 
 
 def _shift(start: date, count: int, unit: str) -> date:
-    if unit in ("day", "week"):
-        return start + timedelta(days=count * (7 if unit == "week" else 1))
-    year, month = divmod(
-        start.year * 12 + start.month - 1 + count * (12 if unit == "year" else 1), 12
-    )
+    if unit == "day":
+        return start + timedelta(days=count)
+    if unit == "week":
+        return start + timedelta(weeks=count)
+    months = count * 12 if unit == "year" else count
+    year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
     return Period(month + 1, start.day).bounds(year)[0]
+
+
+def _count(written: str) -> int:
+    return COUNTS.get(written) or int(written)
 
 
 def _relative_date(match: re.Match[str], said_on: date) -> date:
@@ -103,27 +94,17 @@ def _relative_date(match: re.Match[str], said_on: date) -> date:
         name: value.casefold() for name, value in match.groupdict().items() if value
     }
     if "near" in found:
-        return _shift(
-            said_on,
-            {"yesterday": -1, "last night": -1, "tomorrow": 1}.get(found["near"], 0),
-            "day",
-        )
-    if "side" in found:
-        sign = -1 if found["side"] == "last" else 1
-        period = "saturday" if found["period"] == "weekend" else found["period"]
-        if period in WEEKDAYS:
-            return _shift(
-                said_on,
-                sign * ((sign * (WEEKDAYS.index(period) - said_on.weekday())) % 7 or 7),
-                "day",
-            )
+        return _shift(said_on, DAYS_FROM_TODAY.get(found["near"], 0), "day")
+    if "ago" in found:
+        return _shift(said_on, -_count(found["ago"]), found["ago_unit"])
+    if "ahead" in found:
+        return _shift(said_on, _count(found["ahead"]), found["ahead_unit"])
+    sign = -1 if found["side"] == "last" else 1
+    period = "saturday" if found["period"] == "weekend" else found["period"]
+    if period not in WEEKDAYS:
         return _shift(said_on, sign, period)
-    side, sign = ("ago", -1) if "ago" in found else ("ahead", 1)
-    return _shift(
-        said_on,
-        sign * (COUNTS.get(found[side]) or int(found[side])),
-        found[f"{side}_unit"],
-    )
+    days_away = (sign * (WEEKDAYS.index(period) - said_on.weekday())) % 7 or 7
+    return _shift(said_on, sign * days_away, "day")
 
 
 class EnglishDates(Dates):

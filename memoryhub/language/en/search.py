@@ -7,9 +7,11 @@ from memoryhub.language.en.vocabulary import content_terms
 
 # "What have I told you about my work?" is a query for "my work".
 FRAME = re.compile(
-    r"^\W*(?:(?:what|how much) (?:else )?(?:do|did|have|can) (?:you|i) (?:know|remember|recall|tell|told"
+    r"^\W*(?:(?:what|how much) (?:else )?(?:do|did|have|can) (?:you|i) (?:know"
+    r"|remember|recall|tell|told"
     r"|say|said)"
-    r"(?: you| me)? about|(?:do|can) you (?:know|remember|recall|tell me)|tell me(?: about)?"
+    r"(?: you| me)? about|(?:do|can) you (?:know|remember|recall|tell me)"
+    r"|tell me(?: about)?"
     r"|remind me(?: of| about)?)\b",
     re.IGNORECASE,
 )
@@ -21,7 +23,8 @@ ASKING_WORDS = frozenset(
 # Shared by too many statements to show, alone, that one answers the query.
 WEAK_TERMS = ASKING_WORDS | frozenset(
     content_terms(
-        "like love prefer preference favorite use thing kind type get go want need good best new make"
+        "like love prefer preference favorite use thing kind type get go want need "
+        "good best new make"
     )
 )
 ABOUT_WHAT_IS_KNOWN = re.compile(

@@ -1,4 +1,4 @@
-"""English statements of facts that hold one value at a time, such as a name, a home or an employer."""
+"""English statements of facts that hold one value at a time: a name, a home, a job."""
 
 import re
 from dataclasses import dataclass
@@ -8,9 +8,13 @@ from memoryhub.language.en.vocabulary import content_terms, topics
 from memoryhub.language.words import words
 
 SOFTENERS = r"(?: (?:just|now|\w+ly|still|been))*"
-# As in "I left Leeds and moved to Porto". Any other first half is a fact that must not go with the second.
+# As in "I left Leeds and moved to Porto". Any other first half is a fact that must not
+# go with the second.
 FIRST_HALF = r"(?: (?:left|quit|changed|switched|resigned)(?: [\w'-]+){0,4}? and)?"
-SELF = rf"(?:^(?:i|we)(?:'ve|'m|'re| have| am| are)?{FIRST_HALF}{SOFTENERS}|^(?:just|recently))"
+SELF = (
+    rf"(?:^(?:i|we)(?:'ve|'m|'re| have| am| are)?{FIRST_HALF}{SOFTENERS}|^(?:just"
+    r"|recently))"
+)
 ROLE = r"(?: as an? [\w -]{1,40}?)?"
 NO_MORE = r"(?:no longer|don'?t|do not|not)"
 IS = r"(?: is|'s)(?: now| actually)?"
@@ -23,27 +27,32 @@ A_TRADE = (
     r"an? (?:[\w-]+ )?(?:\w+(?:er|or|ist|ian|ant)|nurse|chef|analyst|intern|manager)"
 )
 
-# Each pattern ends where the value begins. `event` is news that may be old, and `unsure` may mean a club.
+# Each pattern ends where the value begins. `event` is news that may be old, and
+# `unsure` may mean a club.
 AFFIRMING = [
     ("name", rf"^my (?:full |real )?name{IS} (?!not\b)|{CHANGE_MY} name to "),
     ("name", r"^i(?:'m| am) called (?=\w+(?: \w+)?$)"),
     ("nickname", rf"^(?:please |you can |just )?call me |{SELF} go by "),
     (
         "home",
-        rf"{SELF} (?:live|living|based|reside|settled) in |^(?:my|our) new home{IS}(?: in)? ",
+        rf"{SELF} (?:live|living|based|reside|settled) in |^(?:my"
+        rf"|our) new home{IS}(?: in)? ",
     ),
     (
         "home",
-        rf"{SELF} (?P<event>moved|relocated)(?: back| house)?(?: from [\w ]{{1,30}}?)? to ",
+        rf"{SELF} (?P<event>moved|relocated)(?: back"
+        rf"| house)?(?: from [\w ]{{1,30}}?)? to ",
     ),
     ("employer", rf"{SELF} (?:work|working|started work(?:ing)?){ROLE} (?:at|for) "),
     (
         "employer",
-        rf"{SELF} employed{ROLE} (?:at|by) |^my (?:new |current )?(?:employer{IS}|job is at) ",
+        rf"{SELF} employed{ROLE} (?:at|by) |^my (?:new |current )?(?:employer{IS}"
+        r"|job is at) ",
     ),
     (
         "employer",
-        rf"{SELF} (?:(?P<event>started|got|took|taken|landed|accepted|began)|have) (?:a|my) (?:new )?"
+        rf"{SELF} (?:(?P<event>started|got|took|taken|landed|accepted|began)"
+        r"|have) (?:a|my) (?:new )?"
         rf"(?:job|role|position){ROLE} (?:at|with) ",
     ),
     ("employer", rf"{SELF} (?P<event>(?:got |was )?hired){ROLE} (?:at|by) "),
@@ -63,13 +72,15 @@ AFFIRMING = [
     ),
     (
         "email",
-        rf"(?:^my (?:new )?e-?mail(?: address)?{IS}|{CHANGE_MY} e-?mail(?: address)? to) (?=\S+@)",
+        rf"(?:^my (?:new )?e-?mail(?: address)?{IS}"
+        rf"|{CHANGE_MY} e-?mail(?: address)? to) (?=\S+@)",
     ),
     ("phone", rf"^my (?:(?:new )?(?:phone|mobile|cell)|new) number{IS} (?=[+(\d])"),
     ("phone", rf"{CHANGE_MY} (?:phone |mobile |cell )?number to (?=[+(\d])"),
     (
         "address",
-        rf"(?:^my (?:new )?(?:home )?address{IS}|{CHANGE_MY} (?:home )?address to) (?=.*\d)",
+        rf"(?:^my (?:new )?(?:home )?address{IS}|{CHANGE_MY} (?:home )?address to) "
+        r"(?=.*\d)",
     ),
     ("favorite", rf"^my (?:new )?favou?rite (?P<kind>[\w ]{{1,30}}?){IS} (?!not\b)"),
     (
@@ -97,30 +108,38 @@ PATTERNS = [
 
 # Where a value ends and the rest of the sentence begins.
 VALUE_END = re.compile(
-    r"[,;(]| (?:as|with|since|for|because|and|but|not|instead|where|which|last|this|in \d|on|from|now|these"
+    r"[,;(]| (?:as|with|since|for|because|and|but|not|instead|where|which|last|this"
+    r"|in \d|on|from|now|these"
     r"|any ?more|yesterday|today|recently|after|when|too"
     r"|(?:a|two|three|\d+) (?:day|week|month|year)s? ago)\b",
     re.IGNORECASE,
 )
-# The wording of the slot, about something else. These are case-sensitive, so "Long" and "Home Depot" pass.
+# The wording of the slot, about something else. These are case-sensitive, so "Long" and
+# "Home Depot" pass.
 NOT_A_VALUE = {
     "name": re.compile(
-        r"(?:(?:mis)?spel(?:led|t)|(?:mis)?pronounced|written|listed|printed|too|very|quite|often|always|hard|easy"
-        r"|difficult|wrong|(?:in)?correct|missing|long|short|unusual|common|different|private|(?:a )?secret"
+        r"(?:(?:mis)?spel(?:led|t)|(?:mis)?pronounced|written|listed|printed|too|very"
+        r"|quite|often|always|hard|easy"
+        r"|difficult|wrong|(?:in)?correct|missing|long|short|unusual|common|different"
+        r"|private|(?:a )?secret"
         r"|the same|on|in|at|under)\b"
     ),
     "favorite": re.compile(
-        r"(?:hard|difficult|impossible|too \w+) to\b|(?:a secret|private|unknown|wrong)$"
+        r"(?:hard|difficult|impossible|too \w+) to\b|(?:a secret|private|unknown"
+        r"|wrong)$"
     ),
     "home": re.compile(
         r"(?:an?|my|our|another|it)\b"
-        r"|the (?:moment|past|present|next|other|same|\w+ (?:seat|plan|tier|team|room))\b"
+        r"|the (?:moment|past|present|next|other|same|\w+ (?:seat|plan|tier|team"
+        r"|room))\b"
         r"|(?:[a-z]+ )?(?:fear|hope|pain|denial|peace|chaos|jeans"
         r"|sales|marketing|billing|management|engineering)$"
     ),
     "employer": re.compile(
-        r"(?:home|night|weekends?|times|hours|a living|free|fun|the moment|about|around|my\w*)\b"
-        r"|\d+(?:[:.]\d\d)? ?[ap]\.?m|(?:\d+|[a-z]+) (?:hour|day|week|month|year)s?\b|\d+ \w+s\b"
+        r"(?:home|night|weekends?|times|hours|a living|free|fun|the moment|about"
+        r"|around|my\w*)\b"
+        r"|\d+(?:[:.]\d\d)? ?[ap]\.?m|(?:\d+|[a-z]+) (?:hour|day|week|month|year)s?\b"
+        r"|\d+ \w+s\b"
         r"|the \w+ (?:office|branch|site|team|department|desk)\b"
     ),
 }
@@ -134,7 +153,8 @@ LONG_AGO = re.compile(
 )
 # A second job or a second home is no reason to forget the first.
 ON_THE_SIDE = re.compile(
-    r"\b(?:too|also|as well|part.time|on the side|sometimes|occasionally|temporarily|on (?:\w+day|weekend)s"
+    r"\b(?:too|also|as well|part.time|on the side|sometimes|occasionally|temporarily"
+    r"|on (?:\w+day|weekend)s"
     r"|(?:in|during|for) the (?:summer|winter)s?)\b"
     r"|(?<!started )\b(?:working|living) .*\b(?:today|this (?:week|month))\b",
     re.IGNORECASE,
@@ -143,6 +163,8 @@ ON_THE_SIDE = re.compile(
 
 @dataclass(frozen=True)
 class Filling:
+    """A slot, with the words that a statement puts in it."""
+
     slot: str
     # What a favourite is of.
     kind: str
@@ -152,7 +174,11 @@ class Filling:
 
 
 def _reads_as_a_name(value: str, text: str) -> bool:
-    """Capitals settle it. Many people type none, so a word or two that begin with no article count too."""
+    """Whether the value is the name of a person, a place or a firm.
+
+    Capitals settle it. Many people type none, so a word or two without an article
+    count too.
+    """
     if PERSON_OR_FIRM.match(value):
         return False
     if re.match(r"(?:[Tt]he )?[a-z]?[^\Wa-z]", value):
@@ -163,11 +189,15 @@ def _reads_as_a_name(value: str, text: str) -> bool:
 
 
 def filling_of(text: str) -> Filling | None:
-    """`text` is in the first person, and begins with its subject."""
+    """The slot that the text fills, if any.
+
+    `text` is in the first person, and begins with its subject.
+    """
     for slot, affirmed, pattern in PATTERNS:
         if (match := pattern.search(text)) is None:
             continue
-        groups, value = match.groupdict(), VALUE_END.split(text[match.end() :])[0]
+        groups = match.groupdict()
+        value = VALUE_END.split(text[match.end() :])[0]
         is_software = slot == "home" and "technology" in topics(value)
         is_lookalike = slot in NOT_A_VALUE and NOT_A_VALUE[slot].match(value)
         if (

@@ -7,7 +7,8 @@ from memoryhub.language.en.vocabulary import content_terms
 from memoryhub.language.meanings import Target
 
 EVERYTHING = re.compile(
-    r"(?:everything|all|it all)(?: (?:that )?(?:about me|i(?:'ve| have)? (?:told you|said)|you know"
+    r"(?:everything|all|it all)(?: (?:that )?(?:about me|i(?:'ve| have)? (?:told you"
+    r"|said)|you know"
     r"|you remember))+$"
     r"|everything$",
     re.IGNORECASE,
@@ -17,7 +18,8 @@ THE_LAST_THING = re.compile(
 )
 FRAMING = frozenset(
     content_terms(
-        "everything anything all fact said told know remember ever thing memory information"
+        "everything anything all fact said told know remember ever thing memory "
+        "information"
     )
 )
 # What people call a kind of fact: its slot, or failing that its tag.

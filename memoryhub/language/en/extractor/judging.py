@@ -9,7 +9,8 @@ from memoryhub.language.en.extractor import cues
 from memoryhub.language.en.vocabulary import content_terms, topics
 
 LIFE_TOPICS = {"work", "location", "education", "health", "family", "media"}
-# A remark in passing is short. Someone who goes into this much detail is telling of their life.
+# A remark in passing is short. Someone who goes into this much detail is telling of
+# their life.
 DETAILED = 7
 
 
@@ -19,6 +20,7 @@ class Keep(Enum):
 
 
 def is_specific(clause: str) -> bool:
+    """Whether the clause has a number, a name or a date."""
     return bool(
         cues.QUANTITY.search(clause)
         or cues.PROPER_NOUN.search(clause)
@@ -39,11 +41,9 @@ def _takes_a_fact_for_granted(core: str, clause: str) -> bool:
 
 def _why_not(core: str, clause: str) -> Reason | None:
     if cues.REQUEST.search(core):
-        return (
-            None
-            if cues.ONGOING.match(core) and (topics(core) or is_specific(core))
-            else Reason.REQUEST
-        )
+        if cues.ONGOING.match(core) and (topics(core) or is_specific(core)):
+            return None
+        return Reason.REQUEST
     if cues.UNREAL.search(core):
         return Reason.HYPOTHETICAL
     has_substance = is_specific(clause) and len(content_terms(core)) > 3
@@ -56,11 +56,9 @@ def _why_not(core: str, clause: str) -> Reason | None:
         is_about_life and re.search("right now|at the moment|for now", core)
     ):
         return Reason.PASSING
-    return (
-        Reason.PASSING
-        if cues.TROUBLE.search(core) or cues.INTENTION.search(core)
-        else None
-    )
+    if cues.TROUBLE.search(core) or cues.INTENTION.search(core):
+        return Reason.PASSING
+    return None
 
 
 def _judge_statement(core: str, clause: str) -> Keep | Reason:
@@ -74,14 +72,13 @@ def _judge_statement(core: str, clause: str) -> Keep | Reason:
         is_plan = cues.INTENTION.search(core) and (
             dated or (LIFE_TOPICS.intersection(topics(core)) and is_specific(clause))
         )
-        return (
-            Keep.DOUBTFULLY
-            if is_plan or _takes_a_fact_for_granted(core, clause)
-            else reason
-        )
+        if is_plan or _takes_a_fact_for_granted(core, clause):
+            return Keep.DOUBTFULLY
+        return reason
     terms = content_terms(core)
     is_bare = not re.match(
-        rf"{cues.AM} \w|{cues.DO}(?: \w+)? (?:an? \w|\w+s$)|{cues.WE} (?:don't \w+|{cues.STANDING_VERB})$",
+        rf"{cues.AM} \w|{cues.DO}(?: \w+)? (?:an? \w|\w+s$)|{cues.WE} (?:don't \w+"
+        rf"|{cues.STANDING_VERB})$",
         core,
         re.I,
     )
@@ -99,7 +96,7 @@ def _judge_statement(core: str, clause: str) -> Keep | Reason:
 
 
 def judge(clause: str) -> Keep | Reason:
-    """`clause` has its quotations hidden."""
+    """Says how surely to keep a clause, or why not to. Its quotations are hidden."""
     if cues.NAMING.match(clause):
         return Keep.SURELY
     if cues.HYPOTHETICAL.match(clause):
@@ -107,11 +104,8 @@ def judge(clause: str) -> Keep | Reason:
     if cues.QUESTION.match(clause) or clause.endswith(("?", "？")):
         return Reason.QUESTION
     if hedge := cues.HEDGE.match(clause):
-        return (
-            Keep.DOUBTFULLY
-            if isinstance(verdict := judge(clause[hedge.end() :]), Keep)
-            else verdict
-        )
+        verdict = judge(clause[hedge.end() :])
+        return Keep.DOUBTFULLY if isinstance(verdict, Keep) else verdict
     if subject := cues.OWN_SUBJECT.match(clause):
         return _judge_statement(subject["core"], clause)
     if cues.BARE_NEWS.match(clause) and is_specific(clause):
