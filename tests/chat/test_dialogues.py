@@ -17,16 +17,14 @@ def test_a_new_session_knows_what_was_said(api, said, asked, answer):
 
 
 @pytest.mark.usefixtures("_with_and_without_vectors")
-def test_all_at_once(api):
+def test_among_many_facts_each_question_gets_its_own_answer_or_none(api):
     alices = [dialogue for dialogue in DIALOGUES if "Bob" not in dialogue]
     for said in dict.fromkeys(said for said, _, _ in alices):
         api.chat(said)
     for _, asked, answer in alices:
         assert answer in api.chat(asked)["reply"], asked
-    assert (
-        api.chat("What is my shoe size?")["reply"]
-        == "I don't remember anything about that."
-    )
+    reply = api.chat("What is my shoe size?")["reply"]
+    assert reply == "I don't remember anything about that."
 
 
 @pytest.mark.parametrize(("said", "asked", "answer"), DIALOGUES)

@@ -41,15 +41,15 @@ from tests.clients import Api, assistant, tool_call, tool_result, user
         ("I smoke", "I quit smoking"),
     ],
 )
-def test_a_changed_fact_supersedes_the_old_one(api, earlier, later):
+def test_a_changed_fact_supersedes_the_old_one_until_that_is_said_again(
+    api, earlier, later
+):
     api.append("one", user(earlier, created_at="2023-01-01T00:00:00Z"))
     api.append("two", user(later, created_at="2024-01-01T00:00:00Z"))
     old, new = api.memories(status="all")
-    assert (old["status"], old["superseded_by"], old["superseded_at"]) == (
-        "superseded",
-        new["id"],
-        "2024-01-01T00:00:00Z",
-    )
+    assert old["status"] == "superseded"
+    assert old["superseded_by"] == new["id"]
+    assert old["superseded_at"] == "2024-01-01T00:00:00Z"
     assert (new["status"], new["content"]) == ("active", later)
     assert earlier not in api.prompt(earlier)
     api.append("three", user(earlier))
@@ -189,22 +189,32 @@ def test_only_the_users_own_words_count(api):
     assert api.facts(status="all") == []
 
 
-def test_a_fact_has_tags_a_source_and_dates_from_its_message(api):
-    (message,) = api.append(
-        "s", user("Hi! I moved last week.", created_at="2023-05-24T10:00:00Z")
-    )
+@pytest.fixture
+def news_of_a_move(api):
+    said = user("Hi! I moved last week.", created_at="2023-05-24T10:00:00Z")
+    (message,) = api.append("s", said)
+    return message
+
+
+def test_a_fact_has_dates_from_its_message(api, news_of_a_move):
     (memory,) = api.memories()
-    assert (memory["stated_at"], memory["event_date"]) == (
-        "2023-05-24T10:00:00Z",
-        "2023-05-17",
-    )
+    assert memory["stated_at"] == "2023-05-24T10:00:00Z"
+    assert memory["event_date"] == "2023-05-17"
+
+
+def test_a_fact_cites_its_sentence(api, news_of_a_move):
+    (memory,) = api.memories()
     assert memory["sources"] == [
         {
-            "message_id": message["id"],
+            "message_id": news_of_a_move["id"],
             "session_id": "s",
             "sentence": "I moved last week.",
         }
     ]
+
+
+def test_a_fact_is_tagged_with_its_topic(api, news_of_a_move):
+    (memory,) = api.memories()
     assert "location" in memory["tags"]
 
 
@@ -217,7 +227,10 @@ def test_the_same_fact_by_any_door_at_once_is_one_memory(api):
     def say(number):
         client = Api(api.key)
         try:
-            client.chat("I like tea.") if number % 2 else client.remember("i like  tea")
+            if number % 2:
+                client.chat("I like tea.")
+            else:
+                client.remember("i like  tea")
         finally:
             connection.close()
 
@@ -226,47 +239,27 @@ def test_the_same_fact_by_any_door_at_once_is_one_memory(api):
     assert len(api.facts(status="all")) == 1
 
 
-def test_remember_works_in_any_language_and_forget_removes(api):
-    for said in (
-        "Remember: 我住在北京朝阳区",
-        "My name is Alice",
-        "My dog's name is Rex",
-        "Forget my name",
-    ):
-        api.chat(said)
+def test_remember_works_in_any_language(api):
+    api.chat("Remember: 我住在北京朝阳区")
+    assert api.facts() == ["我住在北京朝阳区"]
+
+
+def test_forget_removes_only_the_fact_that_it_names(api):
+    api.chat("Remember: 我住在北京朝阳区")
+    api.chat("My name is Alice")
+    api.chat("My dog's name is Rex")
+    api.chat("Forget my name")
     assert api.facts() == ["我住在北京朝阳区", "My dog's name is Rex"]
     assert "Alice" not in api.chat("What's my name?")["reply"]
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "I",
-                "my",
-                "am",
-                "live in",
-                "Oslo",
-                "remember",
-                "and",
-                "if",
-                ",",
-                ".",
-                "?",
-                '"',
-                "'",
-                "\n",
-                "é",
-                "forget",
-            ]
-        ),
-        max_size=25,
-    )
-)
-def test_whatever_is_kept_is_the_users_own_wording(words):
-    text = " ".join(words)
-    assert all(
-        candidate.text in text
-        for candidate in extract(text)
-        if candidate.reason is None
-    )
+WORDS = ["I", "my", "am", "live in", "Oslo", "remember", "and", "if", "é", "forget"]
+MARKS = [",", ".", "?", '"', "'", "\n"]
+
+
+@given(st.lists(st.sampled_from(WORDS + MARKS), max_size=25))
+def test_whatever_is_kept_is_the_users_own_wording(pieces):
+    text = " ".join(pieces)
+    for candidate in extract(text):
+        if candidate.reason is None:
+            assert candidate.text in text

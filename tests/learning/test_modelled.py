@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.clients import Api, user
@@ -9,23 +11,27 @@ def test_without_wait_the_models_extraction_is_pending(api, model):
     assert api.facts() == []
 
 
-@pytest.mark.parametrize(
-    "wrapping", ["{}", "Sure! Here you go:\n```json\n{}\n```\nAnything else?"]
-)
-def test_supported_facts_are_kept_and_invented_ones_refused(api, model, wrapping):
-    facts = '{"facts": [{"fact": "I teach piano", "tags": ["Music"]}, {"fact": "I teach violin in Paris"}]}'
-    model.extractions.append(Answer(wrapping.format(facts)))
-    answer = api.chat("Hello. I teach piano in Ghent.", wait=True, debug=True)
-    assert (
-        answer["learning"],
-        [memory["content"] for memory in answer["learned"]],
-    ) == (
-        "done",
-        ["I teach piano"],
-    )
-    assert answer["learned"][0]["sources"][0]["sentence"] == "I teach piano in Ghent."
-    assert "music" in answer["learned"][0]["tags"]
+@pytest.fixture(params=["{}", "Sure! Here you go:\n```json\n{}\n```\nAnything else?"])
+def answer(request, api, model):
+    """A turn in which the model finds one true fact and invents another."""
+    facts = [
+        {"fact": "I teach piano", "tags": ["Music"]},
+        {"fact": "I teach violin in Paris"},
+    ]
+    model.extractions.append(Answer(request.param.format(json.dumps({"facts": facts}))))
+    return api.chat("Hello. I teach piano in Ghent.", wait=True, debug=True)
+
+
+def test_supported_facts_are_kept_and_invented_ones_refused(answer):
+    assert answer["learning"] == "done"
+    assert [memory["content"] for memory in answer["learned"]] == ["I teach piano"]
     assert answer["debug"]["lessons"][-1]["reason"] == "unsupported"
+
+
+def test_a_models_fact_has_the_users_sentence_and_the_models_tags(answer):
+    (memory,) = answer["learned"]
+    assert memory["sources"][0]["sentence"] == "I teach piano in Ghent."
+    assert "music" in memory["tags"]
 
 
 @pytest.mark.parametrize(
@@ -46,20 +52,16 @@ def test_a_distorted_fact_is_refused(api, model, said, fact):
 
 def test_an_unusable_answer_fails_visibly_and_the_rules_take_over(api, model):
     model.extractions.append(Answer("I'd be glad to help with that!"))
-    assert (
-        "extraction model failed (model_unreadable)"
-        in api.chat("I teach piano", wait=True)["warnings"][0]
-    )
+    warnings = api.chat("I teach piano", wait=True)["warnings"]
+    assert "extraction model failed (model_unreadable)" in warnings[0]
     assert api.facts() == ["I teach piano"]
 
 
 def test_a_request_that_waits_shares_the_jobs_extraction(new_hub, model_server):
     hub = new_hub(MEMORYHUB_MODEL="scripted", OPENAI_BASE_URL=model_server.url)
     model_server.will(Answer(delay=1))
-    model_server.extractions += [
-        Answer("No JSON here", delay=2),
-        spare := Answer('{"facts": []}'),
-    ]
+    spare = Answer('{"facts": []}')
+    model_server.extractions += [Answer("No JSON here", delay=2), spare]
     answer = Api(hub.new_key(), hub.url).chat("I teach piano", wait=True)
     assert model_server.extractions == [spare]
     assert (answer["learning"], len(answer["learned"])) == ("done", 1)
@@ -68,10 +70,8 @@ def test_a_request_that_waits_shares_the_jobs_extraction(new_hub, model_server):
 
 def test_an_append_that_waits_returns_with_every_message_learned(new_hub, model_server):
     hub = new_hub(MEMORYHUB_MODEL="scripted", OPENAI_BASE_URL=model_server.url)
-    said, api = (
-        ["I teach piano", "I keep bees", "I speak Dutch"],
-        Api(hub.new_key(), hub.url),
-    )
+    api = Api(hub.new_key(), hub.url)
+    said = ["I teach piano", "I keep bees", "I speak Dutch"]
     model_server.extractions += [Answer(f'["{text}"]', delay=1) for text in said]
     api.append("s", *map(user, said))
     assert api.facts() == said

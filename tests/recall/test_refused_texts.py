@@ -76,17 +76,24 @@ def test_a_batch_that_is_too_large_is_sent_in_parts(api, server):
     assert waiting_count() == 0
 
 
-@pytest.mark.parametrize("store", ["database", "chroma"])
-def test_a_text_refused_at_any_length_is_found_by_its_words(
-    api, server, settings, store
-):
-    settings.MEMORYHUB_STORE = store
+@pytest.fixture(params=["database", "chroma"])
+def _wasps_refused(request, api, server, settings):
+    """Ann has a memory and a message that the server refuses at any length."""
+    settings.MEMORYHUB_STORE = request.param
     server.refuses = lambda texts: any("Wasp" in text for text in texts)
     api.remember("Wasps live in my attic")
     api.append("s", user("Wasps are in the attic"), learn=False)
-    api.remember("I keep bees", "bob")
+
+
+@pytest.mark.usefixtures("_wasps_refused")
+def test_a_text_refused_at_any_length_is_found_by_its_words(api):
     assert (catch_up_batch(), waiting_count()) == (0, 0)
     assert len(api.search("attic")) == 2
+
+
+@pytest.mark.usefixtures("_wasps_refused")
+def test_a_refused_query_is_a_warning_and_no_outage(api):
+    api.remember("I keep bees", "bob")
     assert "refused this query" in search(api, "Wasps")["warnings"][0]
     assert is_found_by_meaning(api, "bees", "bob")
     assert health.failures() == []

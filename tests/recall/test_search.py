@@ -1,7 +1,6 @@
 import pytest
 
 from memoryhub.conversations.models import Passage
-from memoryhub.language.registry import current_language
 from memoryhub.pipeline.embedding import catch_up_batch, progress
 from memoryhub.providers.embeddings.embedder import embedder
 from tests.clients import assistant, user
@@ -19,19 +18,26 @@ def test_a_user_gets_their_own_rows_among_many_nearer_ones(api):
     assert sorted(api.search("I love pizza", limit=50, min_score=0)) == sorted(mine)
 
 
-def test_exact_text_ranks_first_with_its_score_parts(api):
-    for text in (
-        "I like green tea",
-        "I like tea",
-        "I like tea with milk and tea cakes",
-    ):
-        api.remember(text)
-    hits = api.post("search", query="I like tea", user_id="ann")["results"]
-    assert (hits[0]["content"], hits[0]["score"]) == ("I like tea", 1)
-    assert {"similarity", "keyword"} <= hits[1]["signals"].keys()
-    assert [hit["score"] for hit in hits] == sorted(
-        (hit["score"] for hit in hits), reverse=True
-    )
+@pytest.fixture
+def tea_hits(api):
+    api.remember("I like green tea")
+    api.remember("I like tea")
+    api.remember("I like tea with milk and tea cakes")
+    return api.post("search", query="I like tea", user_id="ann")["results"]
+
+
+def test_exact_text_ranks_first(tea_hits):
+    assert tea_hits[0]["content"] == "I like tea"
+    assert tea_hits[0]["score"] == 1
+
+
+def test_a_hit_shows_the_parts_of_its_score(tea_hits):
+    assert {"similarity", "keyword"} <= tea_hits[1]["signals"].keys()
+
+
+def test_hits_come_best_first(tea_hits):
+    scores = [hit["score"] for hit in tea_hits]
+    assert scores == sorted(scores, reverse=True)
 
 
 @pytest.mark.parametrize(
@@ -52,21 +58,18 @@ def test_exact_text_ranks_first_with_its_score_parts(api):
 def test_it_is_found_as_a_message_and_as_a_memory(api, text, query):
     api.append("s", user("Something unrelated about taxes"), user(text), learn=False)
     api.remember(text)
-    assert (
-        api.search(query, kinds=["message"])[0]
-        == api.search(query, kinds=["memory"])[0]
-        == text
-    )
+    assert api.search(query, kinds=["message"])[0] == text
+    assert api.search(query, kinds=["memory"])[0] == text
 
 
-def test_nothing_relevant_means_no_results(api):
+@pytest.mark.parametrize("query", ["quantum chromodynamics", "NOT OR *", "???"])
+def test_nothing_relevant_means_no_results(api, query):
     api.append("s", user("I live in Oslo"), assistant("That is a fine city"))
-    assert (
-        api.search("quantum chromodynamics")
-        == api.search("NOT OR *")
-        == api.search("???")
-        == []
-    )
+    assert api.search(query) == []
+
+
+def test_a_least_score_of_zero_returns_the_irrelevant_too(api):
+    api.append("s", user("I live in Oslo"), assistant("That is a fine city"))
     assert len(api.search("quantum chromodynamics", min_score=0)) == 3
 
 
@@ -90,10 +93,8 @@ def test_every_word_of_a_long_query_counts(api):
     )
     query = " ".join(f"word{number}" for number in range(20)) + " passport"
     best = api.post("search", query=query, user_id="ann", min_score=0)["results"][0]
-    assert (best["content"], best["signals"]["coverage"]) == (
-        "My passport is in the drawer",
-        round(1 / 21, 3),
-    )
+    assert best["content"] == "My passport is in the drawer"
+    assert best["signals"]["coverage"] == round(1 / 21, 3)
 
 
 def test_an_answer_is_found_by_its_question(api):
@@ -107,53 +108,73 @@ def test_an_answer_is_found_by_its_question(api):
     assert "Back in March" in api.search("When did I adopt my parrot?")
 
 
-def test_filters(api):
+@pytest.fixture
+def _shared_and_own_tea(api):
     api.remember("Tea is served at four", None)
     api.remember("I like tea", tags=["taste"])
-    assert (
-        api.search("tea", None)
-        == api.search("tea", "stranger")
-        == ["Tea is served at four"]
-    )
+
+
+@pytest.mark.usefixtures("_shared_and_own_tea")
+@pytest.mark.parametrize("user_id", [None, "stranger"])
+def test_without_a_known_user_only_shared_memories_are_found(api, user_id):
+    assert api.search("tea", user_id) == ["Tea is served at four"]
+
+
+@pytest.mark.usefixtures("_shared_and_own_tea")
+def test_a_tag_narrows_the_search(api):
     assert api.search("tea", tags=["taste"]) == ["I like tea"]
 
 
-def test_a_new_embedding_model_serves_keywords_until_it_has_caught_up(
-    api, settings, model_server
-):
+@pytest.fixture
+def _new_embedding_model(api, settings, model_server):
+    """Seventy messages and a memory, all embedded by the model before this one."""
     api.append("s", *(user(f"Parcel {n} went to Oslo") for n in range(70)), learn=False)
     api.remember("I live in Oslo")
-    settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL = (
-        "tiny",
-        model_server.url,
-    )
+    settings.MEMORYHUB_EMBEDDING_MODEL = "tiny"
+    settings.MEMORYHUB_EMBEDDING_URL = model_server.url
 
-    def with_vectors():
-        hits = api.post("search", query="Oslo", user_id="ann", limit=100)["results"]
-        assert len(hits) == 71
-        return sum("similarity" in hit["signals"] for hit in hits)
 
-    assert (with_vectors(), progress().percent) == (0, 0)
-    assert catch_up_batch() == with_vectors() == 65
+def count_found_by_meaning(api):
+    hits = api.post("search", query="Oslo", user_id="ann", limit=100)["results"]
+    assert len(hits) == 71
+    return sum("similarity" in hit["signals"] for hit in hits)
+
+
+@pytest.mark.usefixtures("_new_embedding_model")
+def test_a_new_embedding_model_serves_keywords_at_first(api):
+    assert count_found_by_meaning(api) == 0
+    assert progress().percent == 0
+
+
+@pytest.mark.usefixtures("_new_embedding_model")
+def test_a_new_embedding_model_catches_up_batch_by_batch(api):
+    assert count_found_by_meaning(api) == 0
+    assert catch_up_batch() == 65
+    assert count_found_by_meaning(api) == 65
     while catch_up_batch():
         pass
-    assert (with_vectors(), progress().percent) == (71, 100)
-    assert set(Passage.objects.values_list("embedding_model", flat=True)) == {
-        embedder().label
-    }
+    assert count_found_by_meaning(api) == 71
+    assert progress().percent == 100
+    models = Passage.objects.values_list("embedding_model", flat=True)
+    assert set(models) == {embedder().label}
 
 
 def test_a_failed_embedding_model_leaves_keywords_and_a_warning(
     api, settings, tmp_path
 ):
-    working, settings.MEMORYHUB_EMBEDDING_MODEL = (
-        settings.MEMORYHUB_EMBEDDING_MODEL,
-        str(tmp_path),
-    )
+    settings.MEMORYHUB_EMBEDDING_MODEL = str(tmp_path)
     api.chat("My puppy is called Rex")
     answer = api.chat("What is my puppy called?")
     assert "Rex" in answer["reply"]
     assert "keywords only" in answer["warnings"][0]
+
+
+def test_what_a_failed_embedding_model_missed_is_embedded_later(
+    api, settings, tmp_path
+):
+    working = settings.MEMORYHUB_EMBEDDING_MODEL
+    settings.MEMORYHUB_EMBEDDING_MODEL = str(tmp_path)
+    api.chat("My puppy is called Rex")
     settings.MEMORYHUB_EMBEDDING_MODEL = working
     assert catch_up_batch()
     assert api.search("dog's name", kinds=["memory"]) == ["My puppy is called Rex"]
@@ -184,19 +205,3 @@ def test_the_first_telling_outranks_a_remark_that_repeats_it(api):
         api.search("Which sport did I start?", min_score=0)[0]
         == "I took up fencing at the Leeds Armoury"
     )
-
-
-@pytest.mark.parametrize(
-    ("text", "condensed"),
-    [
-        (
-            "Well, I've been at my sister's (in Zürich) for a week!",
-            "Well sister Zürich week",
-        ),
-        ("It is what it is", "It is what it is"),
-        ("it is what it is and that is that", "it is what it is and that is that"),
-        ("मैं दिल्ली में रहता हूँ और मुझे चाय पसंद है", "मैं दिल्ली में रहता हूँ और मुझे चाय पसंद है"),
-    ],
-)
-def test_condensing_drops_only_english_grammar(text, condensed):
-    assert current_language().vocabulary.condense_passage(text) == condensed

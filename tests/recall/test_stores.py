@@ -17,15 +17,11 @@ def store(request, project, settings):
 
 
 def held(project, store):
-    scopes = [
-        scope_key(project.pk, pk, None)
-        for pk in project.users.values_list("pk", flat=True)
-    ]
-    return set(
-        project.memories.values_list("public_id", flat=True)
-        if store == "database"
-        else entries_in_store(scopes)
-    )
+    """The ids of the memories that the store has."""
+    if store == "database":
+        return set(project.memories.values_list("public_id", flat=True))
+    user_pks = project.users.values_list("pk", flat=True)
+    return set(entries_in_store([scope_key(project.pk, pk, None) for pk in user_pks]))
 
 
 def test_results_are_checked_for_owner_and_status(api, project, store):
@@ -33,20 +29,21 @@ def test_results_are_checked_for_owner_and_status(api, project, store):
     made += [api.remember("I keep bees"), api.remember("I keep angry bees")]
     api.patch(f"memories/{made[-1]['id']}", status="muted")
     answer = api.post("search", query="bees in hive", user_id="ann")
-    assert ([hit["content"] for hit in answer["results"]], answer["warnings"]) == (
-        ["I keep bees"],
-        [],
-    )
+    assert [hit["content"] for hit in answer["results"]] == ["I keep bees"]
+    assert answer["warnings"] == []
     assert held(project, store) == {memory["id"] for memory in made}
 
 
-def test_edits_and_deletions_reach_the_store(api, project, store):
+def test_an_edit_reaches_the_store(api, store):
     memory = api.remember("I keep bees")
     api.patch(f"memories/{memory['id']}", content="My tax return is late")
-    assert (api.search("bees"), api.search("tax return")) == (
-        [],
-        ["My tax return is late"],
-    )
+    assert api.search("bees") == []
+    assert api.search("tax return") == ["My tax return is late"]
+
+
+def test_a_deletion_reaches_the_store(api, project, store):
+    memory = api.remember("I keep bees")
+    api.patch(f"memories/{memory['id']}", content="My tax return is late")
     api.delete(f"memories/{memory['id']}")
     assert held(project, store) == set()
 
