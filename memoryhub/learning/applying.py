@@ -14,13 +14,13 @@ from memoryhub.core import pacing
 from memoryhub.language.candidates import Candidate
 from memoryhub.learning.forgetting import forget
 from memoryhub.learning.merging import Lesson, Merger
-from memoryhub.memories.models import Memory
+from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.scopes import Scope
 
 MOST_PASSED_OVER = 20
 # How long the user's lock, and on SQLite the only writer, is held at a time.
 SLICE_SECONDS = 0.01
-# A message with more than this rests between its slices.
+# A message with more than this is applied in slices, with rests between them.
 FEW_FACTS = 5
 
 
@@ -84,13 +84,12 @@ class Application:
                 deadline = time.monotonic() + SLICE_SECONDS
                 while waiting:
                     self._apply(user, waiting.popleft(), is_second_reading)
-                    if time.monotonic() > deadline:
+                    if is_long and time.monotonic() > deadline:
                         break
                 if not waiting:
                     self._finish(current, then)
                     return
-            if is_long:
-                pacing.rest_after(time.monotonic() - started)
+            pacing.rest_after(time.monotonic() - started)
 
     def _was_read_before(self, candidates: Iterable[Candidate]) -> bool:
         if self.message.learning == Message.Learning.WAITING_FOR_MODEL:
@@ -113,8 +112,33 @@ class Application:
         if not (is_second_reading and lesson.reason):
             self._lessons.append(lesson)
 
+    def _as_first_learned(self, known: Lesson) -> Lesson:
+        """Corrects the lesson if the fact is known only because of this message.
+
+        That happens when a second worker, or a run that was cut off, stored it.
+        """
+        sources = Source.objects.filter(memory__public_id=known.memory)
+        first = sources.select_related("memory").order_by("pk").first()
+        if first is None or first.message_id != self.message.pk:
+            return known
+        memory = first.memory
+        if memory.origin != Memory.Origin.LEARNED:
+            return known
+        if memory.status == Memory.Status.PENDING:
+            return Lesson("pending", memory=known.memory)
+        replaced = Memory.objects.filter(
+            superseded_by=memory, superseded_at=self.message.created_at
+        )
+        refs = list(replaced.values_list("public_id", flat=True))
+        return Lesson("learned", memory=known.memory, replaces=refs)
+
     def _finish(self, current: Message, then: str) -> None:
-        lessons = current.lessons + [lesson.as_json() for lesson in self._lessons]
+        lessons = list(current.lessons)
+        for lesson in self._lessons:
+            reported = (earlier.get("memory") for earlier in lessons)
+            if lesson.outcome == "known" and lesson.memory not in reported:
+                lesson = self._as_first_learned(lesson)
+            lessons.append(lesson.as_json())
         unchanged(self.message).update(learning=then, lessons=lessons)
         self.message.lessons = lessons
         self.message.learning = then
