@@ -56,6 +56,8 @@ class Target:
     slot: str = ""
     is_everything: bool = False
     is_last_said: bool = False
+    # If it names several things, as "my name and where I live" does, each of them.
+    parts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,10 @@ def matching(memories: list[Memory], order: str) -> list[Memory]:
     if not wanted or not memories:
         return []
 
+    if target.parts:
+        named = [memory for part in target.parts for memory in matching(memories, part)]
+        return list(dict.fromkeys(named))
+
     # "My name" is not "my dog's name", although both hold the word.
     if target.slot:
         slots = {target.slot, *wanted}

@@ -39,3 +39,29 @@ def test_forgetting_many_is_one_entry_in_the_audit_log(api, monkeypatch):
     api.chat("Forget everything I told you")
     (entry,) = api.all("audit?action=memory.delete")
     assert (api.facts(), entry["details"]) == ([], {"memories": 2})
+
+
+NAME, HOME, DOG = "My name is Alice", "I live in Paris", "My dog's name is Rex"
+
+
+@pytest.mark.parametrize(
+    ("order", "left"),
+    [
+        ("Forget my name and where I live", [DOG]),
+        ("Please forget my name and address", [DOG]),
+        ("Forget my name and my dog", [HOME]),
+        ("Forget my name, my address and my dog's name", []),
+        ("Forget that I live in Paris and that I have a dog", [NAME]),
+        ("Forget that my dog and my cat hate Paris", [NAME, HOME, DOG]),
+    ],
+)
+def test_an_order_that_lists_things_forgets_each(api, order, left):
+    api.chat(f"{NAME}. {HOME}. {DOG}.")
+    api.chat(order)
+    assert sorted(api.facts()) == sorted(left)
+
+
+@pytest.mark.parametrize("said", ["Don't forget my name.", "Remember my address"])
+def test_a_plea_to_keep_a_fact_stores_nothing_new(api, said):
+    api.chat(said)
+    assert api.facts() == []

@@ -1,6 +1,7 @@
 """Reads what an order to forget names: everything, the last thing, or some facts."""
 
 import re
+from itertools import pairwise
 
 from memoryhub.language.en.stemming import stem
 from memoryhub.language.en.vocabulary import content_terms
@@ -37,16 +38,51 @@ SLOTS = {
 TAGS = {"diet": "food", "dietari": "food", "job": "work"}
 
 
+LIST_BREAK = re.compile(r",? (?:and also|and|as well as|plus) |, ", re.IGNORECASE)
+OPENS_A_CLAUSE = re.compile(
+    r"(?:that|where|when|what|who|how|the fact)\b", re.IGNORECASE
+)
+OPENS_A_THING = re.compile(r"(?:about )?(?:my|our)\b", re.IGNORECASE)
+
+
+def _terms(words: str) -> frozenset[str]:
+    return frozenset(content_terms(words)) - FRAMING
+
+
+def slot_named(words: str) -> str:
+    """The slot that the words name, and no more than name, as "my address" does."""
+    terms = _terms(words)
+    if len(terms) != 1:
+        return ""
+    (term,) = terms
+    return SLOTS.get(term, "")
+
+
+def _listed(order: str) -> tuple[str, ...]:
+    """The things in a list. "That I like salt and pepper" is one thing, so none."""
+    parts = LIST_BREAK.split(order)
+    if len(parts) == 1:
+        return ()
+    for before, part in pairwise(parts):
+        if OPENS_A_CLAUSE.match(part):
+            continue
+        # "That my mum and my dad live in Leeds" is one clause.
+        if re.match(r"(?:the fact|that)\b", before, re.IGNORECASE):
+            return ()
+        # "My dog's name and age" doesn't mean the user's age.
+        shares_its_owner = bool(slot_named(before) and slot_named(part))
+        if not (OPENS_A_THING.match(part) or shares_its_owner):
+            return ()
+    return tuple(parts)
+
+
 def target_of(order: str) -> Target:
-    terms = frozenset(content_terms(order)) - FRAMING
-    slot = ""
-    if len(terms) == 1:
-        (term,) = terms
-        slot = SLOTS.get(term, "")
+    terms = _terms(order)
     return Target(
         terms=terms,
         terms_as_tags=frozenset(stem(TAGS.get(term, term) for term in terms)),
-        slot=slot,
+        slot=slot_named(order),
         is_everything=bool(EVERYTHING.match(order)),
         is_last_said=bool(THE_LAST_THING.match(order)),
+        parts=_listed(order),
     )

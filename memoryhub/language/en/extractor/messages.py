@@ -5,6 +5,7 @@ import re
 from memoryhub.language.candidates import LONGEST_SENTENCE, Candidate, Reason
 from memoryhub.language.en.commands.forget import orders_to_forget
 from memoryhub.language.en.commands.remember import REMEMBER, to_remember
+from memoryhub.language.en.commands.targets import OPENS_A_THING, slot_named
 from memoryhub.language.en.extractor import statements
 from memoryhub.language.en.extractor.clauses import clause_spans, hide_quotations
 from memoryhub.language.en.extractor.cues import COMMAND_VERB, OWN_SUBJECT
@@ -59,6 +60,8 @@ def extract(said: list[str]) -> list[Candidate]:
         if position in targets:
             target = targets[position]
             found.append(Candidate(target, sentence, forget=True, explicit=True))
+        elif asked and _only_names_a_fact(asked):
+            found.append(Candidate(sentence, sentence, Reason.REQUEST))
         elif asked == "" and position + 1 < len(said):
             remember_rest = True
         elif asked == "" and position:
@@ -70,6 +73,13 @@ def extract(said: list[str]) -> list[Candidate]:
         else:
             found += _unasked(sentence, found)
     return found
+
+
+def _only_names_a_fact(asked: str) -> bool:
+    """As "Don't forget my name" does: it tells nothing that could be kept."""
+    return len(asked.split()) == 2 and bool(
+        OPENS_A_THING.match(asked) and slot_named(asked)
+    )
 
 
 def _explicit(text: str, sentence: str) -> list[Candidate]:
