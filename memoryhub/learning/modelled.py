@@ -8,6 +8,7 @@ from memoryhub.core import limits
 from memoryhub.core.errors import ModelFailure
 from memoryhub.language.candidates import Candidate, Reason
 from memoryhub.learning.support import verify
+from memoryhub.providers.chat.failures import MAYBE_UNSUPPORTED
 from memoryhub.providers.chat.model import ChatModel
 from memoryhub.text.repair import repair
 
@@ -111,7 +112,7 @@ def extract(model: ChatModel, text: str) -> list[Candidate]:
     try:
         answer = model.complete(messages, response_format=RESPONSE_FORMAT)
     except ModelFailure as failure:
-        if failure.code not in ("model_refused", "model_error"):
+        if failure.code not in MAYBE_UNSUPPORTED:
             raise
         # Not every server has structured output.
         answer = model.complete(messages)

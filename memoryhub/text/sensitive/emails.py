@@ -10,7 +10,8 @@ _LOCAL = rf"(?:{_WORD}|[.+-]|(?<={_WORD})(?!%40)['%](?={_WORD}))"
 _AT = "(?:@|%40)"
 _DOMAIN_PART = rf"(?:{_WORD}|-){{1,63}}+"
 EMAIL = re.compile(
-    rf"(?<!{_WORD}){_WORD}{_LOCAL}{{0,63}}+{_AT}{_DOMAIN_PART}(?:\.{_DOMAIN_PART}){{0,8}}"
+    rf"(?<!{_WORD}){_WORD}{_LOCAL}{{0,63}}+{_AT}"
+    rf"{_DOMAIN_PART}(?:\.{_DOMAIN_PART}){{0,8}}"
     rf"\.[^\W\d_{UNSPACED}]{{2,24}}"
 )
 AT_DOMAIN = re.compile(rf"{_AT}[\w-]{{1,63}}+\.[\w.-]{{2,190}}")
