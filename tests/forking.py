@@ -33,7 +33,6 @@ def _run_command(arguments, environment, folder, output, errors):
 
     assert not settings.configured, "One of LIBRARIES has read the tests' settings."
     gc.freeze()
-    gc.set_threshold(50_000)
     os.setsid()
     os.chdir(folder)
     os.environ.clear()
