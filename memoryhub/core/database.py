@@ -66,7 +66,7 @@ class HasItem(models.Lookup):
 
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         column, params = self.process_lhs(compiler, connection)
-        params = [*params, self.rhs]
+        params = (*params, self.rhs)
         if connection.vendor == "postgresql":
             return f"{column} ? %s", params
         return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = %s)", params
