@@ -2,12 +2,12 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any, TypeVar
 
 import numpy as np
-from django.db import connection, models
+from django.db import OperationalError, connection, models
 from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 from numpy.typing import NDArray
@@ -88,10 +88,31 @@ def _has_entry(document: str, key: str, value: str) -> bool:
     return key in entries and _same_json(entries[key], json.loads(value))
 
 
+def _close_after_refused_begin(
+    execute: Callable[..., Any], sql: str, params: Any, many: bool, context: Any
+) -> Any:
+    """Closes the cursor of a failed BEGIN, the only one that Django leaves open.
+
+    Otherwise the garbage collector closes it, on any thread, and has to wait for the
+    cursor's connection. If that thread holds the write lock while the connection is
+    waiting for the lock, all writing stops until the wait times out.
+    """
+    try:
+        return execute(sql, params, many, context)
+    except OperationalError:
+        if sql.startswith("BEGIN"):
+            context["cursor"].close()
+        raise
+
+
 @receiver(connection_created)
-def _add_sqlite_functions(connection: Any, **_: Any) -> None:
-    if connection.vendor == "sqlite":
-        connection.connection.create_function("has_entry", 3, _has_entry)
+def _set_up_sqlite(connection: Any, **_: Any) -> None:
+    if connection.vendor != "sqlite":
+        return
+    connection.connection.create_function("has_entry", 3, _has_entry)
+    if _close_after_refused_begin not in connection.execute_wrappers:
+        # At the front, since `execute_wrapper` removes its own from the end.
+        connection.execute_wrappers.insert(0, _close_after_refused_begin)
 
 
 @models.JSONField.register_lookup
