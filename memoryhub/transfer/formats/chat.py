@@ -18,7 +18,7 @@ from memoryhub.transfer.formats.fields import (
 )
 from memoryhub.transfer.formats.log import Entry, Log, moment_of
 from memoryhub.transfer.formats.products import claude_code
-from memoryhub.transfer.imports.marks import mark_of
+from memoryhub.transfer.marks import mark_of
 from memoryhub.transfer.records import Conversation, Json, Options, Record, Skip, Turn
 from memoryhub.transfer.sources.times import Clock
 

@@ -14,8 +14,8 @@ from memoryhub.core import limits
 from memoryhub.core.errors import Refusal
 from memoryhub.transfer.imports.identity import Owner, refuse_if_erased
 from memoryhub.transfer.imports.ledger import Ledger
-from memoryhub.transfer.imports.marks import unmasked
 from memoryhub.transfer.imports.matching import Match
+from memoryhub.transfer.marks import unmasked
 from memoryhub.transfer.records import KNOWN, Conversation, Options, Report, Skip, Turn
 from memoryhub.transfer.sources.times import Timing
 

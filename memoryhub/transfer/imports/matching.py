@@ -16,7 +16,7 @@ from memoryhub.core.errors import Gone, Refusal
 from memoryhub.transfer.formats.fields import plain_name
 from memoryhub.transfer.imports.identity import Owner, owner_of
 from memoryhub.transfer.imports.ledger import Ledger, Overlap
-from memoryhub.transfer.imports.marks import unmasked
+from memoryhub.transfer.marks import unmasked
 from memoryhub.transfer.records import ERASED, Conversation, Options
 
 

@@ -10,7 +10,7 @@ from memoryhub.transfer.formats.fields import plain_name, role_named
 from memoryhub.transfer.formats.log import Entry, Log
 from memoryhub.transfer.formats.tables.sheet import Row, Sheet
 from memoryhub.transfer.formats.tables.survey import Survey, speaker_of, survey
-from memoryhub.transfer.imports.marks import mark_of
+from memoryhub.transfer.marks import mark_of
 from memoryhub.transfer.records import Fact, Json, Options, Record, Skip, Turn
 
 NO_TEXT = "No heading names a column of messages or memories, so it wasn't read."
