@@ -36,7 +36,8 @@ def test_the_request_makes_no_more_queries_for_more_facts(api):
         with CaptureQueriesContext(connection) as captured:
             api.chat(text, user_id)
         # The search index takes a row for each passage, whatever facts it holds.
-        return sum("conversations_passage" not in query["sql"] for query in captured)
+        statements = [str(query["sql"]) for query in captured]
+        return sum("conversations_passage" not in sql for sql in statements)
 
     queries("Hello", "first")
     assert queries(f"{MANY} " * 8, "bob") == queries(MANY, "ann")

@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Session
+from memoryhub.dashboard.support import overview
 from memoryhub.privacy.erasure import request_erasure
 
 P = "/p/default"
@@ -29,7 +30,11 @@ def count_queries(client, pages):
     return counts
 
 
-def test_each_list_takes_the_same_number_of_queries_however_long(api, actor, admin):
+def test_each_list_takes_the_same_number_of_queries_however_long(
+    api, actor, admin, monkeypatch
+):
+    # Otherwise a busy machine would have the charts cached, and not counted.
+    monkeypatch.setattr(overview, "SLOW_SECONDS", float("inf"))
     honey = api.remember("I like honey")
     for number in (0, 1):
         add_rows(api, actor, number)

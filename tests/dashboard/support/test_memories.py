@@ -2,6 +2,7 @@
 
 from memoryhub.core import pacing
 from memoryhub.dashboard.shared.screen import PAGE_SIZE
+from memoryhub.privacy import tallies
 
 P = "/p/default"
 DELETE_OLD = f"{P}/memories/delete?tag=old"
@@ -19,6 +20,8 @@ def test_a_bulk_action_counts_first_and_covers_every_page_of_the_filter(
     api.remember("Arrived after the count", tags=["old"])
 
     admin.post(DELETE_OLD, confirmation.context["form"].initial)
+    # On a busy machine, the request leaves the last rows to the background.
+    tallies.resume_all()
 
     assert api.facts() == ["Keep me", "Arrived after the count"]
 
