@@ -91,10 +91,17 @@ def _migrated(_database_access, _thrifty_embedding):
 @pytest.fixture
 def project(_migrated, settings):
     """Empties the tables. Tests commit for real, since much happens on commit."""
+    statements = [
+        f"DELETE FROM {model._meta.db_table}"
+        for model in apps.get_models(include_auto_created=True)
+        if model._meta.db_table not in KEPT_TABLES
+    ]
+    if POSTGRES_URL:
+        # In one round trip.
+        statements = ["; ".join(statements)]
     with transaction.atomic(), connection.cursor() as cursor:
-        for model in apps.get_models(include_auto_created=True):
-            if model._meta.db_table not in KEPT_TABLES:
-                cursor.execute(f"DELETE FROM {model._meta.db_table}")
+        for statement in statements:
+            cursor.execute(statement)
     for state in (health._failures, plugins._instances, caches["default"]):
         state.clear()
     shutil.rmtree(settings.MEMORYHUB_HOME / "uploads", ignore_errors=True)

@@ -11,13 +11,17 @@ MARKERS_BY_FIXTURE = {
     "new_module_hub": ["database", "server"],
     "new_page": ["database", "server", "browser"],
 }
-# Here, the cases of a parametrized test differ in what Python makes of some text, and
+# Here, the cases of a parametrized test differ in what Python makes of their input, and
 # not in what is asked of the database.
 CASES_VARY_ONLY_TEXT = [
+    "agents/*",
     "chat/test_dialogues.py",
+    "dashboard/shared/*",
+    "integrations/*",
     "language/*",
     "learning/*",
     "transfer/*import_formats.py",
+    "transfer/*import_owners.py",
     "transfer/*import_tables.py",
 ]
 SLOWEST_FIRST = ["package", "fuzz", "browser", "server"]
