@@ -6,9 +6,8 @@ gives it. A lock lasts until its transaction ends.
 
 from typing import NewType
 
-from django.db import connection
-
 from memoryhub.accounts.models import EndUser, Project
+from memoryhub.core.database import locked_row
 from memoryhub.core.errors import Gone
 
 BEING_ERASED = "This user is being erased, so nothing can be stored for them."
@@ -25,12 +24,8 @@ def lock_user(user_pk: int, *, even_if_erasing: bool = False) -> LockedUser:
     Raises `Gone` if they are erased or being erased, so that work which began earlier
     can't store anything afterwards.
     """
-    assert connection.in_atomic_block, "A lock needs a transaction."
-    try:
-        user = EndUser.objects.select_for_update(no_key=True).get(pk=user_pk)
-    except EndUser.DoesNotExist:
-        raise Gone(BEING_ERASED) from None
-    if user.erasing and not even_if_erasing:
+    user = locked_row(EndUser, user_pk)
+    if user is None or (user.erasing and not even_if_erasing):
         raise Gone(BEING_ERASED)
     return LockedUser(user)
 
@@ -39,8 +34,8 @@ def lock_owner(project_pk: int, user_pk: int | None) -> LockedOwner:
     """Locks the user, even during an erasure, or the project if there is no user."""
     if user_pk is not None:
         return lock_user(user_pk, even_if_erasing=True)
-    assert connection.in_atomic_block, "A lock needs a transaction."
-    project = Project.objects.select_for_update(no_key=True).get(pk=project_pk)
+    project = locked_row(Project, project_pk)
+    assert project is not None, "Projects are never deleted."
     return LockedProject(project)
 
 

@@ -13,7 +13,7 @@ from memoryhub.conversations import passages
 from memoryhub.conversations.models import ErasedMark, Message, Passage, Session
 from memoryhub.core import limits
 from memoryhub.core.crypto import keyed_digest
-from memoryhub.core.database import batches, in_order
+from memoryhub.core.database import batches, in_order, locked_row
 from memoryhub.core.errors import Conflict, Gone, NotFound
 from memoryhub.core.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
@@ -117,12 +117,11 @@ def _lock_after(
     user: LockedUser | None, session: Session, *, even_if_erasing: bool = False
 ) -> LockedSession:
     """Locks the session's own row. `user` is its owner as last read, locked already."""
-    held = Session.objects.select_for_update(no_key=True).filter(pk=session.pk)
-    rows = list(held.values())
-    if not rows:
+    stored = locked_row(Session, session.pk)
+    if stored is None:
         raise NotFound("This session was deleted in the meantime.", field="session_id")
-    for name, value in rows[0].items():
-        setattr(session, name, value)
+    for field in Session._meta.concrete_fields:
+        setattr(session, field.attname, getattr(stored, field.attname))
     # It may have been given its user meanwhile.
     if user is None and session.user_id:
         user = lock_user(session.user_id, even_if_erasing=even_if_erasing)

@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 import numpy as np
 from django.db import OperationalError, connection, models
 from django.db.backends.signals import connection_created
+from django.db.transaction import TransactionManagementError
 from django.dispatch import receiver
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float32]
 T = TypeVar("T")
+Row = TypeVar("Row", bound=models.Model)
 
 
 class VectorField(models.Field):
@@ -143,6 +145,22 @@ class HasPrefix(models.Lookup):
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         column, params = self.process_lhs(compiler, connection)
         return f"substr({column}, 1, %s) = %s", [*params, len(self.rhs), self.rhs]
+
+
+def locked_row(model: type[Row], pk: int) -> Row | None:
+    """Locks a row until the transaction ends, and returns it as it is stored now.
+
+    This is `select_for_update(no_key=True)` in plain SQL, since every write takes two
+    locks, and building those queries would be a third of an append's time.
+    """
+    if not connection.in_atomic_block:
+        raise TransactionManagementError("A lock needs a transaction.")
+    sql = f'SELECT * FROM "{model._meta.db_table}" WHERE "id" = %s'
+    # On SQLite, a transaction holds the whole database already.
+    if connection.vendor == "postgresql":
+        sql += " FOR NO KEY UPDATE"
+    rows = list(model._default_manager.raw(sql, [pk]))
+    return rows[0] if rows else None
 
 
 def release_connection() -> None:
