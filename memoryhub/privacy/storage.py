@@ -8,6 +8,7 @@ from threading import Event
 
 from django.db import connection
 
+from memoryhub.core.database import waiting_at_most
 from memoryhub.core.text_index import MEMORIES, PASSAGES
 from memoryhub.core.warnings import warn
 
@@ -19,15 +20,10 @@ _log_is_dirty.set()
 
 
 def _empty_log() -> bool:
-    with connection.cursor() as cursor:
-        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
-        # A waiting checkpoint holds up every writer.
-        cursor.execute(f"PRAGMA busy_timeout={PATIENCE_MS}")
-        try:
-            # A blocked checkpoint says so in its result; it doesn't raise.
-            is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={usual}")
+    # A waiting checkpoint holds up every writer.
+    with waiting_at_most(PATIENCE_MS), connection.cursor() as cursor:
+        # A blocked checkpoint says so in its result; it doesn't raise.
+        is_busy = cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
     if is_busy:
         _log_is_dirty.set()
     else:

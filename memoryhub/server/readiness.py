@@ -1,38 +1,23 @@
 """Finds out whether the database takes writes, by making one."""
 
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from django.db import Error as DatabaseError
-from django.db import connection, transaction
+from django.db import transaction
 
 from memoryhub.core import health, limits, outages
+from memoryhub.core.database import waiting_at_most
 from memoryhub.stores.models import StoredHistory
 
+# A probe must answer soon, so it doesn't queue for SQLite's one writer.
 SQLITE_PATIENCE_MS = 200
-
-
-@contextmanager
-def _without_queueing() -> Iterator[None]:
-    """Shortens the wait for SQLite's one writer, since a probe must answer soon."""
-    if connection.vendor != "sqlite":
-        yield
-        return
-    with connection.cursor() as cursor:
-        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
-        cursor.execute(f"PRAGMA busy_timeout={SQLITE_PATIENCE_MS}")
-        try:
-            yield
-        finally:
-            cursor.execute(f"PRAGMA busy_timeout={usual}")
 
 
 def _write_and_delete(size: int) -> None:
     # Random, so that PostgreSQL can't compress it.
     filler = secrets.token_hex(size // 2)
     key = f"readiness-{secrets.token_hex(8)}"
-    with _without_queueing(), transaction.atomic():
+    with waiting_at_most(SQLITE_PATIENCE_MS), transaction.atomic():
         StoredHistory.objects.create(key=key, messages=[filler]).delete()
 
 
