@@ -1,0 +1,18 @@
+"""Sessions and all that hangs on them: messages, prompts, passages, notes, flags."""
+
+from memoryhub.conversations.models.context import Context, ContextItem
+from memoryhub.conversations.models.message import INSTRUCTION_ROLES, Message, Passage
+from memoryhub.conversations.models.remarks import Flag, Note
+from memoryhub.conversations.models.session import ErasedMark, Session
+
+__all__ = [
+    "INSTRUCTION_ROLES",
+    "Context",
+    "ContextItem",
+    "ErasedMark",
+    "Flag",
+    "Message",
+    "Note",
+    "Passage",
+    "Session",
+]

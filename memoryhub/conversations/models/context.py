@@ -1,0 +1,122 @@
+"""The record of a prompt, and of each thing that it used or left out."""
+
+from typing import Any
+
+from django.db import models
+from django.utils import timezone
+
+from memoryhub.accounts.models import EndUser, Project
+from memoryhub.agents.models import AgentVersion
+from memoryhub.conversations.models.session import Session
+from memoryhub.core import ids
+from memoryhub.ownership import shapes
+from memoryhub.ownership.declaration import Audience, Ownership
+from memoryhub.ownership.records import OwnedRecord
+from memoryhub.text.masking import Rewrite
+from memoryhub.text.quoting import quote
+
+
+class Context(OwnedRecord):
+    """What went into one reply.
+
+    Each remembered text is kept in an item of its own, so that a deletion can scrub it.
+    """
+
+    public_id = models.CharField(max_length=40, unique=True, default=ids.context_id)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="contexts")
+    session = models.ForeignKey(
+        Session, models.CASCADE, null=True, related_name="contexts"
+    )
+    user = models.ForeignKey(
+        EndUser, models.CASCADE, null=True, related_name="contexts"
+    )
+    agent_version = models.ForeignKey(AgentVersion, models.RESTRICT, related_name="+")
+    model = models.CharField(max_length=200, blank=True)
+    backend = models.CharField(max_length=40, blank=True)
+    query = models.TextField(blank=True)
+    question_seq = models.PositiveIntegerField(null=True)
+    # The system prompt in pieces: literal text, or the position of an item.
+    layout = models.JSONField(default=list)
+    # [seq, message] for the rest of the prompt.
+    window = models.JSONField(default=list)
+    tokens = models.JSONField(default=dict)
+    timings = models.JSONField(default=dict)
+    warnings = models.JSONField(default=list)
+    error = models.CharField(max_length=40, blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    ownership = Ownership(
+        kind="contexts",
+        user="user",
+        project="project",
+        text={"query": shapes.words},
+        other_text={"window": shapes.numbered_messages},
+        label="recorded prompts",
+        audience=Audience.PROMPTS,
+        reference=("public_id",),
+        identity=("public_id",),
+        restored_with="session",
+    )
+
+    def __str__(self) -> str:
+        return self.public_id
+
+    @property
+    def total_tokens(self) -> int:
+        return sum(self.tokens.values())
+
+
+class ContextItem(OwnedRecord):
+    """Something that a prompt used or left out, as it read then."""
+
+    class Kind(models.TextChoices):
+        VARIABLE = "variable"
+        MEMORY = "memory"
+        MESSAGE = "message"
+        SUMMARY = "summary"
+        CORRECTION = "correction"
+        TURN = "turn"
+
+    class Dropped(models.TextChoices):
+        IRRELEVANT = "irrelevant", "Not relevant enough"
+        RANKED_LOW = "ranked_low", "Ranked below the agent's recall limit"
+        BUDGET = "budget", "Cut by the token budget"
+        SUPERSEDED = "superseded", "Superseded by a newer fact"
+        REPEATED = "repeated", "Already in the prompt"
+        NO_ACCESS = "no_access", "The agent may not read it"
+
+    context = models.ForeignKey(Context, models.CASCADE, related_name="items")
+    position = models.PositiveIntegerField()
+    kind = models.CharField(max_length=10, choices=Kind)
+    # The public id of a memory or a message. No foreign key: the item outlives it.
+    ref = models.CharField(max_length=40, blank=True, db_index=True)
+    version = models.PositiveIntegerField(null=True)
+    content = models.TextField(blank=True)
+    rendered = models.TextField(blank=True)
+    score = models.FloatField(null=True)
+    signals = models.JSONField(default=dict)
+    dropped = models.CharField(max_length=12, choices=Dropped, blank=True)
+    scrubbed = models.BooleanField(default=False)
+
+    ownership = Ownership(
+        kind="context_items",
+        user="context__user",
+        project="context__project",
+        other_text={"content": shapes.words, "rendered": shapes.words},
+        audience=Audience.PROMPTS,
+        restored_with="context",
+    )
+
+    class Meta:
+        ordering = ["position"]
+
+    def __str__(self) -> str:
+        return f"Context item {self.pk}"
+
+    def rewritten(self, rewrite: Rewrite) -> dict[str, Any]:
+        """Rewrites the content inside `rendered` too, where escapes could hide it."""
+        content = rewrite(self.content)
+        rendered = rewrite(self.rendered.replace(quote(self.content), quote(content)))
+        if (content, rendered) == (self.content, self.rendered):
+            return {}
+        return {"content": content, "rendered": rendered}
