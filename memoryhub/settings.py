@@ -97,6 +97,8 @@ MEMORYHUB_EMBEDDING_API_KEY = env.text("MEMORYHUB_EMBEDDING_API_KEY")
 
 MEMORYHUB_MIN_SIMILARITY = env.fraction("MEMORYHUB_MIN_SIMILARITY", 0.38)
 
+# For users who have none of their own.
+MEMORYHUB_TIME_ZONE = env.time_zone("MEMORYHUB_TIME_ZONE")
 MEMORYHUB_RATE_LIMIT = env.number("MEMORYHUB_RATE_LIMIT", 60_000)
 MEMORYHUB_QUEUE = env.choice("MEMORYHUB_QUEUE", ("sqlite", "redis"))
 MEMORYHUB_LOG_FORMAT = env.choice("MEMORYHUB_LOG_FORMAT", ("text", "json"))

@@ -1,10 +1,13 @@
 """Projects, their staff and keys, and the users who talk to agents."""
 
+from datetime import date, tzinfo
+
 from django.conf import settings
 from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from memoryhub.core import time_zones
 from memoryhub.core.ids import new_epoch
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
@@ -120,7 +123,10 @@ class EndUser(OwnedRecord):
     name = models.CharField(max_length=200, blank=True)
     email = models.CharField("e-mail address", max_length=254, blank=True)
     metadata = models.JSONField(default=dict, blank=True)
-    # Rises with each change to the three fields above, which are the profile.
+    time_zone = models.CharField(
+        max_length=64, blank=True, validators=[time_zones.validate_name]
+    )
+    # Rises with each change to the four fields above, which are the profile.
     version = models.PositiveIntegerField(default=1)
     is_test = models.BooleanField("test user", default=False)
     # Set on a sandbox copy, which is erased and redacted with its original.
@@ -161,6 +167,15 @@ class EndUser(OwnedRecord):
     @property
     def label(self) -> str:
         return self.name or self.external_id
+
+    @property
+    def zone(self) -> tzinfo:
+        """Their time zone, or else the installation's."""
+        return time_zones.named_or_default(self.time_zone)
+
+    @property
+    def today(self) -> date:
+        return timezone.localdate(timezone=self.zone)
 
 
 class BrowserToken(OwnedRecord):

@@ -12,12 +12,12 @@ from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.accounts.reserved_ids import is_reserved, reserved_id
 from memoryhub.audit import log as audit
-from memoryhub.core import limits
-from memoryhub.core.errors import Conflict
+from memoryhub.core import limits, time_zones
+from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.core.prepared import Prepared
 from memoryhub.text.spellings import any_spelling
 
-PROFILE_FIELDS = ("name", "email", "metadata")
+PROFILE_FIELDS = ("name", "email", "metadata", "time_zone")
 # Longer than an id, a name and an address together.
 LONGEST_SEARCH = 700
 _user_called = Prepared(
@@ -157,9 +157,12 @@ def save_user(
 ) -> tuple[EndUser, bool]:
     """Creates or updates a user, and says whether it created them.
 
-    `profile` may hold `name`, `email` and `metadata`. With `expected_version`, a
-    profile that has changed since that version is a conflict.
+    `profile` may hold `name`, `email`, `metadata` and `time_zone`. With
+    `expected_version`, a profile that has changed since that version is a conflict.
     """
+    zone_name = profile.get("time_zone")
+    if zone_name and zone_name not in time_zones.known_names():
+        raise Invalid(time_zones.UNKNOWN, field="time_zone")
     found = find_user(actor, user_id)
     user = lock_user(ensure_user(actor, user_id).pk)
     existed = found == user

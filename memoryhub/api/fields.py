@@ -88,6 +88,10 @@ class Moment(OptionalByDefault, serializers.Field):
         return parse_time(data, field=self.field_name or "")
 
 
+class Day(OptionalByDefault, serializers.DateField):
+    default_error_messages = {"invalid": "Must be a day such as 2025-03-15."}
+
+
 class Anything(OptionalByDefault, serializers.Field):
     """Checked by the function that it is passed to."""
 

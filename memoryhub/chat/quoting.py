@@ -24,13 +24,19 @@ HEADINGS = {
 
 
 def fact_line(memory: Memory) -> str:
-    about = f", about {memory.event_date}" if memory.event_date else ""
-    return f"- [{memory.stated_at.date()}{about}] {quote(memory.statement)}\n"
+    dates = [str(memory.stated_on)]
+    if memory.event_date:
+        dates.append(f"about {memory.event_date}")
+    if memory.has_ended:
+        dates.append(f"past: ended {memory.until}")
+    elif memory.until:
+        dates.append(f"until {memory.until}")
+    return f"- [{', '.join(dates)}] {quote(memory.statement)}\n"
 
 
 def message_line(message: Message, excerpt: str) -> str:
     speaker = f" {quote(message.speaker)}" if message.speaker else ""
-    date = message.created_at.date()
+    date = message.sent_at.date()
     return f"- [{date}] {message.role}{speaker}: {quote(excerpt)}\n"
 
 

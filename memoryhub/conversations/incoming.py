@@ -6,7 +6,7 @@ from typing import Any
 
 from memoryhub.accounts.models import Project
 from memoryhub.conversations.models import Context, Message
-from memoryhub.core import limits
+from memoryhub.core import limits, time_zones
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Invalid, TooLarge
 from memoryhub.ownership import intake
@@ -48,6 +48,10 @@ def fingerprint(message: Message) -> str:
 
 def parse_time(value: Any, *, field: str) -> datetime:
     """Reads ISO 8601, or Unix time in seconds or milliseconds. The default is UTC."""
+    return _time_as_written(value, field=field).astimezone(UTC)
+
+
+def _time_as_written(value: Any, *, field: str) -> datetime:
     try:
         if isinstance(value, int | float) and not isinstance(value, bool):
             return _from_unix_time(value)
@@ -72,7 +76,7 @@ def _from_iso_format(text: str) -> datetime:
     parsed = datetime.fromisoformat(text)
     if parsed.tzinfo is None:
         return parsed.replace(tzinfo=UTC)
-    return parsed.astimezone(UTC)
+    return parsed
 
 
 def check_body(raw: dict[str, Any], *, field: str) -> None:
@@ -143,9 +147,10 @@ def parse_message(project: Project, raw: Any, field: str) -> Message:
             raw["metadata"], field=f"{field}.metadata"
         )
     if raw.get("created_at") is not None:
-        fields["created_at"] = parse_time(
-            raw["created_at"], field=f"{field}.created_at"
-        )
+        written = _time_as_written(raw["created_at"], field=f"{field}.created_at")
+        fields["created_at"] = written.astimezone(UTC)
+        # Programs write UTC wherever the user is, so it says nothing of their day.
+        fields["utc_offset"] = time_zones.offset_of(written) or None
     body = {key: value for key, value in raw.items() if key not in OUR_KEYS}
     return draft(project, raw["role"], body, **fields)
 

@@ -11,6 +11,7 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
@@ -82,6 +83,15 @@ def choice(name: str, allowed: Sequence[str]) -> str:
     value = text(name, allowed[0]).lower()
     if value not in allowed:
         raise refuse(name, " or ".join(allowed))
+    return value
+
+
+def time_zone(name: str) -> str:
+    value = text(name, "UTC")
+    try:
+        ZoneInfo(value)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise refuse(name, "a time zone's name, such as Europe/London") from error
     return value
 
 

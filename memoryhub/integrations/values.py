@@ -1,6 +1,7 @@
 """The plain data that the public classes give to `operations`, and get back."""
 
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 Json = dict[str, Any]
@@ -57,6 +58,8 @@ class SearchResult:
     score: float
     metadata: dict[str, Any]
     role: str | None = None
+    # The day on which a memory stops being current, if it has one.
+    until: date | None = None
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]

@@ -1,6 +1,7 @@
 """Long-term memories, for a program that stores and searches them itself."""
 
 from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
 from memoryhub.integrations import runtime
@@ -29,13 +30,21 @@ class VectorMemory:
         *,
         tags: Sequence[str] = (),
         user_id: str | None = None,
+        until: date | str | None = None,
     ) -> str:
-        """Returns the memory's id. The same statement again is the same memory."""
+        """Returns the memory's id. The same statement again is the same memory.
+
+        After the day `until` it is recalled as past.
+        """
         from memoryhub.integrations.operations import facts
 
         fields: Json = {"content": content, "tags": list(tags)}
         if metadata:
             fields["metadata"] = metadata
+        if isinstance(until, date):
+            until = f"{until:%Y-%m-%d}"
+        if until is not None:
+            fields["until"] = until
         return facts.remember(
             fields,
             user_id=user_id or self.user_id,

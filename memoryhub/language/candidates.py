@@ -1,6 +1,7 @@
 """What an extractor makes of a piece of a message."""
 
 from dataclasses import dataclass, field
+from datetime import date
 from enum import StrEnum
 
 # A longer sentence is passed over, unless the user asks to have it remembered.
@@ -67,3 +68,16 @@ class Candidate:
     # If so, `text` names what is to be forgotten.
     forget: bool = False
     tags: list[str] = field(default_factory=list)
+    # The assistant's question that it answers. `text` stands alone without it.
+    question: str = ""
+    # It holds only for a time. Without `until`, its wording or a default gives the day.
+    temporary: bool = False
+    # The last day on which it is current.
+    until: date | None = None
+    # A model saw the known facts, so no rule adds to `until`, `replaces` or `ends`.
+    decided: bool = False
+    # The ids of the memories that it supersedes.
+    replaces: tuple[str, ...] = ()
+    # The ids of the memories that it says are over, or will be after `until`. If that
+    # is all that it says, `text` is empty.
+    ends: tuple[str, ...] = ()

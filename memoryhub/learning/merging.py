@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce
 
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.conversations.models import Message
-from memoryhub.core import limits
+from memoryhub.core import limits, time_zones
 from memoryhub.language.candidates import Candidate, Reason
 from memoryhub.language.meanings import Claim
 from memoryhub.language.registry import current_language
@@ -114,6 +114,9 @@ class Merger:
             peer for peer in peers if peer != memory and peer.status == Status.ACTIVE
         ]
         older = self._older_rivals(claim, rivals)
+        if candidate.decided:
+            named = self._own_facts().filter(public_id__in=candidate.replaces)
+            older = [fact for fact in named if fact != memory]
         if any(rival.access == Memory.Access.READ for rival in older):
             return passed(candidate, Reason.READ_ONLY)
 
@@ -242,7 +245,9 @@ class Merger:
             origin=self.origin,
             learned_by_id=self.message.agent_version.agent_id,
             stated_at=said_at,
-            event_date=dates.event_date(candidate.text, said_at.date()),
+            utc_offset=time_zones.offset_of(self.message.local_time),
+            event_date=dates.event_date(candidate.text, self.message.said_on),
+            until=candidate.until,
             **state,
         )
 

@@ -1,6 +1,7 @@
 """What a memory's fields may hold."""
 
 import re
+from datetime import date
 from typing import Any
 
 from memoryhub.accounts.models import Project
@@ -30,12 +31,23 @@ def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
     for name, allowed in CHOICES.items():
         if name in fields and fields[name] not in allowed:
             raise Invalid(f"{name} must be one of: {', '.join(allowed)}.", field=name)
+    if fields.get("until") is not None:
+        fields = fields | {"until": _checked_day(fields["until"])}
     tags = fields.get("tags", [])
     _check_tags(tags)
     if tags:
         fields = fields | {"tags": list(dict.fromkeys(tags))}
     # Saving masks too, but a memory is first compared with others by its stored text.
     return intake.masked(Memory, project.masking_rules, fields)
+
+
+def _checked_day(given: Any) -> date:
+    try:
+        return date.fromisoformat(str(given))
+    except ValueError as error:
+        raise Invalid(
+            "until must be a day such as 2025-03-15.", field="until"
+        ) from error
 
 
 def _check_tags(tags: list[str]) -> None:

@@ -182,7 +182,7 @@ def edit_memory(
         dates = current_language().dates
         changes |= {
             "stated_at": timezone.now(),
-            "event_date": dates.event_date(content, memory.stated_at.date()),
+            "event_date": dates.event_date(content, memory.stated_on),
             "conflicts_with": None,
         }
     _make_room(owner, memory, name, content)

@@ -1,5 +1,7 @@
 """Memories, their revisions and sources, and the claims that no longer stand."""
 
+from datetime import date
+
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Coalesce
@@ -8,7 +10,7 @@ from django.utils import timezone
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.models import Agent
 from memoryhub.conversations.models import Message
-from memoryhub.core import ids
+from memoryhub.core import ids, time_zones
 from memoryhub.core.database import VectorField
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
@@ -79,8 +81,14 @@ class Memory(OwnedRecord):
     )
     # When it was last said or set, which decides between two facts.
     stated_at = models.DateTimeField(default=timezone.now)
+    # The user's offset then, in minutes.
+    utc_offset = models.SmallIntegerField(
+        null=True, blank=True, validators=time_zones.OFFSET_RANGE
+    )
     # The day that it speaks of.
     event_date = models.DateField(null=True, blank=True)
+    # The last day on which it is current. Afterwards it is recalled as past.
+    until = models.DateField(null=True, blank=True)
     expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
     created_at = models.DateTimeField(default=timezone.now)
     updated_at = models.DateTimeField(default=timezone.now)
@@ -142,6 +150,21 @@ class Memory(OwnedRecord):
         return self.expires_at is not None and self.expires_at <= timezone.now()
 
     @property
+    def stated_on(self) -> date:
+        """The user's day at `stated_at`."""
+        return time_zones.at_offset(self.stated_at, self.utc_offset or 0).date()
+
+    @property
+    def has_ended(self) -> bool:
+        if self.until is None:
+            return False
+        today = time_zones.at_offset(timezone.now(), self.utc_offset or 0).date()
+        # Only near the day can it matter that the user has changed zones since.
+        if abs(self.until - today).days <= 2 and self.user and self.user.time_zone:
+            today = self.user.today
+        return self.until < today
+
+    @property
     def precedence(self) -> tuple[bool, bool, bool]:
         """A sort key: among variables of one name, the greatest wins.
 
@@ -170,6 +193,7 @@ class Revision(OwnedRecord):
     version = models.PositiveIntegerField()
     content = models.TextField(blank=True)
     status = models.CharField(max_length=20, choices=Memory.Status)
+    until = models.DateField(null=True, blank=True)
     changed = models.JSONField(default=list)
     reason = models.TextField(blank=True)
     author = models.CharField(max_length=200)

@@ -12,6 +12,7 @@ from memoryhub.accounts.locks import LockedOwner, covers
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.contexts import DELETED, scrub_refs
 from memoryhub.conversations.models import Message
+from memoryhub.core import time_zones
 from memoryhub.core.database import batches
 from memoryhub.language.registry import current_language
 from memoryhub.memories import copies, indexing, retractions
@@ -56,6 +57,7 @@ def _add_revision(memory: Memory, author: str, reason: str, changed: list[str]) 
         version=memory.version,
         content=memory.content,
         status=memory.status,
+        until=memory.until,
         changed=changed,
         reason=reason,
         author=author,
@@ -115,6 +117,9 @@ def create(
 ) -> Memory:
     memory = Memory(project=scope.project, user=scope.user, agent=scope.agent, **fields)
     assert covers(owner, memory.user_id)
+    if "utc_offset" not in fields:
+        zone = time_zones.named_or_default(scope.user.time_zone if scope.user else "")
+        memory.utc_offset = time_zones.offset_of(memory.stated_at.astimezone(zone))
     _derive(memory)
     memory.save()
     _add_revision(memory, author, reason="", changed=[])

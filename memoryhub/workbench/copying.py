@@ -32,7 +32,9 @@ MEMORY_FIELDS = (
     "origin",
     "learned_by_id",
     "stated_at",
+    "utc_offset",
     "event_date",
+    "until",
     "expires_at",
     "created_at",
 )

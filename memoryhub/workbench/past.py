@@ -56,6 +56,7 @@ def memories_at(question: Message) -> list[Memory]:
         if revision:
             memory.content = revision.content
             memory.status = revision.status
+            memory.until = revision.until
             found[memory.pk] = memory
     for memory in found.values():
         successor_pk = memory.superseded_by_id

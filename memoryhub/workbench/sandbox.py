@@ -34,6 +34,7 @@ def new_test_user(actor: Actor, kind: str, source: EndUser | None = None) -> End
         name=name,
         is_test=True,
         copy_of=original,
+        time_zone=source.time_zone if source else "",
     )
 
 

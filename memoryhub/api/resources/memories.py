@@ -1,6 +1,6 @@
 """Routes that list, add, correct and delete memories, and list their revisions."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import TypedDict
 
 from django.db.models import QuerySet
@@ -72,6 +72,10 @@ class MemoryFields(Shape):
     metadata = fields.JsonObject()
     read_mode = fields.Choice(Memory.ReadMode.values)
     access = fields.Choice(Memory.Access.values)
+    until = fields.Day(
+        allow_null=True,
+        help_text="The day on which it stops being current. It deletes nothing",
+    )
     expires_at = fields.Moment(allow_null=True)
 
 
@@ -196,6 +200,7 @@ class RevisionOut(TypedDict):
     version: int
     content: str
     status: str
+    until: date | None
     changed: list[str]
     reason: str
     author: str

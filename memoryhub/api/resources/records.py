@@ -108,6 +108,7 @@ class MemoryOut(TypedDict):
     conflicts_with: str | None
     stated_at: datetime
     event_date: date | None
+    until: date | None
     expires_at: datetime | None
     created_at: datetime
     updated_at: datetime
@@ -157,6 +158,7 @@ def memory_out(memory: Memory) -> MemoryOut:
         "conflicts_with": _id_of(memory.conflicts_with),
         "stated_at": memory.stated_at,
         "event_date": memory.event_date,
+        "until": memory.until,
         "expires_at": memory.expires_at,
         "created_at": memory.created_at,
         "updated_at": memory.updated_at,

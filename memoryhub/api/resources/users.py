@@ -32,6 +32,13 @@ class Profile(Shape):
     name = fields.Text(max_length=200)
     email = fields.Text(max_length=254)
     metadata = fields.JsonObject()
+    time_zone = fields.Text(
+        allow_null=True,
+        help_text="A name such as Europe/London. Empty or null for the installation's",
+    )
+
+    def validate_time_zone(self, name: str | None) -> str:
+        return name or ""
 
 
 class UserOut(TypedDict):
@@ -39,6 +46,7 @@ class UserOut(TypedDict):
     name: str
     email: str
     metadata: Json
+    time_zone: str
     is_test: bool
     created_at: datetime
 
@@ -49,6 +57,7 @@ def user_out(user: EndUser) -> UserOut:
         "name": user.name,
         "email": user.email,
         "metadata": user.metadata,
+        "time_zone": user.time_zone,
         "is_test": user.is_test,
         "created_at": user.created_at,
     }

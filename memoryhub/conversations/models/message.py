@@ -1,5 +1,6 @@
 """The messages of a transcript, and the passages by which search finds them."""
 
+from datetime import date, datetime
 from typing import Any
 
 from django.db import models
@@ -9,7 +10,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
 from memoryhub.conversations.models.context import Context
 from memoryhub.conversations.models.session import Session
-from memoryhub.core import ids
+from memoryhub.core import ids, time_zones
 from memoryhub.core.database import VectorField
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
@@ -73,6 +74,10 @@ class Message(OwnedRecord):
     # Empty unless a model was chosen for its turn. See model_choice.py.
     chosen_model = models.JSONField(default=dict, blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    # In minutes, if the client gave `created_at` in a local time.
+    utc_offset = models.SmallIntegerField(
+        null=True, blank=True, validators=time_zones.OFFSET_RANGE
+    )
     version = models.PositiveIntegerField(default=1)
     edited_at = models.DateTimeField(null=True, blank=True)
     redacted = models.BooleanField(default=False)
@@ -111,6 +116,25 @@ class Message(OwnedRecord):
     @property
     def text(self) -> str:
         return content_text(self.body.get("content"))
+
+    @property
+    def sent_at(self) -> datetime:
+        """`created_at`, with the offset that the client gave it."""
+        return time_zones.at_offset(self.created_at, self.utc_offset or 0)
+
+    @property
+    def local_time(self) -> datetime:
+        """By the client's offset, else the user's zone, else the installation's."""
+        if self.utc_offset is not None:
+            return self.sent_at
+        user = self.session.user
+        zone_name = user.time_zone if user else ""
+        return self.created_at.astimezone(time_zones.named_or_default(zone_name))
+
+    @property
+    def said_on(self) -> date:
+        """The day that was "today" to the user."""
+        return self.local_time.date()
 
     @property
     def first_fingerprint(self) -> str:

@@ -76,6 +76,12 @@ class Details(forms.Form):
         label="In the prompt", choices=Memory.ReadMode.choices
     )
     access = forms.ChoiceField(choices=Memory.Access.choices)
+    until = forms.DateField(
+        label="Current until",
+        required=False,
+        help_text="After this day it is recalled as past. Nothing is deleted.",
+        widget=forms.DateInput({"type": "date"}, "%Y-%m-%d"),
+    )
     expires_at = forms.DateTimeField(
         label="Expires",
         required=False,

@@ -79,6 +79,10 @@ def user(request: PageRequest, pk: int) -> HttpResponse:
 class Profile(forms.Form):
     name = forms.CharField(max_length=200, required=False)
     email = forms.CharField(label="E-mail address", max_length=254, required=False)
+    time_zone = forms.CharField(
+        required=False,
+        help_text="A name such as Europe/London. It says which day is their today.",
+    )
     version = version_field(required=False)
 
 
@@ -87,15 +91,18 @@ def edit(request: PageRequest, pk: int) -> HttpResponse:
     person = find(request, pk)
 
     def save(data: dict[str, Any]) -> None:
+        profile = {"name": data["name"], "email": data["email"]}
+        # A form that was sent without the field leaves the zone as it is.
+        if "time_zone" in request.POST:
+            profile["time_zone"] = data["time_zone"]
         save_user(
             request.actor,
             person.external_id,
-            name=data["name"],
-            email=data["email"],
             expected_version=data["version"],
+            **profile,
         )
 
-    current = {"name": person.name, "email": person.email, "version": person.version}
+    current = {name: getattr(person, name) for name in Profile.base_fields}
     return dialog(
         request,
         "Edit profile",

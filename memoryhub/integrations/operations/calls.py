@@ -40,9 +40,11 @@ def search_result(hit: Hit) -> SearchResult:
     if isinstance(record, Message):
         content = record.text
         role = record.role
+        until = None
     else:
         content = record.content
         role = None
+        until = record.until
     return SearchResult(
-        record.public_id, hit.kind, content, hit.score, record.metadata, role
+        record.public_id, hit.kind, content, hit.score, record.metadata, role, until
     )

@@ -84,7 +84,7 @@ def _cells(transcripts: Iterable[Transcript]) -> Iterator[Iterable[Any]]:
                 session.user.external_id if session.user else "",
                 session.agent.name,
                 message.seq,
-                message.created_at.isoformat(),
+                message.sent_at.isoformat(),
                 message.role,
                 message.body.get("name"),
                 message.text,

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 from dateutil import parser
 
 from memoryhub.conversations.incoming import parse_time
+from memoryhub.core import time_zones
 from memoryhub.core.errors import Invalid
 from memoryhub.transfer.records import Undecided
 
@@ -67,10 +68,7 @@ def zone_named(name: str) -> tzinfo | None:
     try:
         return ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError) as error:
-        raise Invalid(
-            "The time zone isn't known. Give a name such as Europe/London.",
-            field="time_zone",
-        ) from error
+        raise Invalid(time_zones.UNKNOWN, field="time_zone") from error
 
 
 def order_shown_by(value: Any) -> str:
@@ -121,7 +119,8 @@ class Clock:
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=self.zone or UTC)
         with suppress(ValueError):
-            return moment.astimezone(UTC)
+            # It keeps its offset, which tells the local day.
+            return time_zones.at_offset(moment, time_zones.offset_of(moment))
         return None
 
     def _written(self, text: str) -> datetime | None:
