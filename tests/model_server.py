@@ -56,11 +56,19 @@ class Handler(BaseHTTPRequestHandler):
             self.server.hang_ups += 1
 
     def embed(self, texts):
-        rows = [
-            {"index": index, "embedding": letter_counts(text)}
-            for index, text in enumerate(texts)
-        ]
-        self.send_json(200, {"data": rows})
+        """Has TEI's limit on a batch, vLLM's on a text, and Gemini's first row."""
+        self.server.embedding_requests.append(texts)
+        if len(texts) > self.server.most_inputs:
+            self.send_json(413, {"message": "The batch is over the maximum size."})
+        elif max(map(len, texts)) > self.server.longest_input:
+            self.send_json(400, {"message": "The input is over the context length."})
+        else:
+            rows = [
+                {"index": index, "embedding": letter_counts(text)}
+                for index, text in enumerate(texts)
+            ]
+            del rows[0]["index"]
+            self.send_json(200, {"data": rows})
 
     def chat(self, body):
         answer = self.server.next_answer(body, self.headers)
@@ -139,6 +147,10 @@ class ModelServer(ThreadingHTTPServer):
         # Every chat request, those for facts too.
         self.received = []
         self.hang_ups = 0
+        # The texts of each request for embeddings, and the limits on one.
+        self.embedding_requests = []
+        self.most_inputs = 32
+        self.longest_input = 2000
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):

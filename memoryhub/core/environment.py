@@ -53,6 +53,11 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
+def verbatim(name: str) -> str:
+    """Reads text in which spaces at the ends count."""
+    return os.environ.get(name, "")
+
+
 def words(name: str) -> list[str]:
     return [word.strip() for word in text(name).split(",") if word.strip()]
 

@@ -63,7 +63,7 @@ def store_label() -> str:
     It names the embedding model too, so that a new model leads to a new copy.
     """
     model = settings.MEMORYHUB_EMBEDDING_MODEL[-200:]
-    return f"{store_name()} {model}"
+    return f"{store_name()} {model}{embedder().conventions.mark}"
 
 
 def embedded_text(memory: Memory) -> str:

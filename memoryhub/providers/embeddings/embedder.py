@@ -14,6 +14,7 @@ from memoryhub.core import health
 from memoryhub.core.database import Vector
 from memoryhub.core.warnings import warn
 from memoryhub.language.registry import current_language
+from memoryhub.providers.embeddings.conventions import Conventions
 from memoryhub.providers.embeddings.local_encoder import OnnxEncoder
 from memoryhub.providers.embeddings.remote_encoder import RemoteEncoder
 
@@ -32,8 +33,9 @@ class Encoder(Protocol):
 class Embedder:
     """Loads once, retries after a failure, and makes no request wait for it."""
 
-    def __init__(self, name: str, *, remote: bool) -> None:
+    def __init__(self, name: str, conventions: Conventions, *, remote: bool) -> None:
         self.name = name
+        self.conventions = conventions
         # One of off, waiting, ready and failed.
         self.state = "off" if name == "none" else "waiting"
         self._remote = remote
@@ -45,7 +47,7 @@ class Embedder:
     @property
     def label(self) -> str:
         """Recorded with each vector. Vectors are compared only under one label."""
-        return f"{self.name[-180:]}/{self.width}"
+        return f"{self.name[-180:]}{self.conventions.mark}/{self.width}"
 
     def load(self) -> None:
         """Loads the model, unless another thread is at it or it has just failed."""
@@ -55,7 +57,8 @@ class Embedder:
             return
         try:
             with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
-                self._encoder = self._new_encoder()
+                # One from before a failure knows its server's limits.
+                self._encoder = self._encoder or self._new_encoder()
                 self.width = len(self._encoder.encode(["ready"])[0])
                 logger.info("The embedding model %s is ready.", self.name)
             self._record(attempt)
@@ -64,8 +67,8 @@ class Embedder:
 
     def _new_encoder(self) -> Encoder:
         if self._remote:
-            return RemoteEncoder(self.name)
-        return OnnxEncoder(self.name)
+            return RemoteEncoder(self.name, self.conventions)
+        return OnnxEncoder(self.name, self.conventions.pooling)
 
     def _record(self, attempt: health.Attempt) -> None:
         if attempt.failed:
@@ -86,14 +89,18 @@ class Embedder:
         return self.state == "ready"
 
     def embed(self, texts: Sequence[str]) -> list[Vector] | None:
-        """Unit vectors, or None while there is no model.
+        """Unit vectors for texts that are searched, or None while there is no model.
 
         A text that the model refuses gets zeros, and is found by its words alone.
         """
+        return self._vectors(self.conventions.passage_prefix, texts)
+
+    def _vectors(self, prefix: str, texts: Sequence[str]) -> list[Vector] | None:
         if not self.is_ready() or self._encoder is None:
             return None
         with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
-            encoded = np.array(self._encoder.encode(texts), dtype=np.float32)
+            inputs = [prefix + text for text in texts]
+            encoded = np.array(self._encoder.encode(inputs), dtype=np.float32)
             vectors = encoded.reshape(len(texts), self.width)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
             vectors /= np.maximum(lengths, 1e-12)
@@ -113,7 +120,7 @@ class Embedder:
             texts = [
                 current_language().vocabulary.condense_query(text) for text in texts
             ]
-        return self.embed(texts)
+        return self._vectors(self.conventions.query_prefix, texts)
 
     def embed_query(self, text: str) -> Vector | None:
         vectors = self.embed_queries([text])
@@ -126,12 +133,14 @@ class Embedder:
 
 
 @cache
-def _embedder(name: str, url: str) -> Embedder:
-    return Embedder(name, remote=bool(url))
+def _embedder(name: str, url: str, conventions: Conventions) -> Embedder:
+    return Embedder(name, conventions, remote=bool(url))
 
 
 def embedder() -> Embedder:
     """The process's one embedder for the model that the settings name."""
     return _embedder(
-        settings.MEMORYHUB_EMBEDDING_MODEL, settings.MEMORYHUB_EMBEDDING_URL
+        settings.MEMORYHUB_EMBEDDING_MODEL,
+        settings.MEMORYHUB_EMBEDDING_URL,
+        Conventions.from_settings(),
     )

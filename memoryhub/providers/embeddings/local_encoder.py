@@ -23,7 +23,8 @@ ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
 class OnnxEncoder:
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, pooling: str = "mean") -> None:
+        self._pooling = pooling
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
         # The model's libraries are imported late, so that they see those settings.
@@ -60,6 +61,8 @@ class OnnxEncoder:
         }
         outputs = session.run(None, {name: feed[name] for name in self._inputs})
         token_vectors = outputs[0][0]
+        if self._pooling == "cls":
+            return token_vectors[0].copy()
         # The sum points where the mean does, and only the direction is kept.
         return token_vectors.sum(axis=0)
 
