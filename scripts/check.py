@@ -2,12 +2,14 @@
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +21,8 @@ RUN_ONCE = "browser or fuzz or docs or package or more_text"
 POSTGRES_TESTS = f"postgres or (database and not ({RUN_ONCE}))"
 NO_TESTS_CHOSEN = 5
 MOST_WORKERS = 6
+MEMORY_DISK = Path("/dev/shm")
+SCRATCH_BYTES = 4 * 1024**3
 
 
 @dataclass
@@ -91,6 +95,24 @@ def postgres_tests(url: str, options: list[str]) -> Check:
     return Check("tests on PostgreSQL", command, {"TEST_POSTGRES_URL": url}, statuses)
 
 
+def has_memory_disk() -> bool:
+    """Whether there is one with room, from which the package tests may run programs."""
+    if not MEMORY_DISK.is_dir() or os.statvfs(MEMORY_DISK).f_flag & os.ST_NOEXEC:
+        return False
+    return shutil.disk_usage(MEMORY_DISK).free > SCRATCH_BYTES
+
+
+@contextmanager
+def scratch_folder() -> Iterator[str]:
+    """Holds every temporary file, in memory if it can, which is faster than a disk."""
+    place = MEMORY_DISK if has_memory_disk() else None
+    with tempfile.TemporaryDirectory(dir=place, ignore_cleanup_errors=True) as folder:
+        # PostgreSQL may run as another user.
+        os.chmod(folder, 0o711)
+        os.environ["TMPDIR"] = tempfile.tempdir = folder
+        yield folder
+
+
 def measure_coverage(tests: list[Check], folder: str) -> None:
     for number, check in enumerate(tests):
         check.command += ["--cov", "--cov-report="]
@@ -142,6 +164,7 @@ def main() -> int:
     checks = lint_checks()
     missing = []
     with ExitStack() as stack:
+        folder = stack.enter_context(scratch_folder())
         if arguments.quick:
             tests = [sqlite_tests(QUICK_TESTS, pytest_options)]
         else:
@@ -153,7 +176,6 @@ def main() -> int:
                 postgres = stack.enter_context(services.Postgres("-F"))
                 tests.append(postgres_tests(postgres.url, pytest_options))
 
-        folder = stack.enter_context(tempfile.TemporaryDirectory())
         if arguments.coverage:
             measure_coverage(tests, folder)
         results = run_together([*checks, *tests])

@@ -4,12 +4,11 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-# In the temporary folder, because PostgreSQL won't run as root, and the user that
-# runs it must be able to read it.
-DOWNLOADS = Path(tempfile.gettempdir(), f"memoryhub-services-{os.getuid()}")
+# PostgreSQL won't run as root, and the user that runs it must be able to read this.
+# It doesn't follow TMPDIR, which the checks move to a folder that they then delete.
+DOWNLOADS = Path("/tmp", f"memoryhub-services-{os.getuid()}")
 CONDA_PACKAGES = ["postgresql", "pgvector", "redis-server"]
 
 
