@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import Prefetch, Q, QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.locks import lock_owner
 from memoryhub.accounts.models import Membership, Project, Role
 from memoryhub.core.errors import Invalid
 
@@ -38,7 +39,7 @@ def check_roles(roles: Iterable[str]) -> list[str]:
 
 def lock_staff(project: Project) -> None:
     """Orders all changes to a project's roles and invitations."""
-    Project.objects.select_for_update(no_key=True).get(pk=project.pk)
+    lock_owner(project.pk, user_pk=None)
 
 
 def lock_as_admin(actor: Actor) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from memoryhub.accounts.locks import LockedOwner, lock_owner
-from memoryhub.accounts.models import EndUser, Project
+from memoryhub.accounts.models import Project
 from memoryhub.changes import facts, kinds
 from memoryhub.changes.messages import change_messages
 from memoryhub.conversations import passages, sessions
@@ -23,6 +23,7 @@ from memoryhub.memories.orphans import sole_source_facts
 from memoryhub.memories.scopes import Scope
 from memoryhub.ownership import registry
 from memoryhub.ownership.registry import OwnedModel
+from memoryhub.privacy.inventory import with_copies
 from memoryhub.text.masking import Rewrite
 
 ROWS_PER_STEP = 50
@@ -67,11 +68,9 @@ def holders_in(project: Project) -> Iterator[Holder]:
 
 def holders_around(session: Session) -> list[Holder]:
     """Where text from this session can have gone."""
-    if session.user_id is None:
+    if session.user is None:
         return [Holder(session.project_id, None, session.pk)]
-    copies = EndUser.objects.filter(copy_of=session.user_id)
-    user_pks = [session.user_id, *copies.values_list("pk", flat=True)]
-    return [Holder(session.project_id, pk) for pk in user_pks]
+    return [Holder(session.project_id, pk) for pk in with_copies(session.user)]
 
 
 @dataclass
