@@ -120,6 +120,7 @@ INSTALLED_APPS = [
     "memoryhub.accounts",
     "memoryhub.audit",
     "memoryhub.stores",
+    "memoryhub.providers",
     "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

@@ -19,9 +19,19 @@ class Answer:
     delay: float = 0
     # The answer waits for this, after its first piece of text if it is streamed.
     gate: threading.Event | None = None
+    headers: dict = field(default_factory=dict)
+    # The whole body of an error, in place of one that holds `text`.
+    error: object = None
+    # More keys of the message, such as `reasoning_content`. Strings stream in pieces.
+    message: dict = field(default_factory=dict)
+    usage: dict | None = field(default_factory=USAGE.copy)
+    logprobs: dict | None = None
+    finish: str = ""
 
     @property
     def finish_reason(self):
+        if self.finish:
+            return self.finish
         return "tool_calls" if self.calls else "stop"
 
     def pause(self):
@@ -34,6 +44,16 @@ def calls(name, /, **arguments):
     """An answer that calls a tool."""
     function = {"name": name, "arguments": json.dumps(arguments)}
     return Answer("", [{"id": "call_1", "type": "function", "function": function}])
+
+
+def pieces_of(value):
+    """A value as a stream sends it: text in short pieces, and a list item by item."""
+    if isinstance(value, list):
+        return [[item] for item in value]
+    if not isinstance(value, str):
+        return [value]
+    starts = range(0, len(value), PIECE_LENGTH)
+    return [value[start : start + PIECE_LENGTH] for start in starts]
 
 
 def letter_counts(text):
@@ -73,9 +93,10 @@ class Handler(BaseHTTPRequestHandler):
     def chat(self, body):
         answer = self.server.next_answer(body, self.headers)
         if answer.status != 200:
-            self.send_json(answer.status, {"error": {"message": answer.text}})
+            error = answer.error or {"error": {"message": answer.text}}
+            self.send_json(answer.status, error, answer.headers)
         elif body.get("stream"):
-            self.stream(answer)
+            self.stream(answer, body.get("stream_options") or {})
         else:
             self.send_whole(answer)
 
@@ -85,25 +106,33 @@ class Handler(BaseHTTPRequestHandler):
             "role": "assistant",
             "content": answer.text or None,
             "tool_calls": answer.calls or None,
+            **answer.message,
         }
         choice = {"index": 0, "message": message, "finish_reason": answer.finish_reason}
-        self.send_json(200, {"choices": [choice], "usage": USAGE})
+        choice["logprobs"] = answer.logprobs
+        self.send_json(200, {"choices": [choice], "usage": answer.usage})
 
-    def send_json(self, status, body):
+    def send_json(self, status, body, headers=None):
         encoded = json.dumps(body).encode()
         self.send_response(status)
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(encoded)))
         self.end_headers()
         self.wfile.write(encoded)
 
-    def stream(self, answer):
+    def stream(self, answer, options):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for start in range(0, len(answer.text), PIECE_LENGTH):
-            end = start + PIECE_LENGTH
-            self.send_delta({"content": answer.text[start:end]})
+        for key, value in answer.message.items():
+            for piece in pieces_of(value):
+                self.send_delta({key: piece})
+        logprobs = answer.logprobs
+        for piece in pieces_of(answer.text):
+            self.send_delta({"content": piece}, logprobs=logprobs)
+            logprobs = None
             answer.pause()
         if not answer.text:
             answer.pause()
@@ -111,21 +140,26 @@ class Handler(BaseHTTPRequestHandler):
             self.stream_call(index, call)
         if not answer.cut_short:
             self.send_delta({}, answer.finish_reason)
+            if options.get("include_usage"):
+                self.send_chunk({"choices": [], "usage": answer.usage})
             self.wfile.write(b"data: [DONE]\n\n")
 
     def stream_call(self, index, call):
         """Sends the arguments in two pieces, which the client must join."""
-        arguments = call["function"]["arguments"]
-        opening = {"name": call["function"]["name"], "arguments": arguments[:3]}
-        first = {"index": index, "id": call["id"], "function": opening}
-        second = {"index": index, "function": {"arguments": arguments[3:]}}
+        kind = call["type"]
+        key = "input" if kind == "custom" else "arguments"
+        arguments = call[kind][key]
+        first = {**call, "index": index, kind: call[kind] | {key: arguments[:3]}}
+        second = {"index": index, kind: {key: arguments[3:]}}
         self.send_delta({"tool_calls": [first]})
         self.send_delta({"tool_calls": [second]})
 
-    def send_delta(self, delta, finish_reason=None):
+    def send_delta(self, delta, finish_reason=None, logprobs=None):
         choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-        chunk = json.dumps({"choices": [choice]})
-        self.wfile.write(f"data: {chunk}\n\n".encode())
+        self.send_chunk({"choices": [choice | {"logprobs": logprobs}]})
+
+    def send_chunk(self, chunk):
+        self.wfile.write(f"data: {json.dumps(chunk)}\n\n".encode())
 
 
 class ModelServer(ThreadingHTTPServer):
@@ -141,6 +175,8 @@ class ModelServer(ThreadingHTTPServer):
         self.script = []
         self.extractions = []
         self.otherwise = Answer()
+        # The answer to any request that has one of these settings, by its name.
+        self.refuses = {}
         # The requests for a reply, and the key that came with each.
         self.requests = []
         self.keys = []
@@ -166,6 +202,9 @@ class ModelServer(ThreadingHTTPServer):
 
     def next_answer(self, body, headers):
         self.received.append(body)
+        for setting, refusal in self.refuses.items():
+            if setting in body:
+                return refusal
         instructions = str(body["messages"][0]["content"])
         if instructions.startswith("Extract the lasting facts"):
             if self.extractions:

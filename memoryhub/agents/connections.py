@@ -17,6 +17,7 @@ from memoryhub.core.crypto import decrypt, encrypt
 from memoryhub.core.errors import Conflict, Invalid, ModelFailure, NotFound
 from memoryhub.providers.chat.connect import model_at
 from memoryhub.providers.chat.model import ChatModel
+from memoryhub.providers.chat.quirks import INSTALLATION, StoredQuirks
 
 BUILTIN_LABEL = "Built-in responder, no language model"
 
@@ -45,7 +46,11 @@ class UnconnectedModel(ChatModel):
 
 def chat_model(connection: ModelConnection) -> ChatModel:
     return model_at(
-        connection.base_url, connection.model, decrypt(connection.encrypted_key)
+        connection.base_url,
+        connection.model,
+        decrypt(connection.encrypted_key),
+        connection=connection.name,
+        quirks=StoredQuirks(connection.pk),
     )
 
 
@@ -55,6 +60,7 @@ def _at_the_servers_address(name: str) -> ChatModel:
         name,
         settings.OPENAI_API_KEY,
         is_capable=not settings.MEMORYHUB_MODEL_IS_LOCAL,
+        quirks=StoredQuirks(INSTALLATION),
     )
 
 
@@ -205,6 +211,7 @@ def save_connection(
     connection.model = model
     connection.is_default = is_default
     connection.save()
+    StoredQuirks(connection.pk).forget()
     model_names.versions_naming(actor.project.pk, name).update(names_connection=True)
     audit.record(actor, "model.save", f"model:{connection.pk}")
     return connection
@@ -217,6 +224,7 @@ def delete_connection(actor: Actor, connection: ModelConnection) -> None:
     connection = _locked(actor, connection)
     _give_up_name(connection)
     audit.record(actor, "model.delete", f"model:{connection.pk}")
+    StoredQuirks(connection.pk).forget()
     connection.delete()
 
 

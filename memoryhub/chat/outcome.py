@@ -1,13 +1,16 @@
 """A finished turn, as every door reports it. It can be rebuilt from its reply."""
 
-from collections.abc import Generator, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Generator, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from memoryhub.chat.prompt import Prompt
+from memoryhub.chat.replies import for_caller
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.learning.learner import UNFINISHED, explain
+from memoryhub.providers.chat.model import Delta, Piece
+from memoryhub.providers.chat.usage import Usage
 
 
 @dataclass
@@ -19,8 +22,29 @@ class Outcome:
     asked: list[Message]
     warnings: list[str]
     finish_reason: str = "stop"
-    # Prompt and reply tokens, if the model counted them.
-    usage: tuple[int, int] | None = None
+    # The ids of the reply's calls of memory tools, which have their results already.
+    answered_calls: Collection[str] = ()
+    # What the model sent that is for the caller alone, and so not in a replay.
+    unstored: dict[str, Any] = field(default_factory=dict)
+    logprobs: dict[str, Any] | None = None
+
+    @property
+    def usage(self) -> Usage | None:
+        """The provider's count of tokens over the turn's rounds, if it gave one."""
+        return self.prompt.context.usage
+
+    @property
+    def message(self) -> dict[str, Any]:
+        """The reply as a client of OpenAI's protocol gets it."""
+        body = for_caller(self.reply.body, self.answered_calls)
+        return {"role": "assistant", **body, **self.unstored}
+
+    def as_piece(self) -> Delta:
+        """All that a stream would have carried before the tool calls."""
+        fields = dict(self.message)
+        del fields["role"]
+        fields.pop("tool_calls", None)
+        return Delta(fields)
 
     @cached_property
     def lessons(self) -> list[dict[str, Any]]:
@@ -39,10 +63,19 @@ class Relay:
 
     outcome: Outcome
 
-    def __init__(self, pieces: Generator[str, None, Outcome]) -> None:
+    def __init__(self, pieces: Generator[Piece, None, Outcome]) -> None:
         self._pieces = pieces
 
     def __iter__(self) -> Iterator[str]:
+        """The reply's text alone."""
+        for piece in self.everything():
+            if isinstance(piece, str):
+                yield piece
+            elif piece.text:
+                yield piece.text
+
+    def everything(self) -> Iterator[Piece]:
+        """The text, and also reasoning and whatever else the model sends."""
         self.outcome = yield from self._pieces
 
     def finish(self) -> Outcome:
@@ -67,6 +100,17 @@ def dropped(items: list[ContextItem]) -> list[ContextItem]:
     return [item for item in items if item.dropped]
 
 
+def _answered_calls(reply: Message) -> list[str]:
+    """The memory tools' results stand right after the reply that called them."""
+    after = reply.session.messages.filter(seq__gt=reply.seq).order_by("seq")
+    ids = []
+    for message in after[: len(reply.tool_calls)]:
+        if message.role != "tool" or message.origin != Message.Origin.MEMORY_TOOL:
+            break
+        ids.append(message.body["tool_call_id"])
+    return ids
+
+
 def outcome_of(reply: Message) -> Outcome | None:
     """Rebuilds a stored reply's outcome. None if its context has been deleted."""
     context = reply.context
@@ -80,4 +124,5 @@ def outcome_of(reply: Message) -> Outcome | None:
         asked,
         context.warnings,
         finish_reason="tool_calls" if reply.tool_calls else "stop",
+        answered_calls=_answered_calls(reply),
     )

@@ -1,5 +1,6 @@
 """Stores what a model adds to a turn: its rounds of memory tools, and its reply."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +9,21 @@ from django.db import transaction
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import tools
 from memoryhub.chat.prompt import CHANGED, Prompt
+from memoryhub.chat.replies import body_of
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import sessions, transcript
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import Context, Message, Session
 from memoryhub.conversations.sessions import LockedSession
-from memoryhub.core.errors import Conflict
+from memoryhub.core.errors import Conflict, Refusal
+from memoryhub.providers.chat.model import Completion
+
+Call = dict[str, Any]
+
+
+def _run_readers(box: tools.Toolbox, calls: list[Call]) -> dict[str, str]:
+    """Searching may wait for a remote embedding model, which no lock should."""
+    return {call["id"]: box.run(call) for call in calls if not tools.writes(call)}
 
 
 @dataclass
@@ -26,40 +36,63 @@ class Recorder:
     prompt: Prompt
     question: Message
 
-    @transaction.atomic
-    def store_reply(self, reply: Message) -> None:
-        session = self._lock_unless_scrubbed()
-        reply.context = self.prompt.context
-        transcript.add_messages(session, self.version, [reply])
-        self.prompt.context.save(update_fields=["model", "timings", "warnings"])
-        self.request.checkpoint(self.session, reply)
+    def store_reply(self, reply: Message, calls: list[Call]) -> None:
+        """Stores the reply, and after it the results of its `calls` of memory tools."""
+        box = tools.Toolbox(self.session, self.version, self.question)
+        found = _run_readers(box, calls)
+        with transaction.atomic():
+            session = self._lock_unless_scrubbed()
+            reply.context = self.prompt.context
+            results = self._results(box, session, calls, found)
+            transcript.add_messages(session, self.version, [reply, *results])
+            if calls:
+                self._store_lessons(box)
+            fields = ["model", "timings", "warnings", "usage"]
+            self.prompt.context.save(update_fields=fields)
+            self.request.checkpoint(self.session, reply)
 
-    def store_failure(self, code: str) -> None:
-        Context.objects.filter(pk=self.prompt.context.pk).update(error=code)
+    def store_failure(self, code: str, message: str = "") -> None:
+        context = self.prompt.context
+        stored = Context.objects.filter(pk=context.pk)
+        stored.update(error=code, usage=context.usage)
+        if message:
+            # A server's message may quote the prompt.
+            with suppress(Refusal), transaction.atomic():
+                self._lock_unless_scrubbed()
+                stored.update(error_message=message)
 
-    def run_tools(self, calls: list[dict[str, Any]]) -> None:
+    def run_tools(self, answer: Completion) -> None:
         """Runs the calls, and adds them and their results to transcript and prompt."""
         box = tools.Toolbox(self.session, self.version, self.question)
-        # Searching may wait for a remote embedding model, which no lock should.
-        results = {}
-        for position, call in enumerate(calls):
-            if not tools.writes(call):
-                results[position] = box.run(call)
+        found = _run_readers(box, answer.tool_calls)
         with transaction.atomic():
             session = self._lock_unless_scrubbed()
             self.request.checkpoint(self.session, None)
-            drafts = [self._draft("assistant", content=None, tool_calls=calls)]
-            for position, call in enumerate(calls):
-                if tools.writes(call):
-                    result = box.run(call, sessions.locked_user(session))
-                else:
-                    result = results[position]
-                drafts.append(
-                    self._draft("tool", tool_call_id=call["id"], content=result)
-                )
+            drafts = [
+                self._draft("assistant", body_of(answer)),
+                *self._results(box, session, answer.tool_calls, found),
+            ]
             transcript.add_messages(session, self.version, drafts)
             self._store_lessons(box)
             self._extend_prompt(box, drafts)
+
+    def _results(
+        self,
+        box: tools.Toolbox,
+        session: LockedSession,
+        calls: list[Call],
+        found: dict[str, str],
+    ) -> list[Message]:
+        """Runs the calls that write, and drafts a result for every call."""
+        results = []
+        for call in calls:
+            if tools.writes(call):
+                result = box.run(call, sessions.locked_user(session))
+            else:
+                result = found[call["id"]]
+            body = {"tool_call_id": call["id"], "content": result}
+            results.append(self._draft("tool", body))
+        return results
 
     def _lock_unless_scrubbed(self) -> LockedSession:
         """Locks the session. A reply to a redacted prompt could bring the text back."""
@@ -69,7 +102,7 @@ class Recorder:
             raise Conflict(CHANGED)
         return session
 
-    def _draft(self, role: str, **body: Any) -> Message:
+    def _draft(self, role: str, body: dict[str, Any]) -> Message:
         project = self.prompt.context.project
         return draft(project, role, body, origin=Message.Origin.MEMORY_TOOL)
 

@@ -1,27 +1,47 @@
 """Asks a model for a reply, and runs the memory tools that it calls on the way."""
 
 from collections.abc import Generator
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memoryhub.chat import tools
 from memoryhub.chat.prompt import Prompt
 from memoryhub.chat.recorder import Recorder
+from memoryhub.chat.replies import tool_name
 from memoryhub.chat.request import ChatRequest
+from memoryhub.core.errors import ModelFailure
 from memoryhub.core.warnings import warn
-from memoryhub.providers.chat.failures import ToolsRefused
-from memoryhub.providers.chat.model import ChatModel, Completion, Streaming
+from memoryhub.providers.chat.model import (
+    ChatModel,
+    Completion,
+    Piece,
+    Streaming,
+    text_of,
+)
+from memoryhub.providers.chat.thoughts import BETWEEN_PARTS
+from memoryhub.providers.chat.usage import add_usage
 
 MOST_TOOL_ROUNDS = 4
 MOST_CALLS_A_ROUND = 20
-TOOLS_REFUSED = "This model's server refused tools, so the reply was made without."
+# The warning for each setting of ours that a reply had to do without.
+LEFT_OUT = {
+    "tools": "This model's server refused tools, so the reply was made without.",
+    "temperature": (
+        "This model's server refused the agent's temperature, so its own was used."
+    ),
+}
+NOT_RUN = "The model called a memory tool that it wasn't offered, which was not run."
 
 Tool = dict[str, Any]
 
 
 @dataclass
 class ToolLoop:
-    """One reply's rounds with a model: ask, run the memory tools, and ask again."""
+    """One reply's rounds with a model: ask, run the memory tools, and ask again.
+
+    The tokens of every round are added up in the prompt's context.
+    """
 
     request: ChatRequest
     model: ChatModel
@@ -29,39 +49,55 @@ class ToolLoop:
     # None if the agent has memory off.
     recorder: Recorder | None
     stream: bool
-    # The model's text from every round so far.
-    said: str = ""
+    # The text that the caller was streamed, over all rounds.
+    shown: str = ""
+    # Calls of memory tools that came in one answer with calls of the caller's.
+    calls_to_run: list[Tool] = field(default_factory=list)
     # The memory tools that the next request offers.
     _offered: list[Tool] = field(default_factory=list)
 
-    def run(self) -> Generator[str, None, Completion | None]:
-        """Yields the text as it comes. Returns None if the model never answered."""
+    def run(self) -> Generator[Piece, None, Completion | None]:
+        """Yields the answer as it comes. Returns None if the model never answered."""
         self._offered = self._memory_tools()
         for round_number in range(MOST_TOOL_ROUNDS + 1):
             if round_number == MOST_TOOL_ROUNDS:
                 self._offered = []
             completion = yield from self._ask()
-            self.said += completion.text
-            for_caller = self._calls_for_caller(completion)
-            if for_caller or not completion.tool_calls:
-                return replace(completion, text=self.said, tool_calls=for_caller)
+            calls = completion.tool_calls
+            theirs = [call for call in calls if self._is_callers(call)]
+            if theirs or not calls:
+                return self._last_answer(completion, theirs)
             if not self._offered:
                 break
             if self.stream:
                 # Only a write tells the server that the caller has hung up.
                 yield ""
             assert self.recorder is not None
-            self.recorder.run_tools(completion.tool_calls[:MOST_CALLS_A_ROUND])
+            some = replace(completion, tool_calls=calls[:MOST_CALLS_A_ROUND])
+            self.recorder.run_tools(some)
         return None
 
-    def _callers_tool_names(self) -> set[str]:
-        theirs = self.request.options.get("tools", [])
-        return {tool.get("function", {}).get("name") for tool in theirs}
-
-    def _calls_for_caller(self, completion: Completion) -> list[Tool]:
-        theirs = self._callers_tool_names()
+    def _last_answer(self, completion: Completion, theirs: list[Tool]) -> Completion:
+        """Keeps our calls beside the caller's, since the model signed them as one."""
         calls = completion.tool_calls
-        return [call for call in calls if call["function"]["name"] in theirs]
+        ours = [call for call in calls if call not in theirs]
+        if self._offered:
+            self.calls_to_run = ours[:MOST_CALLS_A_ROUND]
+        elif ours:
+            warn(NOT_RUN)
+        kept = [call for call in calls if call in theirs or call in self.calls_to_run]
+        if kept and "extra_content" in calls[0]:
+            kept[0].setdefault("extra_content", calls[0]["extra_content"])
+        return replace(completion, tool_calls=kept)
+
+    def _callers_tool_names(self) -> set[str | None]:
+        return {tool_name(tool) for tool in self.request.options.get("tools", [])}
+
+    def _is_callers(self, call: Tool) -> bool:
+        """A caller who has tools also gets a call of one that nobody has."""
+        theirs = self._callers_tool_names()
+        name = tool_name(call)
+        return name in theirs or (bool(theirs) and name not in tools.TOOLS)
 
     def _memory_tools(self) -> list[Tool]:
         """The tools to offer. One of the caller's takes the place of its namesake."""
@@ -73,27 +109,48 @@ class ToolLoop:
         if self.request.options.get("tool_choice", "auto") != "auto":
             return []
         theirs = self._callers_tool_names()
-        ours = tools.definitions()
-        return [tool for tool in ours if tool["function"]["name"] not in theirs]
+        return [tool for tool in tools.definitions() if tool_name(tool) not in theirs]
 
     def _ask(self) -> Streaming:
-        """Asks the model; and again, without memory tools, if those are refused."""
+        context = self.prompt.context
         try:
-            return (yield from self._call())
-        except ToolsRefused:
-            if not self._offered:
-                raise
-        self._offered = []
-        warn(TOOLS_REFUSED)
-        return (yield from self._call())
+            completion = yield from self._call()
+        except ModelFailure as failure:
+            context.usage = add_usage(context.usage, failure.usage)
+            raise
+        context.usage = add_usage(context.usage, completion.usage)
+        for setting, warning in LEFT_OUT.items():
+            if setting in completion.left_out:
+                warn(warning)
+        if "tools" in completion.left_out:
+            self._offered = []
+        return completion
 
     def _call(self) -> Streaming:
-        options = dict(self.request.options)
+        model = self.model
         temperature = self.prompt.context.agent_version.temperature
         if temperature is not None:
-            options.setdefault("temperature", temperature)
+            model = model.preferring(temperature=temperature)
         if self._offered:
-            options["tools"] = [*options.get("tools", []), *self._offered]
+            model = model.preferring(tools=self._offered)
+        messages, options = self.prompt.messages, self.request.options
         if self.stream:
-            return (yield from self.model.stream(self.prompt.messages, **options))
-        return self.model.complete(self.prompt.messages, **options)
+            return (yield from self.show(model.stream(messages, **options)))
+        return model.complete(messages, **options)
+
+    def show(self, pieces: Streaming) -> Streaming:
+        """Passes on one round, whose text begins a paragraph after an earlier one's."""
+        needs_break = bool(self.shown)
+        with closing(pieces):
+            while True:
+                try:
+                    piece = next(pieces)
+                except StopIteration as end:
+                    return end.value
+                text = text_of(piece)
+                if text and needs_break:
+                    needs_break = False
+                    self.shown += BETWEEN_PARTS
+                    yield BETWEEN_PARTS
+                self.shown += text
+                yield piece

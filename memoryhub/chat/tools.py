@@ -67,7 +67,7 @@ def _definition(name: str) -> dict[str, Any]:
 
 
 def writes(call: dict[str, Any]) -> bool:
-    return call["function"]["name"] in WRITING
+    return call.get("function", {}).get("name") in WRITING
 
 
 def _as_text(value: Any) -> str:
@@ -116,9 +116,10 @@ class Toolbox:
 
         A refused call is an answer that the model can read, not a failed turn.
         """
-        name = call["function"]["name"]
+        function = call.get("function", {"name": "", "arguments": ""})
+        name = function["name"]
         try:
-            arguments: dict[str, Any] = _arguments(name, call["function"]["arguments"])
+            arguments: dict[str, Any] = _arguments(name, function["arguments"])
             if writes(call):
                 assert user is not None
                 arguments["user"] = user

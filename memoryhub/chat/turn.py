@@ -8,43 +8,33 @@ facts, to record the prompt and to store the reply. Each reads its rows again, s
 erasure, a redaction or another process may have come in between.
 """
 
-import re
 import time
-from collections.abc import Generator, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from typing import Any
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.agents.connections import choose_model
 from memoryhub.agents.model_names import BUILTIN
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import adjusted, running_version
-from memoryhub.chat import building, intake, responder
+from memoryhub.chat import building, intake
 from memoryhub.chat.admission import admitted
+from memoryhub.chat.exchange import Exchange, reloaded
 from memoryhub.chat.gathering import learned_refs
-from memoryhub.chat.outcome import Outcome, Relay
 from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
-from memoryhub.chat.tool_loop import ToolLoop
 from memoryhub.conversations import model_choice, passages, sessions
-from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message
 from memoryhub.conversations.window import Turn, trim
-from memoryhub.core.errors import Conflict, Refusal
+from memoryhub.core.errors import Conflict
 from memoryhub.core.ids import new_id
-from memoryhub.core.warnings import collected, collecting_between_yields, warn
-from memoryhub.learning.learner import UNFINISHED, explain, learn
+from memoryhub.core.warnings import warn
+from memoryhub.learning.learner import learn
 from memoryhub.memories.scopes import Scope
-from memoryhub.pipeline.digest import digest
-from memoryhub.providers.chat.model import ChatModel, Completion, Streaming
 
 NO_USER = "There is no user_id, so nothing will be remembered beyond this session."
-NO_ANSWER = "The model called tools without answering, so the built-in responder did."
 
 
-def begin(actor: Actor, request: ChatRequest) -> "Exchange":
+def begin(actor: Actor, request: ChatRequest) -> Exchange:
     """Does everything up to the reply. The user's message is committed on return."""
     session_id = request.session_id or new_id("ses")
     who = (actor.project.pk, request.user_id or session_id)
@@ -53,7 +43,7 @@ def begin(actor: Actor, request: ChatRequest) -> "Exchange":
         return _begin(actor, request, session_id)
 
 
-def _begin(actor: Actor, request: ChatRequest, session_id: str) -> "Exchange":
+def _begin(actor: Actor, request: ChatRequest, session_id: str) -> Exchange:
     # Find out who is talking to whom.
     intake.check(actor, request)
     known = sessions.look_up(actor, session_id)
@@ -121,117 +111,7 @@ def _learn(taken: intake.Taken) -> list[Message]:
         warn(NO_USER)
         return taken.asked
     learn(taken.session, wait_for_model=False)
-    asked = _reload(taken.asked)
+    asked = reloaded(taken.asked)
     if not asked:
         raise Conflict(intake.NO_QUESTION, field="messages")
     return asked
-
-
-def _reload(messages: list[Message]) -> list[Message]:
-    """Those of the messages that still exist, as they are now."""
-    found = Message.objects.filter(pk__in=[message.pk for message in messages])
-    return list(found.select_related("agent_version").order_by("seq"))
-
-
-@dataclass
-class Exchange:
-    """A turn that has its prompt, and awaits its reply."""
-
-    request: ChatRequest
-    session_id: str
-    # None is the built-in responder.
-    model: ChatModel | None
-    prompt: Prompt
-    # The user's messages that the turn answers.
-    asked: list[Message]
-    # None if the agent has memory off.
-    recorder: Recorder | None
-
-    def complete(self) -> Outcome:
-        """Makes the reply, and waits for all of it."""
-        return Relay(self.answer(stream=False)).finish()
-
-    def answer(self, *, stream: bool) -> Generator[str, None, Outcome]:
-        """Yields the reply's text as it comes, and returns the outcome.
-
-        Closing the generator is a hang-up: nothing more is run or stored.
-        """
-        warnings = self.prompt.context.warnings
-        return collecting_between_yields(self._answer(stream), into=warnings)
-
-    def _answer(self, stream: bool) -> Generator[str, None, Outcome]:
-        # 5. Reply, and store the reply.
-        started = time.perf_counter()
-        with self._recording_failures():
-            completion = yield from self._reply(stream)
-            self.prompt.context.timings["reply"] = elapsed_ms(started)
-            reply = self._draft(completion)
-            if self.recorder:
-                with self._admitted():
-                    self.recorder.store_reply(reply)
-
-        if self.recorder:
-            if self.request.wait:
-                digest(self.recorder.session)
-            if self._may_have_learned_more():
-                self.asked = _reload(self.asked)
-        return Outcome(
-            self.session_id,
-            reply,
-            self.prompt,
-            self.asked,
-            collected(),
-            finish_reason=completion.finish_reason or "stop",
-            usage=completion.usage,
-        )
-
-    def _reply(self, stream: bool) -> Streaming:
-        if self.model is None:
-            return (yield from self._reply_without_model())
-        loop = ToolLoop(self.request, self.model, self.prompt, self.recorder, stream)
-        completion = yield from loop.run()
-        if completion is not None:
-            return completion
-        warn(NO_ANSWER)
-        stand_in = yield from self._reply_without_model()
-        return Completion(loop.said + stand_in.text)
-
-    def _reply_without_model(self) -> Streaming:
-        self.prompt.context.model = BUILTIN
-        lessons = self.asked[-1].lessons if self.asked else []
-        with self._admitted(len(self.prompt.context.query)):
-            text = responder.respond(self.prompt, explain(lessons))
-        # Word by word, as a model would stream it.
-        yield from re.findall(r"\S+\s*", text)
-        return Completion(text)
-
-    def _draft(self, completion: Completion) -> Message:
-        context = self.prompt.context
-        body: dict[str, Any] = {"content": completion.text}
-        if completion.tool_calls:
-            body["content"] = completion.text or None
-            body["tool_calls"] = completion.tool_calls
-        is_builtin = context.model == BUILTIN
-        origin = Message.Origin.BUILTIN if is_builtin else Message.Origin.MODEL
-        return draft(context.project, "assistant", body, origin=origin)
-
-    def _may_have_learned_more(self) -> bool:
-        """Whether a job or a model's tools may have changed the lessons since."""
-        if self.model is not None:
-            return True
-        return any(message.learning in UNFINISHED for message in self.asked)
-
-    def _admitted(self, length: int = 0) -> AbstractContextManager[None]:
-        who = (self.prompt.context.project_id, self.request.user_id or self.session_id)
-        return admitted(who, length=length)
-
-    @contextmanager
-    def _recording_failures(self) -> Iterator[None]:
-        """Notes on the recorded prompt why it got no reply."""
-        try:
-            yield
-        except (Refusal, GeneratorExit) as stop:
-            if self.recorder:
-                code = stop.code if isinstance(stop, Refusal) else "hung_up"
-                self.recorder.store_failure(code)
-            raise

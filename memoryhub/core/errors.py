@@ -1,5 +1,8 @@
 """Refusals that every door reports alike. Their messages are shown, never logged."""
 
+import math
+from typing import Any
+
 
 class Refusal(Exception):
     status = 400
@@ -75,6 +78,38 @@ class ModelFailure(Refusal):
     code = "model_error"
     # Identifies the model, so that its next success clears what failed with it.
     model = ""
+    # The status with which the model's server answered, if it did.
+    provider_status: int | None = None
+    # The seconds that the server asked us to wait, if it did.
+    retry_after: float | None = None
+    # The tokens that the failed call used, if the server counted any.
+    usage: dict[str, Any] | None = None
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        field: str | None = None,
+        code: str | None = None,
+        cause: str = "",
+        is_transient: bool = False,
+    ) -> None:
+        super().__init__(message, field=field, code=code)
+        # In our own words, for logs and for all staff. The message may quote a user.
+        self.cause = cause
+        # Whether the same request may well succeed later.
+        self.is_transient = is_transient
+
+    def ask_to_wait(self, seconds: float) -> None:
+        self.retry_after = seconds
+        self.headers["Retry-After"] = str(math.ceil(seconds))
+
+    @property
+    def summary(self) -> str:
+        """Completes a sentence that begins with the name of what failed."""
+        if self.cause:
+            return f"failed ({self.code}): {self.cause}"
+        return f"failed ({self.code})"
 
 
 class Unavailable(Refusal):

@@ -85,11 +85,13 @@ def report_model_recovery(model: str) -> None:
             _clear(part, model)
 
 
-def _cause_of(error: Exception) -> str:
+def _summary_of(error: Exception) -> str:
     """Names an error without its own words, which may quote a user."""
+    if isinstance(error, ModelFailure):
+        return error.summary
     if isinstance(error, Refusal):
-        return error.code
-    return type(error).__name__
+        return f"failed ({error.code})"
+    return f"failed ({type(error).__name__})"
 
 
 @contextmanager
@@ -102,7 +104,7 @@ def tolerate(part: str, consequence: str) -> Iterator[Attempt]:
         raise
     except Exception as error:  # noqa: BLE001 - a part may be anyone's class
         attempt.failed = True
-        message = f"The {part} failed ({_cause_of(error)}). {consequence}"
+        message = f"The {part} {_summary_of(error)}. {consequence}"
         model = error.model if isinstance(error, ModelFailure) else ""
         report_failure(part, message, model)
         warn(message)

@@ -8,6 +8,7 @@ from memoryhub.conversations import history
 from memoryhub.core.queue import Job
 from memoryhub.pipeline import jobs, sweep
 from memoryhub.privacy import eraser, retention, storage, tallies
+from memoryhub.providers import retries
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.stores import removals
@@ -35,6 +36,7 @@ OWN_CHORES: list[Chore] = [
     evict_stale,
 ]
 MODEL_CHORES: list[Chore] = [lambda: embedder().load()]
+RETRY_CHORES: list[Chore] = [retries.enqueue_due]
 VECTOR_CHORES: list[Chore] = [sweep.VectorSweep().run]
 PURGE_CHORES: list[Chore] = [tallies.resume_all]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]
@@ -43,4 +45,5 @@ SLOW_CHORES: list[Chore] = [
     tallies.drop_old,
     drop_old_records,
     drop_expired_tokens,
+    retries.drop_old_pauses,
 ]

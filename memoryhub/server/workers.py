@@ -7,10 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 from django.db import connection
+from django.utils import timezone
 
 from memoryhub.core import health, outages, queue
 from memoryhub.core.database import release_connection
 from memoryhub.core.queue import Job
+from memoryhub.providers import retries
 from memoryhub.server import jobs, readiness
 from memoryhub.stores import presence
 from memoryhub.transfer.imports.uploads import work_on_uploads
@@ -55,8 +57,11 @@ def _consume(job: Job) -> None:
     while True:
         queue.arrivals[job].clear()
         taken = queue.take(job)
+        started = timezone.now()
         for pk in taken:
             attempt(partial(jobs.HANDLERS[job], pk))
+        if taken:
+            attempt(partial(retries.ran, job, taken, started))
         if time.monotonic() >= next_sweep:
             for chore in jobs.RECOVERY.get(job, []):
                 attempt(chore)
@@ -88,6 +93,7 @@ def start(role: str, *, run_jobs: bool = True) -> None:
     if run_jobs:
         loops += [
             *(partial(_consume, job) for job in jobs.HANDLERS),
+            partial(_repeat, jobs.RETRY_CHORES, POLL_SECONDS),
             partial(_repeat, jobs.VECTOR_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.PURGE_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.EXPIRY_CHORES, SWEEP_SECONDS),

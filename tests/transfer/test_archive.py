@@ -8,13 +8,16 @@ from memoryhub.accounts.actors import system_actor
 from memoryhub.accounts.projects import ensure_project
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Message
+from memoryhub.conversations.usage import Purpose, record_usage
 from memoryhub.core.errors import Refusal
+from memoryhub.providers.chat.connect import model_at
 from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.records import Options
 from memoryhub.workbench import sandbox, scenarios
 from memoryhub.workbench.script import Step
 from tests import databases
 from tests.clients import Api, assistant, content_of, tool_call, tool_result, user
+from tests.model_server import USAGE
 
 # Digests under the installation's secret, which an import makes again.
 KEYED_FIELDS = ("fingerprints", "sentence_digest")
@@ -55,7 +58,15 @@ def lived_in(api, actor):
     api.patch("agents/assistant", instructions="Draft", publish=False)
     api.post("users", user_id="ann", name="Ann", metadata={"plan": "pro"})
     api.remember("Delivery is free", None, tags=["policy"])
-    add_staff_work(actor, add_conversations(api))
+    reply = add_conversations(api)
+    add_staff_work(actor, reply)
+    record_usage(
+        Purpose.CHAT,
+        model_at("http://localhost/v1", "small", ""),
+        USAGE,
+        version=reply.agent_version,
+        session=reply.session,
+    )
 
 
 @pytest.fixture

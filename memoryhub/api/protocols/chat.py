@@ -11,6 +11,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.api import errors, fields, token_access
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.protocols.chat_reply import Reply, reply_out
+from memoryhub.api.protocols.openai_errors import asked_wait
 from memoryhub.api.protocols.turns import (
     Turn,
     event,
@@ -142,7 +143,8 @@ def _read_request(call: Call) -> ChatRequest:
 
 def _error_out(refusal: Refusal, turn: Turn) -> Json:
     """Names the session too: the user's message is stored, and a retry needs it."""
-    return {**errors.describe(refusal), "session_id": turn.session_id}
+    described = {**errors.describe(refusal), "session_id": turn.session_id}
+    return described | asked_wait(refusal)
 
 
 def _events(call: Call, turn: Turn) -> Iterator[str]:
@@ -163,6 +165,7 @@ def _plain(call: Call, turn: Turn) -> Response:
         outcome = Relay(turn.pieces(stream=False)).finish()
         return Response(reply_out(call, outcome), headers=headers)
     except Refusal as refusal:
+        headers |= refusal.headers
         return Response(_error_out(refusal, turn), refusal.status, headers=headers)
 
 

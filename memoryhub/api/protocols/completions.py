@@ -1,41 +1,31 @@
 """OpenAI's chat protocol: an app gains memory by changing its base URL and key."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
 from django.http import HttpResponseBase
 from rest_framework.request import Request
-from rest_framework.response import Response
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents import model_names
 from memoryhub.agents.connections import choose_model
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import agents_in, find_agent, running_version
-from memoryhub.api import errors
 from memoryhub.api.bodies import read_json
 from memoryhub.api.endpoint import Call, authorize, operation
-from memoryhub.api.protocols.openai_errors import OpenAiEndpoint, error_out
+from memoryhub.api.protocols import completion_reply
+from memoryhub.api.protocols.openai_errors import OpenAiEndpoint
 from memoryhub.api.protocols.turns import (
-    Turn,
-    event,
-    event_stream,
     header_id,
-    session_header,
     start_turn,
 )
 from memoryhub.api.resources.records import Json
-from memoryhub.chat.outcome import Outcome, Relay
 from memoryhub.chat.request import ChatRequest
 from memoryhub.chat.resend import continued_session
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, NotFound
 from memoryhub.core.ids import new_id
-from memoryhub.core.streams import report_stream_failure
-from memoryhub.text.tokens import message_tokens
 
 # Everything else in a request is the model's business, and is passed on.
 OURS = ("model", "messages", "stream", "stream_options", "user", "safety_identifier")
@@ -106,86 +96,6 @@ def _read_request(call: Call) -> ChatRequest:
     return request
 
 
-def _usage(outcome: Outcome) -> Json:
-    """The model's own counts if it gave them, else estimates."""
-    if outcome.usage:
-        prompt, reply = outcome.usage
-    else:
-        prompt = outcome.prompt.context.total_tokens
-        reply = message_tokens(outcome.reply.as_sent())
-    return {
-        "prompt_tokens": prompt,
-        "completion_tokens": reply,
-        "total_tokens": prompt + reply,
-    }
-
-
-def _extras(outcome: Outcome) -> Json:
-    extras: Json = {"session_id": outcome.session_id, "warnings": outcome.warnings}
-    if outcome.reply.pk:
-        extras["message_id"] = outcome.reply.public_id
-        extras["context_id"] = outcome.prompt.context.public_id
-    return {"memoryhub": extras}
-
-
-def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
-    """Yields an empty string once the model has begun, and then the stream's events."""
-    head = head | {"object": "chat.completion.chunk"}
-
-    def chunk(delta: Json, finish_reason: str | None = None, **extras: Any) -> str:
-        choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-        return event({**head, "choices": [choice], **extras})
-
-    with closing(Relay(turn.pieces(stream=True))) as relay:
-        pieces = iter(relay)
-        first = next(pieces, "")
-        yield ""
-        try:
-            yield chunk({"role": "assistant", "content": first})
-            for piece in pieces:
-                yield chunk({"content": piece})
-        except Exception as error:  # noqa: BLE001 - the status has gone; send an event
-            refusal = errors.as_refusal(error)
-            report_stream_failure(refusal)
-            yield event(error_out(refusal))
-            return
-    outcome = relay.outcome
-    calls = outcome.reply.tool_calls
-    if calls:
-        numbered = [{"index": index, **call} for index, call in enumerate(calls)]
-        yield chunk({"tool_calls": numbered})
-    yield chunk({}, outcome.finish_reason, **_extras(outcome))
-    if with_usage:
-        yield event({**head, "choices": [], "usage": _usage(outcome)})
-    yield "data: [DONE]\n\n"
-
-
-def _streamed(call: Call, turn: Turn, head: Json) -> HttpResponseBase:
-    options = call.raw.get("stream_options")
-    with_usage = isinstance(options, dict) and bool(options.get("include_usage"))
-    chunks = _chunks(turn, head, with_usage=with_usage)
-    # Waits for the model before the response begins, so an early failure has a status.
-    next(chunks)
-    return event_stream(chunks, turn.session_id)
-
-
-def _plain(turn: Turn, head: Json) -> Response:
-    outcome = Relay(turn.pieces(stream=False)).finish()
-    choice = {
-        "index": 0,
-        "message": outcome.reply.as_sent(),
-        "finish_reason": outcome.finish_reason,
-    }
-    body = {
-        **head,
-        "object": "chat.completion",
-        "choices": [choice],
-        "usage": _usage(outcome),
-        **_extras(outcome),
-    }
-    return Response(body, headers=session_header(turn.session_id))
-
-
 class Completions(OpenAiEndpoint):
     # Not an `operation`, which would refuse the fields that are meant for the model.
     def post(self, request: Request) -> HttpResponseBase:
@@ -199,8 +109,8 @@ class Completions(OpenAiEndpoint):
             "model": body["model"],
         }
         if body.get("stream"):
-            return _streamed(call, turn, head)
-        return _plain(turn, head)
+            return completion_reply.streamed(call, turn, head)
+        return completion_reply.plain(turn, head)
 
 
 def _as_model(agent: Agent, owner: str) -> Json:

@@ -5,7 +5,7 @@ from rest_framework.response import Response
 from memoryhub.api import errors
 from memoryhub.api.endpoint import Endpoint
 from memoryhub.api.resources.records import Json
-from memoryhub.core.errors import Refusal
+from memoryhub.core.errors import ModelFailure, Refusal
 
 ERROR_TYPES = {
     401: "authentication_error",
@@ -26,6 +26,8 @@ OPENAI_CODES = {
 
 
 def _status_of(refusal: Refusal) -> int:
+    if isinstance(refusal, ModelFailure) and refusal.retry_after is not None:
+        return refusal.provider_status or refusal.status
     return MODEL_STATUSES.get(refusal.code, refusal.status)
 
 
@@ -35,15 +37,21 @@ def _error_type(status: int) -> str:
     return ERROR_TYPES.get(status, "invalid_request_error")
 
 
+def asked_wait(refusal: Refusal) -> Json:
+    """A model server's wait, for the error's body: a stream's headers have gone."""
+    if isinstance(refusal, ModelFailure) and refusal.retry_after is not None:
+        return {"retry_after": refusal.retry_after}
+    return {}
+
+
 def error_out(refusal: Refusal) -> Json:
-    return {
-        "error": {
-            "message": refusal.message,
-            "type": _error_type(_status_of(refusal)),
-            "param": refusal.field,
-            "code": OPENAI_CODES.get(refusal.code, refusal.code),
-        }
+    error = {
+        "message": refusal.message,
+        "type": _error_type(_status_of(refusal)),
+        "param": refusal.field,
+        "code": OPENAI_CODES.get(refusal.code, refusal.code),
     }
+    return {"error": error | asked_wait(refusal)}
 
 
 class OpenAiEndpoint(Endpoint):

@@ -18,6 +18,7 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.sessions import find_message, sessions_for
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, NotFound
+from memoryhub.providers.chat.model import Piece
 
 
 def header_id(call: Call, name: str) -> str | None:
@@ -47,9 +48,9 @@ class Turn:
     exchange: turn.Exchange | None = None
     earlier: Outcome | None = None
 
-    def pieces(self, *, stream: bool) -> Generator[str, None, Outcome]:
+    def pieces(self, *, stream: bool) -> Generator[Piece, None, Outcome]:
         if self.earlier:
-            yield self.earlier.reply.text
+            yield self.earlier.as_piece()
             return self.earlier
         assert self.exchange is not None
         with self.lease.released_on_failure():

@@ -26,6 +26,14 @@ class ContextRequest(Shape):
     max_tokens = fields.Count()
 
 
+class UsageOut(TypedDict):
+    """The provider's count over the reply's rounds. Its details stand beside these."""
+
+    prompt_tokens: int
+    completion_tokens: int
+    total_tokens: int
+
+
 class ContextOut(TypedDict):
     id: str | None
     context_id: str | None
@@ -37,6 +45,7 @@ class ContextOut(TypedDict):
     messages: list[Json]
     tokens: int
     token_parts: dict[str, int]
+    usage: UsageOut | None
     recalled: list[ItemOut]
     dropped: list[ItemOut]
     timings: dict[str, float]
@@ -57,6 +66,7 @@ def context_out(prompt: Prompt) -> ContextOut:
         "messages": prompt.messages,
         "tokens": context.total_tokens,
         "token_parts": context.tokens,
+        "usage": context.usage,
         "recalled": [item_out(item) for item in recalled(prompt.items)],
         "dropped": [item_out(item) for item in dropped(prompt.items)],
         "timings": context.timings,

@@ -4,6 +4,7 @@ from memoryhub.conversations.models.context import Context, ContextItem
 from memoryhub.conversations.models.message import INSTRUCTION_ROLES, Message, Passage
 from memoryhub.conversations.models.remarks import Flag, Note
 from memoryhub.conversations.models.session import ErasedMark, Session
+from memoryhub.conversations.models.usage import ModelUsage
 
 __all__ = [
     "INSTRUCTION_ROLES",
@@ -12,6 +13,7 @@ __all__ = [
     "ErasedMark",
     "Flag",
     "Message",
+    "ModelUsage",
     "Note",
     "Passage",
     "Session",

@@ -42,14 +42,18 @@ class Context(OwnedRecord):
     tokens = models.JSONField(default=dict)
     timings = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)
+    # The provider's count of tokens, summed over the turn's rounds.
+    usage = models.JSONField(null=True, blank=True)
+    # Why it got no reply: a code, and what the caller was told, which may quote a user.
     error = models.CharField(max_length=40, blank=True)
+    error_message = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     ownership = Ownership(
         kind="contexts",
         user="user",
         project="project",
-        text={"query": shapes.words},
+        text={"query": shapes.words, "error_message": shapes.words},
         other_text={"window": shapes.numbered_messages},
         label="recorded prompts",
         audience=Audience.PROMPTS,

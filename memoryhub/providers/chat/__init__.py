@@ -1,1 +1,1 @@
-"""Chat models. The rest of the code uses `model`, `failures` and `connect` only."""
+"""Chat models. Only `connect` knows the modules of a protocol, such as `openai_*`."""

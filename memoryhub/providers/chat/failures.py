@@ -18,8 +18,15 @@ OTHER_ERROR = "model_error"
 MAYBE_UNSUPPORTED = (REFUSED, OTHER_ERROR)
 
 
-class ToolsRefused(ModelFailure):
-    """A failure that the request's tools caused, so it may work without them.
+class SettingRefused(ModelFailure):
+    """A failure that one setting of the request caused, so it may work without."""
 
-    Its code is one of MAYBE_UNSUPPORTED, which a client gets if the tools were its own.
-    """
+    setting = ""
+    # True if the server lacks the setting, and False if it may mind only this request.
+    is_lasting = False
+
+
+class ToolsRefused(SettingRefused):
+    """Its code is one of MAYBE_UNSUPPORTED, which a client gets for its own tools."""
+
+    setting = "tools"

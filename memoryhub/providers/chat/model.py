@@ -9,22 +9,68 @@ from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-Messages = list[dict[str, Any]]
+from memoryhub.core.crypto import keyed_digest
+from memoryhub.providers.chat.quirks import Quirks
+from memoryhub.providers.chat.usage import Usage
+
+Json = dict[str, Any]
+Messages = list[Json]
+
+# The keys of an assistant's message that must go back to the model with its tool calls.
+REASONING_KEYS = (
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "extra_content",
+)
 
 
 @dataclass
 class Completion:
     """A model's whole answer."""
 
+    # Without its thinking.
     text: str = ""
-    tool_calls: list[dict[str, Any]] = field(default_factory=list)
+    tool_calls: list[Json] = field(default_factory=list)
     finish_reason: str = ""
-    # Prompt and reply tokens, if the model counted them.
-    usage: tuple[int, int] | None = None
+    # None unless the model counted its tokens.
+    usage: Usage | None = None
+    # The message's REASONING_KEYS, as they came.
+    reasoning: Json = field(default_factory=dict)
+    # What stood between `<think>` tags. It never goes back to the model.
+    thinking: str = ""
+    refusal: str = ""
+    annotations: list[Any] = field(default_factory=list)
+    logprobs: Json | None = None
+    # The message's other keys, such as `audio`. They are for the caller alone.
+    other: Json = field(default_factory=dict)
+    # The preferred settings that it was made without, since the server refuses them.
+    left_out: frozenset[str] = frozenset()
 
 
-# Yields an answer's text as it comes, and returns the whole.
-Streaming = Generator[str, None, Completion]
+@dataclass(frozen=True)
+class Delta:
+    """A piece of a stream that is more, or other, than text of the reply."""
+
+    # As a chunk's `delta` has them.
+    fields: Json
+    logprobs: Json | None = None
+
+    @property
+    def text(self) -> str:
+        """What a reader is shown of it."""
+        return self.fields.get("content") or self.fields.get("refusal") or ""
+
+
+Piece = str | Delta
+# Yields an answer as it comes, and returns the whole.
+Streaming = Generator[Piece, None, Completion]
+
+
+def text_of(piece: Piece) -> str:
+    if isinstance(piece, Delta):
+        return piece.text
+    return piece
 
 
 @dataclass(frozen=True)
@@ -38,6 +84,11 @@ class ChatModel(ABC):
     is_capable: bool = True
     # True if a request named it. That name may be a typo, and is never logged.
     is_callers_choice: bool = False
+    # The name of the connection that leads to it, if one does.
+    connection: str = ""
+    quirks: Quirks = field(default_factory=Quirks, compare=False, repr=False)
+    # See `preferring`.
+    preferred: Json = field(default_factory=dict, compare=False, repr=False)
 
     @abstractmethod
     def complete(self, messages: Messages, /, **options: Any) -> Completion:
@@ -45,7 +96,21 @@ class ChatModel(ABC):
 
     @abstractmethod
     def stream(self, messages: Messages, /, **options: Any) -> Streaming:
-        """Yields the text as it comes, and returns the whole answer."""
+        """Yields the answer as it comes, and returns the whole."""
+
+    @property
+    def digest(self) -> str:
+        """Tells it from other models, and from itself under another key."""
+        return keyed_digest("model", f"{self.base_url} {self.name} {self.api_key}")
+
+    def preferring(self, **settings: Any) -> "ChatModel":
+        """The same model, with settings of ours that its calls can do without.
+
+        One that the server refuses is left out, then and from then on. An option that
+        is given to a call takes the place of its namesake, and is never left out.
+        Tools are added to the call's own.
+        """
+        return replace(self, preferred=self.preferred | settings)
 
     def serving(self, name: str) -> "ChatModel":
         """Another model at the same address."""
