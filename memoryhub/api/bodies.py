@@ -10,10 +10,15 @@ from memoryhub.core import limits
 from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Invalid, TooLarge, TooSlow
 from memoryhub.core.warnings import warn
+from memoryhub.text.images import images_in
 from memoryhub.text.repair import REPAIR_WARNING, repair
 
 # Set in the WSGI environment by a server that has the whole body in hand.
 BODY_HAS_ARRIVED = "memoryhub.body_has_arrived"
+TOO_LARGE = (
+    f"The request is over the limit of {limits.describe(limits.REQUEST_BYTES)} of "
+    f"text and {limits.describe(limits.IMAGE_BYTES)} of images."
+)
 TOO_DEEP = (
     "The body is nested too deeply. "
     f"The limit for metadata is {limits.METADATA_DEPTH} levels."
@@ -21,28 +26,25 @@ TOO_DEEP = (
 
 
 def _read(request: HttpRequest) -> bytes:
-    too_large = TooLarge(
-        f"The request is over the limit of {limits.describe(limits.REQUEST_BYTES)}."
-    )
     length = request.META.get("CONTENT_LENGTH") or ""
     if length.isdecimal():
-        if int(length) > limits.REQUEST_BYTES:
+        if int(length) > limits.LARGEST_BODY:
             _discard(request, int(length))
-            raise too_large
+            raise TooLarge(TOO_LARGE)
         return request.read()
     body = bytearray()
     # Django takes a missing length for an empty body.
     if "chunked" in request.META.get("HTTP_TRANSFER_ENCODING", "").lower():
         while piece := request.META["wsgi.input"].read(64 * limits.KB):
             body += piece
-            if len(body) > limits.REQUEST_BYTES:
-                raise too_large
+            if len(body) > limits.LARGEST_BODY:
+                raise TooLarge(TOO_LARGE)
     return bytes(body)
 
 
 def _discard(request: HttpRequest, length: int) -> None:
     """Reads a refused body, or most clients would see a broken pipe and no 413."""
-    if length <= 4 * limits.REQUEST_BYTES and "HTTP_EXPECT" not in request.META:
+    if length <= 4 * limits.LARGEST_BODY and "HTTP_EXPECT" not in request.META:
         while request.read(limits.MB):
             pass
 
@@ -81,6 +83,17 @@ def parse_object(encoded: bytes) -> dict[str, Any]:
     return data
 
 
+def _parse_large(body: bytes) -> dict[str, Any]:
+    """Parses a body that only its images can excuse for being so large."""
+    if b"base64" not in body:
+        raise TooLarge(TOO_LARGE)
+    data = parse_object(body)
+    in_images = sum(len(image.data) for image in images_in(data))
+    if len(body) - in_images > limits.REQUEST_BYTES:
+        raise TooLarge(TOO_LARGE)
+    return data
+
+
 def read_json(request: HttpRequest) -> dict[str, Any]:
     if not request.META.get(BODY_HAS_ARRIVED):
         # Checking the key took a connection, and the client may be slow.
@@ -89,9 +102,12 @@ def read_json(request: HttpRequest) -> dict[str, Any]:
         body = _read(request)
     except OSError as error:
         raise TooSlow from error
-    if not body.strip():
+    if len(body) > limits.REQUEST_BYTES:
+        data = _parse_large(body)
+    elif body.strip():
+        data = parse_object(body)
+    else:
         return {}
-    data = parse_object(body)
     repaired = repair(data)
     if repaired != data:
         warn(REPAIR_WARNING)

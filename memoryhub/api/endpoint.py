@@ -62,11 +62,15 @@ class Call:
         return self.credential.actor
 
     def page(
-        self, rows: QuerySet[Any], order: Sequence[str], show: Callable[[Any], Any]
+        self,
+        rows: QuerySet[Any],
+        order: Sequence[str],
+        show: Callable[[Any], Any],
+        shorten: Callable[[list[Any]], list[Any]] = list,
     ) -> dict[str, Any]:
         """Returns the page of rows that the query asks for, and a link to the next."""
         size = self.query.get("limit", PAGE_SIZE)
-        page = paginate(rows, order, self.query.get("cursor"), size)
+        page = paginate(rows, order, self.query.get("cursor"), size, shorten)
         link = None
         if page.next_cursor:
             link = self._link_to(page.next_cursor)

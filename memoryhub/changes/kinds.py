@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memoryhub.changes import facts
 from memoryhub.changes.messages import Change
-from memoryhub.conversations import contexts
+from memoryhub.conversations import contexts, images
 from memoryhub.conversations.incoming import fingerprint
 from memoryhub.conversations.models import (
     INSTRUCTION_ROLES,
@@ -47,6 +47,8 @@ class Edit(Change):
     metadata: dict[str, Any] | None
     # Those of the new body, before and after masking.
     fingerprints: str
+    # The base64 of the new body's images, by digest.
+    image_data: dict[str, str]
     keeps_old_words: bool = True
 
     @property
@@ -71,9 +73,12 @@ class Edit(Change):
             facts.withdraw_unsaid(session, message, remove=not self.keeps_old_words)
         if not self.keeps_old_words:
             _scrub_from_prompts(session, messages)
+        for message in messages:
+            images.follow_edit(session, message)
 
     def _reword(self, message: Message, body: dict[str, Any]) -> None:
         message.body = body
+        message.image_data.update(self.image_data)
         message.edited_at = timezone.now()
         message.fingerprints += f" {self.fingerprints}"
         message.lessons = []
@@ -142,6 +147,7 @@ class Blank(Change):
             message.learning = Learning.SKIPPED
             _save_as_redacted(message)
         _scrub_from_prompts(session, messages)
+        images.release(messages)
 
     def _emptied(self, message: Message) -> dict[str, Any]:
         body: dict[str, Any] = {"content": masking.REDACTED}
@@ -168,6 +174,7 @@ class Remove(Change):
             facts.drop_sources(session, facts.sources_in(messages))
         _scrub_from_prompts(session, messages)
         self._leave_marks(session, messages)
+        images.release(messages)
         pks = [message.pk for message in messages]
         # Left behind, they would keep these words from being learned if posted again.
         Retraction.objects.filter(message__in=pks).delete()

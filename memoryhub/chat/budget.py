@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from memoryhub.chat import quoting
 from memoryhub.chat.gathering import kept
+from memoryhub.chat.image_budget import fit_images
 from memoryhub.chat.recalling import Material
 from memoryhub.conversations.models import ContextItem
 from memoryhub.conversations.window import Turn, trim, turn_tokens
@@ -31,6 +32,7 @@ def fit(material: Material, allowed: int) -> list[Turn]:
     # Facts leave up to half of what remains to the window.
     rest_of_window = turn_tokens(turns) - turn_tokens(essential)
     budget.admit(kept(material.facts), reserve=min(budget.left // 2, rest_of_window))
+    turns = fit_images(turns, budget.left + turn_tokens(essential))
 
     # A claim must not stay in view when its correction didn't fit.
     if any(item.dropped for item in material.corrections):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memoryhub.agents.models import AgentVersion
+from memoryhub.conversations import images
 from memoryhub.conversations.contexts import prompt_of
 from memoryhub.conversations.models import Context, ContextItem, Session
 from memoryhub.conversations.window import Turn
@@ -49,6 +50,11 @@ class Prompt:
     @property
     def messages(self) -> list[dict[str, Any]]:
         """What the model is sent."""
+        return images.filled(self.context.session_id, self.outline)
+
+    @property
+    def outline(self) -> list[dict[str, Any]]:
+        """The messages with references for their images, which takes no query."""
         return prompt_of(self.context, self.items)
 
     def add(self, item: ContextItem) -> None:

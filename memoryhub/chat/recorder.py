@@ -98,7 +98,7 @@ class Recorder:
         """Locks the session. A reply to a redacted prompt could bring the text back."""
         session = sessions.lock(self.session)
         stored = Context.objects.filter(pk=self.prompt.context.pk).first()
-        if stored is None or Prompt.stored(stored).messages != self.prompt.messages:
+        if stored is None or Prompt.stored(stored).outline != self.prompt.outline:
             raise Conflict(CHANGED)
         return session
 
@@ -120,5 +120,5 @@ class Recorder:
             item.rendered = ""
             self.prompt.add(item)
             item.save()
-        context.window += [[message.seq, message.as_sent()] for message in messages]
+        context.window += [[message.seq, message.as_stored()] for message in messages]
         context.save(update_fields=["window"])

@@ -10,6 +10,7 @@ from memoryhub.core import limits, time_zones
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Invalid, TooLarge
 from memoryhub.ownership import intake
+from memoryhub.text import images
 
 # The keys of a sent message that are not kept in its body.
 OUR_KEYS = ("role", "created_at", "metadata", "context_id")
@@ -37,7 +38,7 @@ def fingerprint(message: Message) -> str:
             calls.append([function.get("name"), function.get("arguments")])
         else:
             calls.append(function)
-    content = message.body.get("content")
+    content = message.as_sent().get("content")
     media = []
     if isinstance(content, list):
         media = [part for part in content if "text" not in part]
@@ -83,14 +84,37 @@ def check_body(raw: dict[str, Any], *, field: str) -> None:
     """Checks the types and sizes in a message. `field` names it in an error."""
     prefix = f"{field}." if field else ""
     _check_types(raw, prefix)
-    content = raw.get("content") or ""
+    _check_images(raw, field=field or "content")
+    text = images.without_data(raw)
+    content = text.get("content") or ""
     if isinstance(content, list):
         _check_text_parts(content, field=f"{prefix}content")
     limits.check_size(content, limits.MESSAGE_BYTES, field=f"{prefix}content")
     others = {
-        key: value for key, value in raw.items() if key not in ("content", "metadata")
+        key: value for key, value in text.items() if key not in ("content", "metadata")
     }
     limits.check_size(others, limits.MESSAGE_BYTES, field=field)
+
+
+def _check_images(holder: Any, *, field: str) -> None:
+    """Checks the images of one message, or of all in a request."""
+    found = list(images.images_in(holder))
+    if len(found) > limits.IMAGES_PER_REQUEST:
+        raise TooLarge(
+            f"{field} is over the limit of {limits.IMAGES_PER_REQUEST:,} images.",
+            field=field,
+        )
+    if sum(image.size for image in found) > limits.IMAGE_BYTES:
+        raise TooLarge(
+            f"The images in {field} are over the limit of "
+            f"{limits.describe(limits.IMAGE_BYTES)}. Send fewer or smaller ones.",
+            field=field,
+        )
+    if any(image.digest for image in found):
+        raise Invalid(
+            f"{field} holds MemoryHub's reference to an image, in place of its data.",
+            field=field,
+        )
 
 
 def _check_types(raw: dict[str, Any], prefix: str) -> None:
@@ -120,8 +144,10 @@ def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> M
     """An unsaved message, already masked, since a model may be sent it unstored."""
     message = Message(role=role, body=body, **fields)
     message.fingerprints = fingerprint(message)
+    message.set_images_aside()
+    unmasked = message.body
     intake.admit(message, rules=project.masking_rules)
-    if message.body != body:
+    if message.body != unmasked:
         message.fingerprints += f" {fingerprint(message)}"
     return message
 
@@ -173,6 +199,7 @@ def parse_messages(project: Project, raw: Any) -> list[Message]:
             "request. Send it in parts.",
             field="messages",
         )
+    _check_images(raw, field="messages")
     return [
         parse_message(project, item, f"messages[{index}]")
         for index, item in enumerate(raw)

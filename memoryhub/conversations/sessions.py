@@ -9,7 +9,7 @@ from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import find_agent
-from memoryhub.conversations import passages
+from memoryhub.conversations import images, passages
 from memoryhub.conversations.models import ErasedMark, Message, Passage, Session
 from memoryhub.core import limits
 from memoryhub.core.crypto import keyed_digest
@@ -188,6 +188,7 @@ def _give_to(session: LockedSession, user: LockedUser) -> None:
     session.user = user
     session.save(update_fields=["user"])
     session.contexts.update(user=user)
+    images.give_to_user(session)
     Passage.objects.filter(message__session=session).delete()
     for batch in batches(in_order(session.messages.select_related("agent_version"))):
         passages.index(user, batch)

@@ -7,7 +7,7 @@ from django.db import transaction
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import current_version
-from memoryhub.conversations import history, passages, sessions
+from memoryhub.conversations import history, images, passages, sessions
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
@@ -70,6 +70,7 @@ def add_messages(
         if learn:
             message.learning = _first_learning_state(session, version, message)
     Message.insert(drafts)
+    images.keep(session, drafts)
     passages.index(sessions.locked_user(session), drafts)
 
     _update_totals(session, drafts)

@@ -8,7 +8,14 @@ from memoryhub.core.errors import Invalid, TooLarge
 KB = 1024
 MB = 1024 * KB
 
+# Images count toward neither this nor MESSAGE_BYTES.
 REQUEST_BYTES = 10 * MB
+# Of all the images in a request, before base64 makes them a third larger.
+IMAGE_BYTES = 20 * MB
+IMAGES_PER_REQUEST = 1000
+LARGEST_BODY = REQUEST_BYTES + IMAGE_BYTES * 4 // 3
+# A page of messages, or a batch in an export, ends once its images pass this.
+IMAGE_BYTES_IN_HAND = 40 * MB
 MESSAGES_PER_REQUEST = 1000
 MESSAGE_BYTES = 1 * MB
 MEMORY_BYTES = 32 * KB

@@ -1,7 +1,7 @@
 """Pages by key, so that a deep page costs no more and no row is shown twice."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -62,14 +62,21 @@ def _cursor_at(row: Any, order: Sequence[str]) -> str:
 
 
 def paginate(
-    rows: QuerySet[Any], order: Sequence[str], cursor: str | None, size: int
+    rows: QuerySet[Any],
+    order: Sequence[str],
+    cursor: str | None,
+    size: int,
+    shorten: Callable[[list[Any]], list[Any]] = list,
 ) -> Page:
-    """Returns the page after the cursor. `order` must end in a unique field."""
+    """Returns the page after the cursor. `order` must end in a unique field.
+
+    `shorten` may end the page early, by returning only its first rows.
+    """
     if cursor:
         rows = _after(rows, order, cursor)
     # One more than is shown tells whether another page follows.
     found = list(rows.order_by(*order)[: size + 1])
-    if len(found) <= size:
+    shown = shorten(found[:size])
+    if len(shown) == len(found):
         return Page(found, None)
-    shown = found[:size]
     return Page(shown, _cursor_at(shown[-1], order))

@@ -26,7 +26,7 @@ def _words_field(part: dict[str, Any]) -> str | None:
 
 def content_with_text(message: Message, text: str) -> Any:
     """The message's content with other words. Images keep their place."""
-    parts = message.body.get("content")
+    parts = message.as_sent().get("content")
     if text == message.text:
         return parts
     if not isinstance(parts, list):
@@ -69,6 +69,7 @@ def _edit_for(actor: Actor, message: Message, changes: dict[str, Any]) -> Edit |
         body=edited.body if has_new_body else None,
         metadata=edited.metadata if has_new_metadata else None,
         fingerprints=edited.fingerprints,
+        image_data=edited.image_data,
     )
 
 

@@ -60,7 +60,7 @@ def _environ(scope: Scope) -> dict[str, Any]:
 
 
 def _asks_before_sending_much(environ: dict[str, Any]) -> bool:
-    """Says whether the client awaits our go-ahead for a body that is over the limit.
+    """Says whether the client awaits our go-ahead for a body that may be too large.
 
     Reading would give it that, when the request may yet be refused.
     """

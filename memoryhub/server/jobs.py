@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from memoryhub.accounts.tokens import drop_expired_tokens
 from memoryhub.api.idempotency import drop_old_records
-from memoryhub.conversations import history
+from memoryhub.conversations import history, images
 from memoryhub.core.queue import Job
 from memoryhub.pipeline import jobs, sweep
 from memoryhub.privacy import eraser, retention, storage, tallies
@@ -43,6 +43,7 @@ EXPIRY_CHORES: list[Chore] = [history.expire_idle]
 SLOW_CHORES: list[Chore] = [
     retention.enforce_all,
     tallies.drop_old,
+    images.drop_unused,
     drop_old_records,
     drop_expired_tokens,
     retries.drop_old_pauses,

@@ -7,6 +7,7 @@ from typing import Any
 
 from memoryhub.language import view
 from memoryhub.language.view import Span, plain_view
+from memoryhub.text.images import is_reference
 from memoryhub.text.json_text import is_json, rewrite_scalars
 from memoryhub.text.phrases import Phrases
 from memoryhub.text.sensitive.cards import card_spans
@@ -186,7 +187,7 @@ def _rewrite_object(
 ) -> dict[str, Any]:
     result = {}
     for key, item in value.items():
-        if is_message and key in STRUCTURE and isinstance(item, str):
+        if is_message and _is_protocol(key, item):
             result[key] = item
         elif is_message and key in FIELDS:
             result[key] = _rewrite_field(key, item, rewrite, is_message=True)
@@ -199,7 +200,23 @@ def _rewrite_object(
     return result
 
 
+def _is_protocol(key: str, value: Any) -> bool:
+    if key == "source":
+        return _is_image_source(value)
+    return key in STRUCTURE and isinstance(value, str)
+
+
+def _is_image_source(value: Any) -> bool:
+    """Whether it is the `source` of an image in Anthropic's form, and nothing more."""
+    if not isinstance(value, dict) or value.keys() != {"type", "media_type", "data"}:
+        return False
+    is_image = str(value["media_type"]).startswith("image/")
+    return is_image and value["type"] == "base64" and isinstance(value["data"], str)
+
+
 def _is_media(name: str, text: str) -> bool:
+    if name in ("url", "image_url", "data") and is_reference(text):
+        return True
     if name in ("url", "image_url"):
         return text.startswith("data:image/")
     return name == "data" and bool(BASE64_FILE.fullmatch(text))

@@ -32,7 +32,7 @@ def steps_to_compare(session: Session) -> list[Step]:
     if question is None:
         return []
     messages = session.messages.filter(seq__gte=question.seq).order_by("seq")
-    return steps_in(messages[:MOST_MESSAGES])
+    return steps_in(messages[:MOST_MESSAGES], with_images=True)
 
 
 def _confine_to_model(user: EndUser, setup: Setup) -> None:

@@ -8,6 +8,7 @@ from django.db.models import Model
 
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.accounts.models import EndUser
+from memoryhub.conversations import images
 from memoryhub.conversations.models import Context, ContextItem, Message, Session
 from memoryhub.core import ids
 from memoryhub.memories import records
@@ -120,6 +121,7 @@ class Copy:
             self.messages[message.pk] = copy
             self._refs[message.public_id] = copy.public_id
         Message.objects.bulk_create(self.messages.values(), batch_size=500)
+        images.share(self.messages)
         Session.objects.bulk_update(
             self.sessions.values(),
             ["last_seq", "message_count", "last_message_at", "history_start"],

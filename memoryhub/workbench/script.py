@@ -16,6 +16,7 @@ from memoryhub.conversations.models import Message
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.ids import new_id
 from memoryhub.core.warnings import collecting
+from memoryhub.text.images import images_in
 
 MOST_STEPS = 50
 MOST_TOOL_ROUNDS = 8
@@ -37,6 +38,21 @@ class Step:
     @property
     def has_expectation(self) -> bool:
         return bool(self.must_recall or self.must_not_recall or self.reply_contains)
+
+    @property
+    def content(self) -> Any:
+        return self.say
+
+
+@dataclass(kw_only=True)
+class StepWithImages(Step):
+    """A step that is played as its message was sent. A scenario can't store one."""
+
+    message: Message
+
+    @property
+    def content(self) -> Any:
+        return self.message.as_sent()["content"]
 
 
 @dataclass(frozen=True)
@@ -64,7 +80,7 @@ class Played:
     milliseconds: float = 0
 
 
-def steps_in(messages: Iterable[Message]) -> list[Step]:
+def steps_in(messages: Iterable[Message], *, with_images: bool = False) -> list[Step]:
     """The user's turns, each with the application's tool calls that followed it."""
     steps: list[Step] = []
     open_calls: dict[str, dict[str, str]] = {}
@@ -72,9 +88,13 @@ def steps_in(messages: Iterable[Message]) -> list[Step]:
     for message in messages:
         if message.replaced or message.origin == Message.Origin.MEMORY_TOOL:
             continue
-        if message.role == "user" and message.text.strip():
+        has_images = with_images and any(images_in(message.body.get("content")))
+        if message.role == "user" and (message.text.strip() or has_images):
             is_new_session = session_pk not in (None, message.session_id)
-            steps.append(Step(message.text, new_session=is_new_session))
+            step = Step(message.text, is_new_session)
+            if has_images:
+                step = StepWithImages(message.text, is_new_session, message=message)
+            steps.append(step)
             session_pk = message.session_id
         if steps:
             _record_tools(message, steps[-1], open_calls)
@@ -160,7 +180,7 @@ def _play_step(
     """Says the step's words, and answers each tool call with a recorded result."""
     started = time.perf_counter()
     replayed_tools: list[str] = []
-    drafts = [draft(actor.project, "user", {"content": step.say})]
+    drafts = [draft(actor.project, "user", {"content": step.content})]
     for _ in range(MOST_TOOL_ROUNDS):
         try:
             outcome = _ask(actor, user, session_id, setup, step, drafts)

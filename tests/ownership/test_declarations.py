@@ -9,7 +9,7 @@ from memoryhub.ownership.registry import links_of, owned_models
 TEXT_FIELDS = (models.CharField, models.TextField, models.JSONField)
 # Text fields of owned records that hold no words of anyone's, so nothing rewrites them.
 WORDLESS = """
-    EndUser.external_id BrowserToken.digest BrowserToken.agent_name
+    EndUser.external_id EndUser.time_zone BrowserToken.digest BrowserToken.agent_name
     Session.external_id Session.deleted_turns Session.backend Session.chosen_backend
     Session.history_holder
     Context.public_id Context.model Context.backend Context.layout Context.tokens
@@ -17,6 +17,7 @@ WORDLESS = """
     ModelUsage.connection ModelUsage.model ModelUsage.details
     ContextItem.ref ContextItem.signals
     Message.public_id Message.fingerprints Message.withheld Message.chosen_model
+    Image.digest Image.data
     Passage.embedding_model Passage.terms
     Note.author Flag.author Flag.decided_by Fork.author
     Memory.public_id Memory.digest Memory.slot Memory.terms Memory.embedding_model
@@ -46,7 +47,8 @@ def test_each_model_comes_after_those_it_points_to():
 
 def test_only_indexes_and_tokens_are_erased_without_being_exported():
     kinds = {m.ownership.kind for m in owned_models() if not m.ownership.exported}
-    assert kinds == {"index_entries", "tokens"}
+    # Images are exported inside their messages.
+    assert kinds == {"index_entries", "tokens", "images", "attachments"}
 
 
 def test_only_taking_a_lock_makes_a_locked_type():

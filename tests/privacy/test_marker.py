@@ -132,9 +132,17 @@ def plant_in_messages(api, who):
     """Returns the id of the first."""
     function = {"name": "find", "arguments": json.dumps({"q": MARKER})}
     call = {"id": "call_1", "type": "function", "function": function}
+    # Only an erasure takes out an image: a redacted phrase leaves it.
+    url = f"data:image/png;base64,{who * 2000}"
+    images = [{"type": "image_url", "image_url": {"url": url}}]
     first, _, result = api.append(
         f"{who}-own",
-        user(MARKER, name=MARKER, metadata={MARKER: 1}, own=MARKER),
+        user(
+            [{"type": "text", "text": MARKER}, *images],
+            name=MARKER,
+            metadata={MARKER: 1},
+            own=MARKER,
+        ),
         assistant(None, tool_calls=[call]),
         tool_result(MARKER),
         user_id=who,

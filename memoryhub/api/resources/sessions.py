@@ -1,5 +1,6 @@
 """Routes for sessions, with their transcripts and their histories."""
 
+from operator import attrgetter
 from typing import Any, TypedDict
 
 from django.db.models import QuerySet
@@ -19,7 +20,7 @@ from memoryhub.api.resources.records import (
 )
 from memoryhub.api.schema import list_of
 from memoryhub.api.shape import Shape
-from memoryhub.conversations import history, passages, transcript
+from memoryhub.conversations import history, images, passages, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.sessions import NO_SESSION, find_session, sessions_for
@@ -124,6 +125,11 @@ def _spoken_only(message: Message) -> Json:
     return {**spoken, "content": shown.get("content"), "metadata": {}}
 
 
+def _light_page(messages: list[Message]) -> list[Message]:
+    pages = images.light_batches(messages, len(messages), attrgetter("body"))
+    return next(pages, [])
+
+
 class Transcript(Endpoint):
     @operation(
         "Read a transcript",
@@ -142,8 +148,8 @@ class Transcript(Endpoint):
         if call.actor.only_user:
             spoken = messages.filter(role__in=SPOKEN_ROLES, replaced=False)
             spoken = spoken.exclude(origin=Message.Origin.MEMORY_TOOL)
-            return call.page(spoken, ["seq"], _spoken_only)
-        return call.page(messages, ["seq"], message_out)
+            return call.page(spoken, ["seq"], _spoken_only, _light_page)
+        return call.page(messages, ["seq"], message_out, _light_page)
 
     @operation(
         "Append messages",
@@ -212,7 +218,7 @@ class History(Endpoint):
     def get(self, call: Call, session_id: str) -> HistoryOut:
         session = _readable_session(call, session_id)
         past = history.read(session, current_version(session.agent), **call.query)
-        messages = [turn.message for turn in past.turns]
+        messages = images.filled(session.pk, [turn.message for turn in past.turns])
         if call.actor.only_user:
             messages = [
                 {"role": message["role"], "content": message["content"]}

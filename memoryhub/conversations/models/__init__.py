@@ -1,6 +1,7 @@
 """Sessions and all that hangs on them: messages, prompts, passages, notes, flags."""
 
 from memoryhub.conversations.models.context import Context, ContextItem
+from memoryhub.conversations.models.image import Attachment, Image
 from memoryhub.conversations.models.message import INSTRUCTION_ROLES, Message, Passage
 from memoryhub.conversations.models.remarks import Flag, Note
 from memoryhub.conversations.models.session import ErasedMark, Session
@@ -8,10 +9,12 @@ from memoryhub.conversations.models.usage import ModelUsage
 
 __all__ = [
     "INSTRUCTION_ROLES",
+    "Attachment",
     "Context",
     "ContextItem",
     "ErasedMark",
     "Flag",
+    "Image",
     "Message",
     "ModelUsage",
     "Note",

@@ -1,6 +1,7 @@
 """The messages of a transcript, and the passages by which search finds them."""
 
 from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 
 from django.db import models
@@ -15,6 +16,7 @@ from memoryhub.core.database import VectorField
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.ownership.records import OwnedRecord
+from memoryhub.text import images
 from memoryhub.text.tokens import content_text
 
 INSTRUCTION_ROLES = ("system", "developer")
@@ -51,7 +53,7 @@ class Message(OwnedRecord):
     )
     seq = models.PositiveIntegerField()
     role = models.CharField(max_length=10, choices=Role)
-    # Every key of the chat message but its role, as sent.
+    # Every key of the chat message but its role, as sent, with references for images.
     body = models.JSONField(default=dict)
     metadata = models.JSONField(default=dict, blank=True)
     # Keyed digests of each form that the message has had, to recognise a resent copy.
@@ -151,8 +153,32 @@ class Message(OwnedRecord):
     def tool_calls(self) -> list[dict[str, Any]]:
         return self.body.get("tool_calls") or []
 
-    def as_sent(self) -> dict[str, Any]:
+    @cached_property
+    def image_data(self) -> dict[str, str]:
+        """The base64 that `set_images_aside` took out of the body, by digest."""
+        return {}
+
+    def set_images_aside(self) -> None:
+        """Leaves references in the body. `images.keep` stores what they refer to."""
+        self.body, data_by_digest = images.with_references(self.body)
+        self.image_data.update(data_by_digest)
+
+    def as_stored(self) -> dict[str, Any]:
+        """The chat message as windows and prompts hold it: images are references."""
         return {"role": self.role, **self.body}
+
+    def as_sent(self) -> dict[str, Any]:
+        """The chat message with its images, which may take a query."""
+        digests = images.digests_in(self.body)
+        if not digests:
+            return self.as_stored()
+        data_by_digest = dict(self.image_data)
+        if self.pk:
+            held = self.attachments.filter(
+                image__digest__in=digests - {*data_by_digest}
+            )
+            data_by_digest.update(held.values_list("image__digest", "image__data"))
+        return images.with_data(self.as_stored(), data_by_digest)
 
 
 class Passage(OwnedRecord):

@@ -1,6 +1,7 @@
 """Why this reply: what went into it, as it read then."""
 
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from django import forms
@@ -16,8 +17,10 @@ from memoryhub.conversations.sessions import find_message, messages_for
 from memoryhub.dashboard.shared.dialogs import bound, dialog, text_area
 from memoryhub.dashboard.shared.screen import PageRequest, form_screen, link, screen
 from memoryhub.dashboard.support.messages import place_of
+from memoryhub.dashboard.support.transcripts import numbered_images
 from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.scopes import memories_for
+from memoryhub.text.images import images_in
 from memoryhub.text.tokens import content_text
 from memoryhub.workbench.models import Fork
 from memoryhub.workbench.sandbox import hand_over, question_behind
@@ -63,11 +66,18 @@ def explanation(actor: Actor, prompt: Prompt) -> dict[str, Any]:
         "context": prompt.context,
         "used": used,
         "dropped": [entry for entry in evidence if entry.item.dropped],
-        "prompt": [
-            (message, content_text(message.get("content")))
-            for message in prompt.messages
-        ],
+        "prompt": _readable(prompt),
     }
+
+
+def _readable(prompt: Prompt) -> list[tuple[Any, ...]]:
+    """Each message with its text and its images, which are numbered throughout."""
+    numbers = count()
+    shown = []
+    for message in prompt.outline:
+        images = [(next(numbers), image) for image in images_in(message)]
+        shown.append((message, content_text(message.get("content")), images))
+    return shown
 
 
 def explanation_of(actor: Actor, context: Context | None) -> dict[str, Any]:
@@ -80,10 +90,12 @@ def explanation_of(actor: Actor, context: Context | None) -> dict[str, Any]:
 def why(request: PageRequest, ref: str) -> HttpResponse:
     reply = find_message(request.actor, ref)
     audit.record(request.actor, "reply.view", ref, user=reply.session.user)
+    question = question_behind(reply)
     shown = {
         "reply": reply,
         "session": reply.session,
-        "question": question_behind(reply),
+        "question": question,
+        "question_images": numbered_images(question) if question else [],
         **explanation_of(request.actor, reply.context),
     }
     return render(request, "support/why.html", shown)

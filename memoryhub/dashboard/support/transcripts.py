@@ -8,10 +8,16 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from memoryhub.conversations.models import Flag, Message, Session
 from memoryhub.learning.learner import explain
+from memoryhub.text.images import ImagePart, image_part, images_in
 
 IDLE = timedelta(minutes=30)
 STRETCH = 100
 LEAD_IN = 20
+
+
+def numbered_images(message: Message) -> list[tuple[int, ImagePart]]:
+    """Each of its images, with the number by which a page asks for it."""
+    return list(enumerate(images_in(message.body)))
 
 
 @dataclass
@@ -26,14 +32,19 @@ class Entry:
     tool: str = ""
 
     @property
+    def images(self) -> list[tuple[int, ImagePart]]:
+        return numbered_images(self.message)
+
+    @property
     def attachments(self) -> list[str]:
+        """The type of each part that is neither words nor an image."""
         content = self.message.body.get("content")
         if not isinstance(content, list):
             return []
         return [
             str(part.get("type", "attachment"))
             for part in content
-            if "text" not in part and "refusal" not in part
+            if "text" not in part and "refusal" not in part and not image_part(part)
         ]
 
     @property

@@ -12,7 +12,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.chat import turn
 from memoryhub.chat.outcome import Relay
 from memoryhub.chat.request import ChatRequest
-from memoryhub.conversations import history
+from memoryhub.conversations import history, images
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.core import limits, outages
 from memoryhub.core.errors import Conflict, Invalid, Refusal
@@ -86,7 +86,7 @@ def _conversation_so_far(request: PageRequest, bench: Bench) -> list[dict[str, A
     said = []
     if bench.session:
         stored = history.from_transcript(bench.session, bench.version.window, None)
-        said = [entry.message for entry in stored]
+        said = images.filled(bench.session.pk, [entry.message for entry in stored])
     try:
         for question, reply in json.loads(request.POST.get("earlier", "[]")):
             said.append({"role": "user", "content": question})

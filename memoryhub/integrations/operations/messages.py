@@ -7,7 +7,7 @@ from django.db import transaction
 from memoryhub.accounts.actors import Actor
 from memoryhub.agents import versions
 from memoryhub.agents.models import Agent, AgentVersion
-from memoryhub.conversations import history, sessions, transcript
+from memoryhub.conversations import history, images, sessions, transcript
 from memoryhub.conversations.incoming import parse_message
 from memoryhub.conversations.models import Session
 from memoryhub.core.database import in_order
@@ -124,8 +124,9 @@ def read_history(
             max_tokens=budget,
             include_system=include_system,
         )
+        messages = images.filled(session.pk, [turn.message for turn in past.turns])
 
-    said = [turn.message for turn in past.turns if turn.message not in opening]
+    said = [message for message in messages if message not in opening]
     if past.summary and include_system:
         summary = f"Summary of the conversation so far:\n{past.summary}"
         return [*opening, {"role": "system", "content": summary}, *said]

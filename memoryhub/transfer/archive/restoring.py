@@ -18,11 +18,10 @@ from django.db.models import F, prefetch_related_objects
 from memoryhub.accounts.actors import Actor
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.unrecorded import date_publications
-from memoryhub.conversations import passages, sessions
+from memoryhub.conversations import images, passages, sessions
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core import pacing
 from memoryhub.core.crypto import keyed_digest
-from memoryhub.core.database import batches
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.transfer.archive import policies
 from memoryhub.transfer.archive.agents import AgentRestorer
@@ -45,6 +44,12 @@ DAMAGE = (
     ValueError,
 )
 CLASH = "It clashes with another record."
+
+
+def _body_of(item: tuple[int, Json]) -> Any:
+    """A message's body. Other records have none."""
+    _, record = item
+    return record.get("body")
 
 
 def _parent_models() -> set[Any]:
@@ -82,7 +87,9 @@ class Reading:
             if not has_agents:
                 self._restore_agents(agent_records)
                 has_agents = True
-            for number, batch in enumerate(batches(items, BATCH)):
+            for number, batch in enumerate(
+                images.light_batches(items, BATCH, _body_of)
+            ):
                 lines = f"between lines {batch[0][0]} and {batch[-1][0]}"
                 self.place = f"{section.name}, {lines}"
                 self.take(section, number, [record for _, record in batch])
@@ -222,6 +229,7 @@ def _add_to_sessions(messages: list[Message]) -> None:
     for pk, group in groupby(sorted(messages, key=by_session), by_session):
         added = list(group)
         session = sessions.lock(added[0].session, even_if_erasing=True)
+        images.keep(session, added)
         passages.index(sessions.locked_user(session), added)
         Session.objects.filter(pk=pk).update(
             message_count=F("message_count") + len(added)

@@ -156,6 +156,7 @@ class Resolver:
         if isinstance(row, Message):
             check_body(row.body, field="body")
             row.fingerprints += f" {fingerprint(row)}"
+            row.set_images_aside()
         if section.is_owned:
             self._mask(row)
 

@@ -10,12 +10,14 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
-from memoryhub.conversations.models import INSTRUCTION_ROLES, Message
-from memoryhub.core.database import batches, in_order
+from memoryhub.conversations.images import light_batches
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Image, Message
+from memoryhub.core.database import in_order
 from memoryhub.learning import builtin
 from memoryhub.memories.models import Retraction
 from memoryhub.memories.retractions import statement_digest
 from memoryhub.ownership.declaration import Audience
+from memoryhub.text import images
 from memoryhub.transfer.archive.sections import (
     AUDIT,
     FORMAT,
@@ -71,6 +73,18 @@ def _records(
             label: _joined([row[name] for name in names])
             for label, names in lookups.items()
         }
+
+
+def _with_images(record: Json) -> Json:
+    """Gives a message its images back. Recorded prompts keep their references."""
+    digests = images.digests_in(record["body"])
+    if not digests:
+        return record
+    held = Image.objects.filter(
+        attachments__message__public_id=record["id"], digest__in=digests
+    )
+    data_by_digest = dict(held.values_list("digest", "data"))
+    return record | {"body": images.with_data(record["body"], data_by_digest)}
 
 
 def _retracted_sentence(record: Json) -> str | None:
@@ -144,13 +158,15 @@ def _document(
         if section.model is Message and Audience.PROMPTS in left_out:
             rows = rows.exclude(role__in=INSTRUCTION_ROLES)
         records = _records(section, rows.filter(pk__lte=newest[section]), left_out)
+        if section.model is Message:
+            records = map(_with_images, records)
         if section.model is Retraction:
             records = map(_with_sentence, records)
         if section is AUDIT:
             records = _with_user_ids(actor, user, records)
         yield f',\n"{section.name}": ['
         separator = ""
-        for batch in batches(records, 50):
+        for batch in light_batches(records, 50, lambda record: record.get("body")):
             yield separator + ",".join(f"\n  {_encode(record)}" for record in batch)
             separator = ","
         yield "\n]"

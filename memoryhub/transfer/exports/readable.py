@@ -1,6 +1,7 @@
 """All that is held about one user, as a page that they can read by itself."""
 
 from collections.abc import Collection, Iterator
+from operator import attrgetter
 
 from django.template.loader import render_to_string
 from django.utils import timezone
@@ -8,6 +9,7 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
+from memoryhub.conversations.images import light_batches
 from memoryhub.conversations.models import (
     INSTRUCTION_ROLES,
     Context,
@@ -20,6 +22,7 @@ from memoryhub.core.database import batches, in_order
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.ownership.declaration import Audience
 from memoryhub.ownership.registry import owned_models, rows_of
+from memoryhub.text.images import images_in
 
 TEMPLATE = "support/users/export.html"
 # These have a place of their own on the page, or are only in the JSON export.
@@ -32,8 +35,9 @@ def _conversation(session: Session, left_out: Collection[Audience]) -> Iterator[
     messages = session.messages.all()
     if Audience.PROMPTS in left_out:
         messages = messages.exclude(role__in=INSTRUCTION_ROLES)
-    for batch in batches(in_order(messages, "seq")):
-        yield render_to_string(f"{TEMPLATE}#messages", {"said": batch})
+    for batch in light_batches(in_order(messages, "seq"), 500, attrgetter("body")):
+        said = [(message, list(images_in(message.as_sent()))) for message in batch]
+        yield render_to_string(f"{TEMPLATE}#messages", {"said": said})
 
 
 def _other_records(user: EndUser, left_out: Collection[Audience]) -> Iterator[str]:

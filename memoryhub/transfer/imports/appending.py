@@ -50,6 +50,7 @@ def _batches(drafts: Iterable[Message]) -> Iterator[list[Message]]:
     for draft in drafts:
         batch.append(draft)
         size += len(str([draft.body, draft.metadata]))
+        size += sum(map(len, draft.image_data.values()))
         if len(batch) == BATCH_MESSAGES or size > BATCH_CHARACTERS:
             yield batch
             batch, size = [], 0

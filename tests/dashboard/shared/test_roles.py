@@ -22,7 +22,8 @@ from memoryhub.samples import story
 from memoryhub.transfer.imports import uploads
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Scenario
-from tests.clients import content_of
+from tests.clients import content_of, user
+from tests.photos import PIXEL, image_url
 
 READERS = "viewer support admin"
 SUPPORT = "support admin"
@@ -31,6 +32,7 @@ ADMINS = "admin"
 SCREENS = {
     READERS: """
         search conversations conversation message why users user memories memory status
+        message-image prompt-image
     """,
     SUPPORT: """
         export-conversations purge-conversations export-conversation add-note
@@ -108,7 +110,8 @@ def routes(patterns=None, prefix=""):
 def addresses(api, actor, signed_in, model_server):
     """Makes a row of each kind, and gives the address of each screen by its name."""
     api.post("users", user_id="quokka-id", name="Quokka Smith")
-    answer = api.chat("I keep a quokka", "quokka-id", session_id="quokka")
+    said = user([{"type": "text", "text": "I keep a quokka"}, image_url(PIXEL)])
+    answer = api.post("chat", messages=[said], user_id="quokka-id", session_id="quokka")
     reply = Message.objects.get(public_id=answer["message_id"])
     signed_in("viewer", name="colleague")
     staff.invite(actor, roles=["viewer"])
@@ -117,6 +120,8 @@ def addresses(api, actor, signed_in, model_server):
         "notes": review.add_note(actor, reply.session, "quokka").pk,
         "flags": review.raise_flag(actor, reply.session).pk,
         "messages": reply.public_id,
+        "images": Message.objects.get(role="user").public_id,
+        "prompts": reply.context.public_id,
         "users": reply.session.user_id,
         "memories": Memory.objects.get().public_id,
         "erasures": request_erasure(actor, reply.session.user).public_id,
