@@ -78,7 +78,10 @@ class Handler(BaseHTTPRequestHandler):
     def embed(self, texts):
         """Has TEI's limit on a batch, vLLM's on a text, and Gemini's first row."""
         self.server.embedding_requests.append(texts)
-        if len(texts) > self.server.most_inputs:
+        if self.server.embedding_wait:
+            headers = {"Retry-After": str(self.server.embedding_wait)}
+            self.send_json(429, {"message": "Too many requests."}, headers)
+        elif len(texts) > self.server.most_inputs:
             self.send_json(413, {"message": "The batch is over the maximum size."})
         elif max(map(len, texts)) > self.server.longest_input:
             self.send_json(400, {"message": "The input is over the context length."})
@@ -187,6 +190,8 @@ class ModelServer(ThreadingHTTPServer):
         self.embedding_requests = []
         self.most_inputs = 32
         self.longest_input = 2000
+        # If set, each is refused with 429 and this Retry-After.
+        self.embedding_wait = None
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def __exit__(self, *_):

@@ -137,6 +137,11 @@ def test_a_remote_image_goes_to_the_model_as_its_address(api, model):
     assert not Image.objects.exists()
 
 
+def test_the_built_in_responder_answers_a_photo_with_no_words(api):
+    reply = api.post("chat", messages=[user([image_url(PHOTO)])], user_id="ann")
+    assert api.get(f"messages/{reply['message_id']}")["content"]
+
+
 def test_an_agent_without_memory_sees_the_photo_and_stores_nothing(api, model):
     api.patch("agents/assistant", memory=False)
     complete(api, ASKED)

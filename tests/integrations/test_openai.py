@@ -15,6 +15,7 @@ from memoryhub import MemoryHubSession
 from scripts.services import wait_for
 from tests.clients import Api, assistant, user
 from tests.model_server import calls
+from tests.photos import input_image, photo
 
 
 @pytest.fixture(scope="module")
@@ -148,6 +149,12 @@ def run_agent(session, model_server):
 
     model_server.will(calls("weather", city="Oslo"), "It is cold", "Oslo")
     return lambda text: asyncio.run(run(text))
+
+
+def test_a_photo_of_several_mb_comes_back_from_the_session(session):
+    items = [{"role": "user", "content": [input_image(photo(3_000_000))]}]
+    asyncio.run(session.add_items(items))
+    assert asyncio.run(session.get_items()) == items
 
 
 def test_the_runners_items_are_kept_and_learned_from(server, session, run_agent):

@@ -1,5 +1,6 @@
 """Embedding servers' limits, and models that need prefixes or CLS pooling."""
 
+from types import SimpleNamespace
 from uuid import uuid4
 
 import numpy as np
@@ -61,6 +62,25 @@ def test_an_over_long_text_does_not_make_later_batches_smaller(server):
     server.embedding_requests.clear()
     embedder().embed(LINES)
     assert batch_sizes(server) == [32, 32, 6]
+
+
+@pytest.mark.parametrize("seconds", [2, 120])
+def test_background_embedding_waits_as_long_as_it_is_asked_to(
+    api, server, monkeypatch, seconds
+):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("memoryhub.providers.embeddings.embedder.time", clock)
+    embedder().load()
+    server.embedding_wait = seconds
+    api.remember("I keep bees")
+    server.embedding_wait = None
+    server.embedding_requests.clear()
+
+    clock.now = seconds - 1
+    embedder().load()
+    assert (catch_up_batch(), server.embedding_requests) == (0, [])
+    clock.now = seconds
+    assert (catch_up_batch(), waiting_count()) == (1, 0)
 
 
 def test_queries_and_stored_texts_get_their_prefixes(api, server, settings):

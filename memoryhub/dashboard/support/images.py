@@ -16,8 +16,11 @@ from memoryhub.dashboard.shared.screen import PageRequest, screen, whole_number
 from memoryhub.text import images
 
 NO_IMAGE = "There is no such image, or it is not of a kind that can be shown."
-# For an image that is opened by itself: nothing in it may load or run.
-POLICY = "default-src 'none'; sandbox"
+# For an image that is opened by itself: nothing may load or run. The styles are the
+# browser's own, by which it fits the image to the window.
+POLICY = (
+    "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; sandbox"
+)
 
 
 @screen(Permission.READ, or_on_test_users=True)

@@ -16,7 +16,7 @@ from memoryhub.core.warnings import warn
 from memoryhub.language.registry import current_language
 from memoryhub.providers.embeddings.conventions import Conventions
 from memoryhub.providers.embeddings.local_encoder import OnnxEncoder
-from memoryhub.providers.embeddings.remote_encoder import RemoteEncoder
+from memoryhub.providers.embeddings.remote_encoder import AskedToWait, RemoteEncoder
 
 logger = logging.getLogger(__name__)
 
@@ -42,6 +42,8 @@ class Embedder:
         self._encoder: Encoder | None = None
         self.width = 0
         self._retry_at = 0.0
+        # In seconds, if the last failure was a server's request to wait.
+        self._asked_wait: float | None = None
         self._loading = threading.Lock()
 
     @property
@@ -59,7 +61,7 @@ class Embedder:
             with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
                 # One from before a failure knows its server's limits.
                 self._encoder = self._encoder or self._new_encoder()
-                self.width = len(self._encoder.encode(["ready"])[0])
+                self.width = len(self._encode(self._encoder, ["ready"])[0])
                 logger.info("The embedding model %s is ready.", self.name)
             self._record(attempt)
         finally:
@@ -70,17 +72,29 @@ class Embedder:
             return RemoteEncoder(self.name, self.conventions)
         return OnnxEncoder(self.name, self.conventions.pooling)
 
+    def _encode(self, encoder: Encoder, texts: Sequence[str]) -> list[Vector]:
+        self._asked_wait = None
+        try:
+            return encoder.encode(texts)
+        except AskedToWait as busy:
+            self._asked_wait = busy.seconds
+            raise
+
     def _record(self, attempt: health.Attempt) -> None:
         if attempt.failed:
             self.state = "failed"
-            self._retry_at = time.monotonic() + RETRY_SECONDS
+            wait = RETRY_SECONDS if self._asked_wait is None else self._asked_wait
+            self._retry_at = time.monotonic() + wait
         else:
             self.state = "ready"
             self._retry_at = 0
 
     def is_ready(self) -> bool:
-        """Loads the model at its first use. Warns if it should be ready and isn't."""
-        if self.state == "waiting":
+        """Loads the model at its first use, and once a wait that it asked for is over.
+
+        Warns if it should be ready and isn't.
+        """
+        if self.state == "waiting" or self._asked_wait is not None:
             self.load()
         if self.state == "failed":
             warn(f"The {PART} is not available. {KEYWORDS_ONLY}")
@@ -100,7 +114,7 @@ class Embedder:
             return None
         with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
             inputs = [prefix + text for text in texts]
-            encoded = np.array(self._encoder.encode(inputs), dtype=np.float32)
+            encoded = np.array(self._encode(self._encoder, inputs), dtype=np.float32)
             vectors = encoded.reshape(len(texts), self.width)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
             vectors /= np.maximum(lengths, 1e-12)

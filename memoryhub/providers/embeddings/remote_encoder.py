@@ -9,6 +9,7 @@ from django.conf import settings
 from memoryhub.core.database import Vector, release_connection
 from memoryhub.providers.client import make_client
 from memoryhub.providers.embeddings.conventions import Conventions
+from memoryhub.providers.waits import asked_wait
 
 TIMEOUT_SECONDS = 20
 LONGEST_TEXT = 8000
@@ -23,6 +24,13 @@ REFUSING_STATUSES = (400, 413, 422, 500)
 
 class InputRefused(Exception):
     """The server answered with an error that the texts may have caused."""
+
+
+class AskedToWait(Exception):
+    """The server is busy, and said when to come back."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
 
 
 class WrongRowCount(Exception):
@@ -101,6 +109,10 @@ class RemoteEncoder:
                 model=self._name, input=texts, encoding_format="float"
             )
         except openai.APIStatusError as error:
+            wait = asked_wait(error.response.headers)
+            is_busy = error.status_code == 429 or error.status_code >= 500
+            if is_busy and wait is not None:
+                raise AskedToWait(wait) from error
             if error.status_code in REFUSING_STATUSES:
                 raise InputRefused from error
             raise
