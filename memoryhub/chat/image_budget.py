@@ -1,66 +1,64 @@
-"""Puts a note in place of each old image that a prompt has no room for."""
+"""Keeps old images from breaking a turn, by their size or by a model's refusal."""
 
 from dataclasses import replace
 
-from memoryhub.conversations.window import Turn, turn_tokens
-from memoryhub.core import limits
-from memoryhub.core.warnings import warn
-from memoryhub.text import images
-from memoryhub.text.tokens import image_tokens
+from django.db.models import Q
 
-LEFT_OUT = "[An image was here. It is left out, to keep the prompt small.]"
+from memoryhub.conversations.image_room import with_fitting_images
+from memoryhub.conversations.models import Session
+from memoryhub.conversations.window import Turn
+from memoryhub.core.warnings import warn
+from memoryhub.providers.chat import failures
+from memoryhub.text import images
+
 WARNING = "Earlier images did not fit the prompt, so a note stands for each of them."
+REFUSED = "[An image was here. It is left out, since the request with it was refused.]"
+REFUSED_WARNING = (
+    "The model refused an earlier turn with an image, so a note stands for that image."
+)
 
 
 def fit_images(turns: list[Turn], tokens: int) -> list[Turn]:
-    """The turns, with the newest images that fit beside the text that follows them.
-
-    The newest question and the last message keep theirs. The others also make way when
-    together they pass a request's limit, which model servers have too.
-    """
-    if not any(any(images.images_in(turn.message)) for turn in turns):
-        return turns
-    questions = [index for index, turn in enumerate(turns) if turn.role == "user"]
-    pinned = [index for index, turn in enumerate(turns) if turn.pinned]
-    fixed = {*questions[-1:], *pinned, len(turns) - 1}
-
-    room = Room(tokens)
-    for index in fixed:
-        room.pay_for(turns[index])
-    fitted = list(turns)
-    for index in reversed(range(len(turns))):
-        if index not in fixed:
-            fitted[index] = room.admit(turns[index])
+    fitted = with_fitting_images(turns, tokens)
     if fitted != turns:
         warn(WARNING)
     return fitted
 
 
-class Room:
-    """The tokens, and the bytes of images, that a window has left."""
+def without_refused_images(session: Session, turns: list[Turn]) -> list[Turn]:
+    """Puts notes for the images of each earlier turn that the model's server refused.
 
-    def __init__(self, tokens: int) -> None:
-        self._tokens = tokens
-        self._bytes = limits.IMAGE_BYTES
+    A broken file, or a model that can't see, would otherwise fail every later turn.
+    """
+    # For each message that has images, the question whose turn it belongs to.
+    question_of = {}
+    question = None
+    for turn in turns:
+        if turn.role == "user":
+            question = turn.seq
+        if question and any(images.images_in(turn.message)):
+            question_of[turn.seq] = question
+    earlier = set(question_of.values()) - {question}
+    if not earlier:
+        return turns
 
-    def pay_for(self, turn: Turn) -> None:
-        self._tokens -= turn_tokens([turn])
-        self._bytes -= images.image_bytes(turn.message)
-
-    def admit(self, turn: Turn) -> Turn:
-        """Pays for the turn's words, and returns it with the images that fit too."""
-        with_notes = images.replace_images(turn.message, _left_out)
-        self.pay_for(replace(turn, message=with_notes))
-        return replace(turn, message=images.replace_images(turn.message, self._take))
-
-    def _take(self, image: images.ImagePart) -> images.Json:
-        cost = image_tokens(image)
-        if cost > self._tokens or image.size > self._bytes:
-            return _left_out(image)
-        self._tokens -= cost
-        self._bytes -= image.size
-        return image.part
+    refused = _refused_questions(session, earlier)
+    if refused:
+        warn(REFUSED_WARNING)
+    return [
+        _with_notes(turn) if question_of.get(turn.seq) in refused else turn
+        for turn in turns
+    ]
 
 
-def _left_out(_image: images.ImagePart) -> images.Json:
-    return images.note(LEFT_OUT)
+def _refused_questions(session: Session, seqs: set[int]) -> set[int | None]:
+    """Those that were refused, and haven't been answered since."""
+    is_decided = Q(error=failures.REFUSED) | Q(replies__isnull=False)
+    attempts = session.contexts.filter(is_decided, question_seq__in=seqs)
+    last_errors = dict(attempts.order_by("pk").values_list("question_seq", "error"))
+    return {seq for seq, error in last_errors.items() if error == failures.REFUSED}
+
+
+def _with_notes(turn: Turn) -> Turn:
+    message = images.replace_images(turn.message, lambda _: images.note(REFUSED))
+    return replace(turn, message=message)

@@ -1,9 +1,10 @@
 """The recall step of a turn: reads the history, and all else that could be shown."""
 
 import time
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from memoryhub.chat import gathering
+from memoryhub.chat.image_budget import without_refused_images
 from memoryhub.chat.prompt import Situation, elapsed_ms
 from memoryhub.conversations import history
 from memoryhub.conversations.history import History
@@ -56,6 +57,9 @@ def recall(situation: Situation) -> Material:
 
     started = time.perf_counter()
     past = _history(situation)
+    if situation.session:
+        turns = without_refused_images(situation.session, past.turns)
+        past = replace(past, turns=turns)
     question = _newest_question(past.turns)
     material = Material(past, question, _query(situation, question))
     material.timings["history"] = elapsed_ms(started)

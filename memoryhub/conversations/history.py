@@ -18,6 +18,7 @@ from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.models import AgentVersion
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions, stored_window
+from memoryhub.conversations.image_room import with_fitting_images
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.summary import running_summary
@@ -153,6 +154,8 @@ def from_transcript(
     while True:
         first = max(session.history_start, session.last_seq - size + 1)
         tail = _as_turns(_live_between(session.pk, first, session.last_seq))
+        if max_tokens:
+            tail = with_fitting_images(tail, max_tokens)
         if first == session.history_start:
             return trim(tail, max_messages, max_tokens)
         if size >= LONGEST_TAIL or _fills_window(tail, max_messages):

@@ -4,7 +4,8 @@ import pytest
 from django.apps import apps
 
 from memoryhub import Agent, Memory
-from memoryhub.chat.image_budget import LEFT_OUT, WARNING
+from memoryhub.chat.image_budget import REFUSED_WARNING, WARNING
+from memoryhub.conversations.image_room import LEFT_OUT
 from memoryhub.conversations.models import Image, Message
 from memoryhub.core import limits
 from memoryhub.core.errors import TooLarge
@@ -12,6 +13,7 @@ from memoryhub.privacy.masking_rules import set_rules
 from memoryhub.text import images
 from memoryhub.text.tokens import IMAGE_TOKENS
 from tests.clients import assistant, tool_call, tool_result, user
+from tests.model_server import Answer
 from tests.photos import FORMS, encoded, image_url, photo, showing
 
 PHOTO = photo()
@@ -128,6 +130,38 @@ def test_old_images_that_do_not_fit_leave_a_note_and_a_warning(api, model):
     assert photos_in(model.prompt) == [newer]
     assert LEFT_OUT in str(model.prompt)
     assert WARNING in reply["warnings"]
+
+
+def test_a_window_too_small_for_an_old_image_keeps_its_words(api):
+    api.append("s", ASKED, assistant("A bee."), user("Sure?"))
+    history = api.history("s", "max_tokens=200")
+    assert history[0] == showing(images.note(LEFT_OUT))
+
+
+def fail_with(api, model, status):
+    model.will(Answer("No", status=status))
+    body = {"messages": [ASKED], "user_id": "ann", "session_id": "s"}
+    assert api.raw("POST", "chat", body).status_code >= 400
+
+
+def test_an_image_that_the_model_refused_does_not_break_later_turns(api, model):
+    fail_with(api, model, 400)
+    assert REFUSED_WARNING in api.chat("Never mind", session_id="s")["warnings"]
+    assert photos_in(model.prompt) == []
+    assert api.said("s")[0] == ASKED["content"]
+
+
+def test_a_refused_image_stays_once_a_retry_is_answered(api, model):
+    fail_with(api, model, 400)
+    api.post("chat", messages=[ASKED], session_id="s")
+    api.chat("Sure?", session_id="s")
+    assert photos_in(model.prompt) == [PHOTO]
+
+
+def test_an_outage_costs_no_image(api, model):
+    fail_with(api, model, 503)
+    api.chat("Hello?", session_id="s")
+    assert photos_in(model.prompt) == [PHOTO]
 
 
 def test_a_remote_image_goes_to_the_model_as_its_address(api, model):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from memoryhub.chat.image_budget import LEFT_OUT, fit_images
+from memoryhub.conversations.image_room import LEFT_OUT, with_fitting_images
 from memoryhub.conversations.window import Turn, turn_tokens
 from memoryhub.core import limits
 from memoryhub.text import images, masking
@@ -108,16 +108,16 @@ def seqs_with_images(turns):
 
 
 def test_the_oldest_images_become_notes_first():
-    fitted = fit_images(album(4), 2 * IMAGE_TOKENS + 200)
+    fitted = with_fitting_images(album(4), 2 * IMAGE_TOKENS + 200)
     assert seqs_with_images(fitted) == [5, 7]
     assert fitted[0].message == showing(images.note(LEFT_OUT))
     assert turn_tokens(fitted) <= 2 * IMAGE_TOKENS + 200
 
 
 def test_the_newest_question_keeps_its_image_under_any_budget():
-    assert seqs_with_images(fit_images(album(2), 1)) == [3]
+    assert seqs_with_images(with_fitting_images(album(2), 1)) == [3]
 
 
 def test_a_prompt_holds_no_more_bytes_of_images_than_a_request_may(monkeypatch):
     monkeypatch.setattr(limits, "IMAGE_BYTES", 250)
-    assert seqs_with_images(fit_images(album(4), 100_000)) == [5, 7]
+    assert seqs_with_images(with_fitting_images(album(4), 100_000)) == [5, 7]
