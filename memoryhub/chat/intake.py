@@ -14,6 +14,7 @@ from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
 from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.ids import new_id
 from memoryhub.providers.chat.model import ChatModel
 from memoryhub.stores.backends import check_backend_name
 
@@ -48,6 +49,8 @@ def check(actor: Actor, request: ChatRequest) -> None:
         return
     spoken = [draft for draft in request.drafts if draft.role not in INSTRUCTION_ROLES]
     if not spoken or spoken[-1].role == "assistant":
+        if not request.needs_question:
+            return
         raise Invalid(
             "The last message must be the user's, or a tool's result.", field="messages"
         )
@@ -75,6 +78,10 @@ def store(
     session = sessions.open_session(
         actor, session_id, known=known, user_id=request.user_id, agent=version.agent
     )
+    if request.continues_at not in (None, session.last_seq):
+        session = sessions.open_session(
+            actor, new_id("ses"), known=None, user_id=None, agent=version.agent
+        )
     request.checkpoint(session, None)
     if request.is_retry and not awaits_reply(session):
         raise Conflict("That message has been answered or deleted in the meantime.")
@@ -83,7 +90,7 @@ def store(
     history.settle(session, version)
 
     choice = _model_choice(request, version, model)
-    sent = resend.reconcile(session, request.drafts)
+    sent = resend.reconcile(session, request.drafts, is_whole=request.is_whole)
     asked = [message for message in sent.new if message.role == "user"]
     for message in asked:
         message.chosen_model = choice

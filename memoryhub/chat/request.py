@@ -32,6 +32,13 @@ class ChatRequest:
     options: dict[str, Any] = field(default_factory=dict)
     # Brings no drafts, and answers the question that the session left unanswered.
     is_retry: bool = False
+    # False lets the drafts end with the assistant's words, for the model to go on from.
+    needs_question: bool = True
+    # The client is known to send the whole conversation with every turn.
+    is_whole: bool = False
+    # For a session that was only guessed: its last seq then. If it has grown since,
+    # somebody else has continued it, and this turn gets a new one.
+    continues_at: int | None = None
     # Called with the locked session in each transaction that stores a part of the turn,
     # and in the last one with the reply. What it writes commits with that part, and a
     # refusal from it undoes that part and ends the turn.

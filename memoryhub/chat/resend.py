@@ -3,28 +3,30 @@
 Many clients resend the whole conversation with each turn, perhaps with an edit.
 """
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise, takewhile
+from itertools import product, takewhile
+from typing import Any
 
-from memoryhub.accounts.actors import Actor
 from memoryhub.changes.kinds import Replace
 from memoryhub.changes.messages import change_messages
-from memoryhub.chat.alignment import Stored, align, has_answer, run_length
+from memoryhub.chat.alignment import Alignment, Known, Overlap, are_alike, has_answer
+from memoryhub.conversations import gist
 from memoryhub.conversations.models import (
     INSTRUCTION_ROLES,
     ErasedMark,
     Message,
     Session,
 )
-from memoryhub.conversations.sessions import ERASED, LockedSession, sessions_for
+from memoryhub.conversations.sessions import ERASED, LockedSession
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Gone
 
-# How many stored messages, and how many sessions, a resend is compared with.
+# How many stored messages a resend is compared with.
 LOOK_BACK = 3000
-RECENT_SESSIONS = 200
-FINGERPRINT_LENGTH = 32
+
+Call = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -35,26 +37,60 @@ class Reconciled:
     last_resent: int | None
 
 
-def reconcile(session: LockedSession, drafts: Sequence[Message]) -> Reconciled:
+@dataclass(frozen=True)
+class Comparison:
+    """A session's transcript beside what a client sent, both without instructions."""
+
+    session: Session
+    stored: list[Known]
+    said: list[Message]
+    overlap: Overlap
+
+    @property
+    def keeps_all(self) -> bool:
+        return self.overlap.end == len(self.stored)
+
+
+def compare(
+    session: Session, said: list[Message], *, is_whole: bool = False
+) -> Comparison:
+    stored = []
+    if session.last_seq:
+        # A lone message can only repeat the very last one.
+        is_lone = len(said) < 2 and not is_whole
+        stored = _as_client_saw_it(session, 2 if is_lone else LOOK_BACK)
+
+    def encloses(at: int, sent: int) -> bool:
+        asked = session.messages.filter(seq=stored[at].seq, role="user").first()
+        if asked is None or said[sent].role != "user":
+            return False
+        return gist.words(said[sent]) in gist.words(asked)
+
+    sent = [Known.of_draft(draft) for draft in said]
+    overlap = Alignment(stored, sent, encloses, is_whole).overlap()
+    return Comparison(session, stored, said, overlap)
+
+
+def reconcile(
+    session: LockedSession, drafts: Sequence[Message], *, is_whole: bool = False
+) -> Reconciled:
     """Finds the new drafts, and retires the stored turns that an edit replaces."""
     instructions = list(takewhile(_is_instruction, drafts))
     rest = list(drafts[len(instructions) :])
-    said = _without_instructions(rest)
-
-    stored = []
-    if session.last_seq:
-        # With no answer among them, the messages can only repeat the very last ones.
-        look_back = LOOK_BACK if has_answer(said) else len(said) + 1
-        stored = _as_client_saw_it(session, look_back)
-    overlap = align(stored, said)
+    compared = compare(session, without_instructions(rest), is_whole=is_whole)
+    overlap = compared.overlap
 
     last_resent = None
     if overlap.length:
-        last_resent = stored[overlap.end - 1].seq
-        if overlap.end < len(stored):
+        last_resent = compared.stored[overlap.end - 1].seq
+        first_new = rest.index(compared.said[overlap.length - 1]) + 1
+        resent, rest = rest[:first_new], rest[first_new:]
+        if not compared.keeps_all:
             _replace_after(session, last_resent)
-        first_new = rest.index(said[overlap.length - 1]) + 1
-        rest = rest[first_new:]
+        _answer_stored_calls(compared, rest)
+        rest = _without_repeated_instructions(session, last_resent, resent, rest)
+    elif not compared.keeps_all:
+        _replace_after(session, compared.stored[overlap.end].seq - 1)
 
     if session.user and has_answer(rest):
         _refuse_erased_exchanges(session.project_id, session.user.external_id, rest)
@@ -62,84 +98,84 @@ def reconcile(session: LockedSession, drafts: Sequence[Message]) -> Reconciled:
     return Reconciled(_new_instructions(session, instructions) + rest, last_resent)
 
 
-def continued_session(
-    actor: Actor, user_id: str | None, drafts: Sequence[Message]
-) -> str | None:
-    """The id of the user's session that these messages go on with, if there is one.
-
-    This serves clients that name no session.
-    """
-    said = _without_instructions(drafts)
-    if user_id is None or not said:
-        return None
-    best = None
-    best_fit = (0, False)
-    for session in _sessions_that_may_hold(actor, user_id, said[0]):
-        stored = _as_client_saw_it(session, LOOK_BACK)
-        overlap = align(stored, said)
-        is_retry = overlap.length == len(stored) == len(said)
-        # A shared greeting is not a shared conversation: an answer must match too.
-        if not is_retry and not has_answer(said[: overlap.length]):
-            continue
-        fit = (overlap.length, overlap.end == len(stored))
-        if fit > best_fit:
-            best = session.external_id
-            best_fit = fit
-    return best
-
-
 def exchange_marks(
     project_pk: int, user_id: str, turns: Iterable[tuple[str, str]]
 ) -> list[str]:
-    """A digest of each question with its answer, and each answer with what follows.
+    """A digest of each question with its answers, and each answer with what follows.
 
     They identify an erased conversation that comes back under a new id. `turns` are
     the roles and fingerprints of its messages.
     """
-    spoken = [
-        (role, fingerprints[:FINGERPRINT_LENGTH])
-        for role, fingerprints in turns
-        if role in ("user", "assistant")
+    return [
+        keyed_digest("erased-exchange", f"{project_pk}:{user_id}:{first}:{second}")
+        for first, second in _exchanges(turns)
     ]
-    marks = []
-    for (role, fingerprint), (next_role, next_fingerprint) in pairwise(spoken):
-        if role != next_role:
-            exchange = f"{project_pk}:{user_id}:{fingerprint}:{next_fingerprint}"
-            marks.append(keyed_digest("erased-exchange", exchange))
-    return marks
+
+
+def _exchanges(turns: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    question: list[str] = []
+    answer: list[str] = []
+    for role, fingerprints in turns:
+        forms = fingerprints.split()
+        if role == "user":
+            question = forms[:1]
+            yield from product(answer, question)
+            answer = []
+        elif role == "assistant":
+            answer = forms
+            yield from product(question, answer)
 
 
 def _is_instruction(draft: Message) -> bool:
     return draft.role in INSTRUCTION_ROLES
 
 
-def _without_instructions(drafts: Sequence[Message]) -> list[Message]:
+def without_instructions(drafts: Sequence[Message]) -> list[Message]:
     return [draft for draft in drafts if not _is_instruction(draft)]
 
 
-def _as_client_saw_it(session: Session, most: int) -> list[Stored]:
+def _as_client_saw_it(session: Session, most: int) -> list[Known]:
     """The transcript's end, with what staff have deleted and without memory tools."""
     live = session.messages.filter(replaced=False).exclude(role__in=INSTRUCTION_ROLES)
     seen = live.exclude(origin=Message.Origin.MEMORY_TOOL).order_by("-seq")
     rows = seen.values_list("seq", "role", "fingerprints")[:most]
-    turns = [Stored(*row) for row in [*rows, *session.deleted_turns]]
+    turns = [Known.of_row(*row) for row in [*rows, *session.deleted_turns]]
     turns.sort(key=lambda turn: turn.seq)
     return turns[-most:]
 
 
-def _sessions_that_may_hold(
-    actor: Actor, user_id: str, draft: Message
-) -> list[Session]:
-    """The user's recent sessions that hold this message, or may once have."""
-    newest_first = sessions_for(actor, user_id).order_by("-last_message_at", "-id")
-    recent = list(newest_first[:RECENT_SESSIONS])
-    copies = Message.objects.filter(
-        session__in=recent, fingerprints__contains=draft.first_fingerprint
-    )
-    holding = set(copies.values_list("session", flat=True))
-    return [
-        session for session in recent if session.pk in holding or session.deleted_turns
+def _answer_stored_calls(compared: Comparison, new: list[Message]) -> None:
+    """Gives new results the ids of their stored calls, which a client may rename."""
+    results = list(takewhile(lambda draft: draft.role == "tool", new))
+    calls = [
+        pair for pair in compared.overlap.pairs if compared.said[pair[1]].tool_calls
     ]
+    if not results or not calls:
+        return
+    at, sent = calls[-1]
+    stored = compared.session.messages.filter(seq=compared.stored[at].seq).first()
+    if stored is None:
+        return
+    renamed = _stored_ids(compared.said[sent].tool_calls, stored.tool_calls)
+    for result in results:
+        if stored_id := renamed.get(result.body.get("tool_call_id", "")):
+            result.body["tool_call_id"] = stored_id
+
+
+def _stored_ids(sent: list[Call], stored: list[Call]) -> dict[str, str]:
+    """For each id that no stored call has, that of a stored call which is alike."""
+    sent_ids = [call.get("id") for call in sent]
+    stored_ids = [call.get("id") for call in stored]
+    unclaimed = defaultdict(list)
+    for call in stored:
+        if isinstance(call.get("id"), str) and call["id"] not in sent_ids:
+            unclaimed[gist.call_gist(call)].append(call["id"])
+    renamed = {}
+    for call in sent:
+        alike = unclaimed[gist.call_gist(call)]
+        if alike and call.get("id") not in stored_ids:
+            renamed[str(call.get("id"))] = alike.pop(0)
+    return renamed
 
 
 def _refuse_erased_exchanges(
@@ -154,8 +190,9 @@ def _refuse_erased_exchanges(
 def _repeat_redactions(session: Session, new: Sequence[Message]) -> None:
     """Gives resent copies the text that staff left. The last draft is no copy."""
     for redacted in Message.objects.filter(session__user=session.user, redacted=True):
+        known = Known.of_draft(redacted)
         for draft in new[:-1]:
-            if draft.first_fingerprint in redacted.fingerprints:
+            if known.matches(Known.of_draft(draft)):
                 draft.body = redacted.body
                 draft.fingerprints = redacted.fingerprints
                 draft.redacted = True
@@ -164,10 +201,28 @@ def _repeat_redactions(session: Session, new: Sequence[Message]) -> None:
 def _replace_after(session: LockedSession, seq: int) -> None:
     later = session.messages.filter(seq__gt=seq, replaced=False, pinned=False)
     change_messages(session, list(later), Replace())
-    session.deleted_turns = [
-        turn for turn in session.deleted_turns if Stored(*turn).seq <= seq
-    ]
+    session.deleted_turns = [turn for turn in session.deleted_turns if turn[0] <= seq]
     session.save(update_fields=["deleted_turns"])
+
+
+def _without_repeated_instructions(
+    session: Session, last_resent: int, resent: list[Message], new: list[Message]
+) -> list[Message]:
+    """The new drafts, with each instruction from amid the conversation stored once."""
+    amid = [draft for draft in resent if _is_instruction(draft)]
+    following = list(takewhile(_is_instruction, new))
+    if not amid and not following:
+        return new
+    stored = session.messages.filter(role__in=INSTRUCTION_ROLES, replaced=False)
+    rows = stored.values_list("seq", "role", "fingerprints")
+    known = [Known.of_row(*row) for row in rows]
+    latest = [turn for turn in known if turn.seq > last_resent]
+    return _unknown(amid, known) + _unknown(following, latest) + new[len(following) :]
+
+
+def _unknown(drafts: list[Message], known: list[Known]) -> list[Message]:
+    forms = {form for turn in known for form in turn.forms}
+    return [draft for draft in drafts if forms.isdisjoint(draft.fingerprints.split())]
 
 
 def _new_instructions(session: LockedSession, sent: list[Message]) -> list[Message]:
@@ -176,8 +231,8 @@ def _new_instructions(session: LockedSession, sent: list[Message]) -> list[Messa
         return []
     pinned = session.messages.filter(pinned=True, seq__gte=session.history_start)
     rows = pinned.order_by("seq").values_list("seq", "role", "fingerprints")
-    current = [Stored(*row) for row in rows]
-    if len(current) == len(sent) == run_length(current, sent):
+    current = [Known.of_row(*row) for row in rows]
+    if are_alike(current, [Known.of_draft(draft) for draft in sent]):
         return []
     pinned.update(pinned=False, replaced=True)
     for draft in sent:

@@ -85,7 +85,7 @@ def _begin(actor: Actor, request: ChatRequest, session_id: str) -> Exchange:
     prompt.context.timings["learning"] = learning_ms
 
     recorder = Recorder(request, session, version, prompt, question=asked[-1])
-    return Exchange(request, session_id, model, prompt, asked, recorder)
+    return Exchange(request, session.external_id, model, prompt, asked, recorder)
 
 
 def _prompt_without_memory(

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memoryhub.accounts.models import Project
+from memoryhub.conversations.gist import gist_fingerprint
 from memoryhub.conversations.models import Context, Message
 from memoryhub.core import limits, time_zones
 from memoryhub.core.crypto import keyed_digest
@@ -144,6 +145,8 @@ def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> M
     """An unsaved message, already masked, since a model may be sent it unstored."""
     message = Message(role=role, body=body, **fields)
     message.fingerprints = fingerprint(message)
+    if role == "assistant":
+        message.fingerprints += f" {gist_fingerprint(message)}"
     message.set_images_aside()
     unmasked = message.body
     intake.admit(message, rules=project.masking_rules)

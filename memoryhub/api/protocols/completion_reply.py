@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from memoryhub.api import errors
 from memoryhub.api.endpoint import Call
+from memoryhub.api.protocols.legacy_functions import as_asked
 from memoryhub.api.protocols.openai_errors import error_out
 from memoryhub.api.protocols.turns import Turn, event, event_stream, session_header
 from memoryhub.api.resources.records import Json
@@ -45,7 +46,7 @@ def _as_delta(piece: Piece) -> Delta:
     return Delta({"content": piece})
 
 
-def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
+def _chunks(call: Call, turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
     """Yields an empty string once the model has begun, and then the stream's events."""
     head = head | {"object": "chat.completion.chunk"}
 
@@ -53,7 +54,7 @@ def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
         choice = {"index": 0, "delta": delta.fields, "finish_reason": finish_reason}
         if delta.logprobs:
             choice["logprobs"] = delta.logprobs
-        return event({**head, "choices": [choice], **extras})
+        return event({**head, "choices": [as_asked(call.raw, choice)], **extras})
 
     with closing(Relay(turn.pieces(stream=True))) as relay:
         pieces = relay.everything()
@@ -77,7 +78,7 @@ def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
     outcome = relay.outcome
     calls = outcome.message.get("tool_calls")
     if calls:
-        numbered = [{"index": index, **call} for index, call in enumerate(calls)]
+        numbered = [{"index": index, **made} for index, made in enumerate(calls)]
         yield chunk(Delta({"tool_calls": numbered}))
     yield chunk(Delta({}), outcome.finish_reason, **_extras(outcome))
     if with_usage:
@@ -88,13 +89,13 @@ def _chunks(turn: Turn, head: Json, *, with_usage: bool) -> Iterator[str]:
 def streamed(call: Call, turn: Turn, head: Json) -> HttpResponseBase:
     options = call.raw.get("stream_options")
     with_usage = isinstance(options, dict) and bool(options.get("include_usage"))
-    chunks = _chunks(turn, head, with_usage=with_usage)
+    chunks = _chunks(call, turn, head, with_usage=with_usage)
     # Waits for the model before the response begins, so an early failure has a status.
     next(chunks)
     return event_stream(chunks, turn.session_id)
 
 
-def plain(turn: Turn, head: Json) -> Response:
+def plain(call: Call, turn: Turn, head: Json) -> Response:
     outcome = Relay(turn.pieces(stream=False)).finish()
     choice = {
         "index": 0,
@@ -105,7 +106,7 @@ def plain(turn: Turn, head: Json) -> Response:
     body = {
         **head,
         "object": "chat.completion",
-        "choices": [choice],
+        "choices": [as_asked(call.raw, choice)],
         "usage": _usage(outcome),
         **_extras(outcome),
     }

@@ -112,6 +112,7 @@ def _return_to_first_session(
     if not is_same:
         raise mismatch()
     request.session_id = session.external_id
+    request.continues_at = None
 
 
 def _earlier_outcome(call: Call, reply_id: str) -> Outcome:
