@@ -8,7 +8,7 @@ import sys
 import tempfile
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 from unittest import mock
@@ -94,14 +94,18 @@ def fresh_api(given: Namespace) -> Iterator[Api]:
         mock.patch("memoryhub.core.environment.load_file"),
         # More threads for the embedding model would only spin between short texts.
         mock.patch("os.cpu_count", return_value=1),
+        ExitStack() as later,
     ):
         _use_settings(home, given)
         django.setup()
         logging.disable(logging.INFO)
+        if given.checkout == ROOT:
+            # Only search needs the vectors of messages, and they take most of the time.
+            later.enter_context(mock.patch("memoryhub.pipeline.digest.embed_session"))
         key = call_command(
             "create_key", "benchmark", scope="admin", stdout=io.StringIO()
         )
-        api = LocalApi(key)
+        api = LocalApi(str(key))
         # Without the model that was asked for, the scores would be of something else.
         first = api.post("chat", message="I live in Oslo", user_id="first", wait=True)
         if first["warnings"]:

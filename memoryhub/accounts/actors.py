@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 from django.db.models import Q, QuerySet
 
 from memoryhub.accounts.models import ApiKey, EndUser, Membership, Project, Role
+from memoryhub.accounts.reserved_ids import STAND_IN_PREFIX
 from memoryhub.core.errors import Forbidden
 
 
@@ -73,7 +74,7 @@ class Actor:
         """Whether the actor may do this to that user's data, or else in general."""
         if self.only_user and user != self.only_user:
             return False
-        if user is not None and user.is_test:
+        if user is not None and user.is_test and not user.is_stand_in:
             return self.may_for_someone(permission)
         return permission in self.permissions
 
@@ -124,7 +125,14 @@ class Actor:
             return in_project
         if not self.may_for_someone(Permission.READ):
             raise self.refusal(Permission.READ)
-        return in_project & Q(**{f"{via}{user}is_test": True})
+        return in_project & open_to_developers(f"{via}{user}")
+
+
+def open_to_developers(path_to_user: str = "") -> Q:
+    """Matches test users, but no stand-in: nobody handed that data to developers."""
+    is_test = Q(**{f"{path_to_user}is_test": True})
+    is_stand_in = Q(**{f"{path_to_user}external_id__startswith": STAND_IN_PREFIX})
+    return is_test & ~is_stand_in
 
 
 def _narrowest_scope_with(permission: Permission) -> str:

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from memoryhub.accounts.reserved_ids import STAND_IN_PREFIX
 from memoryhub.core import time_zones
 from memoryhub.core.ids import new_epoch
 from memoryhub.ownership import shapes
@@ -167,6 +168,10 @@ class EndUser(OwnedRecord):
     @property
     def label(self) -> str:
         return self.name or self.external_id
+
+    @property
+    def is_stand_in(self) -> bool:
+        return self.external_id.startswith(STAND_IN_PREFIX)
 
     @property
     def zone(self) -> tzinfo:

@@ -2,10 +2,18 @@
 
 import hashlib
 import re
+import secrets
 
 from django.utils.text import slugify
 
 RESERVED = re.compile(r"mh_test_[a-z0-9_-]*_[0-9a-f]{12}")
+# Of the copy of a whole user on which relearning is rehearsed. No name leads to it,
+# since a slug never begins with an underscore.
+STAND_IN_PREFIX = "mh_test__stand_in_"
+
+
+def new_stand_in_id() -> str:
+    return STAND_IN_PREFIX + secrets.token_hex(6)
 
 
 def is_reserved(user_id: str) -> bool:

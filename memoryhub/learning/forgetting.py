@@ -87,6 +87,8 @@ def _meant(own: QuerySet[Memory], message: Message, order: str) -> list[Memory]:
 
 
 def _audit(scope: Scope, removed: list[Memory]) -> None:
+    if scope.user and scope.user.is_stand_in:
+        return
     actor = system_actor(scope.project, "the user's request")
     if len(removed) > MOST_AUDITED_SINGLY:
         audit.record(actor, "memory.delete", user=scope.user, memories=len(removed))

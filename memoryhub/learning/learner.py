@@ -5,13 +5,9 @@ from contextlib import suppress
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 
-from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.models import AgentVersion
-from memoryhub.audit import log as audit
-from memoryhub.conversations import sessions
 from memoryhub.conversations.model_choice import background_model
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core.database import in_order
@@ -218,22 +214,6 @@ def learn(
             with tolerate("extractor", LATER), suppress(Gone):
                 if not step(message, patient=patient):
                     return
-
-
-def reprocess(actor: Actor, session: Session) -> None:
-    """Reads the session's messages again, as after a change of extractor.
-
-    Corrections stand.
-    """
-    actor.require(Permission.WRITE, session.user)
-    with transaction.atomic():
-        locked = sessions.lock(session)
-        done = locked.messages.filter(learning=Learning.DONE, replaced=False)
-        done.update(learning=Learning.WAITING, lessons=[])
-        audit.record(
-            actor, "session.reprocess", f"session:{session.pk}", user=session.user
-        )
-    learn(session, wait_for_model=False)
 
 
 def _memories_in(lessons: list[dict[str, Any]]) -> dict[str, Memory]:

@@ -46,6 +46,9 @@ def is_users_own(message: Message) -> bool:
     if not message.speaker:
         return True
     user = message.session.user
+    if user and user.copy_of:
+        # A copy goes by a name of its own, which the messages don't use.
+        user = user.copy_of
     if user is None or _names_user(message.speaker, user):
         return True
     said = _transcript(message).filter(role="user")

@@ -11,6 +11,7 @@ from memoryhub.privacy import eraser, retention, storage, tallies
 from memoryhub.providers import retries
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.user_index import evict_stale
+from memoryhub.relearning.rehearsal import discard_abandoned
 from memoryhub.stores import removals
 from memoryhub.stores.models import PendingRemoval
 
@@ -46,5 +47,6 @@ SLOW_CHORES: list[Chore] = [
     images.drop_unused,
     drop_old_records,
     drop_expired_tokens,
+    discard_abandoned,
     retries.drop_old_pauses,
 ]

@@ -41,7 +41,7 @@ MEMORY_FIELDS = (
 )
 
 
-def _clone(row: Row, **changes: Any) -> Row:
+def clone(row: Row, **changes: Any) -> Row:
     """An unsaved copy of the row, with these changes."""
     fields = row._meta.concrete_fields
     values = {field.attname: getattr(row, field.attname) for field in fields}
@@ -111,7 +111,7 @@ class Copy:
             session.last_seq = message.seq
             session.last_message_at = message.created_at
             session.message_count += 1
-            copy = _clone(
+            copy = clone(
                 message,
                 session=session,
                 public_id=ids.message_id(),
@@ -182,7 +182,7 @@ class Copy:
             for link in links:
                 original_pk = getattr(row, link.attname)
                 targets[link.name] = self._copy_of(link.related_model, original_pk)
-            copies.append(_clone(row, **targets))
+            copies.append(clone(row, **targets))
         # Two memories that said the same at the time share one copy, so their sources
         # may clash.
         model.objects.bulk_create(copies, batch_size=500, ignore_conflicts=True)
@@ -196,17 +196,17 @@ class Copy:
             if row.kind == Retraction.Kind.SUPERSEDED and not is_superseded:
                 continue
             message = self._copy_of(Message, row.message_id)
-            rows.append(_clone(row, user=self.user, message=message, memory=memory))
+            rows.append(clone(row, user=self.user, message=message, memory=memory))
         Retraction.objects.bulk_create(rows)
         update_withheld({row.message_id for row in rows if row.message_id})
 
     def add_context(self, context: Context, reply: Message) -> None:
         """Gives the copied reply a copy of the prompt that led to it."""
-        copy = _clone(
+        copy = clone(
             context, public_id=ids.context_id(), user=self.user, session=reply.session
         )
         copy.save()
-        items = [_clone(item, context=copy) for item in context.items.all()]
+        items = [clone(item, context=copy) for item in context.items.all()]
         for item in items:
             if item.ref in self._refs:
                 item.ref = self._refs[item.ref]

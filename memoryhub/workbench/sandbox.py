@@ -97,6 +97,11 @@ def discard(actor: Actor, user: EndUser) -> None:
             "Only a test user can be discarded. Erase a real one from the Privacy "
             "screen."
         )
+    delete_test_user(user)
+
+
+def delete_test_user(user: EndUser) -> None:
+    """Deletes the user and their copies, also from outside stores."""
     theirs = Q(user=user) | Q(user__copy_of=user)
     for session in Session.objects.filter(theirs).select_related("project"):
         history.discard_stored(session)

@@ -16,7 +16,7 @@ from memoryhub.agents.presets import PRESETS
 from memoryhub.agents.versions import find_agent, publish_version, running_version
 from memoryhub.conversations.models import Session
 from memoryhub.core.errors import Conflict
-from memoryhub.learning.learner import learn, reprocess
+from memoryhub.relearning.runs import relearn
 from memoryhub.workbench import scenarios
 from memoryhub.workbench.models import Scenario
 from memoryhub.workbench.script import Step
@@ -112,8 +112,7 @@ def test_old_messages_are_read_again_without_a_model(api, actor, give_up, fallba
     api.append("s", user("I live in Oslo"))
     api.patch(AGENT, model="builtin")
     give_up()
-    reprocess(actor, Session.objects.get())
-    learn(Session.objects.get(), wait_for_model=True)
+    relearn(actor, Session.objects.get().user)
     assert api.facts() == ["I live in Oslo"]
     assert fallback.received == []
 

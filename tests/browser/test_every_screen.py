@@ -64,6 +64,12 @@ def tour(page):
     page.goto("search?q=maya@example.com")
     yield "user"
     open_menu(page, "More actions")
+    click(page, "Relearn")
+    click(page, "Preview")
+    expect(page.get_by_role("button", name="Apply")).to_be_visible(timeout=60_000)
+    yield "relearn"
+    click(page, "Cancel")
+    open_menu(page, "More actions")
     click(page, "Erase this user")
     yield "erasure"
     page.goto(f"{why.removesuffix('why')}fork")

@@ -1,7 +1,7 @@
 import pytest
 
-from memoryhub.conversations.models import Session
-from memoryhub.learning.learner import reprocess
+from memoryhub.accounts.models import EndUser
+from memoryhub.relearning.runs import relearn
 from tests.clients import assistant, user
 
 
@@ -12,7 +12,7 @@ def corrected(api, actor):
     api.chat("What is my frame size?", session_id="s")
     path = f"memories/{memory['id']}"
     api.patch(path, content="My frame size is 52", reason="Typo")
-    reprocess(actor, Session.objects.get())
+    relearn(actor, EndUser.objects.get())
     return path
 
 
@@ -22,7 +22,7 @@ def deleted(api, actor):
     api.append("s", user("I keep bees"), assistant("You keep bees, how nice"))
     assert api.search("bees")
     api.delete(f"memories/{api.memories()[0]['id']}")
-    reprocess(actor, Session.objects.get())
+    relearn(actor, EndUser.objects.get())
 
 
 @pytest.fixture

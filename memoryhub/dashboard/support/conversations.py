@@ -5,7 +5,7 @@ from typing import Any
 from django import forms
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
@@ -13,10 +13,9 @@ from memoryhub.conversations import history
 from memoryhub.conversations.models import Flag, Message, Note, Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.dashboard.shared import filters
-from memoryhub.dashboard.shared.dialogs import dialog, notify, render_dialog
+from memoryhub.dashboard.shared.dialogs import dialog, render_dialog
 from memoryhub.dashboard.shared.screen import (
     PageRequest,
-    action,
     form_screen,
     link,
     one,
@@ -26,7 +25,6 @@ from memoryhub.dashboard.shared.screen import (
 )
 from memoryhub.dashboard.support.previews import with_previews
 from memoryhub.dashboard.support.transcripts import stretch
-from memoryhub.learning.learner import reprocess
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
 from memoryhub.stores.backends import backend_names
@@ -154,16 +152,6 @@ def conversation(request: PageRequest, pk: int) -> HttpResponse:
     )
     shown |= _side_panel(request, session)
     return render(request, "support/conversations/page.html", shown)
-
-
-@action(Permission.WRITE, or_on_test_users=True)
-def relearn(request: PageRequest, pk: int) -> HttpResponse:
-    reprocess(request.actor, find(request, pk))
-    notify(
-        request,
-        "The conversation was read again. Corrections and deletions stand.",
-    )
-    return redirect(link(request, "conversation", pk))
 
 
 @form_screen(Permission.WRITE, or_on_test_users=True)

@@ -13,6 +13,7 @@ from memoryhub.dashboard.support import (
     overview,
     policies,
     purges,
+    relearning,
     replies,
     review,
     search,
@@ -31,7 +32,7 @@ urlpatterns = [
     ),
     path("conversations/<pk:pk>/notes", notes.add_note, name="add-note"),
     path("conversations/<pk:pk>/flag", notes.flag, name="flag-conversation"),
-    path("conversations/<pk:pk>/reprocess", conversations.relearn, name="reprocess"),
+    path("conversations/<pk:pk>/reprocess", relearning.reprocess, name="reprocess"),
     path(
         "conversations/<pk:pk>/clear", conversations.clear_history, name="clear-history"
     ),
@@ -53,6 +54,7 @@ urlpatterns = [
     path("users", users.users, name="users"),
     path("users/<pk:pk>", users.user, name="user"),
     path("users/<pk:pk>/edit", users.edit, name="edit-user"),
+    path("users/<pk:pk>/relearn", relearning.relearn, name="relearn-user"),
     path("users/<pk:pk>/export", exports.export_user, name="export-user"),
     path("users/<pk:pk>/erase", erasures.erase, name="erase-user"),
     path("memories", memories.memories, name="memories"),

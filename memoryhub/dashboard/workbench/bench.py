@@ -6,7 +6,7 @@ from typing import Any
 from django.db import transaction
 from django.db.models import QuerySet
 
-from memoryhub.accounts.actors import Actor
+from memoryhub.accounts.actors import Actor, open_to_developers
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.users import ensure_user, users_for
 from memoryhub.agents import versions
@@ -24,7 +24,7 @@ MOST_VERSIONS = 20
 
 
 def test_users(actor: Actor) -> QuerySet[EndUser]:
-    return users_for(actor).filter(is_test=True, erasing=False)
+    return users_for(actor).filter(open_to_developers(), erasing=False)
 
 
 def _chosen_user(request: PageRequest) -> EndUser:

@@ -1,0 +1,1 @@
+"""Learns from stored transcripts again: rehearse, compare, then change."""
