@@ -1,8 +1,7 @@
 """Says why a fact did or didn't reach a prompt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 from django.db.models import Q
 
@@ -15,14 +14,14 @@ from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.core import limits
 from memoryhub.core.health import tolerate
-from memoryhub.language.candidates import EXPLANATIONS
+from memoryhub.learning.learner import UNFINISHED
 from memoryhub.memories import variables
-from memoryhub.memories.models import Memory
+from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.memories import search_memories
 from memoryhub.recall.query import Query
-from memoryhub.text.terms import encode_terms, index_terms, query_terms
-from memoryhub.workbench import verdicts
+from memoryhub.text.terms import encode_terms, query_terms
+from memoryhub.workbench import reasons, verdicts
 from memoryhub.workbench.verdicts import Verdict
 
 Dropped = ContextItem.Dropped
@@ -64,6 +63,20 @@ def trial_prompt(
     return build(Situation(scope, version, query=query, max_tokens=max_tokens))
 
 
+def _by_status(memory: Memory) -> Verdict:
+    """Why it isn't active, with the reason that its history gives, if any."""
+    verdict = verdicts.BY_STATUS[memory.status]
+    if memory.status == Memory.Status.MUTED:
+        return verdict
+    if memory.status == Memory.Status.SUPERSEDED and memory.superseded_by_id is None:
+        verdict = verdicts.WITHDRAWN
+    revisions = memory.revisions.order_by("-version")
+    move = next((row for row in revisions if "status" in row.changed), None)
+    if move is None or not move.reason:
+        return verdict
+    return Verdict(verdict.label, f"{verdict.explanation} Reason: {move.reason}.")
+
+
 @dataclass
 class Examiner:
     """Follows a memory along the steps of recall, to the first that left it out."""
@@ -77,7 +90,10 @@ class Examiner:
 
     def about(self, memory: Memory) -> Finding:
         verdict = self._used(memory) or self._barred(memory) or self._outranked(memory)
-        return Finding(verdict.label, verdict.explanation, memory.statement, memory)
+        explanation = verdict.explanation
+        if memory.has_ended:
+            explanation += f" It ended on {memory.until}, so it counts as past."
+        return Finding(verdict.label, explanation, memory.statement, memory)
 
     def _reasons_dropped(self, ref: str) -> set[str]:
         return {item.dropped for item in self.prompt.items if item.ref == ref}
@@ -98,7 +114,7 @@ class Examiner:
         if memory.has_expired:
             return verdicts.EXPIRED
         if memory.status in verdicts.BY_STATUS:
-            return verdicts.BY_STATUS[memory.status]
+            return _by_status(memory)
         if not self.version.memory:
             return verdicts.MEMORY_OFF
         if memory.agent_id not in (None, self.version.agent_id):
@@ -118,14 +134,14 @@ class Examiner:
 
     def _outranked(self, memory: Memory) -> Verdict:
         """Why this query didn't bring in a memory that could have been recalled."""
-        reasons = self._reasons_dropped(memory.public_id)
-        if Dropped.BUDGET in reasons:
+        dropped = self._reasons_dropped(memory.public_id)
+        if Dropped.BUDGET in dropped:
             return verdicts.OVER_BUDGET
         if self.version.recall_limit == 0:
             return verdicts.RECALL_OFF
-        if Dropped.RANKED_LOW in reasons:
+        if Dropped.RANKED_LOW in dropped:
             return verdicts.OVER_LIMIT
-        if Dropped.IRRELEVANT in reasons:
+        if Dropped.IRRELEVANT in dropped:
             return verdicts.IRRELEVANT
         if self._relevant_refs is None:
             return verdicts.SEARCH_FAILED
@@ -147,51 +163,28 @@ class Examiner:
         return None
 
 
-def _shared_terms(text: str, wanted: set[str]) -> int:
-    return len(wanted.intersection(index_terms(text)))
-
-
-def _closest_passed_over(message: Message, wanted: set[str]) -> dict[str, Any] | None:
-    """The lesson which says why these words weren't learned, if there is one.
-
-    That is the one whose sentence shares most with them, or else one about the whole
-    message, which has no text.
-    """
-    fitting = []
-    for lesson in message.lessons:
-        text = lesson.get("text", "")
-        if lesson.get("reason") and (not text or _shared_terms(text, wanted)):
-            fitting.append(lesson)
-    return max(
-        fitting,
-        key=lambda lesson: _shared_terms(lesson.get("text", ""), wanted),
-        default=None,
-    )
-
-
-def _why_not_learned(message: Message, lesson: dict[str, Any] | None) -> str:
-    if message.role != "user":
-        return "Only the user's own statements are learned"
-    if message.replaced:
-        return "The message was replaced by another"
-    if lesson:
-        return EXPLANATIONS[lesson["reason"]]
-    return verdicts.NOT_READ.get(message.learning, "It wasn't taken for a fact")
+def _about_source(source: Source, message: Message, examiner: Examiner) -> Finding:
+    finding = examiner.about(source.memory)
+    repeat = {"outcome": "known", "memory": source.memory.public_id}
+    if not any(repeat.items() <= lesson.items() for lesson in message.lessons):
+        return finding
+    return replace(finding, explanation=f"{verdicts.REPEAT} {finding.explanation}")
 
 
 def _about_message(message: Message, wanted: set[str], examiner: Examiner) -> Finding:
-    lesson = _closest_passed_over(message, wanted)
-    sentence_was_passed_over = lesson is not None and lesson.get("text")
-    was_learned = message.role == "user" and not sentence_was_passed_over
+    was_learned = message.role == "user" and not reasons.lesson_on(message, wanted)
     if was_learned and message.withheld in verdicts.BY_WITHHOLDING:
         return Finding(*verdicts.BY_WITHHOLDING[message.withheld], message.text)
     # A fact may have been learned from these words, and worded otherwise.
     for source in message.sourced.select_related("memory"):
-        if _shared_terms(source.sentence, wanted) == len(wanted):
-            return examiner.about(source.memory)
-    explanation = f"{_why_not_learned(message, lesson)}."
+        holds_all = reasons.shared_terms(source.sentence, wanted) == len(wanted)
+        if holds_all and (was_learned or source.memory.status == Memory.Status.MUTED):
+            return _about_source(source, message, examiner)
+    explanation = reasons.why_not_learned(message, wanted)
     if examiner.is_in_prompt(message.public_id):
         explanation += " The message itself is in the prompt."
+    if message.learning in UNFINISHED:
+        return Finding("Not learned yet", explanation, message.text)
     return Finding("Never learned", explanation, message.text)
 
 

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from memoryhub.conversations.models import Message
 from memoryhub.memories.models import Memory
 
 
@@ -48,6 +47,10 @@ NEVER_SAID = Verdict(
     "Never said", "No memory or message of this user holds these words."
 )
 NO_WORDS = Verdict("No words", "Give a word or a number from the fact.")
+WITHDRAWN = Verdict(
+    "Superseded", "It was marked as no longer true, and only active facts are recalled."
+)
+REPEAT = "These words repeated a fact that was known."
 BY_STATUS: dict[str, Verdict] = {
     Memory.Status.SUPERSEDED: Verdict(
         "Superseded",
@@ -65,10 +68,4 @@ BY_WITHHOLDING = {
     "corrected": Verdict(
         "Corrected", "It was learned from this message, and then corrected."
     ),
-}
-NOT_READ: dict[str, str] = {
-    Message.Learning.SKIPPED: "Learning was off for this message",
-    Message.Learning.WAITING: "The message is still waiting to be read",
-    Message.Learning.QUEUED: "The message is still waiting to be read",
-    Message.Learning.WAITING_FOR_MODEL: "The message is still waiting for the model",
 }

@@ -80,3 +80,14 @@ def test_an_old_export_does_not_undo_an_erasure(import_export, api):
     api.post("erasures", user_id="ann", wait=True)
     import_export("project.json")
     assert api.all("users?user_id=ann") == []
+
+
+def test_relearning_keeps_the_releases_corrections(import_export, api, monkeypatch):
+    monkeypatch.setattr("memoryhub.core.pacing.LONGEST_REST", 0)
+    import_export("project.json")
+    api.patch("agents/assistant", extractor="builtin")
+    call_command("relearn", "--user-id", "ann")
+    facts = " ".join(api.facts(status="all"))
+    assert "frame size is 52" in facts
+    assert "58" not in facts
+    assert "oboe" not in facts

@@ -73,6 +73,14 @@ def test_an_export_holds_what_the_release_exported(upgraded, section):
     assert only_old_fields(upgraded.export[section], old) == old
 
 
+def test_an_upgrade_by_itself_changes_no_memory(upgraded):
+    # By then, the jobs that follow a start have run.
+    wait_for(upgraded.release.api(upgraded.hub, "unfinished").facts, "learning")
+    now = upgraded.release.ask_again(upgraded.api, "memories")
+    then = upgraded.release.answers("memories")
+    assert only_old_fields(now, then) == then
+
+
 def test_the_audit_log_keeps_every_entry(upgraded):
     (page,) = upgraded.release.answers("audit").values()
     old = page["results"]

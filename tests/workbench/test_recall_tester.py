@@ -162,6 +162,35 @@ def test_another_sentences_reason_is_not_given(api, verdicts_on):
     assert "hypothetical" in verdicts_on("yacht")[0][1]
 
 
+def test_a_secret_is_named_as_the_reason(api, verdicts_on):
+    api.chat("My password is Zebra9876!", wait=True)
+    assert "password" in verdicts_on("Zebra9876")[0][1]
+
+
+def test_words_beyond_the_recorded_excerpt_get_its_reason(api, verdicts_on):
+    api.chat(f"If I had a {'very ' * 50}big yacht I'd sail", wait=True)
+    assert "hypothetical" in verdicts_on("yacht")[0][1]
+
+
+def test_the_reason_is_the_one_recorded_at_the_time(api, model, verdicts_on):
+    model.extractions.append(Answer('{"facts": []}'))
+    api.chat("I work at Hooli", wait=True)
+    api.patch("agents/assistant", extractor="builtin")
+    assert "The model found no lasting fact" in verdicts_on("Hooli")[0][1]
+
+
+def test_a_fact_that_has_ended_is_said_to_be_past(api, verdicts_on):
+    api.remember("I work at Hooli", until="2020-01-31")
+    assert "It ended on 2020-01-31" in verdicts_on("Hooli")[0][1]
+
+
+def test_a_fact_that_staff_retired_is_not_said_to_be_replaced(api, verdicts_on):
+    path = f"memories/{api.remember('I work at Hooli')['id']}"
+    api.patch(path, status="superseded", reason="She left")
+    explanation = f"{verdicts.WITHDRAWN.explanation} Reason: She left."
+    assert verdicts_on("Hooli") == [("Superseded", explanation)]
+
+
 def test_the_page_says_that_memory_is_off(api, signed_in):
     api.patch("agents/assistant", memory=False)
     page = signed_in("developer").get("/p/default/recall?query=Where+do+I+work")

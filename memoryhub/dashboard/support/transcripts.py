@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from memoryhub.conversations.models import Flag, Message, Session
+from memoryhub.learning import waiting
 from memoryhub.learning.learner import explain
 from memoryhub.text.images import ImagePart, image_part, images_in
 
@@ -46,6 +48,10 @@ class Entry:
             for part in content
             if "text" not in part and "refusal" not in part and not image_part(part)
         ]
+
+    @cached_property
+    def why_unread(self) -> str:
+        return waiting.why_unread(self.message)
 
     @property
     def changes(self) -> list[dict[str, Any]]:
