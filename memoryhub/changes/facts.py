@@ -51,7 +51,7 @@ def holding_fragments(message: Message, rewrite: Rewrite) -> QuerySet[Source]:
 def _no_longer_said(message: Message) -> QuerySet[Source]:
     still_said = {
         canonical(candidate.text)
-        for candidate in builtin.extract(message.text)
+        for candidate in builtin.extract(message.text, by_words=True)
         if not candidate.reason
     }
     unsaid = [

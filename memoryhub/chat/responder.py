@@ -8,7 +8,7 @@ from memoryhub.chat.gathering import only_asks
 from memoryhub.chat.prompt import Prompt
 from memoryhub.conversations.models import Context, ContextItem, Message
 from memoryhub.conversations.summary import user_lines
-from memoryhub.language.candidates import Candidate, Reason
+from memoryhub.language.candidates import Reason
 from memoryhub.language.registry import current_language
 from memoryhub.learning import builtin
 from memoryhub.providers.embeddings.embedder import embedder
@@ -124,7 +124,7 @@ def _relevant_lines(query: Query, lines: list[str]) -> list[tuple[float, str]]:
 
 def _is_make_believe(text: str) -> bool:
     """Whether the text supposes something, and states no fact."""
-    reasons = {candidate.reason for candidate in builtin.extract(text)}
+    reasons = {candidate.reason for candidate in builtin.extract(text, by_words=True)}
     return Reason.HYPOTHETICAL in reasons and None not in reasons
 
 
@@ -163,20 +163,22 @@ def _best_quotes(prompt: Prompt) -> list[str]:
     return chosen[:most]
 
 
-def _asks(said: str, candidates: list[Candidate]) -> bool:
+def _asks(said: str, reasons: set[Reason | None]) -> bool:
     if said.rstrip().endswith(("?", "？")):
         return True
-    asking = (Reason.QUESTION, Reason.REQUEST)
-    return any(candidate.reason in asking for candidate in candidates)
+    return Reason.QUESTION in reasons or Reason.REQUEST in reasons
 
 
 def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
     """Says what was learned from the message, and answers it from the prompt."""
     replies = current_language().replies
     said = prompt.context.query
-    candidates = builtin.extract(said)
-    asks = _asks(said, candidates)
-    states_a_fact = any(candidate.reason is None for candidate in candidates)
+    candidates = builtin.extract(said, by_words=True)
+    # The lessons, if there are any, come from a better reading of the message.
+    reasons = {lesson["reason"] or None for lesson in lessons}
+    reasons = reasons or {candidate.reason for candidate in candidates}
+    asks = _asks(said, reasons)
+    states_a_fact = None in reasons
     orders_forgetting = any(candidate.forget for candidate in candidates)
 
     parts = _acknowledgements(lessons)

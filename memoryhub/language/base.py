@@ -9,9 +9,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 
 from memoryhub.language.candidates import Candidate
 from memoryhub.language.meanings import Caption, Claim, Period, Target
+from memoryhub.language.verdicts import Judge
 from memoryhub.language.view import Span
 from memoryhub.language.words import words
 
@@ -56,6 +58,8 @@ class Vocabulary(ABC):
 class Facts(ABC):
     """How facts are stated, changed and taken back."""
 
+    # The folder of labelled clauses that the classifier is fitted to.
+    examples: Path
     # The word that asks for a fact to be kept.
     remember_word: str = ""
     # The topic that every fact in a slot is tagged with.
@@ -66,8 +70,13 @@ class Facts(ABC):
     framing_terms: frozenset[str] = frozenset()
 
     @abstractmethod
-    def extract(self, sentences: list[str]) -> list[Candidate]:
-        """Each piece of a message, as a fact, an order to forget, or neither."""
+    def extract(
+        self, sentences: list[str], judge: Judge, turn_before: list[str]
+    ) -> list[Candidate]:
+        """Each piece of a message, as a fact, an order to forget, or neither.
+
+        `turn_before` has the last sentences of the assistant's turn that it follows.
+        """
 
     @abstractmethod
     def claim_of(self, statement: str) -> Claim:
@@ -79,7 +88,7 @@ class Facts(ABC):
 
     def permits_forgetting(self, sentences: list[str]) -> bool:
         """Whether a model may call the forget tool in answer to this message."""
-        return any(candidate.forget for candidate in self.extract(sentences))
+        return False
 
     def split_off_quoted(self, text: str) -> tuple[str, list[str]]:
         """A message's own words, and the parts that were pasted or handed over."""

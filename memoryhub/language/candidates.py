@@ -4,8 +4,12 @@ from dataclasses import dataclass, field
 from datetime import date
 from enum import StrEnum
 
+from memoryhub.core.database import Vector
+
 # A longer sentence is passed over, unless the user asks to have it remembered.
 LONGEST_SENTENCE = 1200
+# A fact may run over so many sentences: "I got a bike. It cost $800."
+MOST_JOINED = 3
 
 
 class Reason(StrEnum):
@@ -19,6 +23,7 @@ class Reason(StrEnum):
     PASSING = "passing"
     NOT_PERSONAL = "not_personal"
     SECRET = "secret"
+    OTHER_LANGUAGE = "other_language"
     TOO_LONG = "too_long"
     UNSUPPORTED = "unsupported"
     RETRACTED = "retracted"
@@ -38,7 +43,11 @@ EXPLANATIONS: dict[str, str] = {
     Reason.SMALL_TALK: "It is about this conversation",
     Reason.PASSING: "It won't stay true for long",
     Reason.NOT_PERSONAL: "It says nothing about the user",
-    Reason.SECRET: "It holds a password, card number or key",
+    Reason.SECRET: "It holds a password, card number, key or other secret",
+    Reason.OTHER_LANGUAGE: (
+        "It is in another language, which takes a language model or a multilingual "
+        "embedding model"
+    ),
     Reason.TOO_LONG: "It is too long to be a fact",
     Reason.UNSUPPORTED: "The message doesn't say this",
     Reason.RETRACTED: "It was corrected or deleted after it was said",
@@ -68,6 +77,8 @@ class Candidate:
     # If so, `text` names what is to be forgotten.
     forget: bool = False
     tags: list[str] = field(default_factory=list)
+    # The vector of `text`, if it was embedded to be judged.
+    vector: Vector | None = field(default=None, compare=False, repr=False)
     # The assistant's question that it answers. `text` stands alone without it.
     question: str = ""
     # It holds only for a time. Without `until`, its wording or a default gives the day.

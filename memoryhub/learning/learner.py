@@ -26,6 +26,7 @@ from memoryhub.learning.applying import (
     worth_recording,
 )
 from memoryhub.learning.merging import passed
+from memoryhub.learning.utterances import utterance_of
 from memoryhub.memories.models import Memory
 from memoryhub.providers.chat.model import ChatModel
 
@@ -61,7 +62,7 @@ def _extraction_model(message: Message) -> ChatModel | None:
 
 def _first_reading(message: Message) -> tuple[list[Candidate], str]:
     """What can be applied without a model, and the message's state after that."""
-    candidates = builtin.extract(message.text)
+    candidates = builtin.extract(utterance_of(message))
     if _extraction_model(message) is None:
         return candidates, Learning.DONE
     # "Remember" and "forget" take effect at once, and leave a model nothing to add.
@@ -156,7 +157,7 @@ def _read_in_full(message: Message, *, patient: bool) -> bool:
 
 def _learn_with_model(message: Message) -> None:
     """The second reading: by the model, or by the rules if it fails."""
-    by_rule = builtin.extract(message.text)
+    by_rule = builtin.extract(utterance_of(message))
     candidates = by_rule
     model = _extraction_model(message)
     if model and not all(candidate.explicit for candidate in by_rule):

@@ -16,6 +16,7 @@ from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
 from memoryhub.memories.models import Memory, Retraction, Source
+from memoryhub.text.sentences import sentences
 from memoryhub.text.terms import canonical
 
 Kind = Retraction.Kind
@@ -171,7 +172,9 @@ def blocks_learning(
 
     Said afresh, it may be learned again.
     """
-    same_sentence = Q(message=message, sentence_digest=statement_digest(sentence))
+    # A fact may run over several sentences, of which one was retracted.
+    cited = {statement_digest(part) for part in [sentence, *sentences(sentence)]}
+    same_sentence = Q(message=message, sentence_digest__in=cited)
     same_claim = Q(
         claim_digest=statement_digest(content), created_at__gte=message.created_at
     )

@@ -6,6 +6,7 @@ from memoryhub.accounts.tokens import drop_expired_tokens
 from memoryhub.api.idempotency import drop_old_records
 from memoryhub.conversations import history, images
 from memoryhub.core.queue import Job
+from memoryhub.learning.labels import clause_classifier
 from memoryhub.pipeline import jobs, sweep
 from memoryhub.privacy import eraser, retention, storage, tallies
 from memoryhub.providers import retries
@@ -36,7 +37,10 @@ OWN_CHORES: list[Chore] = [
     lambda: removals.drain(PendingRemoval.objects.all()),
     evict_stale,
 ]
-MODEL_CHORES: list[Chore] = [lambda: embedder().load()]
+MODEL_CHORES: list[Chore] = [
+    lambda: embedder().load(),
+    lambda: clause_classifier().fit_for_model(),
+]
 RETRY_CHORES: list[Chore] = [retries.enqueue_due]
 VECTOR_CHORES: list[Chore] = [sweep.VectorSweep().run]
 PURGE_CHORES: list[Chore] = [tallies.resume_all]

@@ -26,7 +26,7 @@ VOCABULARY = GermanVocabulary()
 
 
 class GermanFacts(Facts):
-    def extract(self, sentences):
+    def extract(self, sentences, judge, turn_before):
         return [self._read(sentence) for sentence in sentences]
 
     def _read(self, sentence):

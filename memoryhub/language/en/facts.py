@@ -1,14 +1,16 @@
 """How facts are stated, changed and taken back in English."""
 
 import re
+from pathlib import Path
 
 from memoryhub.language.base import Facts
 from memoryhub.language.candidates import Candidate
 from memoryhub.language.en import claims
 from memoryhub.language.en.commands import permission, targets
-from memoryhub.language.en.extractor import messages
+from memoryhub.language.en.extractor import messages, quoting
 from memoryhub.language.en.vocabulary import content_terms, topics
 from memoryhub.language.meanings import Claim, Target
+from memoryhub.language.verdicts import Judge
 
 SLOT_TOPICS = {
     "name": "identity",
@@ -51,13 +53,16 @@ OTHER_PEOPLE = frozenset(
 
 
 class EnglishFacts(Facts):
+    examples = Path(__file__).with_name("examples") / "clauses"
     remember_word = "remember"
     slot_topics = SLOT_TOPICS
     slot_terms = SLOT_WORDS
     framing_terms = FRAMING
 
-    def extract(self, sentences: list[str]) -> list[Candidate]:
-        return messages.extract(sentences)
+    def extract(
+        self, sentences: list[str], judge: Judge, turn_before: list[str]
+    ) -> list[Candidate]:
+        return messages.extract(sentences, judge, turn_before)
 
     def claim_of(self, statement: str) -> Claim:
         return claims.claim_of(statement)
@@ -69,7 +74,7 @@ class EnglishFacts(Facts):
         return permission.permits_forgetting(sentences)
 
     def split_off_quoted(self, text: str) -> tuple[str, list[str]]:
-        return messages.split_off_quoted(text)
+        return quoting.split_off_quoted(text)
 
     def gives_up(self, statement: str) -> bool:
         return bool(GIVES_UP.search(statement))

@@ -94,9 +94,9 @@ def _retracted_sentence(record: Json) -> str | None:
     message = Message.objects.filter(public_id=record["message"]).first()
     if message is None:
         return None
-    for candidate in builtin.extract(message.text):
-        if statement_digest(candidate.sentence) == digest:
-            return candidate.sentence
+    for cited in builtin.citable(message.text):
+        if statement_digest(cited) == digest:
+            return cited
     return None
 
 

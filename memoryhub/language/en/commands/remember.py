@@ -10,6 +10,11 @@ LEAD_IN = (
 )
 VERB = (
     r"(?:remember|memori[sz]e|(?:don['’]?t|do not|never) forget|keep in mind"
+    r"|(?:save|add|store|commit|put|keep|write)(?: this| that| it| the following)?"
+    r"(?: fact| note)? (?:to|in|into) (?:your |the |my )?(?:long-term )?"
+    r"(?:memory|memories|profile)(?= ?[:,.!-]|$| that| please)"
+    r"|(?:save|store|note) (?:this|the following)(?: down| for later| about me)?(?=:)"
+    r"|update your memory"
     r"|bear in mind|make a note|note(?= that|:)|for future reference|recuerda"
     r"|lembre-se|lembra|ricorda(?:ti)?|merke? dir|souviens-toi|retiens|onthoud"
     r"|запомни(?:те)?)\b"

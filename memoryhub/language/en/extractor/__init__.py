@@ -1,1 +1,1 @@
-"""Finds the facts in English sentences by rule, in the user's own wording."""
+"""Cuts English messages into pieces for the classifier, in the user's own wording."""

@@ -6,31 +6,34 @@ QUOTATION = re.compile(
     r"\"[^\"]{1,600}\"|“[^”]{1,600}”|(?<!\w)['‘](?:[^'‘’]"
     r"|(?<=\w)['’](?=\w)){1,600}['’](?!\w)|`[^`]{1,600}`"
 )
-SUBJECT = r"(?:i|we|my|our)\b"
-BACK_REFERENCE = r"(?:it|he|she|they|that|this|which|there)\b"
+SUBJECT = r"(?:i|im|ive|we|my|our)\b"
+BACK_REFERENCE = r"(?:it|its|he|hes|she|shes|they|that|this|which|there)\b"
 ASKING = (
     r"(?:(?:can|could|would|will|do|did|are|have) you|(?:can|could|should|do|am) i"
     r"|is (?:there|it|that|this)"
-    r"|are there|does|what|how|any|please|remember when)\b"
+    r"|are there|does|what|whats|where (?:can|should|do|is|are)|how|any|please"
+    r"|remember when)\b"
 )
 BREAK = re.compile(
     r",? and (?=(?:was|am) (?:wondering|hoping|curious)|(?:wanted|want|need"
     r"|would like) )|"
     rf" [-–—] |[—;]|: (?={SUBJECT})"
     r"|,? (?:and|but|so|though|although|yet) (?:also |now |then |since "
-    rf"|lately )?(?={SUBJECT}"
+    rf"|lately |anyway,? |btw,? |by the way,? )?(?={SUBJECT}"
     rf"|{BACK_REFERENCE}|{ASKING})"
     r"|,? (?:especially |maybe |mainly )?(?:because|since(?= (?:i|we)(?:'m|'re|'ve"
     r"| am| are| have"
     rf"| don't))|(?<!such )as(?= i'm| i am| i have)"
     rf"|considering(?: that)?|given that) (?={SUBJECT}|{BACK_REFERENCE})"
-    rf"|, (?:since |as )?(?=(?:i|we|it|which)\b|my \w+ (?:is|are|was|has)\b|{ASKING})",
+    rf"|,? (?:oh and|anyways?|btw|by the way|fyi),? (?={SUBJECT})"
+    rf"|, (?:since |as )?(?=(?:i|im|ive|we|it|its|which)\b"
+    rf"|my \w+ (?:is|are|was|has)\b|{ASKING})",
     re.IGNORECASE,
 )
 LEAD_IN = re.compile(
     r"^(?:\W*(?:(?:by the way|btw|fyi|also|and|but|so|oh|ah|well|ok(?:ay)?|yes|yeah"
     r"|yep|sure|actually"
-    r"|anyway|plus|hi(?: there)?"
+    r"|anyways?|plus|hi(?: there)?"
     r"|hello|hey|honestly|to be honest|just so you know|for (?:context|example"
     r"|instance)"
     r"|(?:it )?turns out(?: that)?|for the record|in fact"
@@ -52,6 +55,29 @@ HAS_VERB_AFTER_OWNER = re.compile(
     r"| \w+s \w)",
     re.I,
 )
+# Where a new statement may begin in a sentence that has no punctuation.
+RUN_ON = re.compile(
+    r" (?:(?:also|oh|ok|plus) )?(?=(?P<being>i'?m|i am|my \w+(?: \w+)? is)\b|i [a-z]"
+    r"|i've |ive |(?:can|could) (?:you|u) )",
+    re.IGNORECASE,
+)
+# After these, what follows is part of the same statement.
+EMBEDS = re.compile(
+    r"\b(?:that|if|when|whenever|while|where|what|which|who|how|why|whether|as|than"
+    r"|like|and|or|but|so|because|cause|cos|since|until|till|unless|before|after|once"
+    r"|though|although|think|thought|guess|know|knew|said|says?|hope|wish|sure|feel"
+    r"|believe|reckon|suppose|suspect|assume|imagine|pretend|means?|realized|realised"
+    r"|told \w+|tell \w+|do|did|am|can|could|should|would|will|have|was|maybe|perhaps"
+    r"|probably|now|then|\w+ly|\w+thing|all|time|not|of|for|to|in|on|at|with|about"
+    r"|is|today|yesterday|(?:last|this|next) \w+|ago|sometimes)$",
+    re.IGNORECASE,
+)
+# "the bike I bought": a clause about the noun before it.
+ENDS_IN_NOUN = re.compile(
+    r"\b(?:the|an?|this|that|these|those|some|any|every|one)(?: \S+){0,2}$",
+    re.IGNORECASE,
+)
+LOOK_BACK = 60
 
 
 def hide_quotations(text: str) -> str:
@@ -76,6 +102,24 @@ def _is_break(hidden: str, start: int, match: re.Match[str]) -> bool:
     )
 
 
+def _cut_run_on(hidden: str, start: int, end: int) -> list[tuple[int, int]]:
+    """Cuts a stretch before each new subject: "im ana i live in hull"."""
+    spans = []
+    for match in RUN_ON.finditer(hidden, start, end):
+        before = hidden[max(start, match.start() - LOOK_BACK) : match.start()]
+        is_relative = not match["being"] and ENDS_IN_NOUN.search(before)
+        if " " in before.strip() and not is_relative and not EMBEDS.search(before):
+            spans.append((start, match.start()))
+            start = match.end()
+    return [*spans, (start, end)]
+
+
+def _is_run_on(hidden: str) -> bool:
+    """Whether it was typed without care for punctuation or capitals."""
+    is_bare = "," not in hidden and not hidden.endswith((".", "!", "?"))
+    return is_bare or bool(re.search(r"\b(?:i|im)\b(?!\.)", hidden))
+
+
 def clause_spans(hidden: str) -> list[tuple[int, int]]:
     """Where each clause starts and ends, in a sentence with quotations hidden."""
     spans = []
@@ -85,6 +129,8 @@ def clause_spans(hidden: str) -> list[tuple[int, int]]:
             spans.append((start, match.start()))
             start = match.end()
     spans.append((start, len(hidden)))
+    if _is_run_on(hidden):
+        spans = [part for span in spans for part in _cut_run_on(hidden, *span)]
     trimmed = []
     for start, end in spans:
         lead = LEAD_IN.match(hidden[start:end])

@@ -1,77 +1,82 @@
-"""Reads a whole message: what is the user's own, what orders, and what tells."""
+"""Reads a whole message: what orders, what answers, and what tells."""
 
-import re
+from dataclasses import replace
 
 from memoryhub.language.candidates import LONGEST_SENTENCE, Candidate, Reason
 from memoryhub.language.en.commands.forget import orders_to_forget
-from memoryhub.language.en.commands.remember import REMEMBER, to_remember
+from memoryhub.language.en.commands.remember import to_remember
 from memoryhub.language.en.commands.targets import OPENS_A_THING, slot_named
-from memoryhub.language.en.extractor import statements
-from memoryhub.language.en.extractor.clauses import clause_spans, hide_quotations
-from memoryhub.language.en.extractor.cues import COMMAND_VERB, OWN_SUBJECT
-from memoryhub.language.view import CARD, SECRET
-
-# "My card is" on one line and the number on the next are one statement.
-BREAK_BEFORE_MARKER = re.compile(
-    rf"(?:(?<=:)|(?<= is))\s+(?={re.escape(CARD)}|{re.escape(SECRET)})"
+from memoryhub.language.en.extractor.answers import Answer, answer_in
+from memoryhub.language.en.extractor.pieces import Piece, pieces_of
+from memoryhub.language.en.extractor.statements import (
+    Verdicts,
+    candidates_from,
+    texts_to_judge,
 )
-PASTED = re.compile(
-    r"```.*?(?:```|$)"
-    r"|(?:^|(?<=\n))>[^\n]*"
-    r"|[\"“][^\"“”]{1,2000}[.!?] [^\"“”]{1,2000}[\"”]",
-    re.DOTALL,
-)
-# After these, the rest of the message is material to work on, or a part in a play.
-HANDS_OVER_TEXT = re.compile(
-    r"\b(?:translat\w+|proofread|rewrite|rephrase|paraphrase|summari[sz]e|correct|edit"
-    r"|fix|improve|polish|shorten|check|classify|analy[sz]e|continue|complete|repeat"
-    r"|reply to|respond to|wrote|writes|said|says|reads|sentence|text|e-?mail|letter"
-    r"|lyrics|poem|paragraph|example|quote)\b[^:\n.]{0,80}:\s(?!\S+@)"
-    rf"|^\W*(?!update\b)(?:{COMMAND_VERB}|in|into|to|how)\b"
-    r"(?:(?!\b(?:my|me)\b)[^:\n.]){0,80}:\s"
-    r"|^\s*\*[^*\n]{3,60}\*\s"
-    r"|\b(?:let'?s (?:role-?play|pretend|play a game)|role-?play(?: as|:)"
-    r"|pretend (?:that )?(?:you|i)\b)",
-    re.IGNORECASE,
-)
+from memoryhub.language.verdicts import Judge
 
 
-def split_off_quoted(text: str) -> tuple[str, list[str]]:
-    """Separates what the user says from what they paste or hand over."""
-    text = BREAK_BEFORE_MARKER.sub(" ", text)
-    if REMEMBER.match(text):
-        return text, []
-    quoted = PASTED.findall(text)
-    text = PASTED.sub("\n", text)
-    handover = HANDS_OVER_TEXT.search(text)
-    if handover:
-        quoted.append(text[handover.end() :])
-        text = text[: handover.end()]
-    return text, quoted
-
-
-def extract(said: list[str]) -> list[Candidate]:
+def extract(said: list[str], judge: Judge, turn_before: list[str]) -> list[Candidate]:
     """Returns each piece of the sentences as a fact, an order to forget, or neither."""
+    commands = _commands(said)
+    # Each run of sentences between commands, by the position of its first.
+    runs: dict[int, list[Piece]] = {}
+    run_start = 0
+    for position, sentence in enumerate(said):
+        if position in commands:
+            run_start = position + 1
+        else:
+            runs.setdefault(run_start, []).extend(pieces_of(sentence, position))
+    answer = answer_in(runs.get(0, []), turn_before)
+
+    texts = [text for pieces in runs.values() for text in texts_to_judge(pieces)]
+    texts += [one.text for found in commands.values() for one in found if _is_kept(one)]
+    if answer:
+        texts.append(answer.as_judged)
+    verdicts = dict(judge(texts))
+
+    by_position = {
+        position: [_checked(command, verdicts) for command in found]
+        for position, found in commands.items()
+    }
+    for position, pieces in runs.items():
+        by_position[position] = candidates_from(pieces, verdicts)
+    if answer:
+        by_position[0] = _with_answer(answer, runs[0], verdicts) or by_position[0]
+    return [one for position in sorted(by_position) for one in by_position[position]]
+
+
+def _with_answer(
+    answer: Answer, pieces: list[Piece], verdicts: Verdicts
+) -> list[Candidate]:
+    """The pieces with the first read as an answer. Empty if it is better read alone."""
+    together = verdicts[answer.as_judged]
+    if not answer.is_needed(together, candidates_from(pieces[:1], verdicts)):
+        return []
+    return [answer.candidate(together), *candidates_from(pieces[1:], verdicts)]
+
+
+def _commands(said: list[str]) -> dict[int, list[Candidate]]:
+    """What is to be remembered or forgotten, by the position of its sentence."""
     targets = orders_to_forget(said)
-    found: list[Candidate] = []
+    found: dict[int, list[Candidate]] = {}
     remember_rest = False
     for position, sentence in enumerate(said):
         asked = to_remember(sentence)
         if position in targets:
             target = targets[position]
-            found.append(Candidate(target, sentence, forget=True, explicit=True))
+            found[position] = [Candidate(target, sentence, forget=True, explicit=True)]
         elif asked and _only_names_a_fact(asked):
-            found.append(Candidate(sentence, sentence, Reason.REQUEST))
+            found[position] = [Candidate(sentence, sentence, Reason.REQUEST)]
         elif asked == "" and position + 1 < len(said):
             remember_rest = True
+            found[position] = []
         elif asked == "" and position:
             earlier = said[position - 1]
-            found = [item for item in found if item.sentence != earlier]
-            found += _explicit(earlier.rstrip(".!"), earlier)
+            found[position - 1] = _explicit(earlier.rstrip(".!"), earlier)
+            found[position] = []
         elif asked or (remember_rest and not sentence.endswith("?")):
-            found += _explicit(asked or sentence.rstrip(".!"), sentence)
-        else:
-            found += _unasked(sentence, found)
+            found[position] = _explicit(asked or sentence.rstrip(".!"), sentence)
     return found
 
 
@@ -89,20 +94,21 @@ def _explicit(text: str, sentence: str) -> list[Candidate]:
     """
     parts = [text]
     if len(text) <= LONGEST_SENTENCE:
-        hidden = hide_quotations(text)
-        spans = clause_spans(hidden)
-        stand_alone = all(OWN_SUBJECT.match(hidden[start:end]) for start, end in spans)
-        if len(spans) > 1 and stand_alone:
-            parts = [text[start:end] for start, end in spans]
+        pieces = pieces_of(text, 0)
+        if len(pieces) > 1 and all(piece.has_subject for piece in pieces):
+            parts = [piece.text for piece in pieces]
     return [Candidate(part, sentence, explicit=True) for part in parts]
 
 
-def _unasked(sentence: str, earlier: list[Candidate]) -> list[Candidate]:
-    """What can be learned from a sentence that gives no command."""
-    if len(sentence) > LONGEST_SENTENCE:
-        return [Candidate(sentence, sentence, Reason.TOO_LONG)]
-    candidates = statements.from_clauses(sentence)
-    has_fact = any(candidate.reason is None for candidate in candidates)
-    if not has_fact and earlier and statements.goes_on(earlier[-1], sentence):
-        return [Candidate(sentence.rstrip(".!"), sentence, doubtful=True)]
-    return candidates
+def _is_kept(command: Candidate) -> bool:
+    return not command.forget and command.reason is None
+
+
+def _checked(command: Candidate, verdicts: Verdicts) -> Candidate:
+    """What the user asks for is kept whatever its label, unless it is a secret."""
+    if not _is_kept(command):
+        return command
+    verdict = verdicts[command.text]
+    if verdict.is_secret:
+        return replace(command, reason=Reason.SECRET)
+    return replace(command, vector=verdict.vector)

@@ -1,116 +1,190 @@
-"""Finds the statements of fact in one English sentence."""
+"""Turns judged pieces into facts, and joins those that only make sense together."""
 
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from memoryhub.language.candidates import Candidate, Reason
-from memoryhub.language.en.extractor.clauses import clause_spans, hide_quotations
-from memoryhub.language.en.extractor.cues import (
-    ERRAND,
-    HYPOTHETICAL,
-    INVOLVES_SELF,
-    OWN_SUBJECT,
-    OWNED_THING,
+from memoryhub.language.candidates import (
+    LONGEST_SENTENCE,
+    MOST_JOINED,
+    Candidate,
+    Reason,
 )
-from memoryhub.language.en.extractor.judging import DETAILED, Keep, is_specific, judge
+from memoryhub.language.en.extractor.clauses import hide_quotations
+from memoryhub.language.en.extractor.pieces import Piece
 from memoryhub.language.en.vocabulary import content_terms
+from memoryhub.language.verdicts import Kind, Verdict
 
-MAY_PRESUPPOSE = (Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK)
-CONTINUES = re.compile(
-    r"(?:it|he|she|they|that|this|which|there|his|her)\b", re.IGNORECASE
+POINTS_BACK = re.compile(r"\b(?:it|them|there|ones?|those|instead)\b", re.IGNORECASE)
+OTHER_SIDE = re.compile(
+    r"i(?:'d| would)? (?:\w+ ){0,2}(?:prefer|rather|only|find)\b", re.IGNORECASE
 )
-GIVES_A_REASON = re.compile(
-    r"\b(?:because|since|as|considering(?: that)?|given that) $", re.IGNORECASE
-)
-PREPOSITION = re.compile(
-    r"\b(?:for|with|on|in|to|from|of|at|like|near|than) $", re.IGNORECASE
-)
-POINTS_BACK = re.compile(r"\b(?:it|them|there|one)\b", re.IGNORECASE)
-ABOUT_SOMEONE = re.compile(r"(?:he|she|his|her)\b", re.IGNORECASE)
-ASIDE_IN_QUESTION = re.compile(
-    r"\b(?:that|when|after|now that|since) "
-    r"(?P<fact>(?:I|we) (?!can|could|should|need|want)[^?]+)"
-)
+HAS_DETAIL = re.compile(r"\d|(?<=[ (])(?!I\b)[A-Z]|\"Q+\"")
+# These pieces are about the world, and so can add to a fact beside them.
+MAY_ADD = (None, Reason.NOT_PERSONAL, Reason.QUOTED)
+NEVER_JOINED = (Reason.SECRET, Reason.QUESTION, Reason.HYPOTHETICAL, Reason.TOO_LONG)
+MAY_PRESUPPOSE = (Reason.QUESTION, Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK)
+TASTES = (Kind.PREFERENCE, Kind.NEED)
+# An aside is only part of what was said, so it takes more to keep it.
+LEAST_FOR_ASIDE = 0.7
+
+# A second need or preference of this many words, on the same subject, is a gloss on the
+# first. A shorter one is a fact of its own.
+ELABORATE = 7
+RELATED = 0.3
+
+Verdicts = dict[str, Verdict]
 
 
-def from_clauses(sentence: str) -> list[Candidate]:
-    """Judges each clause, and joins those that only make sense together."""
-    hidden = hide_quotations(sentence)
-    spans = clause_spans(hidden)
-    if spans and HYPOTHETICAL.match(hidden[spans[0][0] :]):
-        return [Candidate(sentence, sentence, Reason.HYPOTHETICAL)]
-    found: list[Candidate] = []
-    last_start = 0
-    last_awaits_statement = False
-    for start, end in spans:
-        clause, plain = sentence[start:end], hidden[start:end]
-        if GIVES_A_REASON.search(hidden[:start]):
-            # "…, since I get up at 6?" The question mark is the main clause's.
-            plain = plain.rstrip("?")
-            end = start + len(plain)
-        verdict = judge(plain)
-        is_detail = _adds_detail(plain, verdict)
-        follows_fact = bool(found) and found[-1].reason is None
-        follows_aside = bool(found) and found[-1].reason in MAY_PRESUPPOSE
+@dataclass
+class Statement:
+    """Pieces that follow each other, and stand or fall by one verdict."""
 
-        if is_detail and follows_fact:
-            found[-1] = replace(found[-1], text=sentence[last_start:end])
-        elif is_detail and follows_aside and _is_told_at_length(hidden[last_start:end]):
-            found[-1] = Candidate(sentence[last_start:end], sentence, doubtful=True)
-        elif isinstance(verdict, Keep):
-            points_back = follows_aside and POINTS_BACK.search(plain)
-            if last_awaits_statement or (points_back and is_specific(found[-1].text)):
-                found.pop()
-                start = last_start
-            doubtful = verdict == Keep.DOUBTFULLY
-            found.append(Candidate(sentence[start:end], sentence, doubtful=doubtful))
-            last_start = start
-            last_awaits_statement = False
+    pieces: list[Piece]
+    verdict: Verdict | None
+
+    @property
+    def reason(self) -> Reason | None:
+        return self.verdict.reason if self.verdict else self.pieces[0].settled
+
+
+def wording(pieces: list[Piece]) -> tuple[str, str]:
+    """The words from the first piece to the last, and the sentences that hold them."""
+    first, last = pieces[0], pieces[-1]
+    cited = " ".join({piece.position: piece.sentence for piece in pieces}.values())
+    after = len(last.sentence) - last.end
+    return cited[first.start : len(cited) - after], cited
+
+
+def as_judged(text: str) -> str:
+    """The text without what it quotes, whose "I" isn't the user."""
+    hidden = hide_quotations(text)
+    if '"Q' not in hidden:
+        return text
+    return re.sub('"Q+"', '"Q"', hidden)
+
+
+def _are_neighbours(earlier: Piece, piece: Piece) -> bool:
+    if earlier.settled or piece.settled:
+        return False
+    if earlier.position == piece.position:
+        return earlier.sentence == piece.sentence
+    # A sentence without a stop was a line of its own.
+    return earlier.position + 1 == piece.position and earlier.sentence[-1] in ".!"
+
+
+def texts_to_judge(pieces: list[Piece]) -> list[str]:
+    """Every text that `candidates_from` may want a verdict on."""
+    texts = []
+    for number, piece in enumerate(pieces):
+        if not piece.settled:
+            texts += [piece.text, *piece.halves]
+        if piece.aside:
+            texts.append(piece.aside)
+        if number and piece.leans and _are_neighbours(pieces[number - 1], piece):
+            texts.append(wording([pieces[number - 1], piece])[0])
+    return [as_judged(text) for text in texts]
+
+
+def candidates_from(pieces: list[Piece], verdicts: Verdicts) -> list[Candidate]:
+    statements: list[Statement] = []
+    for piece in pieces:
+        verdict = None if piece.settled else verdicts[as_judged(piece.text)]
+        joined = None
+        if statements and verdict:
+            joined = _joint_verdict(statements[-1], piece, verdict, verdicts)
+        if joined:
+            statements[-1] = Statement([*statements[-1].pieces, piece], joined)
         else:
-            inside = None
-            if verdict in (*MAY_PRESUPPOSE, Reason.QUESTION):
-                inside = _fact_inside(clause, plain, sentence)
-            found.append(inside or Candidate(clause, sentence, verdict))
-            last_start = start
-            last_awaits_statement = is_detail and inside is None
-    return found or [Candidate(sentence, sentence, Reason.SMALL_TALK)]
+            statements.append(Statement([piece], verdict))
+    return [found for one in statements for found in _candidates(one, verdicts)]
 
 
-def goes_on(earlier: Candidate, sentence: str) -> bool:
-    """Whether the sentence adds to the fact before it: "I got a bike. It cost $800"."""
-    if earlier.reason is not None or earlier.explicit:
-        return False
-    hidden = hide_quotations(sentence).rstrip(".!")
-    if not CONTINUES.match(hidden) or judge(hidden) != Reason.NOT_PERSONAL:
-        return False
-    return is_specific(hidden) or _is_told_at_length(hidden)
-
-
-def _fact_inside(clause: str, hidden: str, sentence: str) -> Candidate | None:
-    """The fact that a question or request takes for granted: "a case for my Pixel"."""
-    aside = ASIDE_IN_QUESTION.search(hidden)
-    if aside and is_specific(aside["fact"]) and isinstance(judge(aside["fact"]), Keep):
-        start, end = aside.span("fact")
-        return Candidate(clause[start:end], sentence, doubtful=True)
-    owned = OWNED_THING.search(hidden)
-    if owned is None or not is_specific(owned[0]) or ERRAND.search(hidden):
+def _joint_verdict(
+    earlier: Statement, piece: Piece, verdict: Verdict, verdicts: Verdicts
+) -> Verdict | None:
+    """The verdict on the statement with this piece added, if it belongs there."""
+    last = earlier.pieces[-1]
+    if earlier.verdict is None or not _are_neighbours(last, piece):
         return None
-    # "What is my new address?" asks for the thing, and so takes nothing for granted.
-    if not PREPOSITION.search(hidden[: owned.start()]):
+    together = verdicts[as_judged(wording([last, piece])[0])] if piece.leans else None
+    if together and together.is_secret and verdict.is_secret:
+        # "My first pet was Rex, that's my security answer."
+        return together
+    if earlier.reason in NEVER_JOINED or verdict.reason in NEVER_JOINED:
         return None
-    start, end = owned.span()
-    return Candidate(clause[start:end].strip(), sentence, doubtful=True)
+    is_too_far = piece.position - earlier.pieces[0].position >= MOST_JOINED
+    if is_too_far or len(wording([*earlier.pieces, piece])[0]) > LONGEST_SENTENCE:
+        return None
+    if earlier.reason is None:
+        if not _adds_to(earlier.verdict, last, piece, verdict):
+            return None
+        return earlier.verdict if earlier.verdict.is_sure or verdict.reason else verdict
+    if together:
+        best = max(together, verdict, key=lambda one: one.worth)
+        return None if best.reason or together.is_secret else best
+    # "I need wipers for the Jetta, I bought it in May" needs its first half.
+    is_close = last.position == piece.position and HAS_DETAIL.search(last.text)
+    if verdict.reason is None and is_close and POINTS_BACK.search(piece.text):
+        return verdict
+    return None
 
 
-def _adds_detail(plain: str, verdict: Keep | Reason) -> bool:
-    """Whether the clause belongs to its neighbour, as "which was $800" does."""
-    if verdict == Reason.QUESTION or OWN_SUBJECT.match(plain):
-        return False
-    if ABOUT_SOMEONE.match(plain):
+def _adds_to(fact: Verdict, last: Piece, piece: Piece, verdict: Verdict) -> bool:
+    """Whether the piece goes on with the fact before it, and isn't one of its own."""
+    in_one_sentence = last.position == piece.position
+    if _continues_taste(fact, piece, verdict, in_one_sentence):
         return True
-    leans = CONTINUES.match(plain) or verdict in (Reason.NOT_PERSONAL, Reason.QUOTED)
-    return bool(leans and (is_specific(plain) or INVOLVES_SELF.search(plain)))
+    if piece.has_subject:
+        is_fact = verdict.reason is None
+        return is_fact and in_one_sentence and bool(POINTS_BACK.search(piece.text))
+    if not piece.leans:
+        is_remark = verdict.reason == Reason.NOT_PERSONAL
+        return in_one_sentence and is_remark and bool(HAS_DETAIL.search(piece.text))
+    if verdict.reason is None or piece.explains:
+        return True
+    return verdict.reason in MAY_ADD and bool(HAS_DETAIL.search(piece.text))
 
 
-def _is_told_at_length(hidden: str) -> bool:
-    return bool(INVOLVES_SELF.search(hidden)) and len(content_terms(hidden)) >= DETAILED
+def _continues_taste(
+    fact: Verdict, piece: Piece, verdict: Verdict, in_one_sentence: bool
+) -> bool:
+    """Whether it gives a preference's reason, or its other side."""
+    if fact.kind not in TASTES:
+        return False
+    is_taste = verdict.reason is None and verdict.kind == Kind.PREFERENCE
+    if piece.explains or (piece.leans and in_one_sentence):
+        return is_taste or verdict.reason is not None or piece.leans
+    if verdict.reason or verdict.kind not in TASTES:
+        return False
+    if POINTS_BACK.search(piece.text) or (is_taste and OTHER_SIDE.match(piece.text)):
+        return True
+    is_long = len(piece.text.split()) >= ELABORATE
+    return is_long and _share_a_subject(fact, verdict)
+
+
+def _share_a_subject(first: Verdict, second: Verdict) -> bool:
+    if first.vector is not None and second.vector is not None:
+        return float(first.vector @ second.vector) >= RELATED
+    return not set(content_terms(first.text)).isdisjoint(content_terms(second.text))
+
+
+def _candidates(statement: Statement, verdicts: Verdicts) -> list[Candidate]:
+    text, cited = wording(statement.pieces)
+    first = statement.pieces[0]
+    if statement.reason in MAY_PRESUPPOSE and first.aside:
+        aside = verdicts[as_judged(first.aside)]
+        if aside.reason is None and aside.worth >= LEAST_FOR_ASIDE:
+            return [replace(aside.candidate(first.aside, cited), doubtful=True)]
+    if statement.verdict is None:
+        return [Candidate(text, cited, statement.reason)]
+    if len(statement.pieces) == 1 and first.halves and not statement.verdict.is_secret:
+        halves = [verdicts[as_judged(half)] for half in first.halves]
+        if _are_two_facts(*halves):
+            paired = zip(halves, first.halves, strict=True)
+            return [verdict.candidate(half, cited) for verdict, half in paired]
+    return [statement.verdict.candidate(text, cited)]
+
+
+def _are_two_facts(first: Verdict, second: Verdict) -> bool:
+    """Whether the second half is a need, which may change apart from the first."""
+    return second.is_sure and second.kind == Kind.NEED and first.kind != Kind.PREFERENCE

@@ -1,0 +1,70 @@
+"""Judges clauses and memories with the classifier fitted to the language's examples."""
+
+from collections.abc import Sequence
+
+from django.db import connection
+
+from memoryhub.classifier.classifier import FOREIGN, Classifier, classifier_for
+from memoryhub.core.database import Vector
+from memoryhub.language.registry import current_language
+from memoryhub.language.verdicts import SURE, Verdict
+from memoryhub.providers.embeddings.embedder import embedder
+
+# A clause whose words give it less worth than this isn't worth embedding.
+HOPELESS = 0.04
+# Of a longer message's clauses, the rest are judged by their words.
+MOST_EMBEDDED = 24
+
+
+def judge_by_words(texts: Sequence[str]) -> dict[str, Verdict]:
+    """Verdicts that take no embedding model, and so are safe under a lock."""
+    by_words = clause_classifier().by_words
+    return {text: Verdict(text, by_words(text)) for text in dict.fromkeys(texts)}
+
+
+def clause_classifier() -> Classifier:
+    return classifier_for(current_language().facts.examples)
+
+
+def _worth_embedding(verdicts: Sequence[Verdict]) -> list[str]:
+    """The texts that their words leave open, the most doubtful first."""
+    reads_foreign = clause_classifier().reads_other_languages()
+    undecided = [
+        verdict
+        for verdict in verdicts
+        if verdict.worth >= HOPELESS
+        or (reads_foreign and verdict.chances[FOREIGN] >= HOPELESS)
+    ]
+    undecided.sort(key=lambda verdict: abs(verdict.worth - SURE))
+    return [verdict.text for verdict in undecided[:MOST_EMBEDDED]]
+
+
+def judge(texts: Sequence[str]) -> dict[str, Verdict]:
+    """Verdicts by words and meaning, or by words while the model gives no vectors."""
+    classifier = clause_classifier()
+    verdicts = judge_by_words(texts)
+    # A transaction holds locks, and must not wait for a model.
+    if not texts or connection.in_atomic_block or not classifier.takes_vectors():
+        return verdicts
+    undecided = _worth_embedding(list(verdicts.values()))
+    vectors = embedder().embed(undecided) if undecided else None
+    for text, vector in zip(undecided, vectors or [], strict=False):
+        verdicts[text] = Verdict(text, classifier.chances(text, vector), vector)
+    return verdicts
+
+
+def probabilities(
+    texts: Sequence[str], vectors: Sequence[Vector | None]
+) -> list[dict[str, float]]:
+    """The probability of each label for each text, without embedding anything.
+
+    The labels are those of `language/verdicts.py`. A vector is the one stored for the
+    text under the embedder's present label, or None to judge it by its words.
+    """
+    chances = clause_classifier().chances
+    return [chances(text, vector) for text, vector in zip(texts, vectors, strict=True)]
+
+
+def gives_secret(text: str) -> bool:
+    """Whether its words give a security answer, a one-time code or the like."""
+    return judge_by_words([text])[text].is_secret
