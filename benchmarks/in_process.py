@@ -110,6 +110,11 @@ def fresh_api(given: Namespace) -> Iterator[Api]:
         first = api.post("chat", message="I live in Oslo", user_id="first", wait=True)
         if first["warnings"]:
             sys.exit(" ".join(first["warnings"]))
+        if given.checkout == ROOT:
+            from memoryhub.learning.labels import clause_classifier
+
+            # A server would do it in the background.
+            clause_classifier().fit_for_model()
         yield api
 
 

@@ -97,6 +97,12 @@ def test_an_unknown_name_is_refused(relearn, option):
         relearn(option, "nobody")
 
 
+def test_it_refuses_to_judge_without_the_embedding_model(relearn, settings, tmp_path):
+    settings.MEMORYHUB_EMBEDDING_MODEL = str(tmp_path)
+    with pytest.raises(CommandError, match="embedding model is not available"):
+        relearn()
+
+
 def test_it_is_audited_with_its_counts(muddled, relearn):
     relearn()
     entry = AuditEntry.objects.get(action="user.relearn")

@@ -15,6 +15,8 @@ from memoryhub.accounts.users import find_user, users_for
 from memoryhub.core.database import in_order
 from memoryhub.core.errors import Gone
 from memoryhub.core.warnings import collecting
+from memoryhub.learning.labels import clause_classifier
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.relearning import runs
 from memoryhub.relearning.planning import Plan
 from memoryhub.relearning.rehearsal import Outdated
@@ -57,6 +59,7 @@ class Command(commands.Command):
             users = users_for(actor).filter(pk=named.pk)
         else:
             raise CommandError(f"There is no user {_quoted(user_id)} in {project}.")
+        self._prepare_classifier()
         self._shown_at = time.monotonic()
         self._totals = Counter(dict.fromkeys(runs.ALWAYS_COUNTED, 0))
         count = users.count()
@@ -74,6 +77,17 @@ class Command(commands.Command):
         if left_out:
             raise CommandError(
                 f"Users not finished: {left_out:,}. They are named above."
+            )
+
+    def _prepare_classifier(self) -> None:
+        """A server does this in the background, and judges by words meanwhile."""
+        embedder().load()
+        clause_classifier().fit_for_model()
+        if embedder().state == "failed":
+            raise CommandError(
+                "The embedding model is not available, and without it facts would be "
+                "judged by their words alone. Try again later, or accept that with "
+                "MEMORYHUB_EMBEDDING_MODEL=none."
             )
 
     def _relearn(
