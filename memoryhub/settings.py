@@ -70,6 +70,7 @@ AGENT_MEMORY_BACKEND, AGENT_MEMORY_BACKENDS = env.classes(
     },
 )
 AGENT_MEMORY_WINDOW = env.number("AGENT_MEMORY_WINDOW", 8)
+AGENT_MEMORY_WINDOW_IS_SET = bool(env.text("AGENT_MEMORY_WINDOW"))
 AGENT_MEMORY_KEY_PREFIX = env.text("AGENT_MEMORY_KEY_PREFIX", "memoryhub:history:")
 REDIS_URL = env.url("REDIS_URL", "redis://localhost:6379", ("redis", "rediss", "unix"))
 

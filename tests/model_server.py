@@ -1,10 +1,15 @@
-"""A scripted OpenAI-compatible server, for faults and protocol details."""
+"""A scripted OpenAI-compatible server, for faults and protocol details.
+
+It refuses any prompt that some real server would, and then fails its test.
+"""
 
 import json
 import threading
 import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.prompt_rules import broken_rules, forgotten_reasoning
 
 PIECE_LENGTH = 4
 USAGE = {"prompt_tokens": 11, "completion_tokens": 7, "total_tokens": 18}
@@ -185,6 +190,9 @@ class ModelServer(ThreadingHTTPServer):
         self.keys = []
         # Every chat request, those for facts too.
         self.received = []
+        # The rules that requests have broken, and the answers that called tools.
+        self.complaints = []
+        self.tool_answers = []
         self.hang_ups = 0
         # The texts of each request for embeddings, and the limits on one.
         self.embedding_requests = []
@@ -197,6 +205,7 @@ class ModelServer(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+        assert not self.complaints
 
     def will(self, *answers):
         """Adds answers, or plain texts, to the script."""
@@ -207,6 +216,17 @@ class ModelServer(ThreadingHTTPServer):
 
     def next_answer(self, body, headers):
         self.received.append(body)
+        broken = broken_rules(body["messages"], body["model"])
+        broken += forgotten_reasoning(body["messages"], self.tool_answers)
+        if broken:
+            self.complaints += broken
+            return Answer(" ".join(broken), status=400)
+        answer = self.scripted_answer(body, headers)
+        if answer.calls:
+            self.tool_answers.append(answer.message | {"tool_calls": answer.calls})
+        return answer
+
+    def scripted_answer(self, body, headers):
         for setting, refusal in self.refuses.items():
             if setting in body:
                 return refusal

@@ -131,3 +131,10 @@ class AgentVersion(models.Model):
     def window(self) -> int:
         """How many messages of a session the prompt may hold."""
         return self.max_messages or settings.AGENT_MEMORY_WINDOW
+
+    @property
+    def chosen_window(self) -> int | None:
+        """The window, if somebody has set it for the agent or the installation."""
+        if self.max_messages or settings.AGENT_MEMORY_WINDOW_IS_SET:
+            return self.window
+        return None

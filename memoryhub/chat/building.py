@@ -1,15 +1,17 @@
 """The prompt step of a turn: lays out what was recalled, and records the result."""
 
 from dataclasses import replace
+from functools import partial
 
 from django.db import transaction
 
 from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.accounts.models import EndUser
-from memoryhub.chat import budget, quoting
+from memoryhub.agents.connections import choose_model
+from memoryhub.chat import budget, drop_in, quoting
 from memoryhub.chat.prompt import CHANGED, Prompt, Situation
 from memoryhub.chat.recalling import Material, recall
-from memoryhub.conversations import sessions
+from memoryhub.conversations import sessions, shaping
 from memoryhub.conversations.models import Context, ContextItem, Session
 from memoryhub.conversations.window import Turn, turn_tokens
 from memoryhub.core.errors import Conflict
@@ -82,7 +84,14 @@ def _save(prompt: Prompt) -> None:
 
 def _assemble(situation: Situation, material: Material) -> Prompt:
     allowed = situation.max_tokens or situation.version.context_tokens
-    window = budget.fit(material, allowed)
+    arrange = partial(
+        shaping.arrange,
+        demands=_demands(situation, material.history.turns),
+        awaits_reply=situation.awaits_reply,
+    )
+    window = budget.fit(material, allowed, arrange)
+    drop_in.warn_of_omissions(material.history.offered, window)
+    pieces = arrange(window)
     context = Context(
         project=situation.scope.project,
         session=situation.session,
@@ -92,7 +101,8 @@ def _assemble(situation: Situation, material: Material) -> Prompt:
         backend=material.history.backend,
         query=material.query,
         question_seq=material.question.seq if material.question else None,
-        window=[[turn.seq, turn.message] for turn in window],
+        window=[[piece.seq, piece.message] for piece in pieces],
+        in_pieces=True,
         timings=material.timings,
         warnings=collected(),
     )
@@ -112,8 +122,17 @@ def _assemble(situation: Situation, material: Material) -> Prompt:
         prompt.add(item)
     block = quoting.block(items)
     context.layout = _layout(material, block)
-    context.tokens = _token_counts(material.instructions, block, items, window)
+    context.tokens = _token_counts(material.instructions, block, items, pieces)
     return prompt
+
+
+def _demands(situation: Situation, turns: list[Turn]) -> shaping.Demands:
+    """Those of the turn's model. A caller's own model is taken to be the agent's."""
+    name = situation.model
+    if not name and shaping.depends_on_model(turns):
+        model = choose_model(situation.scope.project.pk, situation.version.model)
+        name = model.name if model else ""
+    return shaping.Demands.of(name)
 
 
 def _turns_left_out(turns: list[Turn], window: list[Turn]) -> list[ContextItem]:

@@ -7,6 +7,7 @@ from django.db import transaction
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import resend
+from memoryhub.chat.drop_in import Sent
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import history, sessions, transcript
 from memoryhub.conversations.model_choice import choice_of
@@ -32,6 +33,7 @@ class Taken:
     window: list[Turn] | None
     # The user's at that moment. It changes when a message is changed or removed.
     index_epoch: int | None
+    sent: Sent
 
     def window_if_current(self) -> list[Turn]:
         """The stored window, or nothing if the history has to be read again."""
@@ -96,9 +98,10 @@ def store(
         message.chosen_model = choice
     if not asked:
         asked = [_take_up_again(session, sent.last_resent, choice)]
+    places = Sent.of(request.drafts, sent.resent, first_new=session.last_seq + 1)
     window = transcript.add_messages(session, version, sent.new)
     index_epoch = session.user.index_epoch if session.user else None
-    return Taken(session, asked, window, index_epoch)
+    return Taken(session, asked, window, index_epoch, places)
 
 
 def _model_choice(

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memoryhub.agents.models import AgentVersion
+from memoryhub.chat.drop_in import Sent
 from memoryhub.conversations import images
 from memoryhub.conversations.contexts import prompt_of
 from memoryhub.conversations.models import Context, ContextItem, Session
@@ -32,6 +33,10 @@ class Situation:
     model: str = ""
     # The window, if the caller has it. Otherwise the session's history is read.
     turns: list[Turn] = field(default_factory=list)
+    # What a drop-in caller sent, which the window is widened to hold.
+    sent: Sent | None = None
+    # Whether the prompt must end with something for the model to answer.
+    awaits_reply: bool = False
     # Memories learned from the message being answered, which states them itself.
     fresh_refs: Collection[str] = ()
 

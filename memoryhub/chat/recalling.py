@@ -3,13 +3,14 @@
 import time
 from dataclasses import dataclass, field, replace
 
-from memoryhub.chat import gathering
+from memoryhub.agents.models import AgentVersion
+from memoryhub.chat import drop_in, gathering
 from memoryhub.chat.image_budget import without_refused_images
 from memoryhub.chat.prompt import Situation, elapsed_ms
 from memoryhub.conversations import history
 from memoryhub.conversations.history import History
-from memoryhub.conversations.models import ContextItem
-from memoryhub.conversations.window import Turn
+from memoryhub.conversations.models import ContextItem, Session
+from memoryhub.conversations.window import Turn, from_a_question, usable
 from memoryhub.core import limits
 from memoryhub.core.health import tolerate
 from memoryhub.recall.query import Query
@@ -85,12 +86,26 @@ def recall(situation: Situation) -> Material:
 def _history(situation: Situation) -> History:
     session = situation.session
     if session is None:
-        return History(situation.turns, summary="", backend="")
+        given = situation.turns
+        return History(usable(given), summary="", backend="", offered=given)
+    version = situation.version
     if situation.turns:
-        return history.with_summary(
-            session, situation.version, situation.turns, session.backend
-        )
-    return history.read(session, situation.version)
+        past = history.with_summary(session, version, situation.turns, session.backend)
+    else:
+        past = history.read(session, version)
+    # A summary ends where the window begins, so then nothing of the window can go.
+    if not version.summarize and _is_cut(past.turns, session, version):
+        past = replace(past, turns=from_a_question(past.turns))
+    if situation.sent:
+        return drop_in.widened(past, session, version, situation.sent)
+    return past
+
+
+def _is_cut(window: list[Turn], session: Session, version: AgentVersion) -> bool:
+    """Whether the window is full, and begins later than the history does."""
+    spoken = [turn for turn in window if not turn.pinned]
+    opening_seq = session.history_start + len(window) - len(spoken)
+    return len(spoken) >= version.window and spoken[0].seq > opening_seq
 
 
 def _newest_question(turns: list[Turn]) -> Turn | None:

@@ -11,10 +11,11 @@ from memoryhub.chat import tools
 from memoryhub.chat.prompt import CHANGED, Prompt
 from memoryhub.chat.replies import body_of
 from memoryhub.chat.request import ChatRequest
-from memoryhub.conversations import sessions, transcript
+from memoryhub.conversations import sessions, shaping, transcript
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import Context, Message, Session
 from memoryhub.conversations.sessions import LockedSession
+from memoryhub.conversations.window import Turn
 from memoryhub.core.errors import Conflict, Refusal
 from memoryhub.providers.chat.model import Completion
 
@@ -120,5 +121,10 @@ class Recorder:
             item.rendered = ""
             self.prompt.add(item)
             item.save()
-        context.window += [[message.seq, message.as_stored()] for message in messages]
+        pieces = shaping.extend(
+            [Turn(seq, piece) for seq, piece in context.window],
+            [Turn(message.seq, message.as_stored()) for message in messages],
+            shaping.Demands.of(context.model),
+        )
+        context.window = [[piece.seq, piece.message] for piece in pieces]
         context.save(update_fields=["window"])

@@ -30,6 +30,8 @@ class ChatRequest:
     wait: bool = False
     # Passed to the model as they are: the caller's sampling settings and tools.
     options: dict[str, Any] = field(default_factory=dict)
+    # All the drafts are for the model, even more of them than the default window.
+    is_drop_in: bool = False
     # Brings no drafts, and answers the question that the session left unanswered.
     is_retry: bool = False
     # False lets the drafts end with the assistant's words, for the model to go on from.

@@ -35,6 +35,8 @@ class Reconciled:
     new: list[Message]
     # The seq of the last message that was sent again, if any was.
     last_resent: int | None
+    # The seqs of all those that were.
+    resent: frozenset[int]
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,12 @@ def reconcile(
     if session.user and has_answer(rest):
         _refuse_erased_exchanges(session.project_id, session.user.external_id, rest)
         _repeat_redactions(session, rest)
-    return Reconciled(_new_instructions(session, instructions) + rest, last_resent)
+    seqs = frozenset(
+        compared.stored[at].seq for at, sent in overlap.pairs if sent < overlap.length
+    )
+    return Reconciled(
+        _new_instructions(session, instructions) + rest, last_resent, seqs
+    )
 
 
 def exchange_marks(

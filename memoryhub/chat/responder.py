@@ -7,6 +7,7 @@ import numpy as np
 from memoryhub.chat.gathering import only_asks
 from memoryhub.chat.prompt import Prompt
 from memoryhub.conversations.models import Context, ContextItem, Message
+from memoryhub.conversations.shaping import FILLER
 from memoryhub.conversations.summary import user_lines
 from memoryhub.language.candidates import Reason
 from memoryhub.language.registry import current_language
@@ -67,7 +68,7 @@ def _acknowledgements(lessons: list[dict[str, Any]]) -> list[str]:
 
 def _said_in_window(context: Context) -> list[str]:
     """The user's sentences in the window, but for the question and what is withheld."""
-    hidden = {context.question_seq}
+    hidden = {context.question_seq, FILLER}
     if context.session_id:
         seqs = [seq for seq, _ in context.window]
         in_window = Message.objects.filter(session=context.session_id, seq__in=seqs)

@@ -24,7 +24,7 @@ from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import model_choice, passages, sessions
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message
-from memoryhub.conversations.window import Turn, trim
+from memoryhub.conversations.window import Turn
 from memoryhub.core.errors import Conflict
 from memoryhub.core.ids import new_id
 from memoryhub.core.warnings import warn
@@ -79,6 +79,8 @@ def _begin(actor: Actor, request: ChatRequest, session_id: str) -> Exchange:
         session,
         model=model_name,
         turns=taken.window_if_current(),
+        sent=taken.sent if request.is_drop_in else None,
+        awaits_reply=_awaits_reply(request),
         fresh_refs=learned_refs(asked[-1]),
     )
     prompt = building.build_and_record(situation)
@@ -88,19 +90,30 @@ def _begin(actor: Actor, request: ChatRequest, session_id: str) -> Exchange:
     return Exchange(request, session.external_id, model, prompt, asked, recorder)
 
 
+def _awaits_reply(request: ChatRequest) -> bool:
+    """False if the caller ends with the assistant's words, for the model to go on."""
+    return not request.drafts or request.drafts[-1].role != "assistant"
+
+
 def _prompt_without_memory(
     actor: Actor, request: ChatRequest, version: AgentVersion, model_name: str
 ) -> Prompt:
     """Builds a prompt from the request's own messages, and stores nothing."""
     given = [
-        Turn(seq, message.as_sent(), pinned=message.role in INSTRUCTION_ROLES)
+        Turn(
+            seq,
+            message.as_sent(),
+            pinned=message.role in INSTRUCTION_ROLES,
+            is_sent=request.is_drop_in,
+        )
         for seq, message in enumerate(request.drafts, start=1)
     ]
     situation = Situation(
         Scope(actor.project, None, version.agent),
         version,
         model=model_name,
-        turns=trim(given, len(given)),
+        turns=given,
+        awaits_reply=_awaits_reply(request),
     )
     return building.build(situation)
 

@@ -6,6 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor
+from memoryhub.conversations import shaping
 from memoryhub.conversations.models import Context, ContextItem, Message, Session
 from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import NotFound
@@ -38,6 +39,8 @@ def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, 
     messages = [message for _, message in context.window]
     if system_prompt:
         messages.insert(0, {"role": "system", "content": system_prompt})
+    if context.in_pieces:
+        return shaping.join(messages)
     return messages
 
 

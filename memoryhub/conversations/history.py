@@ -5,7 +5,7 @@ whenever it is missing or behind.
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -22,7 +22,7 @@ from memoryhub.conversations.image_room import with_fitting_images
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.summary import running_summary
-from memoryhub.conversations.window import Turn, exchanges, trim, turn_tokens
+from memoryhub.conversations.window import Turn, trim, turn_tokens, usable
 from memoryhub.core.errors import Gone, NotFound
 from memoryhub.core.ids import new_epoch
 from memoryhub.core.prepared import Prepared
@@ -53,6 +53,10 @@ class History:
     summary: str
     # Where the turns came from: a backend's name, or TRANSCRIPT.
     backend: str
+    # For a caller who sent its own history: all that the turns were chosen from, and
+    # whether they hold all that the summary covers.
+    offered: list[Turn] = field(default_factory=list)
+    summary_is_spare: bool = False
 
 
 # Reading
@@ -141,9 +145,10 @@ def _as_turns(rows: list[Any]) -> list[Turn]:
 
 
 def _fills_window(tail: list[Turn], max_messages: int) -> bool:
-    usable = sum(len(group) for group in exchanges(tail) if not group[0].pinned)
-    has_question = any(turn.role == "user" for turn in tail)
-    return usable >= max_messages and has_question
+    turns = [turn for turn in usable(tail) if not turn.pinned]
+    has_question = any(turn.role == "user" for turn in turns)
+    # With none to spare, the end of a tool loop could be taken for the whole.
+    return len(turns) > max_messages and has_question
 
 
 def from_transcript(

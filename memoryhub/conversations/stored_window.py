@@ -17,6 +17,8 @@ from memoryhub.stores.backends import NamedBackend, choose_backend, history_key
 
 # The key under which each stored message keeps its seq and its stamp.
 MARK = "memoryhub"
+# Raise this when what a window holds changes, so that older copies are built again.
+RULES = 2
 FROM_TRANSCRIPT = "History comes from the transcript, so nothing is lost."
 
 
@@ -66,7 +68,8 @@ def _part_name(backend: NamedBackend) -> str:
 
 
 def _stamp(session: Session, version: AgentVersion) -> str:
-    return f"{session.history_version}:{version.window}:{version.max_tokens or ''}"
+    limits = f"{version.window}:{version.max_tokens or ''}"
+    return f"{session.history_version}:{limits}:{RULES}"
 
 
 def _encode(turns: list[Turn], stamp: str) -> list[dict[str, Any]]:

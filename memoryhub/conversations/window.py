@@ -1,38 +1,23 @@
-"""Chooses the part of a transcript that a model sees, always valid for a chat API."""
+"""Chooses the part of a transcript that a model sees."""
 
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any
 
-from memoryhub.text.tokens import total_tokens
+from memoryhub.conversations.chat_form import in_chat_form
+from memoryhub.conversations.exchanges import Turn as Turn
+from memoryhub.conversations.exchanges import exchanges, rejoined
+from memoryhub.text.tokens import count_tokens, message_tokens
 
-CHAT_KEYS = ("role", "content", "name", "tool_calls", "tool_call_id")
-NOT_IN_NAMES = re.compile(r"[\s<|\\/>]+")
-LONGEST_NAME = 64
-
-
-@dataclass(frozen=True)
-class Turn:
-    """One message of a window, with its place in the transcript."""
-
-    seq: int
-    message: dict[str, Any]
-    pinned: bool = False
-
-    @property
-    def role(self) -> str:
-        return self.message["role"]
-
-
-# A message, followed by the results of the tools that it called.
-Group = list[Turn]
-# A tool call that has no result yet, and the group that made it.
-OpenCall = tuple[dict[str, Any], Group]
+# What a window takes or leaves as one: a message, or a tool loop with all its rounds.
+Unit = list[Turn]
 
 
 def turn_tokens(turns: Iterable[Turn]) -> int:
-    return total_tokens(turn.message for turn in turns)
+    tokens = 0
+    for turn in turns:
+        message = in_chat_form(turn.message)
+        reasoning = message.get("reasoning_content") or message.get("reasoning") or ""
+        tokens += message_tokens(message) + count_tokens(str(reasoning))
+    return tokens
 
 
 def trim(
@@ -41,94 +26,72 @@ def trim(
     """The newest turns that fit the limits, after any pinned instructions.
 
     Pinned instructions count toward neither limit. The newest user message is kept
-    whatever its size, and so are tool results that await a reply.
+    whatever its size, and so is a tool loop that awaits its reply.
     """
-    all_groups = exchanges(turns)
-    pinned = [group[0] for group in all_groups if group[0].pinned]
-    groups = [group for group in all_groups if not group[0].pinned]
-
-    kept = _always_kept(groups)
-    count = sum(len(groups[index]) for index in kept)
+    pinned, units = _units(turns)
+    kept = _always_kept(units)
+    count = sum(len(units[index]) for index in kept)
     tokens = 0
     if max_tokens:
-        tokens = sum(turn_tokens(groups[index]) for index in kept)
-    for index in reversed(range(len(groups))):
+        tokens = sum(turn_tokens(units[index]) for index in kept)
+    for index in reversed(range(len(units))):
         if index in kept:
             continue
-        count += len(groups[index])
+        count += len(units[index])
         if count > max_messages:
             break
         if max_tokens:
-            tokens += turn_tokens(groups[index])
+            tokens += turn_tokens(units[index])
             if tokens > max_tokens:
                 break
         kept.add(index)
-    return pinned + [turn for index in sorted(kept) for turn in groups[index]]
+    return pinned + [turn for index in sorted(kept) for turn in units[index]]
 
 
-def _always_kept(groups: list[Group]) -> set[int]:
-    """The positions of the newest question, and of tool results at the very end."""
-    kept = set()
-    questions = [index for index, group in enumerate(groups) if group[0].role == "user"]
-    if questions:
-        kept.add(questions[-1])
-    if groups and len(groups[-1]) > 1:
-        kept.add(len(groups) - 1)
-    return kept
+def usable(turns: Iterable[Turn]) -> list[Turn]:
+    """All the turns that a window could hold."""
+    pinned, units = _units(turns)
+    return pinned + [turn for unit in units for turn in unit]
 
 
-def exchanges(turns: Iterable[Turn]) -> list[Group]:
-    """Groups each message with the results of its tool calls.
+def from_a_question(window: list[Turn]) -> list[Turn]:
+    """A window that was cut, without the reply to the question that it lost.
 
-    Results with no call, calls with no result and empty messages are left out.
+    That reply stays if it is all that comes before the newest question.
     """
-    groups: list[Group] = []
-    open_calls: list[OpenCall] = []
-    for turn in map(_for_chat_api, turns):
-        if turn.role == "tool":
-            _join_its_call(turn, open_calls)
-            continue
-        group = [turn]
-        groups.append(group)
-        for call in turn.message.get("tool_calls", []):
-            open_calls.append((call, group))
-
-    # By identity, since a client may send two calls that are alike.
-    unanswered = {id(call) for call, _ in open_calls}
-    usable = []
-    for group in groups:
-        message = group[0].message
-        calls = message.pop("tool_calls", [])
-        answered = [call for call in calls if id(call) not in unanswered]
-        if answered:
-            message["tool_calls"] = answered
-        if answered or message.get("content"):
-            usable.append(group)
-    return usable
+    questions = [index for index, turn in enumerate(window) if turn.role == "user"]
+    if len(questions) < 2:
+        return window
+    return [
+        turn
+        for index, turn in enumerate(window)
+        if index >= questions[0] or turn.role not in ("assistant", "tool")
+    ]
 
 
-def _join_its_call(result: Turn, open_calls: list[OpenCall]) -> None:
-    """Adds a result to the group of the newest open call with its id, if any."""
-    for position in reversed(range(len(open_calls))):
-        call, group = open_calls[position]
-        if call.get("id", "") == result.message.get("tool_call_id"):
-            group.append(result)
-            del open_calls[position]
-            return
+def _units(turns: Iterable[Turn]) -> tuple[list[Turn], list[Unit]]:
+    """The pinned instructions, and the rest."""
+    pinned = []
+    units: list[Unit] = []
+    for group in map(rejoined, exchanges(turns)):
+        if group[0].pinned:
+            pinned.append(group[0])
+        elif _is_loop(group) and units and _is_loop(units[-1]):
+            units[-1] += group
+        else:
+            units.append(group)
+    return pinned, units
 
 
-def _for_chat_api(turn: Turn) -> Turn:
-    """A copy of the turn with only what a chat API accepts for its role."""
-    message = {
-        key: value
-        for key, value in turn.message.items()
-        if key in CHAT_KEYS and (value or key == "content")
-    }
-    if "name" in message:
-        message["name"] = NOT_IN_NAMES.sub("_", message["name"])[:LONGEST_NAME]
-    if turn.role != "assistant":
-        message.pop("tool_calls", None)
-        message["content"] = message.get("content") or ""
-    if turn.role != "tool":
-        message.pop("tool_call_id", None)
-    return Turn(turn.seq, message, turn.pinned)
+def _is_loop(unit: Unit) -> bool:
+    return len(unit) > 1
+
+
+def _always_kept(units: list[Unit]) -> set[int]:
+    """The position of the newest question, and of all after it that awaits a reply."""
+    questions = [index for index, unit in enumerate(units) if unit[0].role == "user"]
+    spoken = [unit for unit in units if unit[0].role in ("user", "assistant")]
+    if not spoken or not _is_loop(spoken[-1]):
+        return set(questions[-1:])
+    first = questions[-1] if questions else units.index(spoken[-1])
+    return set(range(first, len(units)))

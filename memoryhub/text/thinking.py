@@ -8,6 +8,13 @@ quotes or in the middle of a sentence is only being talked about, and stays.
 import re
 from typing import NamedTuple
 
+# The keys of an assistant's message that must go back to the model with its tool calls.
+REASONING_KEYS = (
+    "reasoning_content",
+    "reasoning",
+    "reasoning_details",
+    "extra_content",
+)
 OPENING = "<think>"
 CLOSING = "</think>"
 TAG = re.compile(f"({OPENING}|{CLOSING})")

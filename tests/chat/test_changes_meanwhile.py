@@ -63,4 +63,4 @@ def test_text_redacted_in_a_session_with_no_user_reaches_no_model(
 
     monkeypatch.setattr(building, "build", build_and_redact)
     api.post("chat", message="How are you?", session_id="s")
-    assert user("Is [redacted] the word?") in model.prompt
+    assert user("Is [redacted] the word?\n\nHow are you?") in model.prompt

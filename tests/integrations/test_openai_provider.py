@@ -55,7 +55,8 @@ def test_the_provider_gets_the_callers_settings_and_the_memories(model, tool_cho
         assert sent[name] == OPTIONS[name]
     assert sent["tools"][0] == WEATHER
     assert "I live in Oslo" in sent["messages"][0]["content"]
-    assert sent["messages"][1:] == QUESTION
+    assert sent["messages"][0]["content"].endswith("Be brief")
+    assert sent["messages"][1:] == QUESTION[1:]
 
 
 def test_a_tool_call_reaches_the_caller(tool_choice):

@@ -30,7 +30,9 @@ def read_request(call: Call) -> ChatRequest:
     user_id = _user_id(call)
     messages = legacy_functions.as_tool_messages(call.raw.get("messages"))
     drafts = parse_messages(call.actor.project, messages)
-    request = ChatRequest(drafts, options=options, needs_question=False)
+    request = ChatRequest(
+        drafts, options=options, needs_question=False, is_drop_in=True
+    )
     if open_webui.is_off_the_record(call, drafts):
         warn(OFF_THE_RECORD)
         request.overrides = {"memory": False}

@@ -39,6 +39,8 @@ class Context(OwnedRecord):
     layout = models.JSONField(default=list)
     # [seq, message] for the rest of the prompt.
     window = models.JSONField(default=list)
+    # True if those are the pieces of `shaping`. Older records hold whole messages.
+    in_pieces = models.BooleanField(null=True, blank=True)
     tokens = models.JSONField(default=dict)
     timings = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)

@@ -12,17 +12,10 @@ from typing import Any
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.providers.chat.quirks import Quirks
 from memoryhub.providers.chat.usage import Usage
+from memoryhub.text.thinking import REASONING_KEYS as REASONING_KEYS
 
 Json = dict[str, Any]
 Messages = list[Json]
-
-# The keys of an assistant's message that must go back to the model with its tool calls.
-REASONING_KEYS = (
-    "reasoning_content",
-    "reasoning",
-    "reasoning_details",
-    "extra_content",
-)
 
 
 @dataclass
