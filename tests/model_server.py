@@ -70,6 +70,10 @@ class Handler(BaseHTTPRequestHandler):
     def log_message(self, *args):
         pass
 
+    def do_GET(self):
+        self.server.keys.append(self.headers["Authorization"])
+        self.send_json(200, {"data": [{"id": "scripted"}, {"id": "scripted-large"}]})
+
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         try:

@@ -15,11 +15,14 @@ from memoryhub.agents.models import AgentVersion, ModelConnection
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import decrypt, encrypt
 from memoryhub.core.errors import Conflict, Invalid, ModelFailure, NotFound
+from memoryhub.providers.chat import failures
 from memoryhub.providers.chat.connect import model_at
 from memoryhub.providers.chat.model import ChatModel
 from memoryhub.providers.chat.quirks import INSTALLATION, StoredQuirks
 
 BUILTIN_LABEL = "Built-in responder, no language model"
+KEY_STAYS = "The saved key is never sent to a new address. Enter the key again."
+NO_LIST = "That address gave no list of models. Check it, or type the model's name."
 
 
 class NotConnected(ModelFailure):
@@ -143,6 +146,14 @@ def _check_address(base_url: str) -> str:
     return base_url.rstrip("/").removesuffix("/chat/completions")
 
 
+def _check_key(api_key: str) -> None:
+    if not api_key.isascii() or not api_key.isprintable():
+        raise Invalid(
+            "The API key holds characters that no key has. Copy it again.",
+            field="api_key",
+        )
+
+
 def _locked(actor: Actor, connection: ModelConnection) -> ModelConnection:
     """Locks the connection, and reads it again.
 
@@ -182,11 +193,7 @@ def save_connection(
     """Adds or changes a connection. An empty `api_key` keeps the saved key."""
     actor.require(Permission.ADMINISTER)
     base_url = _check_address(base_url)
-    if not api_key.isascii() or not api_key.isprintable():
-        raise Invalid(
-            "The API key holds characters that no key has. Copy it again.",
-            field="api_key",
-        )
+    _check_key(api_key)
     model_names.settle_unrecorded(actor.project.pk)
     if connection is None:
         connection = ModelConnection(project=actor.project)
@@ -200,10 +207,7 @@ def save_connection(
     if api_key:
         connection.encrypted_key = encrypt(api_key)
     elif connection.encrypted_key and connection.base_url != base_url:
-        raise Invalid(
-            "The saved key is never sent to a new address. Enter the key again.",
-            field="api_key",
-        )
+        raise Invalid(KEY_STAYS, field="api_key")
     if is_default:
         others.update(is_default=False)
     connection.name = name
@@ -228,15 +232,20 @@ def delete_connection(actor: Actor, connection: ModelConnection) -> None:
     connection.delete()
 
 
-def try_connection(actor: Actor, connection: ModelConnection) -> str:
-    """Asks the model for one word, and returns its answer."""
+def listed_models(
+    actor: Actor, connection: ModelConnection | None, *, base_url: str, api_key: str
+) -> list[str]:
+    """The models at an address that isn't saved yet. An empty key is the saved one."""
     actor.require(Permission.ADMINISTER)
-    question = {"role": "user", "content": "Reply with the word OK."}
-    answer = chat_model(connection).complete([question]).text
-    if not answer.strip():
-        raise ModelFailure(
-            "The server answered, but the model's reply was empty. Check the model's "
-            "name, and that it is a chat model.",
-            code="model_empty",
-        )
-    return answer
+    base_url = _check_address(base_url)
+    _check_key(api_key)
+    if not api_key and connection and connection.encrypted_key:
+        if connection.base_url != base_url:
+            raise Invalid(KEY_STAYS, field="api_key")
+        api_key = decrypt(connection.encrypted_key)
+    try:
+        return model_at(base_url, "", api_key).names_at_server()
+    except ModelFailure as failure:
+        if failure.code in (failures.NOT_FOUND, failures.OTHER_ERROR):
+            raise Invalid(NO_LIST, field="base_url") from failure
+        raise

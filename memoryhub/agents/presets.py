@@ -1,4 +1,7 @@
-"""Providers whose chat models speak OpenAI's protocol."""
+"""Providers whose chat models speak OpenAI's protocol.
+
+They name no model, since vendors retire them. The form offers the server's own list.
+"""
 
 from typing import NamedTuple
 
@@ -11,7 +14,7 @@ class Preset(NamedTuple):
 
 PRESETS = {
     "openai": Preset(
-        "OpenAI", "https://api.openai.com/v1", "A model such as gpt-4.1-mini."
+        "OpenAI", "https://api.openai.com/v1", "Enter a key, then list the models."
     ),
     "azure": Preset(
         "Azure OpenAI",
@@ -22,17 +25,17 @@ PRESETS = {
     "anthropic": Preset(
         "Anthropic",
         "https://api.anthropic.com/v1",
-        "A model such as claude-opus-4-6, with a workspace's key.",
+        "Enter a workspace's key, then list the models.",
     ),
     "gemini": Preset(
         "Gemini",
         "https://generativelanguage.googleapis.com/v1beta/openai",
-        "A model such as gemini-2.5-flash.",
+        "Enter a key from Google AI Studio, then list the models.",
     ),
     "openrouter": Preset(
         "OpenRouter",
         "https://openrouter.ai/api/v1",
-        "A model such as openai/gpt-4.1-mini.",
+        "A model's name has the form vendor/model.",
     ),
     "ollama": Preset(
         "Ollama",

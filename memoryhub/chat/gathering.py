@@ -155,8 +155,8 @@ def corrections(
             continue
         if message is None or message.seq not in seqs:
             continue
-        if message.role != "tool" and message.text:
-            withdrawn[message.public_id] = shorten(message.text, 200)
+        if message.role != "tool" and message.spoken:
+            withdrawn[message.public_id] = shorten(message.spoken, 200)
     withdrawals = [_withdrawn_item(ref, text) for ref, text in withdrawn.items()]
     return _what_holds_now(scope, holding) + withdrawals
 

@@ -13,6 +13,7 @@ from memoryhub.chat.request import ChatRequest
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.warnings import warn
 from memoryhub.providers.chat.model import (
+    REASONING_KEYS,
     ChatModel,
     Completion,
     Piece,
@@ -29,6 +30,11 @@ LEFT_OUT = {
     "tools": "This model's server refused tools, so the reply was made without.",
     "temperature": (
         "This model's server refused the agent's temperature, so its own was used."
+    ),
+    **dict.fromkeys(
+        REASONING_KEYS,
+        "This model's server refused the reasoning that was stored with earlier tool "
+        "calls, so the prompt was sent without.",
     ),
 }
 NOT_RUN = "The model called a memory tool that it wasn't offered, which was not run."

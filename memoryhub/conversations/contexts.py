@@ -44,6 +44,19 @@ def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, 
     return messages
 
 
+def failed_turns(questions: Iterable[Message]) -> dict[int, Context]:
+    """The last try at each of a session's questions, by seq, if its model failed."""
+    asked = [message for message in questions if message.role == "user"]
+    if not asked:
+        return {}
+    tries = Context.objects.filter(
+        session=asked[0].session_id, question_seq__in=[one.seq for one in asked]
+    )
+    in_order_made = tries.only("question_seq", "error", "error_message").order_by("pk")
+    last_tries = {context.question_seq or 0: context for context in in_order_made}
+    return {seq: context for seq, context in last_tries.items() if context.failure}
+
+
 def recalled_facts(context: Context) -> list[str]:
     """The facts that a search brought into this prompt, unless deleted since."""
     shown = context.items.filter(
@@ -58,7 +71,13 @@ def replies_that_used(ref: str) -> QuerySet[Message]:
     return Message.objects.filter(context__in=shown.values("context"))
 
 
+def _scrub_errors(contexts: QuerySet[Context]) -> None:
+    """A model server's message may quote any part of the prompt. Its code stays."""
+    contexts.exclude(error_message="").update(error_message="")
+
+
 def scrub_items(items: QuerySet[ContextItem]) -> None:
+    _scrub_errors(Context.objects.filter(pk__in=items.values("context")))
     items.exclude(rendered="").update(rendered=DELETED)
     items.update(content=DELETED, scrubbed=True)
 
@@ -77,6 +96,7 @@ def scrub_summaries(session: Session) -> None:
 def scrub_turns(session: Session, seqs: Collection[int]) -> None:
     """Takes messages out of their own session's prompts: window, query and summary."""
     scrub_summaries(session)
+    _scrub_errors(session.contexts.filter(question_seq__gte=min(seqs, default=0)))
     session.contexts.filter(question_seq__in=seqs).update(query=DELETED)
     for context in in_order(session.contexts.only("session", "window"), size=50):
         for turn in context.window:

@@ -34,7 +34,7 @@ class Trait(IntFlag):
 
 
 def _values_of_call(call: dict[str, Any]) -> list[Any]:
-    function = call.get("function") or call
+    function = call.get("function") or call.get("custom") or call
     if isinstance(function, dict):
         return list(function.values())
     return [function]
@@ -42,8 +42,12 @@ def _values_of_call(call: dict[str, Any]) -> list[Any]:
 
 def searchable_text(message: Message) -> str:
     """The message's text, then the names and arguments of the tools that it calls."""
-    lines = [message.text]
-    for call in message.tool_calls:
+    return text_with_calls(message.spoken, message.tool_calls)
+
+
+def text_with_calls(text: str, calls: list[dict[str, Any]]) -> str:
+    lines = [text]
+    for call in calls:
         for value in _values_of_call(call):
             if isinstance(value, str):
                 lines.append(value)
@@ -73,6 +77,15 @@ class Stretch(NamedTuple):
     traits: int
 
 
+def stretches_of(text: str) -> list[Stretch]:
+    stretches = []
+    for start, end in passage_spans(text):
+        passage = text[start:end]
+        terms = encode_terms(index_terms(passage))
+        stretches.append(Stretch(start, end, terms, _traits(passage)))
+    return stretches
+
+
 def _stretches(message: Message) -> list[Stretch]:
     """Analyses the message's text. The result is kept on it until the text changes."""
     text = searchable_text(message)
@@ -81,11 +94,7 @@ def _stretches(message: Message) -> list[Stretch]:
     analysed_text, stretches = vars(message).get("_analysis", ("", []))
     if text == analysed_text:
         return stretches
-    stretches = []
-    for start, end in passage_spans(text):
-        passage = text[start:end]
-        terms = encode_terms(index_terms(passage))
-        stretches.append(Stretch(start, end, terms, _traits(passage)))
+    stretches = stretches_of(text)
     vars(message)["_analysis"] = (text, stretches)
     return stretches
 
@@ -122,7 +131,7 @@ def _passages_of(
     is_echo = message.origin in (Message.Origin.BUILTIN, Message.Origin.MEMORY_TOOL)
     # A passage without a user is found by staff, but never recalled.
     user = None if is_echo or message.replaced else owner
-    is_spoken = message.role in ("user", "assistant") and bool(message.text)
+    is_spoken = message.role in ("user", "assistant") and bool(message.spoken)
     # An empty name means that it waits for a vector, and None that it gets none.
     embedding_model = "" if user and is_spoken else None
     version = message.agent_version

@@ -8,12 +8,15 @@ from django.db.models import QuerySet
 from memoryhub.agents.models import AgentVersion
 from memoryhub.conversations.model_choice import background_model
 from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.usage import Purpose, record_usage
 from memoryhub.conversations.window import Turn
 from memoryhub.core.database import in_order
+from memoryhub.core.errors import ModelFailure
 from memoryhub.core.health import tolerate
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.language.registry import current_language
-from memoryhub.providers.chat.model import ChatModel
+from memoryhub.providers import retries
+from memoryhub.providers.chat.model import ChatModel, Completion
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import content_terms
@@ -72,7 +75,7 @@ def extract(messages: Iterable[Message], earlier: str = "") -> str:
     lines = earlier.splitlines()
     for message in messages:
         speaker = message.role.title()
-        said = excerpt_without_secrets(message.text, 0, LONGEST_READ)
+        said = excerpt_without_secrets(message.spoken, 0, LONGEST_READ)
         for sentence in sentences(said):
             if content_terms(sentence):
                 lines.append(f"{speaker}: {shorten(sentence, LONGEST_LINE)}")
@@ -143,28 +146,43 @@ def running_summary(session: Session, version: AgentVersion, window: list[Turn])
     return summary
 
 
-def _ask_model(model: ChatModel, earlier: str, messages: list[Message]) -> str:
+def _ask_model(model: ChatModel, earlier: str, messages: list[Message]) -> Completion:
     said = "\n".join(
-        f"{message.role}: {shorten(message.text, LONGEST_SHOWN)}"
+        f"{message.role}: {shorten(message.spoken, LONGEST_SHOWN)}"
         for message in messages
     )
     prompt = f"Summary so far:\n{earlier or '(none)'}\n\nNew messages:\n{said}"
-    answer = model.complete(
+    return model.complete(
         [
             {"role": "system", "content": INSTRUCTIONS},
             {"role": "user", "content": prompt},
         ]
     )
-    return answer.text.strip()[:LONGEST_SUMMARY] or extract(messages, earlier)
 
 
 def summarize_with_model(
-    session: Session, model: ChatModel, window: list[Turn]
+    session: Session, version: AgentVersion, model: ChatModel, window: list[Turn]
 ) -> None:
-    """Has the model bring the summary up to where the window begins."""
+    """Has the model bring the summary up to where the window begins.
+
+    After a failure that may pass, the job runs again.
+    """
+    job = (Job.SUMMARIZE, session.pk)
+    if retries.must_wait(*job, model):
+        return
     through = _last_outside(session, window)
     with tolerate("summary model", "Summaries are extracts until it works again."):
         while batch := list(_unsummarized(session, through)[:MESSAGES_PER_MODEL_CALL]):
-            summary = _ask_model(model, session.summary, batch)
+            try:
+                answer = _ask_model(model, session.summary, batch)
+            except ModelFailure as failure:
+                retries.postpone(*job, model, failure)
+                raise
+            retries.succeeded(*job)
+            record_usage(
+                Purpose.SUMMARY, model, answer.usage, version=version, session=session
+            )
+            summary = answer.text.strip()[:LONGEST_SUMMARY]
+            summary = summary or extract(batch, session.summary)
             if not _save(session, summary, batch[-1].seq):
                 return

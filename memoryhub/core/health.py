@@ -29,6 +29,8 @@ class Failure:
 @dataclass
 class Attempt:
     failed: bool = False
+    # The seconds that a model's server asked to be left alone, if it did.
+    retry_after: float | None = None
 
 
 # By part, and by the model whose failure it was, if any.
@@ -105,7 +107,9 @@ def tolerate(part: str, consequence: str) -> Iterator[Attempt]:
     except Exception as error:  # noqa: BLE001 - a part may be anyone's class
         attempt.failed = True
         message = f"The {part} {_summary_of(error)}. {consequence}"
-        model = error.model if isinstance(error, ModelFailure) else ""
+        model = ""
+        if isinstance(error, ModelFailure):
+            model, attempt.retry_after = error.model, error.retry_after
         report_failure(part, message, model)
         warn(message)
     else:

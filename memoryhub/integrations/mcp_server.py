@@ -104,7 +104,7 @@ def _message_out(message: Message) -> Json:
     return {
         "session_id": message.session.external_id,
         "role": message.role,
-        "content": message.text,
+        "content": message.spoken,
         "created_at": message.created_at.isoformat(),
     }
 

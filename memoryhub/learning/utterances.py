@@ -23,7 +23,7 @@ def _turns_before(message: Message) -> tuple[EarlierTurn, ...]:
         seq__lt=message.seq, role__in=("user", "assistant")
     )
     nearest = earlier.only("role", "body").order_by("-seq")[:ROWS_BEFORE]
-    turns = [EarlierTurn(row.role, row.text, row.speaker) for row in nearest]
+    turns = [EarlierTurn(row.role, row.spoken, row.speaker) for row in nearest]
     with_text = [turn for turn in turns if turn.text.strip()]
     return tuple(reversed(with_text[:TURNS_BEFORE]))
 

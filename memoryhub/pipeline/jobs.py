@@ -39,4 +39,4 @@ def summarize(session_pk: int) -> None:
     model = summary_model(session, version)
     if model is not None:
         window = history.from_transcript(session, version.window, version.max_tokens)
-        summarize_with_model(session, model, window)
+        summarize_with_model(session, version, model, window)

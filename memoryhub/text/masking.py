@@ -140,9 +140,19 @@ FIELDS = STRUCTURE | {
     "tool_calls",
     "function",
     "arguments",
+    "custom",
+    "input",
+    "refusal",
+    "reasoning",
+    "reasoning_content",
     "image_url",
     "url",
 }
+# Keys of a chat message that hold a model's reasoning along with its signature.
+SIGNED = ("reasoning_details", "extra_content")
+# In those, the keys whose values are the provider's own, if they are a single token.
+OPAQUE = ("type", "id", "format", "signature", "data", "thought_signature")
+TOKEN = re.compile(r"[\w+/=.:-]*", re.ASCII)
 BASE64_FILE = re.compile(r"[A-Za-z0-9+/]{200,}+={0,2}")
 
 
@@ -189,6 +199,8 @@ def _rewrite_object(
     for key, item in value.items():
         if is_message and _is_protocol(key, item):
             result[key] = item
+        elif is_message and key in SIGNED:
+            result[key] = _rewrite_signed(item, rewrite)
         elif is_message and key in FIELDS:
             result[key] = _rewrite_field(key, item, rewrite, is_message=True)
         else:
@@ -212,6 +224,26 @@ def _is_image_source(value: Any) -> bool:
         return False
     is_image = str(value["media_type"]).startswith("image/")
     return is_image and value["type"] == "base64" and isinstance(value["data"], str)
+
+
+def _rewrite_signed(value: Any, rewrite: Rewrite) -> Any:
+    """Rewrites the words, and leaves signatures whole, or else the provider refuses.
+
+    A block whose words change loses its signature, which no longer fits them.
+    """
+    if isinstance(value, list):
+        return [_rewrite_signed(item, rewrite) for item in value]
+    if not isinstance(value, dict):
+        return rewrite_values(value, rewrite)
+    result = {}
+    for key, item in value.items():
+        if key in OPAQUE and isinstance(item, str) and TOKEN.fullmatch(item):
+            result[key] = item
+        else:
+            result[key] = _rewrite_signed(item, rewrite)
+    if result != value:
+        result.pop("signature", None)
+    return result
 
 
 def _is_media(name: str, text: str) -> bool:

@@ -64,13 +64,19 @@ function setBusy(isBusy) {
   }
 }
 
+/** A model's failure stands under its question, unless the agent has memory off. */
+function isInTranscript(error) {
+  const newest = [...document.querySelectorAll("#turns article.user")].at(-1);
+  return newest?.querySelector(".failure")?.textContent.includes(error.message);
+}
+
 function report(error) {
   if (error instanceof SignedOut) {
     signInAgain();
   } else if (error instanceof TypeError) {
     // This is how `fetch` reports a lost connection.
     toast(UNREACHABLE);
-  } else if (error.name !== "AbortError") {
+  } else if (error.name !== "AbortError" && !isInTranscript(error)) {
     toast(error.message);
   }
 }

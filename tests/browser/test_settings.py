@@ -24,6 +24,8 @@ def test_a_connected_model_is_tested_and_then_answers(admin, model_server):
     visit(admin, "settings/models")
     click(admin, "Ollama")
     admin.get_by_label("Address").fill(model_server.url)
+    click(admin, "List the server's models")
+    expect_text(admin, "The server lists 2 models")
     admin.get_by_label("Model", exact=True).fill("scripted")
     admin.get_by_label("Use it for every agent").check()
     click(admin, "Save", within="dialog")

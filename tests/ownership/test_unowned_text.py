@@ -26,7 +26,7 @@ EXEMPT = {
         Installation.secret_fingerprint AccessLink.digest ApiKey.digest
         ErasedMark.digest AuditEntry.subject AuditEntry.also_shown Erasure.subject
         IdempotencyRecord.key_digest IdempotencyRecord.request_digest Submission.digest
-        Restore.export Tally.marks
+        Restore.export Tally.marks Quirk.model Pause.model Retry.model
     """,
     "internal ids, counts, fixed words and staff names": """
         AuditEntry.actor_kind AuditEntry.actor_name AuditEntry.action AuditEntry.target
@@ -38,7 +38,7 @@ EXEMPT = {
         Upload.report Upload.error Upload.holder Upload.author Submission.outcome
         HeldCopy.kind HeldCopy.family HeldCopy.holder HeldCopy.place Tally.public_id
         Tally.action Tally.status Tally.author Tally.fact_marks RestoredBatch.section
-        RestoredBatch.made RestoredBatch.links
+        RestoredBatch.made RestoredBatch.links Quirk.name Retry.job
     """,
     "emptied by the erasure's own steps, which it waits for": """
         StoredHistory.key StoredHistory.messages PendingRemoval.key HeldCopy.key

@@ -14,11 +14,6 @@ from tests.model_server import Answer, calls
 KEY = "sk-quokka"
 
 
-@pytest.fixture(autouse=True)
-def no_failing_parts(monkeypatch):
-    monkeypatch.setattr(health, "_failures", {})
-
-
 @pytest.fixture
 def failure_from(model_server):
     def ask(answer):

@@ -1,10 +1,12 @@
 """Embedding servers' limits, and models that need prefixes or CLS pooling."""
 
+from datetime import timedelta
 from types import SimpleNamespace
 from uuid import uuid4
 
 import numpy as np
 import pytest
+from django.utils import timezone
 
 from memoryhub.memories.indexing import store_label
 from memoryhub.pipeline.embedding import catch_up_batch, waiting_count
@@ -16,7 +18,7 @@ LINES = [f"Line {'a' * number}" for number in range(70)]
 
 
 @pytest.fixture
-def server(_database_access, model_server, settings):
+def server(_migrated, model_server, settings):
     # Embedders are cached by name and address, and a port may come round again.
     settings.MEMORYHUB_EMBEDDING_MODEL = f"scripted-{uuid4()}"
     settings.MEMORYHUB_EMBEDDING_URL = model_server.url
@@ -68,18 +70,21 @@ def test_an_over_long_text_does_not_make_later_batches_smaller(server):
 def test_background_embedding_waits_as_long_as_it_is_asked_to(
     api, server, monkeypatch, seconds
 ):
-    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
-    monkeypatch.setattr("memoryhub.providers.embeddings.embedder.time", clock)
+    start = timezone.now()
+    clock = SimpleNamespace(
+        now=lambda: start + timedelta(seconds=clock.passed), passed=0
+    )
+    monkeypatch.setattr("memoryhub.providers.retries.timezone", clock)
     embedder().load()
     server.embedding_wait = seconds
     api.remember("I keep bees")
     server.embedding_wait = None
     server.embedding_requests.clear()
 
-    clock.now = seconds - 1
+    clock.passed = seconds - 1
     embedder().load()
     assert (catch_up_batch(), server.embedding_requests) == (0, [])
-    clock.now = seconds
+    clock.passed = seconds
     assert (catch_up_batch(), waiting_count()) == (1, 0)
 
 

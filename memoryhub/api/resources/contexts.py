@@ -34,6 +34,13 @@ class UsageOut(TypedDict):
     total_tokens: int
 
 
+class FailureOut(TypedDict):
+    """Why the prompt got no reply. Only a model's failure has a message."""
+
+    code: str
+    message: str
+
+
 class ContextOut(TypedDict):
     id: str | None
     context_id: str | None
@@ -46,6 +53,7 @@ class ContextOut(TypedDict):
     tokens: int
     token_parts: dict[str, int]
     usage: UsageOut | None
+    error: FailureOut | None
     recalled: list[ItemOut]
     dropped: list[ItemOut]
     timings: dict[str, float]
@@ -55,6 +63,9 @@ class ContextOut(TypedDict):
 def context_out(prompt: Prompt) -> ContextOut:
     context = prompt.context
     public_id = context.public_id if context.pk else None
+    error: FailureOut | None = None
+    if context.error:
+        error = {"code": context.error, "message": context.failure}
     return {
         "id": public_id,
         "context_id": public_id,
@@ -67,6 +78,7 @@ def context_out(prompt: Prompt) -> ContextOut:
         "tokens": context.total_tokens,
         "token_parts": context.tokens,
         "usage": context.usage,
+        "error": error,
         "recalled": [item_out(item) for item in recalled(prompt.items)],
         "dropped": [item_out(item) for item in dropped(prompt.items)],
         "timings": context.timings,

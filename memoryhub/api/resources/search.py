@@ -51,7 +51,7 @@ class HitOut(TypedDict):
 def _content_of(record: Memory | Message) -> str:
     if isinstance(record, Memory):
         return record.content
-    return record.text or searchable_text(record)
+    return record.spoken or searchable_text(record)
 
 
 def hit_out(hit: Hit) -> HitOut:

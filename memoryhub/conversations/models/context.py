@@ -71,6 +71,13 @@ class Context(OwnedRecord):
     def total_tokens(self) -> int:
         return sum(self.tokens.values())
 
+    @property
+    def failure(self) -> str:
+        """How its model failed, in words. Empty if it didn't."""
+        if not self.error.startswith("model_"):
+            return ""
+        return self.error_message or f"The model failed ({self.error})."
+
 
 class ContextItem(OwnedRecord):
     """Something that a prompt used or left out, as it read then."""

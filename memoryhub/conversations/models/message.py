@@ -17,6 +17,7 @@ from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.ownership.records import OwnedRecord
 from memoryhub.text import images
+from memoryhub.text.thinking import without_thinking
 from memoryhub.text.tokens import content_text
 
 INSTRUCTION_ROLES = ("system", "developer")
@@ -137,6 +138,13 @@ class Message(OwnedRecord):
     def said_on(self) -> date:
         """The day that was "today" to the user."""
         return self.local_time.date()
+
+    @property
+    def spoken(self) -> str:
+        """The text without a model's thinking, which a client may have sent in it."""
+        if self.role == "assistant":
+            return without_thinking(self.text)
+        return self.text
 
     @property
     def first_fingerprint(self) -> str:

@@ -19,6 +19,7 @@ urlpatterns = [
     path("settings/keys/<pk:pk>/revoke", keys.revoke_key, name="revoke-key"),
     path("settings/models", connections.models, name="models"),
     path("settings/models/new", connections.edit, name="new-model"),
+    path("settings/models/test", connections.test, name="test-model"),
     path("settings/models/<pk:pk>", connections.edit, name="edit-model"),
     path("settings/models/<pk:pk>/test", connections.test, name="test-model"),
     path("settings/models/<pk:pk>/delete", connections.delete, name="delete-model"),

@@ -12,6 +12,7 @@ from django.shortcuts import render
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
 from memoryhub.chat.prompt import Prompt
+from memoryhub.conversations.contexts import failed_turns
 from memoryhub.conversations.models import Context, ContextItem, Message
 from memoryhub.conversations.sessions import find_message, messages_for
 from memoryhub.dashboard.shared.dialogs import bound, dialog, text_area
@@ -88,15 +89,21 @@ def explanation_of(actor: Actor, context: Context | None) -> dict[str, Any]:
 
 @screen(Permission.READ, or_on_test_users=True)
 def why(request: PageRequest, ref: str) -> HttpResponse:
+    """Explains a reply, or the failed turn of a question that got none."""
     reply = find_message(request.actor, ref)
     audit.record(request.actor, "reply.view", ref, user=reply.session.user)
-    question = question_behind(reply)
+    failed = failed_turns([reply]).get(reply.seq)
+    if failed:
+        question: Message | None = reply
+        context: Context | None = Context.objects.get(pk=failed.pk)
+    else:
+        question, context = question_behind(reply), reply.context
     shown = {
         "reply": reply,
         "session": reply.session,
         "question": question,
         "question_images": numbered_images(question) if question else [],
-        **explanation_of(request.actor, reply.context),
+        **explanation_of(request.actor, context),
     }
     return render(request, "support/why.html", shown)
 

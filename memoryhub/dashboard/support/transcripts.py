@@ -7,6 +7,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from memoryhub.conversations.contexts import failed_turns
 from memoryhub.conversations.models import Flag, Message, Session
 from memoryhub.learning import waiting
 from memoryhub.learning.learner import explain
@@ -32,6 +33,8 @@ class Entry:
     lessons: list[dict[str, Any]] = field(default_factory=list)
     # For a tool's result: the tool.
     tool: str = ""
+    # For a question whose last try got no reply: how the model failed.
+    failure: str = ""
 
     @property
     def images(self) -> list[tuple[int, ImagePart]]:
@@ -72,7 +75,7 @@ class Stretch:
 
 
 def _tool_name(call: dict[str, Any]) -> str:
-    function = call.get("function")
+    function = call.get("function") or call.get("custom")
     if isinstance(function, dict):
         return str(function.get("name", ""))
     return ""
@@ -128,4 +131,9 @@ def stretch(
         more_before = first
     if not before and session.messages.filter(seq__gt=last).exists():
         more_after = last
-    return Stretch(lay_out(found), more_before, more_after)
+    entries = lay_out(found)
+    failed = failed_turns(found)
+    for entry in entries:
+        if entry.message.seq in failed:
+            entry.failure = failed[entry.message.seq].failure
+    return Stretch(entries, more_before, more_after)

@@ -38,7 +38,7 @@ def as_json(value: Any) -> Any:
 def search_result(hit: Hit) -> SearchResult:
     record = hit.record
     if isinstance(record, Message):
-        content = record.text
+        content = record.spoken
         role = record.role
         until = None
     else:

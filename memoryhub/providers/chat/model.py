@@ -91,6 +91,10 @@ class ChatModel(ABC):
     def stream(self, messages: Messages, /, **options: Any) -> Streaming:
         """Yields the answer as it comes, and returns the whole."""
 
+    def names_at_server(self) -> list[str]:
+        """The models that its server lists. Not every protocol has a list."""
+        return []
+
     @property
     def digest(self) -> str:
         """Tells it from other models, and from itself under another key."""

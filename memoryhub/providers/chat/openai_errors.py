@@ -40,6 +40,12 @@ ABOUT_ONE_USE = re.compile(
     r"messages\W|tool_call_id|tools\W\d|schema|signature|parallel|failed_generation",
     re.IGNORECASE,
 )
+# OpenRouter has the model, but not with something that the request needs.
+NO_ROUTE = re.compile("no endpoints found that", re.IGNORECASE)
+# A key of a message that another provider's model may have left in the history.
+REASONING_KEY = re.compile(
+    r"reasoning_content|reasoning_details|extra_content|(?<=['\"`.])reasoning\b"
+)
 # Gemini gives its wait in the body.
 RETRY_DELAY = re.compile(r'"retryDelay": "([\d.]+)s"')
 LONGEST_QUOTE = 300
@@ -133,7 +139,9 @@ def _explain_body(
     failure = _by_status(model, status, said[:LONGEST_READ], quote)
     if failure.code in (*failures.MAYBE_UNSUPPORTED, failures.NOT_FOUND) and not wait:
         # The model's name may hold a setting's, as "functiongemma" does.
-        about = said[:LONGEST_READ].replace(f" {model.name} ", " ")
+        about = said[:LONGEST_READ]
+        if _setting_named_in(model.name):
+            about = about.replace(model.name, "")
         if isinstance(body, dict) and body.get("param") in list(SETTINGS):
             about = f"{body['param']}: {about}"
         failure = _refusal_of_a_setting(model, status, about, quote) or failure
@@ -171,7 +179,7 @@ def _by_status(
             code=failures.CONTEXT_TOO_LONG,
             cause="the prompt is too long for it",
         )
-    if status == 404:
+    if status == 404 and not NO_ROUTE.search(said):
         return ModelFailure(
             f"{server} has no model '{model.name}' at that address (404): {quote}",
             code=failures.NOT_FOUND,
@@ -184,7 +192,7 @@ def _by_status(
             is_transient=True,
         )
     message = f"{server} answered with an error ({status}): {quote}"
-    if status in (400, 422):
+    if status in (400, 404, 422):
         cause = "its server refused the request"
         return ModelFailure(message, code=failures.REFUSED, cause=cause)
     return ModelFailure(
@@ -194,15 +202,23 @@ def _by_status(
     )
 
 
+def _setting_named_in(text: str) -> str | None:
+    key = REASONING_KEY.search(text)
+    if key and UNSUPPORTED.search(text):
+        return key[0]
+    return next((name for name in SETTINGS if SETTINGS[name].search(text)), None)
+
+
 def _refusal_of_a_setting(
     model: RemoteModel, status: int | None, said: str, quote: str
 ) -> ModelFailure | None:
-    setting = next((name for name in SETTINGS if SETTINGS[name].search(said)), None)
+    setting = _setting_named_in(said)
     if setting is None:
         return None
     is_unsupported = bool(UNSUPPORTED.search(said))
     # OpenRouter refuses tools with a 404, and llama-server with a 500.
-    if status not in (400, 422) and not is_unsupported:
+    broke_on_tools = setting == "tools" and status in (500, None)
+    if status not in (400, 422) and not is_unsupported and not broke_on_tools:
         return None
     kind = failures.ToolsRefused if setting == "tools" else failures.SettingRefused
     code = failures.REFUSED if status in (400, 404, 422) else failures.OTHER_ERROR
@@ -212,6 +228,7 @@ def _refusal_of_a_setting(
         f"{quote}",
         code=code,
         cause=f"its server refused the request's {setting}",
+        is_transient=broke_on_tools and not is_unsupported,
     )
     failure.setting = setting
     if setting == "tools":

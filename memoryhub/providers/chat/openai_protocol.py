@@ -9,6 +9,9 @@ from memoryhub.providers.chat import openai_answers, openai_errors
 from memoryhub.providers.chat.model import Completion, Json, Messages, Streaming
 from memoryhub.providers.chat.remote import RemoteModel
 from memoryhub.providers.client import make_client
+from memoryhub.text.repair import repair
+
+LIST_SECONDS = 15
 
 
 class OpenAIModel(RemoteModel):
@@ -26,6 +29,14 @@ class OpenAIModel(RemoteModel):
 
     def explain(self, error: Exception) -> ModelFailure:
         return openai_errors.explain(error, self)
+
+    def names_at_server(self) -> list[str]:
+        client = make_client(self.base_url, self.api_key, LIST_SECONDS)
+        with self._calling():
+            listed = client.get("/models", cast_to=object)
+            # Together AI sends a bare list, and an Ollama without models sends null.
+            rows = listed if isinstance(listed, list) else listed["data"] or []
+            return sorted({repair(str(row["id"])) for row in rows})
 
     def _send(self, messages: Messages, options: Json, *, stream: bool) -> Any:
         # Imported here: it takes half a second, and the default install never needs it.

@@ -1,16 +1,37 @@
-"""Decides which of our own settings go with a call, and learns which are refused."""
+"""Decides which of our own settings go with a call, and learns which are refused.
+
+Stored reasoning counts as one, since it may have come from another provider's model.
+"""
 
 from memoryhub.core.errors import ModelFailure
 from memoryhub.providers.chat import failures
-from memoryhub.providers.chat.model import ChatModel, Json
+from memoryhub.providers.chat.model import REASONING_KEYS, ChatModel, Json, Messages
 
 LONGEST_EFFORT = 20
+
+
+def _reasoning_keys_in(messages: Messages) -> set[str]:
+    holders = list(messages)
+    for message in messages:
+        holders += message.get("tool_calls") or []
+    return {key for holder in holders for key in REASONING_KEYS if key in holder}
+
+
+def _without(keys: set[str], holder: Json) -> Json:
+    """A message, or one of its tool calls, without those keys."""
+    kept = {key: value for key, value in holder.items() if key not in keys}
+    if kept.get("tool_calls"):
+        kept["tool_calls"] = [_without(keys, call) for call in kept["tool_calls"]]
+    return kept
 
 
 class Preferences:
     """The preferred settings of one call, through its tries."""
 
-    def __init__(self, model: ChatModel, options: Json, quirks: set[str]) -> None:
+    def __init__(
+        self, model: ChatModel, messages: Messages, options: Json, quirks: set[str]
+    ) -> None:
+        self._messages = messages
         self._model = model
         self._options = options
         self._wanted = {
@@ -18,7 +39,8 @@ class Preferences:
             for name, value in model.preferred.items()
             if name == "tools" or name not in options
         }
-        self.left_out = {name for name in self._wanted if self._quirk(name) in quirks}
+        self._optional = self._wanted.keys() | _reasoning_keys_in(messages)
+        self.left_out = {name for name in self._optional if self._quirk(name) in quirks}
         self._to_learn: set[str] = set()
 
     def _quirk(self, setting: str) -> str:
@@ -28,16 +50,15 @@ class Preferences:
             return f"refuses {setting} at effort {effort[:LONGEST_EFFORT]}"
         return f"refuses {setting}"
 
-    def _in_use(self) -> Json:
+    def next_try(self) -> tuple[Messages, Json]:
+        """The messages and options to send."""
         wanted = self._wanted.items()
-        return {name: value for name, value in wanted if name not in self.left_out}
-
-    def options(self) -> Json:
-        """All that the next try sends, besides its messages."""
-        ours = self._in_use()
+        ours = {name: value for name, value in wanted if name not in self.left_out}
         if "tools" in ours:
             ours["tools"] = [*self._options.get("tools", []), *ours["tools"]]
-        return self._options | ours
+        refused_keys = self.left_out.intersection(REASONING_KEYS)
+        messages = [_without(refused_keys, message) for message in self._messages]
+        return messages, self._options | ours
 
     def give_way(self, failure: ModelFailure) -> bool:
         """Leaves out the setting that was refused. False if none of ours was."""
@@ -48,10 +69,10 @@ class Preferences:
             setting, is_lasting = "response_format", True
         else:
             return False
-        if setting not in self._in_use():
+        if setting not in self._optional - self.left_out:
             return False
         if is_lasting and self._options.get(setting):
-            # The caller's own tools would be refused again.
+            # The caller's own would be refused again.
             return False
         self.left_out.add(setting)
         if is_lasting:

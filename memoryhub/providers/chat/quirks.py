@@ -25,6 +25,9 @@ class Quirks:
     def discard(self, model: str, name: str) -> None:
         self._seen.discard((model, name))
 
+    def forget(self) -> None:
+        self._seen.clear()
+
 
 class StoredQuirks(Quirks):
     """Those of one connection's models, for every process."""

@@ -52,11 +52,11 @@ class RemoteModel(ChatModel):
 
     def complete(self, messages: Messages, /, **options: Any) -> Completion:
         quirks = self.quirks.of(self.digest)
-        preferences = Preferences(self, options, quirks)
+        preferences = Preferences(self, messages, options, quirks)
         while True:
             try:
                 with self._calling():
-                    received = _storable(self.request(messages, preferences.options()))
+                    received = _storable(self.request(*preferences.next_try()))
                 return self._conclude(received, preferences, quirks)
             except ModelFailure as failure:
                 if not preferences.give_way(failure):
@@ -65,11 +65,11 @@ class RemoteModel(ChatModel):
 
     def stream(self, messages: Messages, /, **options: Any) -> Streaming:
         quirks = self.quirks.of(self.digest)
-        preferences = Preferences(self, options, quirks)
+        preferences = Preferences(self, messages, options, quirks)
         sorter = thoughts.Sorter(begins_thinking=BEGINS_THINKING in quirks)
         has_begun = False
         while True:
-            pieces = self._stream_once(messages, preferences.options())
+            pieces = self._stream_once(*preferences.next_try())
             try:
                 with closing(pieces):
                     while True:
@@ -137,7 +137,7 @@ class RemoteModel(ChatModel):
         """Lists the model as failing, unless the request was at fault."""
         failure.model = self._identity
         is_typo = self.is_callers_choice and failure.code == failures.NOT_FOUND
-        is_setting = isinstance(failure, failures.SettingRefused)
+        is_setting = isinstance(failure, failures.SettingRefused) and failure.is_lasting
         if is_typo or is_setting or failure.code in REQUESTS_FAULT:
             return
         named = PART if self.is_callers_choice else f"{PART} {self.name}"

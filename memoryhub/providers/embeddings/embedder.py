@@ -11,19 +11,22 @@ import numpy as np
 from django.conf import settings
 
 from memoryhub.core import health
+from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import Vector
 from memoryhub.core.warnings import warn
 from memoryhub.language.registry import current_language
+from memoryhub.providers import retries
 from memoryhub.providers.embeddings.conventions import Conventions
 from memoryhub.providers.embeddings.local_encoder import OnnxEncoder
-from memoryhub.providers.embeddings.remote_encoder import AskedToWait, RemoteEncoder
+from memoryhub.providers.embeddings.remote_encoder import RemoteEncoder
 
 logger = logging.getLogger(__name__)
 
 PART = "embedding model"
 KEYWORDS_ONLY = "Search uses keywords only, and catches up when the model is available."
 QUERY_REFUSED = "The embedding model refused this query, so only its words were used."
-RETRY_SECONDS = 20
+# The waits after failures in a row, unless a server names one. The last one repeats.
+BACKOFF_SECONDS = (2, 5, 10, 20, 40)
 
 
 class Encoder(Protocol):
@@ -42,8 +45,8 @@ class Embedder:
         self._encoder: Encoder | None = None
         self.width = 0
         self._retry_at = 0.0
-        # In seconds, if the last failure was a server's request to wait.
-        self._asked_wait: float | None = None
+        self._failures = 0
+        self._was_asked_to_wait = False
         self._loading = threading.Lock()
 
     @property
@@ -55,46 +58,53 @@ class Embedder:
         """Loads the model, unless another thread is at it or it has just failed."""
         if self.state in ("off", "ready") or time.monotonic() < self._retry_at:
             return
+        if self._remote and retries.paused_until(self._digest):
+            # The server asked another process to wait, or this one before a restart.
+            self.state = "failed"
+            return
         if not self._loading.acquire(blocking=False):
             return
         try:
             with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
                 # One from before a failure knows its server's limits.
                 self._encoder = self._encoder or self._new_encoder()
-                self.width = len(self._encode(self._encoder, ["ready"])[0])
+                self.width = len(self._encoder.encode(["ready"])[0])
                 logger.info("The embedding model %s is ready.", self.name)
             self._record(attempt)
         finally:
             self._loading.release()
+
+    @property
+    def _digest(self) -> str:
+        server = settings.MEMORYHUB_EMBEDDING_URL
+        key = settings.MEMORYHUB_EMBEDDING_API_KEY
+        return keyed_digest("embedding-model", f"{server} {self.name} {key}")
 
     def _new_encoder(self) -> Encoder:
         if self._remote:
             return RemoteEncoder(self.name, self.conventions)
         return OnnxEncoder(self.name, self.conventions.pooling)
 
-    def _encode(self, encoder: Encoder, texts: Sequence[str]) -> list[Vector]:
-        self._asked_wait = None
-        try:
-            return encoder.encode(texts)
-        except AskedToWait as busy:
-            self._asked_wait = busy.seconds
-            raise
-
     def _record(self, attempt: health.Attempt) -> None:
-        if attempt.failed:
-            self.state = "failed"
-            wait = RETRY_SECONDS if self._asked_wait is None else self._asked_wait
-            self._retry_at = time.monotonic() + wait
-        else:
+        self._was_asked_to_wait = attempt.retry_after is not None
+        if not attempt.failed:
             self.state = "ready"
             self._retry_at = 0
+            return
+        self.state = "failed"
+        if attempt.retry_after is not None:
+            retries.pause(self._digest, attempt.retry_after)
+            return
+        wait = BACKOFF_SECONDS[min(self._failures, len(BACKOFF_SECONDS) - 1)]
+        self._retry_at = time.monotonic() + wait
+        self._failures += 1
 
     def is_ready(self) -> bool:
         """Loads the model at its first use, and once a wait that it asked for is over.
 
         Warns if it should be ready and isn't.
         """
-        if self.state == "waiting" or self._asked_wait is not None:
+        if self.state == "waiting" or self._was_asked_to_wait:
             self.load()
         if self.state == "failed":
             warn(f"The {PART} is not available. {KEYWORDS_ONLY}")
@@ -114,10 +124,11 @@ class Embedder:
             return None
         with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
             inputs = [prefix + text for text in texts]
-            encoded = np.array(self._encode(self._encoder, inputs), dtype=np.float32)
+            encoded = np.array(self._encoder.encode(inputs), dtype=np.float32)
             vectors = encoded.reshape(len(texts), self.width)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
             vectors /= np.maximum(lengths, 1e-12)
+            self._failures = 0
             return list(np.nan_to_num(vectors))
         self._record(attempt)
         return None

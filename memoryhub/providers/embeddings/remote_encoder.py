@@ -7,6 +7,7 @@ import numpy as np
 from django.conf import settings
 
 from memoryhub.core.database import Vector, release_connection
+from memoryhub.core.errors import ModelFailure
 from memoryhub.providers.client import make_client
 from memoryhub.providers.embeddings.conventions import Conventions
 from memoryhub.providers.waits import asked_wait
@@ -26,15 +27,18 @@ class InputRefused(Exception):
     """The server answered with an error that the texts may have caused."""
 
 
-class AskedToWait(Exception):
-    """The server is busy, and said when to come back."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
-
-
 class WrongRowCount(Exception):
     """The server answered with more or fewer vectors than it was sent texts."""
+
+
+def _busy(status: int, wait: float | None) -> ModelFailure:
+    cause = f"its server is rate limited or overloaded, with the status {status}"
+    failure = ModelFailure(
+        f"The embedding model failed: {cause}.", cause=cause, is_transient=True
+    )
+    if wait is not None:
+        failure.ask_to_wait(wait)
+    return failure
 
 
 class RemoteEncoder:
@@ -109,11 +113,11 @@ class RemoteEncoder:
                 model=self._name, input=texts, encoding_format="float"
             )
         except openai.APIStatusError as error:
+            status = error.status_code
             wait = asked_wait(error.response.headers)
-            is_busy = error.status_code == 429 or error.status_code >= 500
-            if is_busy and wait is not None:
-                raise AskedToWait(wait) from error
-            if error.status_code in REFUSING_STATUSES:
+            if status == 429 or (status >= 500 and wait is not None):
+                raise _busy(status, wait) from error
+            if status in REFUSING_STATUSES:
                 raise InputRefused from error
             raise
         if len(answer.data) != len(texts):

@@ -1,12 +1,16 @@
+import re
+
 import pytest
 
 from memoryhub.agents.connections import save_connection
 from memoryhub.agents.models import ModelConnection
 from tests.clients import content_of
 from tests.dashboard.pages import form_in
+from tests.model_server import Answer, calls
 
 MODELS = "/p/default/settings/models"
 NOTHING_LEAVES = "sends no text to any model server"
+NO_TOOLS = Answer("No endpoints found that support tool use.", status=404)
 
 
 @pytest.fixture
@@ -81,7 +85,7 @@ def test_the_key_is_sent_with_a_test_and_with_a_chat(
 ):
     assert "It works" in admin.post(f"{with_key}/test").text
     assert api.chat("Hi")["reply"] == "Fine."
-    assert model_server.keys == ["Bearer sk-quokka"] * 2
+    assert set(model_server.keys) == {"Bearer sk-quokka"}
 
 
 def test_the_key_is_not_sent_to_a_new_address(admin, with_key, model_server):
@@ -94,3 +98,57 @@ def test_the_key_is_encrypted_and_never_shown(api, admin, with_key):
     assert "quokka" not in str(ModelConnection.objects.values()[0])
     assert "quokka" not in admin.get(with_key).text
     assert "quokka" not in content_of(api.raw("GET", "export"))
+
+
+def verdicts(page):
+    return re.findall(
+        r'<dt>([\w ]+)</dt>\s*<dd>\s*<span class="[^"]+">(\w+)', page.text
+    )
+
+
+def test_the_test_says_what_the_model_can_do(admin, private, model_server):
+    model_server.will("OK", "OK", calls("get_weather"), "Warm", '{"answer": "Red"}')
+    assert verdicts(admin.post(f"{MODELS}/{private.pk}/test")) == [
+        ("Chat", "Yes"),
+        ("Streaming", "Yes"),
+        ("Tools", "Yes"),
+        ("Structured output", "Yes"),
+    ]
+
+
+def test_the_test_tells_a_lack_from_a_busy_server(admin, model):
+    model.refuses = {"tools": NO_TOOLS, "stream_options": Answer(status=429)}
+    page = admin.post(f"{MODELS}/test")
+    assert [verdict for _, verdict in verdicts(page)] == ["Yes", "Unknown", "No", "No"]
+    assert NO_TOOLS.text in page.text
+
+
+@pytest.mark.parametrize("change", ["test", "edit"])
+def test_a_refusal_is_kept_until_the_connection_is_tested_or_edited(
+    api, admin, with_key, model_server, change
+):
+    model_server.will(NO_TOOLS)
+    api.chat("Hi")
+    assert "refused tools" in api.chat("Hi")["warnings"][0]
+    assert ["tools" in body for body in model_server.requests] == [True, False, False]
+    if change == "test":
+        admin.post(f"{with_key}/test")
+    else:
+        form_in(admin.get(with_key), "model").send()
+    api.chat("Hi")
+    assert "tools" in model_server.requests[-1]
+
+
+def test_the_servers_models_are_listed_with_the_saved_key(
+    admin, with_key, model_server
+):
+    page = admin.post(with_key, {"list_models": 1, "base_url": model_server.url})
+    assert '<option value="scripted">' in page.text
+    assert model_server.keys == ["Bearer sk-quokka"]
+
+
+def test_listing_sends_the_saved_key_to_no_new_address(admin, with_key, model_server):
+    other = f"{model_server.url}/other"
+    page = admin.post(with_key, {"list_models": 1, "base_url": other})
+    assert "never sent to a new address" in page.text
+    assert model_server.keys == []
