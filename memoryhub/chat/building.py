@@ -21,6 +21,8 @@ from memoryhub.text.tokens import MESSAGE_OVERHEAD, count_tokens
 
 Kind = ContextItem.Kind
 MOST_ATTEMPTS = 5
+# A caller's long history would otherwise add hundreds of rows to each record.
+MOST_TURNS_LISTED = 20
 
 
 def build(situation: Situation) -> Prompt:
@@ -132,19 +134,20 @@ def _demands(situation: Situation, turns: list[Turn]) -> shaping.Demands:
     if not name and shaping.depends_on_model(turns):
         model = choose_model(situation.scope.project.pk, situation.version.model)
         name = model.name if model else ""
-    return shaping.Demands.of(name)
+    return replace(shaping.Demands.of(name), tools=situation.tools)
 
 
 def _turns_left_out(turns: list[Turn], window: list[Turn]) -> list[ContextItem]:
     in_window = {turn.seq for turn in window}
+    left_out = [turn for turn in turns if turn.seq not in in_window]
+    labels = [f"Message {turn.seq} ({turn.role})" for turn in left_out]
+    if len(left_out) > MOST_TURNS_LISTED:
+        labels = [
+            f"{len(left_out)} messages, from {left_out[0].seq} to {left_out[-1].seq}"
+        ]
     return [
-        ContextItem(
-            kind=Kind.TURN,
-            content=f"Message {turn.seq} ({turn.role})",
-            dropped=ContextItem.Dropped.BUDGET,
-        )
-        for turn in turns
-        if turn.seq not in in_window
+        ContextItem(kind=Kind.TURN, content=label, dropped=ContextItem.Dropped.BUDGET)
+        for label in labels
     ]
 
 

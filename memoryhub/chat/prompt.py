@@ -37,6 +37,8 @@ class Situation:
     sent: Sent | None = None
     # Whether the prompt must end with something for the model to answer.
     awaits_reply: bool = False
+    # The names of the caller's own tools.
+    tools: frozenset[str] = frozenset()
     # Memories learned from the message being answered, which states them itself.
     fresh_refs: Collection[str] = ()
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from memoryhub.chat.replies import tool_name
 from memoryhub.conversations.models import Message, Session
 from memoryhub.providers.chat.model import ChatModel
 
@@ -45,6 +46,11 @@ class ChatRequest:
     # and in the last one with the reply. What it writes commits with that part, and a
     # refusal from it undoes that part and ends the turn.
     checkpoint: Checkpoint = _no_checkpoint
+
+    @property
+    def tool_names(self) -> frozenset[str]:
+        names = map(tool_name, self.options.get("tools", []))
+        return frozenset(name for name in names if isinstance(name, str))
 
     @property
     def names_a_model(self) -> bool:

@@ -96,12 +96,9 @@ class ToolLoop:
             kept[0].setdefault("extra_content", calls[0]["extra_content"])
         return replace(completion, tool_calls=kept)
 
-    def _callers_tool_names(self) -> set[str | None]:
-        return {tool_name(tool) for tool in self.request.options.get("tools", [])}
-
     def _is_callers(self, call: Tool) -> bool:
         """A caller who has tools also gets a call of one that nobody has."""
-        theirs = self._callers_tool_names()
+        theirs = self.request.tool_names
         name = tool_name(call)
         return name in theirs or (bool(theirs) and name not in tools.TOOLS)
 
@@ -114,7 +111,7 @@ class ToolLoop:
         # A caller who forces a tool means one of their own.
         if self.request.options.get("tool_choice", "auto") != "auto":
             return []
-        theirs = self._callers_tool_names()
+        theirs = self.request.tool_names
         return [tool for tool in tools.definitions() if tool_name(tool) not in theirs]
 
     def _ask(self) -> Streaming:

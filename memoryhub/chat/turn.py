@@ -81,6 +81,7 @@ def _begin(actor: Actor, request: ChatRequest, session_id: str) -> Exchange:
         turns=taken.window_if_current(),
         sent=taken.sent if request.is_drop_in else None,
         awaits_reply=_awaits_reply(request),
+        tools=request.tool_names,
         fresh_refs=learned_refs(asked[-1]),
     )
     prompt = building.build_and_record(situation)
@@ -114,6 +115,7 @@ def _prompt_without_memory(
         model=model_name,
         turns=given,
         awaits_reply=_awaits_reply(request),
+        tools=request.tool_names,
     )
     return building.build(situation)
 

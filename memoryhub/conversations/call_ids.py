@@ -26,7 +26,7 @@ def with_usable_ids(pieces: list[Turn], *, short: bool) -> list[Turn]:
     taken: set[str] = set()
     allowed = SHORT if short else ANY
     results: list[Turn] = []
-    newest_first = []
+    newest_first: list[Turn] = []
     for piece in reversed(pieces):
         if piece.role == "tool":
             results.insert(0, piece)

@@ -6,6 +6,7 @@ Its parts become text and images, its calls `tool_calls`, and its names valid on
 import json
 import re
 import unicodedata
+from collections.abc import Collection
 from typing import Any
 
 from memoryhub.text.images import ImagePart, image_part
@@ -29,6 +30,8 @@ def parts_of(content: Any) -> list[Json]:
     """A message's content as a list of parts, whatever its form."""
     if not content:
         return []
+    if isinstance(content, dict) and "type" not in content:
+        content = json.dumps(content, ensure_ascii=False)
     if not isinstance(content, list):
         content = [content]
     return [
@@ -66,13 +69,18 @@ def valid_name(name: Any) -> str:
     return name[:LONGEST_NAME]
 
 
-def in_chat_form(message: Json, *, keeps_attachments: bool = False) -> Json:
-    """The message's role, content and calls, with the reasoning behind the calls."""
+def in_chat_form(
+    message: Json, *, keeps_attachments: bool = False, tools: Collection[str] = ()
+) -> Json:
+    """The message's role, content and calls, with the reasoning behind the calls.
+
+    The names of `tools` stay as they are, or the model would learn the wrong ones.
+    """
     plain = {"role": message["role"], "content": message.get("content")}
     if isinstance(plain["content"], list):
         plain["content"] = _plain_parts(plain["content"], keeps_attachments)
     if calls := calls_in(message):
-        plain["tool_calls"] = [_plain_call(call) for call in calls]
+        plain["tool_calls"] = [_plain_call(call, tools) for call in calls]
         plain |= {key: message[key] for key in REASONING_KEYS if key in message}
     return plain
 
@@ -144,17 +152,23 @@ def _note_for(part: Json) -> Json:
     return text_part(f"[Not shown: {str(label)[:LONGEST_LABEL]}]")
 
 
-def _plain_call(call: Json) -> Json:
+def _tool_name(name: Any, tools: Collection[str]) -> str:
+    if isinstance(name, str) and name in tools:
+        return name
+    return valid_name(name) or "tool"
+
+
+def _plain_call(call: Json, tools: Collection[str]) -> Json:
     plain: Json = {"id": str(call.get("id") or "")}
     if isinstance(call.get("custom"), dict):
-        name = valid_name(call["custom"].get("name")) or "tool"
+        name = _tool_name(call["custom"].get("name"), tools)
         custom = {"name": name, "input": str(call["custom"].get("input") or "")}
         plain |= {"type": "custom", "custom": custom}
     else:
         # Anthropic's blocks and LangChain's calls have their fields at the top.
         asked = call["function"] if isinstance(call.get("function"), dict) else call
         given = asked.get("arguments") or asked.get("input") or asked.get("args")
-        name = valid_name(asked.get("name")) or "tool"
+        name = _tool_name(asked.get("name"), tools)
         function = {"name": name, "arguments": _as_json_object(given)}
         plain |= {"type": "function", "function": function}
     if call.get("extra_content"):

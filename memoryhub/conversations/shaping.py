@@ -47,6 +47,8 @@ class Demands:
     bare_messages: bool = False
     # No tool calls among the earlier turns.
     calls_as_text: bool = False
+    # The tools that the request defines, whose calls must bear the very same names.
+    tools: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, model_name: str) -> "Demands":
@@ -133,7 +135,9 @@ def _plain_piece(turn: Turn, demands: Demands) -> Turn:
     if turn.role == "assistant" and isinstance(given.get("content"), list):
         said = [part for part in given["content"] if not is_thinking(part)]
         given = given | {"content": said}
-    message = in_chat_form(given, keeps_attachments=keeps_attachments(turn))
+    message = in_chat_form(
+        given, keeps_attachments=keeps_attachments(turn), tools=demands.tools
+    )
     if demands.bare_messages:
         keys = ("role", "content", "tool_calls")
         message = {key: message[key] for key in keys if key in message}
@@ -179,9 +183,11 @@ def _images_with_the_user(pieces: list[Turn]) -> list[Turn]:
 
 
 def _earlier_calls_as_text(spoken: list[Turn]) -> list[Turn]:
-    """Calls since the newest question stay: a server that made them takes them."""
-    questions = [index for index, piece in enumerate(spoken) if piece.role == "user"]
-    newest = max(questions, default=0)
+    """A loop that awaits its reply stays: a server that made its calls takes them."""
+    newest = len(spoken)
+    if spoken and spoken[-1].role == "tool":
+        roles = enumerate(piece.role for piece in spoken)
+        newest = max((index for index, role in roles if role == "user"), default=0)
     return [*map(_as_text, spoken[:newest]), *spoken[newest:]]
 
 

@@ -96,6 +96,20 @@ def test_a_record_shows_the_last_round_as_it_was_sent(api, model):
     assert model.prompt[-2]["reasoning_content"] == "Let me look."
 
 
+def test_masking_spares_the_signatures_that_go_back_with_a_call(api, model, project):
+    project.masking_rules = ["cards", "secrets", "emails", "phones"]
+    project.save()
+    signature = "CpcBAdHtim9+415-555-0132/sk-Qw3rTy8uIo0pAs5dFg7hJk2lZx4cVb6nM1=="
+    signed = calls("recall", query="tea")
+    signed.calls[0]["extra_content"] = {"google": {"thought_signature": signature}}
+    signed.message = {
+        "reasoning_details": [{"data": signature, "signature": signature}]
+    }
+    model.will(signed)
+    api.chat("Q")
+    assert json.dumps(model.prompt).count(signature) == 3
+
+
 def test_why_this_reply_shows_what_was_sent(api, model, signed_in):
     api.append("s", user("One"))
     answer = api.chat("Two", session_id="s")
@@ -197,6 +211,14 @@ def test_a_cut_by_the_budget_is_a_warning(api, model, memory):
     (warning,) = complete(api, dialogue(41))
     assert "of the 41" in warning
     assert total_tokens(model.prompt) <= 120
+
+
+def test_a_record_lists_a_long_cut_as_one_item(api, model):
+    api.patch(AGENT, context_tokens=120)
+    complete(api, dialogue(41))
+    dropped = api.get(f"contexts/{Context.objects.get().public_id}")["dropped"]
+    (cut,) = [item["content"] for item in dropped if item["kind"] == "turn"]
+    assert "messages, from 1 to" in cut
 
 
 def test_a_result_without_its_call_is_left_out_with_a_warning(api, model):

@@ -187,6 +187,12 @@ def test_anthropics_blocks_become_calls_and_results():
     assert result == tool_result("42", "x")
 
 
+def test_a_tool_that_the_request_defines_keeps_its_name():
+    loop = [user("Q"), tool_call(name="web.run"), tool_result()]
+    demands = shaping.Demands(tools=frozenset({"web.run"}))
+    assert shaping.arrange(numbered(loop), demands) == numbered(loop)
+
+
 def test_a_legacy_function_call_pairs_with_the_next_result():
     asking = assistant(None, function_call={"name": "f", "arguments": "{}"})
     prompt = shape(user("Q"), asking, {"role": "tool", "content": "42"})
@@ -245,7 +251,7 @@ def test_mistrals_models_get_ids_of_nine_characters(name):
 
 
 def test_gemma_3_reads_earlier_calls_as_text():
-    loop = [user("Q"), tool_call(), tool_result("42"), assistant("A"), user("Q")]
+    loop = [user("Q"), tool_call(), tool_result("42"), assistant("A")]
     _, reply, _ = shape(*loop, model="gemma3:4b")
     assert all(word in reply["content"] for word in ("look_up", "42", "A"))
 

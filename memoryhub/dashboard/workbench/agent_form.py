@@ -77,7 +77,10 @@ class AgentForm(forms.Form):
     )
     context_tokens = _count("Token budget", "For the whole prompt.", required=True)
     backend = forms.ChoiceField(label="History backend", required=False)
-    max_messages = _count("Window, in messages", "Empty is the installation's.")
+    max_messages = _count(
+        "Window, in messages",
+        "Empty is the installation's, or all that a caller of /v1 sends.",
+    )
     max_tokens = _count("Window, in tokens")
     summarize = _switch("Summarize what leaves the window")
     history_ttl = _count(

@@ -10,6 +10,7 @@ from memoryhub.chat.outcome import Outcome, recalled
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import parse_message
+from memoryhub.conversations.shaping import FILLER
 from memoryhub.integrations.operations import parts
 from memoryhub.integrations.operations.calls import DEFAULT_USER, acting, as_json
 from memoryhub.integrations.operations.messages import system_messages, window_overrides
@@ -90,10 +91,8 @@ def _trace(outcome: Outcome) -> Iterator[str]:
         yield "off: nothing was stored, recalled or learned"
         return
     yield f"stored the message in session {outcome.session_id}"
-    yield (
-        f"loaded {len(context.window)} messages of history "
-        f"from the {context.backend} backend"
-    )
+    loaded = {seq for seq, _ in context.window} - {FILLER}
+    yield f"loaded {len(loaded)} messages of history from the {context.backend} backend"
     for item in outcome.prompt.items:
         if item.dropped:
             line = f"left out ({item.dropped}) {item.kind}"
