@@ -12,6 +12,7 @@ from memoryhub.chat.replies import tool_name
 from memoryhub.chat.request import ChatRequest
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.warnings import warn
+from memoryhub.providers.chat import roles
 from memoryhub.providers.chat.model import (
     REASONING_KEYS,
     ChatModel,
@@ -30,6 +31,14 @@ LEFT_OUT = {
     "tools": "This model's server refused tools, so the reply was made without.",
     "temperature": (
         "This model's server refused the agent's temperature, so its own was used."
+    ),
+    roles.SYSTEM: (
+        "This model would refuse or drop the system message, so that text was sent at "
+        "the start of the user's first message."
+    ),
+    roles.TOOL: (
+        "This model's server refused tool calls and results as messages, so they were "
+        "sent as the assistant's and the user's text."
     ),
     **dict.fromkeys(
         REASONING_KEYS,

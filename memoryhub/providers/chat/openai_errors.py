@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from memoryhub.core.errors import ModelFailure
-from memoryhub.providers.chat import failures
+from memoryhub.providers.chat import failures, roles
 from memoryhub.providers.chat.openai_answers import ErrorInAnswer
 from memoryhub.providers.chat.remote import RemoteModel
 from memoryhub.providers.waits import asked_wait
@@ -27,12 +27,19 @@ SETTINGS = {
     "response_format": re.compile(
         "response.?format|json.(schema|mode)|structured.output", re.IGNORECASE
     ),
+    roles.SYSTEM: re.compile(
+        r"(system|developer) (role|message|prompt|instruction)s? (is |are )?not "
+        r"(supported|enabled)|does not support 'system'",
+        re.IGNORECASE,
+    ),
+    # Our prompts alternate, so a template that says this has counted a tool's result.
+    roles.TOOL: re.compile("roles must alternate user/assistant", re.IGNORECASE),
     "tools": re.compile("tool|function", re.IGNORECASE),
 }
 UNSUPPORTED = re.compile(
     r"n[o']t (\w+ )?(support|enabled|allowed|permitted|available)|unsupported"
     r"|unrecognized|unknown (field|name|param)|deprecated|no endpoints found"
-    r"|requires --|only .{0,30}(allowed|supported)",
+    r"|requires --|must alternate user/assistant|only .{0,30}(allowed|supported)",
     re.IGNORECASE,
 )
 # The server has tools, and minds how one request uses or describes them.

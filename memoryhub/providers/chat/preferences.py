@@ -1,10 +1,11 @@
 """Decides which of our own settings go with a call, and learns which are refused.
 
 Stored reasoning counts as one, since it may have come from another provider's model.
+So do the system and tool roles, which some chat templates lack.
 """
 
 from memoryhub.core.errors import ModelFailure
-from memoryhub.providers.chat import failures
+from memoryhub.providers.chat import failures, roles
 from memoryhub.providers.chat.model import REASONING_KEYS, ChatModel, Json, Messages
 
 LONGEST_EFFORT = 20
@@ -40,7 +41,10 @@ class Preferences:
             if name == "tools" or name not in options
         }
         self._optional = self._wanted.keys() | _reasoning_keys_in(messages)
+        self._optional |= roles.optional_in(messages)
         self.left_out = {name for name in self._optional if self._quirk(name) in quirks}
+        if roles.would_lose_system(model.name, messages):
+            self.left_out.add(roles.SYSTEM)
         self._to_learn: set[str] = set()
 
     def _quirk(self, setting: str) -> str:
@@ -58,7 +62,7 @@ class Preferences:
             ours["tools"] = [*self._options.get("tools", []), *ours["tools"]]
         refused_keys = self.left_out.intersection(REASONING_KEYS)
         messages = [_without(refused_keys, message) for message in self._messages]
-        return messages, self._options | ours
+        return roles.without(self.left_out, messages), self._options | ours
 
     def give_way(self, failure: ModelFailure) -> bool:
         """Leaves out the setting that was refused. False if none of ours was."""
