@@ -6,6 +6,7 @@ examples. Those for any other model are fitted once, and kept in the home.
 
 import hashlib
 import logging
+import threading
 from collections.abc import Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ FOREIGN = "foreign"
 # A model that pairs this share of the translations is multilingual.
 LEAST_PAIRED = 0.85
 BATCH = 32
+WAIT_SECONDS = 30
 
 
 class Classifier:
@@ -38,6 +40,7 @@ class Classifier:
         self._loaded: dict[Path, Weights] = {}
         # What an unfinished fit has embedded, so that a rate limit only delays it.
         self._embedded: dict[tuple[str, str], Vector] = {}
+        self._timer: threading.Timer | None = None
 
     @cached_property
     def _words(self) -> Weights:
@@ -91,6 +94,26 @@ class Classifier:
         if path not in self._loaded and path.exists():
             self._loaded[path] = Weights.load(path)
         return self._loaded.get(path)
+
+    def _needs_fitting(self) -> bool:
+        return embedder().state == "ready" and self._for_model() is None
+
+    def fit_later(self) -> None:
+        """Has a thread fit the weights, for a program that runs no chores.
+
+        It waits first, so that a short script doesn't pay for a fit it can't finish.
+        """
+        if not self._needs_fitting() or (self._timer and self._timer.is_alive()):
+            return
+        model = embedder()
+
+        def fit_if_still_in_use() -> None:
+            if embedder() is model:
+                self.fit_for_model()
+
+        self._timer = threading.Timer(WAIT_SECONDS, fit_if_still_in_use)
+        self._timer.daemon = True
+        self._timer.start()
 
     def fit_for_model(self) -> None:
         """Fits weights for the configured model, if it is ready and has none.

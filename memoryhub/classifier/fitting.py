@@ -18,8 +18,8 @@ STEP_SIZE = 0.25
 MOMENTUM = 0.9
 SMOOTHING = 0.99
 # The cost of a squared weight, against the loss summed over the examples.
-FEATURE_PENALTY = 0.03
-VECTOR_PENALTY = 0.25
+FEATURE_PENALTY = 0.02
+VECTOR_PENALTY = 0.12
 
 
 def digest_of(examples: Sequence[Example]) -> str:

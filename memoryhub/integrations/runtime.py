@@ -81,9 +81,12 @@ def _start(database: Path | None) -> None:
 def _start_and_do(work: Callable[[], Result], database: Path | None) -> Result:
     _start(database)
     from memoryhub.core.database import release_connection
+    from memoryhub.learning.labels import clause_classifier
 
     try:
-        return work()
+        result = work()
+        clause_classifier().fit_later()
+        return result
     finally:
         release_connection()
 

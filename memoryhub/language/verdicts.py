@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from memoryhub.core.database import Vector
 from memoryhub.language.candidates import Candidate, Reason
@@ -37,8 +38,8 @@ REASONS = {
     "foreign": Reason.OTHER_LANGUAGE,
 }
 # From this worth a clause is kept for review, and from the next it is kept outright.
-DOUBTFUL = 0.42
-SURE = 0.5
+DOUBTFUL = 0.4
+SURE = 0.45
 # A clause of many words often holds a fact beside its main point, so it takes less.
 MANY_WORDS = 12
 DOUBTFUL_IF_LONG = 0.25
@@ -53,25 +54,25 @@ class Verdict:
     chances: Mapping[str, float]
     vector: Vector | None = None
 
-    @property
+    @cached_property
     def worth(self) -> float:
         """The probability that the text should be kept."""
         return sum(self.chances[kind] for kind in Kind)
 
-    @property
+    @cached_property
     def kind(self) -> Kind:
         """What the text is, if it is kept."""
         return max(Kind, key=lambda kind: self.chances[kind])
 
-    @property
+    @cached_property
     def is_secret(self) -> bool:
         return self.chances["secret"] >= SECRET
 
-    @property
+    @cached_property
     def is_sure(self) -> bool:
         return self.worth >= SURE and not self.is_secret
 
-    @property
+    @cached_property
     def reason(self) -> Reason | None:
         """Why the text is passed over, if it is."""
         if self.is_secret:

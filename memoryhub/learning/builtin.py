@@ -1,9 +1,16 @@
 """The extractor that needs no language model. It keeps the user's words, no secret."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate
 
-from memoryhub.language.candidates import MOST_JOINED, Candidate, Reason
+from memoryhub.language.candidates import (
+    LONGEST_SENTENCE,
+    MOST_JOINED,
+    Candidate,
+    Reason,
+)
 from memoryhub.language.registry import current_language
 from memoryhub.language.utterance import Utterance
 from memoryhub.language.view import CARD, SECRET
@@ -12,13 +19,16 @@ from memoryhub.text.masking import excerpt_without_secrets, hide_secrets
 from memoryhub.text.sensitive import holds_secret
 from memoryhub.text.sentences import sentences
 
-# Of a message with more, the first and the last are read.
+# Of a message with more sentences or characters, the first and the last are judged.
 MOST_SENTENCES = 600
+MOST_JUDGED = 40_000
 LONGEST_READ = 360_000
 # So that a card or a key that begins before the limit is read to its end.
 READ_BEYOND = 200
 # A question that is being answered stands at the end of the turn before.
 END_OF_TURN = 600
+# What may stand between two sentences.
+GAP = r"\s+(?:(?:[-*•]|\d{1,2}[.)])\s+)?"
 
 
 def extract(said: str | Utterance, *, by_words: bool = False) -> list[Candidate]:
@@ -36,7 +46,7 @@ def extract(said: str | Utterance, *, by_words: bool = False) -> list[Candidate]
     found = facts.extract(
         _both_ends(sentences(own_words)), judge, _last_sentences(said.prompted_by)
     )
-    found = _without_secrets(found)
+    found = [_as_written(one, own_words) for one in _without_secrets(found)]
     found += [Candidate(part, part, Reason.QUOTED) for part in quoted if part.strip()]
     return found
 
@@ -51,13 +61,34 @@ def citable(text: str) -> Iterator[str]:
 
 
 def _both_ends(said: list[str]) -> list[str]:
-    half = MOST_SENTENCES // 2
-    return said[:half] + said[half:][-half:]
+    opening = _as_many_as_fit(said)
+    closing = _as_many_as_fit(said[len(opening) :][::-1])
+    return opening + closing[::-1]
+
+
+def _as_many_as_fit(said: list[str]) -> list[str]:
+    """The first sentences, up to half of each limit."""
+    first = said[: MOST_SENTENCES // 2]
+    lengths = accumulate(min(len(sentence), LONGEST_SENTENCE) for sentence in first)
+    return first[: sum(length <= MOST_JUDGED // 2 for length in lengths)]
 
 
 def _last_sentences(turn: str) -> list[str]:
     start = max(len(turn) - END_OF_TURN, 0)
     return sentences(excerpt_without_secrets(turn, start, len(turn)))
+
+
+def _as_written(candidate: Candidate, message: str) -> Candidate:
+    """Puts back the line breaks and bullets between sentences that were joined."""
+    if candidate.reason or candidate.sentence in message:
+        return candidate
+
+    def written(text: str) -> str:
+        found = re.search(GAP.join(map(re.escape, text.split())), message)
+        return found[0] if found else text
+
+    text = candidate.text if candidate.question else written(candidate.text)
+    return replace(candidate, text=text, sentence=written(candidate.sentence))
 
 
 def _without_secrets(found: list[Candidate]) -> list[Candidate]:

@@ -13,7 +13,7 @@ from memoryhub.providers.embeddings.embedder import embedder
 # A clause whose words give it less worth than this isn't worth embedding.
 HOPELESS = 0.04
 # Of a longer message's clauses, the rest are judged by their words.
-MOST_EMBEDDED = 24
+MOST_EMBEDDED = 16
 
 
 def judge_by_words(texts: Sequence[str]) -> dict[str, Verdict]:
@@ -47,7 +47,7 @@ def judge(texts: Sequence[str]) -> dict[str, Verdict]:
     if not texts or connection.in_atomic_block or not classifier.takes_vectors():
         return verdicts
     undecided = _worth_embedding(list(verdicts.values()))
-    vectors = embedder().embed(undecided) if undecided else None
+    vectors = embedder().embed_promptly(undecided) if undecided else None
     for text, vector in zip(undecided, vectors or [], strict=False):
         verdicts[text] = Verdict(text, classifier.chances(text, vector), vector)
     return verdicts

@@ -119,6 +119,20 @@ class Embedder:
         """
         return self._vectors(self.conventions.passage_prefix, texts)
 
+    def embed_promptly(self, texts: Sequence[str]) -> list[Vector] | None:
+        """As `embed`, for a few texts that a request waits for.
+
+        A local model takes them singly, since its batches queue behind the jobs'.
+        """
+        if self._remote:
+            return self.embed(texts)
+        vectors = []
+        for text in texts:
+            if (one := self.embed([text])) is None:
+                return None
+            vectors += one
+        return vectors
+
     def _vectors(self, prefix: str, texts: Sequence[str]) -> list[Vector] | None:
         if not self.is_ready() or self._encoder is None:
             return None

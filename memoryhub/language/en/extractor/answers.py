@@ -1,11 +1,14 @@
 """Pairs a short answer with the assistant's question, without which it says nothing."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from memoryhub.language.candidates import Candidate, Reason
 from memoryhub.language.en.extractor.clauses import LEAD_IN
 from memoryhub.language.en.extractor.pieces import Piece
+from memoryhub.language.en.extractor.statements import as_judged
+from memoryhub.language.en.vocabulary import content_terms
 from memoryhub.language.verdicts import Kind, Verdict
 
 # A question in the form of a request: "Please tell me your shoe size."
@@ -15,6 +18,9 @@ ASKS_FOR = re.compile(
     re.IGNORECASE,
 )
 YES_OR_NO = re.compile(r"\W*(?:yes|yeah|yep|yup|no|nope|nah)\b", re.IGNORECASE)
+STANDS_FOR_SOMETHING = re.compile(
+    r"\b(?:it|them|one|two|three|four|five|both|do|dont|don't)$", re.IGNORECASE
+)
 MARKUP = re.compile(r"[*_`#]{1,3}")
 # How far from the end of its turn a question may stand, in sentences.
 LAST_FEW = 3
@@ -22,14 +28,16 @@ LONGEST_QUESTION = 200
 MOST_WORDS = 12
 # An answer with a subject mostly stands alone, unless it is as short as "I do".
 MOST_WORDS_WITH_SUBJECT = 4
+# The worth from which words without a subject are a fact by themselves.
+STANDS_ALONE = 0.8
 
 
 @dataclass(frozen=True)
 class Answer:
     question: str
     words: str
-    # The pieces of the message that it covers.
-    pieces: list[Piece]
+    # The first piece of the message. `words` may also have a "yes" or "no" before it.
+    piece: Piece
 
     @property
     def text(self) -> str:
@@ -40,22 +48,44 @@ class Answer:
         """The form of the examples, in which a question mark parts the two."""
         return f"{self.question.rstrip('.:?？')}? {self.words}"
 
-    def candidate(self, verdict: Verdict) -> Candidate:
-        sentence = self.pieces[0].sentence
-        if verdict.reason:
-            return Candidate(self.words, sentence, verdict.reason)
-        return replace(verdict.candidate(self.text, sentence), question=self.question)
+    @property
+    def question_as_judged(self) -> str:
+        """With a blank for the answer, it shows whether it asks about the person."""
+        return f"{self.question.rstrip('.:?？')}? X"
 
-    def is_needed(self, together: Verdict, alone: list[Candidate]) -> bool:
-        """Whether the pair's verdict holds, and not those on the words alone."""
-        if together.is_secret:
+    def candidate(self, verdicts: Mapping[str, Verdict]) -> Candidate | None:
+        """What the pair says. None if the words are better read alone."""
+        together = verdicts[self.as_judged]
+        if not self._needs_question(together, verdicts):
+            return None
+        sentence = self.piece.sentence
+        if together.reason:
+            return Candidate(self.words, sentence, together.reason)
+        return replace(together.candidate(self.text, sentence), question=self.question)
+
+    def _needs_question(
+        self, together: Verdict, verdicts: Mapping[str, Verdict]
+    ) -> bool:
+        alone = verdicts.get(as_judged(self.piece.text))
+        if alone is None or together.is_secret:
             return True
-        if any(one.reason == Reason.SECRET for one in alone):
+        if alone.is_secret:
             return False
-        stands_alone = any(one.reason is None for one in alone)
-        if self.pieces[0].has_subject:
-            return not stands_alone and together.reason is None
-        return not (stands_alone and together.reason and together.kind == Kind.NEED)
+        if self.piece.has_subject:
+            is_incomplete = alone.reason or not _names_something(self.piece.text)
+            return bool(is_incomplete) and together.reason is None
+        # "Anything else?" "no calls after six": a fact, but not the answer.
+        is_statement = alone.kind == Kind.NEED or len(self.words.split()) > 2
+        if alone.worth >= STANDS_ALONE and is_statement:
+            is_personal = verdicts[self.question_as_judged].reason is None
+            return is_personal and together.reason is None
+        return True
+
+
+def _names_something(clause: str) -> bool:
+    """Whether it says what it is about, which "I'm a 9" and "I love it" don't."""
+    has_noun = any(term.isalpha() for term in content_terms(clause))
+    return has_noun and not STANDS_FOR_SOMETHING.search(clause)
 
 
 def _question_in(turn: list[str]) -> str:
@@ -89,4 +119,4 @@ def answer_in(pieces: list[Piece], turn_before: list[str]) -> Answer | None:
     most = MOST_WORDS_WITH_SUBJECT if first.has_subject else MOST_WORDS
     if len(first.text.split()) > most or not re.search(r"\w", words):
         return None
-    return Answer(question, words, [first])
+    return Answer(question, words, first)

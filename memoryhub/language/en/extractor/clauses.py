@@ -25,6 +25,8 @@ BREAK = re.compile(
     r"| am| are| have"
     rf"| don't))|(?<!such )as(?= i'm| i am| i have)"
     rf"|considering(?: that)?|given that) (?={SUBJECT}|{BACK_REFERENCE})"
+    r"|,? (?:and|but) (?=the (?:\w+ ){1,4}(?:is|was) )"
+    r"|, (?:so (?!many|much|far|long)|(?:and|but) (?=if\b))"
     rf"|,? (?:oh and|anyways?|btw|by the way|fyi),? (?={SUBJECT})"
     rf"|, (?:since |as )?(?=(?:i|im|ive|we|it|its|which)\b"
     rf"|my \w+ (?:is|are|was|has)\b|{ASKING})",

@@ -1,12 +1,13 @@
 """Reads a whole message: what orders, what answers, and what tells."""
 
+import re
 from dataclasses import replace
 
 from memoryhub.language.candidates import LONGEST_SENTENCE, Candidate, Reason
 from memoryhub.language.en.commands.forget import orders_to_forget
 from memoryhub.language.en.commands.remember import to_remember
 from memoryhub.language.en.commands.targets import OPENS_A_THING, slot_named
-from memoryhub.language.en.extractor.answers import Answer, answer_in
+from memoryhub.language.en.extractor.answers import answer_in
 from memoryhub.language.en.extractor.pieces import Piece, pieces_of
 from memoryhub.language.en.extractor.statements import (
     Verdicts,
@@ -15,9 +16,15 @@ from memoryhub.language.en.extractor.statements import (
 )
 from memoryhub.language.verdicts import Judge
 
+SELF = re.compile(r"\b(?:i|im|my|we|our)\b", re.IGNORECASE)
+ITEM_WORDS = 3
+# To refuse what the user asks for takes more than to pass over a remark.
+SURELY_SECRET = 0.6
+
 
 def extract(said: list[str], judge: Judge, turn_before: list[str]) -> list[Candidate]:
     """Returns each piece of the sentences as a fact, an order to forget, or neither."""
+    said = _with_lists_joined(said)
     commands = _commands(said)
     # Each run of sentences between commands, by the position of its first.
     runs: dict[int, list[Piece]] = {}
@@ -32,7 +39,7 @@ def extract(said: list[str], judge: Judge, turn_before: list[str]) -> list[Candi
     texts = [text for pieces in runs.values() for text in texts_to_judge(pieces)]
     texts += [one.text for found in commands.values() for one in found if _is_kept(one)]
     if answer:
-        texts.append(answer.as_judged)
+        texts += [answer.as_judged, answer.question_as_judged]
     verdicts = dict(judge(texts))
 
     by_position = {
@@ -41,19 +48,24 @@ def extract(said: list[str], judge: Judge, turn_before: list[str]) -> list[Candi
     }
     for position, pieces in runs.items():
         by_position[position] = candidates_from(pieces, verdicts)
-    if answer:
-        by_position[0] = _with_answer(answer, runs[0], verdicts) or by_position[0]
+    if answer and (answered := answer.candidate(verdicts)):
+        by_position[0] = [answered, *candidates_from(runs[0][1:], verdicts)]
     return [one for position in sorted(by_position) for one in by_position[position]]
 
 
-def _with_answer(
-    answer: Answer, pieces: list[Piece], verdicts: Verdicts
-) -> list[Candidate]:
-    """The pieces with the first read as an answer. Empty if it is better read alone."""
-    together = verdicts[answer.as_judged]
-    if not answer.is_needed(together, candidates_from(pieces[:1], verdicts)):
-        return []
-    return [answer.candidate(together), *candidates_from(pieces[1:], verdicts)]
+def _with_lists_joined(said: list[str]) -> list[str]:
+    """Makes one sentence of a heading and its short items: "I can't eat:", "eggs"."""
+    joined: list[str] = []
+    is_in_list = False
+    for sentence in said:
+        is_item = len(sentence.split()) <= ITEM_WORDS and not SELF.search(sentence)
+        if is_in_list and is_item and len(joined[-1]) < LONGEST_SENTENCE:
+            joined[-1] += f" {sentence}"
+        else:
+            joined.append(sentence)
+            is_heading = sentence.endswith(":") and bool(SELF.search(sentence))
+            is_in_list = is_heading and to_remember(sentence) is None
+    return joined
 
 
 def _commands(said: list[str]) -> dict[int, list[Candidate]]:
@@ -109,6 +121,6 @@ def _checked(command: Candidate, verdicts: Verdicts) -> Candidate:
     if not _is_kept(command):
         return command
     verdict = verdicts[command.text]
-    if verdict.is_secret:
+    if verdict.chances["secret"] >= SURELY_SECRET:
         return replace(command, reason=Reason.SECRET)
     return replace(command, vector=verdict.vector)

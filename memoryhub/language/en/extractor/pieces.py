@@ -31,7 +31,7 @@ LEANS = re.compile(
     re.IGNORECASE,
 )
 GIVES_A_REASON = re.compile(
-    r"\b(?:because|since|as|considering(?: that)?|given that) $", re.IGNORECASE
+    r"\b(?:because|since|as|so|considering(?: that)?|given that) $", re.IGNORECASE
 )
 # What a question or a request takes for granted.
 ASIDE = re.compile(
@@ -52,6 +52,8 @@ TWO_TRAITS = re.compile(
     re.IGNORECASE,
 )
 LONGEST_ASIDE = 200
+# Of a sentence with more, the first and the last are read.
+MOST_CLAUSES = 24
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class Piece:
     settled: Reason | None = None
     # It begins with a word such as "it", and needs the piece before it.
     leans: bool = False
-    # It gives the reason for the piece before it.
+    # It gives the reason for the piece before it, or what follows from that.
     explains: bool = False
     has_subject: bool = False
     # A fact that it takes for granted, as "a case for my Pixel" does.
@@ -87,6 +89,8 @@ def pieces_of(sentence: str, position: int) -> list[Piece]:
     spans = clause_spans(hidden)
     if not spans:
         return [Piece(sentence, position, 0, len(sentence), Reason.SMALL_TALK)]
+    if len(spans) > MOST_CLAUSES:
+        spans = spans[: MOST_CLAUSES // 2] + spans[-MOST_CLAUSES // 2 :]
     pieces = []
     for start, end in spans:
         if SUPPOSING.match(hidden, start):
@@ -107,7 +111,7 @@ def _ends_of(sentence: str, position: int) -> list[Piece]:
 
 def _piece(sentence: str, position: int, hidden: str, start: int, end: int) -> Piece:
     explains = bool(GIVES_A_REASON.search(hidden[:start]))
-    if explains:
+    if explains and not hidden[:start].endswith("so "):
         # "…, since I get up at 6?" The question mark is the main clause's.
         end = start + len(hidden[start:end].rstrip("?"))
     clause, plain = sentence[start:end], hidden[start:end]
@@ -116,6 +120,9 @@ def _piece(sentence: str, position: int, hidden: str, start: int, end: int) -> P
         settled = Reason.QUESTION
     elif re.fullmatch(r'"Q+"', plain):
         settled = Reason.QUOTED
+    elif plain.endswith(":"):
+        # It only introduces something else.
+        settled = Reason.REQUEST
     halves: tuple[str, ...] = ()
     if traits := TWO_TRAITS.fullmatch(plain):
         halves = (clause[: traits.end("first")], clause[traits.start("second") :])

@@ -1,6 +1,7 @@
 """Tells a user's own words from what they paste, quote or hand over to be worked on."""
 
 import re
+from itertools import chain, islice
 
 from memoryhub.language.en.commands.remember import REMEMBER
 from memoryhub.language.view import CARD, SECRET
@@ -24,6 +25,8 @@ PASTED = re.compile(
 )
 OPENING_TAG = re.compile(r"<([A-Za-z][\w-]{0,40})(?:\s[^<>]{0,300})?>")
 MOST_TAGS = 200
+# How far from each end of a huge message an instruction is looked for.
+REACH = 20_000
 # A line of a quoted chat, or the head of a forwarded mail.
 SPEAKER = r"(?:user|human|customer|me|assistant|ai|bot|agent|system|support)"
 QUOTED_TURN = re.compile(
@@ -50,7 +53,8 @@ OPENING = r"(?:^\W{0,5}|[.!?,] |\b(?:please|pls|you|u|to|and|now|me) )"
 # After these, the rest of the message is material to work on, or a part in a play.
 HANDS_OVER_TEXT = re.compile(
     rf"{OPENING}(?!(?:edit|correct):){WORKING_ON}\b[^:\n.]{{0,80}}:\s(?!\S+@)"
-    r"|(?<!\bI )\b(?:wrote|writes|said|says|reads|texted|sent (?:me|this))\b"
+    r"|(?<!\bI )(?<!doctor )(?<!\bGP )"
+    r"\b(?:wrote|writes|said|says|reads|texted|sent (?:me|this))\b"
     r"[^:\n.]{0,80}:\s(?!\S+@)"
     r"|\b(?:sentence|lyrics|poem|paragraph|quote|(?<!for )example)\b[^:\n.]{0,80}:\s"
     r"|\b(?:text|e-?mail|letter|message) (?:from|below|i got)\b[^:\n.]{0,80}:\s"
@@ -105,7 +109,7 @@ def _without_tagged(text: str) -> tuple[str, list[str]]:
     """The text without its elements, such as <context>…</context>, and those."""
     own, elements = [], []
     start = 0
-    for tag in list(OPENING_TAG.finditer(text))[:MOST_TAGS]:
+    for tag in islice(OPENING_TAG.finditer(text), MOST_TAGS):
         if tag.start() < start:
             continue
         closing = f"</{tag[1]}>"
@@ -126,9 +130,14 @@ def _without_tagged(text: str) -> tuple[str, list[str]]:
 def _start_of_material(text: str) -> int | None:
     starts = []
     turns = [turn.start() for turn in QUOTED_TURN.finditer(text)]
-    if len(turns) > 1:
+    # One alone counts only on a line of its own, below the user's words.
+    if len(turns) > 1 or (turns and text[: turns[0]].endswith("\n")):
         starts.append(turns[0])
-    for handover in HANDS_OVER_TEXT.finditer(text):
+    at_each_end = chain(
+        HANDS_OVER_TEXT.finditer(text, 0, REACH),
+        HANDS_OVER_TEXT.finditer(text, max(REACH, len(text) - REACH)),
+    )
+    for handover in at_each_end:
         # "Remember this note:" hands over the user's own words.
         opening = text[max(handover.start() - 60, 0) : handover.end()]
         if not REMEMBER.match(re.split(r"[.!?\n]\s*(?=\S)", opening)[-1]):

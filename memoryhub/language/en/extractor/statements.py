@@ -19,13 +19,12 @@ OTHER_SIDE = re.compile(
     r"i(?:'d| would)? (?:\w+ ){0,2}(?:prefer|rather|only|find)\b", re.IGNORECASE
 )
 HAS_DETAIL = re.compile(r"\d|(?<=[ (])(?!I\b)[A-Z]|\"Q+\"")
-# These pieces are about the world, and so can add to a fact beside them.
-MAY_ADD = (None, Reason.NOT_PERSONAL, Reason.QUOTED)
-NEVER_JOINED = (Reason.SECRET, Reason.QUESTION, Reason.HYPOTHETICAL, Reason.TOO_LONG)
 MAY_PRESUPPOSE = (Reason.QUESTION, Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK)
 TASTES = (Kind.PREFERENCE, Kind.NEED)
 # An aside is only part of what was said, so it takes more to keep it.
-LEAST_FOR_ASIDE = 0.7
+LEAST_FOR_ASIDE = 0.6
+# Someone who tells of their life goes on doing so, so there it takes less.
+LEAST_BESIDE_A_FACT = 0.2
 
 # A second need or preference of this many words, on the same subject, is a gloss on the
 # first. A shorter one is a fact of its own.
@@ -96,7 +95,23 @@ def candidates_from(pieces: list[Piece], verdicts: Verdicts) -> list[Candidate]:
             statements[-1] = Statement([*statements[-1].pieces, piece], joined)
         else:
             statements.append(Statement([piece], verdict))
-    return [found for one in statements for found in _candidates(one, verdicts)]
+    beside_a_fact = any(one.verdict and one.verdict.is_sure for one in statements)
+    found = []
+    for statement in statements:
+        if beside_a_fact and _may_go_on_telling(statement.verdict):
+            found.append(Candidate(*wording(statement.pieces), doubtful=True))
+        else:
+            found += _candidates(statement, verdicts)
+    return found
+
+
+def _may_go_on_telling(verdict: Verdict | None) -> bool:
+    """Whether a remark is worth a review when it stands beside a fact."""
+    if verdict is None or verdict.reason not in (Reason.NOT_PERSONAL, Reason.PASSING):
+        return False
+    return (
+        verdict.worth >= LEAST_BESIDE_A_FACT and len(verdict.text.split()) >= ELABORATE
+    )
 
 
 def _joint_verdict(
@@ -110,7 +125,7 @@ def _joint_verdict(
     if together and together.is_secret and verdict.is_secret:
         # "My first pet was Rex, that's my security answer."
         return together
-    if earlier.reason in NEVER_JOINED or verdict.reason in NEVER_JOINED:
+    if Reason.SECRET in (earlier.reason, verdict.reason):
         return None
     is_too_far = piece.position - earlier.pieces[0].position >= MOST_JOINED
     if is_too_far or len(wording([*earlier.pieces, piece])[0]) > LONGEST_SENTENCE:
@@ -119,6 +134,8 @@ def _joint_verdict(
         if not _adds_to(earlier.verdict, last, piece, verdict):
             return None
         return earlier.verdict if earlier.verdict.is_sure or verdict.reason else verdict
+    if earlier.reason == Reason.HYPOTHETICAL:
+        return None
     if together:
         best = max(together, verdict, key=lambda one: one.worth)
         return None if best.reason or together.is_secret else best
@@ -137,29 +154,35 @@ def _adds_to(fact: Verdict, last: Piece, piece: Piece, verdict: Verdict) -> bool
     if piece.has_subject:
         is_fact = verdict.reason is None
         return is_fact and in_one_sentence and bool(POINTS_BACK.search(piece.text))
+    has_detail = bool(HAS_DETAIL.search(piece.text))
     if not piece.leans:
-        is_remark = verdict.reason == Reason.NOT_PERSONAL
-        return in_one_sentence and is_remark and bool(HAS_DETAIL.search(piece.text))
+        # "…and the rent is 900"
+        is_remark = verdict.reason == Reason.NOT_PERSONAL and has_detail
+        is_about_it = verdict.reason is None and piece.text.startswith("the ")
+        return in_one_sentence and (is_remark or is_about_it)
     if verdict.reason is None or piece.explains:
         return True
-    return verdict.reason in MAY_ADD and bool(HAS_DETAIL.search(piece.text))
+    return has_detail and (in_one_sentence or verdict.reason == Reason.NOT_PERSONAL)
 
 
 def _continues_taste(
     fact: Verdict, piece: Piece, verdict: Verdict, in_one_sentence: bool
 ) -> bool:
-    """Whether it gives a preference's reason, or its other side."""
+    """Whether it gives the reason for a need or a preference, or its other side."""
     if fact.kind not in TASTES:
         return False
-    is_taste = verdict.reason is None and verdict.kind == Kind.PREFERENCE
-    if piece.explains or (piece.leans and in_one_sentence):
-        return is_taste or verdict.reason is not None or piece.leans
-    if verdict.reason or verdict.kind not in TASTES:
-        return False
-    if POINTS_BACK.search(piece.text) or (is_taste and OTHER_SIDE.match(piece.text)):
+    if piece.leans and in_one_sentence:
+        return True
+    if verdict.reason:
+        return piece.explains and verdict.reason != Reason.REQUEST
+    if POINTS_BACK.search(piece.text):
+        return True
+    if fact.kind == Kind.PREFERENCE and OTHER_SIDE.match(piece.text):
+        return True
+    if piece.explains and verdict.kind == Kind.PREFERENCE:
         return True
     is_long = len(piece.text.split()) >= ELABORATE
-    return is_long and _share_a_subject(fact, verdict)
+    return is_long and verdict.kind in TASTES and _share_a_subject(fact, verdict)
 
 
 def _share_a_subject(first: Verdict, second: Verdict) -> bool:
