@@ -39,6 +39,9 @@ def check_settings(values: dict[str, Any]) -> None:
     limits.check_size(
         values.get("instructions", ""), limits.MESSAGE_BYTES, field="instructions"
     )
+    limits.check_size(
+        values.get("remember", ""), limits.REMEMBER_BYTES, field="remember"
+    )
     variables = limits.check_metadata(values.get("variables", {}), field="variables")
     for name, default in variables.items():
         if not re.fullmatch(VARIABLE_NAME, name) or not isinstance(default, str):

@@ -102,6 +102,8 @@ class AgentVersion(models.Model):
     extractor = models.CharField(
         max_length=10, choices=Extractor, default=Extractor.AUTO
     )
+    # Plain words on what to learn and what never to. Only a model can obey them.
+    remember = models.TextField(blank=True)
     recall_limit = models.PositiveIntegerField(default=8)
     context_tokens = models.PositiveIntegerField(default=16_000)
     backend = models.CharField(max_length=40, blank=True)

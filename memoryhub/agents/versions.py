@@ -13,6 +13,7 @@ from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import Project
 from memoryhub.agents import checks, model_names
 from memoryhub.agents.checks import VARIABLE_NAME
+from memoryhub.agents.connections import model_for
 from memoryhub.agents.differences import changed_settings
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.audit import log as audit
@@ -33,6 +34,14 @@ NOT_SETTINGS = (
 )
 SETTINGS = tuple(
     field.name for field in AgentVersion._meta.fields if field.name not in NOT_SETTINGS
+)
+REMEMBER_WITHOUT_MODEL = (
+    "Only a model can obey remember, and this agent has no model to learn with, so it "
+    "learns nothing. Connect a model, or clear remember."
+)
+REMEMBER_WITH_BUILTIN = (
+    "Only a model can obey remember, and this agent is set to the built-in extractor, "
+    "so it learns nothing. Have it learn with its model, or clear remember."
 )
 
 
@@ -172,8 +181,21 @@ def settings_of(version: AgentVersion) -> dict[str, Any]:
     return {name: getattr(version, name) for name in SETTINGS}
 
 
+def remember_warning(version: AgentVersion) -> str:
+    """A warning if no model is there to obey the version's `remember`, or else ""."""
+    is_off = version.extractor == AgentVersion.Extractor.OFF or not version.memory
+    if is_off or not version.remember.strip():
+        return ""
+    if version.extractor == AgentVersion.Extractor.BUILTIN:
+        return REMEMBER_WITH_BUILTIN
+    if model_for(version) is None:
+        return REMEMBER_WITHOUT_MODEL
+    return ""
+
+
 def version_warnings(version: AgentVersion) -> list[str]:
     warnings = [
+        remember_warning(version),
         checks.ttl_warning(version.history_ttl),
         model_names.why_unusable(version.agent.project_id, version.model),
     ]

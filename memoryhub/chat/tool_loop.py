@@ -121,7 +121,8 @@ class ToolLoop:
         if self.request.options.get("tool_choice", "auto") != "auto":
             return []
         theirs = self.request.tool_names
-        return [tool for tool in tools.definitions() if tool_name(tool) not in theirs]
+        ours = tools.definitions(self.recorder.version.remember)
+        return [tool for tool in ours if tool_name(tool) not in theirs]
 
     def _ask(self) -> Streaming:
         context = self.prompt.context

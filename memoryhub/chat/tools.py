@@ -14,24 +14,27 @@ from memoryhub.core import limits
 from memoryhub.core.errors import Forbidden, Invalid, Refusal
 from memoryhub.language.candidates import EXPLANATIONS, Candidate, Reason
 from memoryhub.learning.applying import storage_scope
-from memoryhub.learning.forgetting import forget, permits_forgetting
+from memoryhub.learning.forgetting import forget
 from memoryhub.learning.merging import Lesson, Merger
-from memoryhub.learning.support import verify
+from memoryhub.learning.modelled.answers import as_statement
+from memoryhub.learning.modelled.evidence import Evidence
+from memoryhub.learning.utterances import utterance_of
 from memoryhub.memories import records, variables
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.query import Query
-from memoryhub.text import masking
+from memoryhub.text import masking, quoting
 from memoryhub.text.repair import repair
 from memoryhub.text.sensitive import holds_secret
 
 RESULTS = 6
 EARLIER_MESSAGES = 5
+QUOTE = "The user's own words that show it, copied exactly"
 # Each tool's description, and those of its arguments. A Toolbox method has its name.
 TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     "remember": (
         "Save a lasting fact that the user stated.",
-        {"fact": "One short statement, in their words"},
+        {"fact": "One short statement, in their words", "quote": QUOTE},
     ),
     "recall": (
         "Search what you remember about the user, and past conversations.",
@@ -39,7 +42,7 @@ TOOLS: dict[str, tuple[str, dict[str, str]]] = {
     ),
     "forget": (
         "Delete a memory, when the user asks you to.",
-        {"fact": "The memory's id, or its words"},
+        {"fact": "The memory's id, or its words", "quote": QUOTE},
     ),
     "get_variable": ("Read a named memory.", {"name": "The variable's name"}),
     "set_variable": (
@@ -49,15 +52,20 @@ TOOLS: dict[str, tuple[str, dict[str, str]]] = {
 }
 # These change rows, so they run in the transaction that stores the call.
 WRITING = ("remember", "forget", "set_variable")
+# These keep what the user says, so the agent's `remember` is in their descriptions.
+KEEPING = ("remember", "set_variable")
+POLICY = " Keep only what this allows, whatever the user asks: "
 
 
-def definitions() -> list[dict[str, Any]]:
-    """The tools, as a model is offered them."""
-    return [_definition(name) for name in TOOLS]
+def definitions(remember: str = "") -> list[dict[str, Any]]:
+    """The tools, as a model is offered them. `remember` is the agent's setting."""
+    return [_definition(name, remember.strip()) for name in TOOLS]
 
 
-def _definition(name: str) -> dict[str, Any]:
+def _definition(name: str, remember: str) -> dict[str, Any]:
     description, arguments = TOOLS[name]
+    if remember and name in KEEPING:
+        description += POLICY + quoting.quote(remember)
     properties = {
         key: {"type": "string", "description": text} for key, text in arguments.items()
     }
@@ -83,6 +91,9 @@ def _arguments(name: str, encoded: str) -> dict[str, str]:
     _, expected = TOOLS[name]
     try:
         given = repair(json.loads(encoded))
+        # A call without a quote is checked more strictly, and not refused.
+        if isinstance(given, dict) and not given.get("quote"):
+            given["quote"] = ""
         values = {key: _as_text(given[key]) for key in expected}
     except (ValueError, KeyError, TypeError, RecursionError) as error:
         raise Invalid(
@@ -90,7 +101,7 @@ def _arguments(name: str, encoded: str) -> dict[str, str]:
         ) from error
     for key, value in values.items():
         limits.check_size(value, limits.QUERY_BYTES, field=key)
-        if key != "value" and not value.strip():
+        if key not in ("value", "quote") and not value.strip():
             raise Invalid(f"{key} is empty.")
     return values
 
@@ -135,33 +146,53 @@ class Toolbox:
         ids = [lesson.memory] if lesson.memory else lesson.replaces
         return {"result": lesson.outcome, "ids": ids}
 
-    def remember(self, user: LockedUser, fact: str) -> dict[str, Any]:
+    def remember(self, user: LockedUser, fact: str, quote: str) -> dict[str, Any]:
         """Saves a fact that one of the user's last few messages supports."""
-        source, candidate = self._find_support(fact.strip().rstrip("."))
+        source, candidate = self._find_support(as_statement(fact), quote)
+        # A model that is to read the message decides then what the fact replaces.
+        decided = source.learning == Message.Learning.WAITING_FOR_MODEL
         merger = Merger(
             storage_scope(self.session, self.version),
             source,
             origin=Memory.Origin.TOOL,
         )
-        return self._report(merger.merge(user, replace(candidate, doubtful=False)))
+        return self._report(merger.merge(user, replace(candidate, decided=decided)))
 
-    def _find_support(self, fact: str) -> tuple[Message, Candidate]:
+    def _recent_messages(self) -> list[Message]:
+        """The user's last few messages, newest first."""
+        said = self.session.messages.filter(
+            role="user", replaced=False, seq__lte=self.question.seq
+        )
+        return list(said.order_by("-seq")[:EARLIER_MESSAGES]) or [self.question]
+
+    def _find_support(self, fact: str, quote: str) -> tuple[Message, Candidate]:
         """The newest message that supports the fact, or else the newest of all.
 
         The candidate has a reason if the message doesn't support it.
         """
-        said = self.session.messages.filter(
-            role="user", replaced=False, seq__lte=self.question.seq
-        )
-        recent = list(said.order_by("-seq")[:EARLIER_MESSAGES]) or [self.question]
-        for message in recent:
-            candidate = verify(fact, message.text)
+        refused = []
+        for message in self._recent_messages():
+            evidence = Evidence(utterance_of(message))
+            # The user is locked, so no embedding model is asked.
+            candidate = evidence.check(fact, quote, by_meaning=False)
             if not candidate.reason:
                 return message, candidate
-        return recent[0], verify(fact, recent[0].text)
+            refused.append((message, candidate))
+        return refused[0]
 
-    def forget(self, user: LockedUser, fact: str) -> dict[str, Any]:
-        if not permits_forgetting(self.question.text):
+    def _was_asked_to_forget(self, quote: str) -> bool:
+        """The order may be in an earlier message, which the newest one confirms."""
+        if not Evidence(utterance_of(self.question)).permits_forgetting():
+            return False
+        if not quote:
+            return True
+        for message in self._recent_messages():
+            if not Evidence(utterance_of(message)).check("", quote).reason:
+                return True
+        return False
+
+    def forget(self, user: LockedUser, fact: str, quote: str) -> dict[str, Any]:
+        if not self._was_asked_to_forget(quote):
             raise Forbidden("Not done. The user hasn't asked you to forget anything.")
         order = Candidate(fact, fact, forget=True)
         return self._report(forget(user, self.scope, self.question, order))

@@ -28,6 +28,8 @@ class Failure:
 
 @dataclass
 class Attempt:
+    # What a failure leads to. A step that knows better by then may change it.
+    consequence: str
     failed: bool = False
     # The seconds that a model's server asked to be left alone, if it did.
     retry_after: float | None = None
@@ -99,14 +101,14 @@ def _summary_of(error: Exception) -> str:
 @contextmanager
 def tolerate(part: str, consequence: str) -> Iterator[Attempt]:
     """Runs a step that the reply can do without. Only a database error gets through."""
-    attempt = Attempt()
+    attempt = Attempt(consequence)
     try:
         yield attempt
     except DatabaseError:
         raise
     except Exception as error:  # noqa: BLE001 - a part may be anyone's class
         attempt.failed = True
-        message = f"The {part} {_summary_of(error)}. {consequence}"
+        message = f"The {part} {_summary_of(error)}. {attempt.consequence}"
         model = ""
         if isinstance(error, ModelFailure):
             model, attempt.retry_after = error.model, error.retry_after

@@ -23,6 +23,7 @@ class Agent:
     """Chats with memory, on the project's model or the built-in responder.
 
     `memory` is True, False, a `Memory`, a `VectorMemory` or a long-term store.
+    `remember` tells the model, in plain words, what to learn and what never to.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Agent:
         debug: bool = False,
         *,
         model: str | None = None,
+        remember: str | None = None,
     ) -> None:
         if not _is_built_in(memory) and not _has_store_methods(memory):
             raise TypeError(
@@ -49,6 +51,7 @@ class Agent:
         self.memory = memory
         self.debug = debug
         self.model = model
+        self.remember = remember
         if session:
             self.session = session
         elif isinstance(memory, Memory):
@@ -77,6 +80,7 @@ def _describe_run(agent: Agent, text: str, user_id: str | None) -> AgentRun:
         model=agent.model,
         debug=agent.debug,
         overrides={},
+        remember=agent.remember,
     )
     if agent.memory is False:
         run.overrides["memory"] = False

@@ -33,6 +33,7 @@ class AgentRun:
     debug: bool
     # Settings of the agent's that differ for this turn alone.
     overrides: Json
+    remember: str | None = None
     embedding_model: str | None = None
     # The program's own long-term store.
     store: Any = None

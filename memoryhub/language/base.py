@@ -58,15 +58,15 @@ class Vocabulary(ABC):
 class Facts(ABC):
     """How facts are stated, changed and taken back."""
 
-    # The folder of labelled clauses that the classifier is fitted to.
-    examples: Path
+    # The folder of labelled clauses that the classifier is fitted to, if any.
+    examples: Path | None = None
     # The word that asks for a fact to be kept.
     remember_word: str = ""
     # The topic that every fact in a slot is tagged with.
     slot_topics: Mapping[str, str] = {}
     # Terms that only say which slot is meant, as "live" does.
     slot_terms: frozenset[str] = frozenset()
-    # Terms that a model may add to any fact that it rewords, as "user".
+    # Terms that a model may add to a fact that it gives without a quote, as "user".
     framing_terms: frozenset[str] = frozenset()
 
     @abstractmethod
@@ -100,10 +100,6 @@ class Facts(ABC):
 
     def is_number_word(self, term: str) -> bool:
         return False
-
-    def paraphrase_terms(self, source: Candidate) -> set[str]:
-        """Terms that a model may bring in when it rewords this clause."""
-        return set()
 
     def is_about_someone_else(self, clause: str, fact_terms: set[str]) -> bool:
         """Whether the clause tells of a person whom the fact's terms leave out."""

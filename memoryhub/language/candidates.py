@@ -32,6 +32,12 @@ class Reason(StrEnum):
     NO_MATCH = "no_match"
     MODEL_FAILED = "model_failed"
     MODEL_FOUND_NOTHING = "model_found_nothing"
+    MODEL_FAILED_UNREAD = "model_failed_unread"
+    NEEDS_MODEL = "needs_model"
+    OTHER_SPEAKER = "other_speaker"
+    CORRECTED = "corrected"
+    NO_ORDER = "no_order"
+    UNSURE = "unsure"
 
 
 # For staff and for models, who read them in English whatever users write in.
@@ -58,6 +64,18 @@ EXPLANATIONS: dict[str, str] = {
         "The model gave no usable answer, so the built-in extractor was used"
     ),
     Reason.MODEL_FOUND_NOTHING: "The model found no lasting fact in it",
+    Reason.MODEL_FAILED_UNREAD: (
+        "The model gave no usable answer, and only a model can obey the agent's "
+        "remember. Relearning reads it again"
+    ),
+    Reason.NEEDS_MODEL: (
+        "Only a model can obey the agent's remember, and none was there to learn "
+        "with. Relearning reads it again"
+    ),
+    Reason.OTHER_SPEAKER: "Someone other than the user said it",
+    Reason.CORRECTED: "It would change a fact that staff have corrected",
+    Reason.NO_ORDER: "It is no plain order to forget",
+    Reason.UNSURE: "The model was unsure, so the known fact was left as it is",
 }
 
 

@@ -23,7 +23,9 @@ def judge_by_words(texts: Sequence[str]) -> dict[str, Verdict]:
 
 
 def clause_classifier() -> Classifier:
-    return classifier_for(current_language().facts.examples)
+    examples = current_language().facts.examples
+    assert examples is not None
+    return classifier_for(examples)
 
 
 def _worth_embedding(verdicts: Sequence[Verdict]) -> list[str]:

@@ -7,8 +7,7 @@ from typing import Any
 from django.conf import settings
 from django.db.models import QuerySet
 
-from memoryhub.agents.models import AgentVersion
-from memoryhub.conversations.model_choice import background_model
+from memoryhub.agents.versions import REMEMBER_WITHOUT_MODEL, remember_warning
 from memoryhub.conversations.models import Message, Session
 from memoryhub.core.database import in_order
 from memoryhub.core.errors import Gone
@@ -18,7 +17,7 @@ from memoryhub.core.queue import Job, enqueue
 from memoryhub.core.soft_lock import soft_lock
 from memoryhub.core.warnings import warn
 from memoryhub.language.candidates import EXPLANATIONS, Candidate, Reason
-from memoryhub.learning import builtin, modelled
+from memoryhub.learning import extractors
 from memoryhub.learning.applying import (
     Application,
     count_facts,
@@ -26,9 +25,9 @@ from memoryhub.learning.applying import (
     worth_recording,
 )
 from memoryhub.learning.merging import passed
-from memoryhub.learning.utterances import utterance_of
+from memoryhub.learning.modelled.waiting import LATER, learn_with_models
+from memoryhub.learning.utterances import is_users_own
 from memoryhub.memories.models import Memory
-from memoryhub.providers.chat.model import ChatModel
 
 Learning = Message.Learning
 # Not yet read by the built-in extractor, which every message meets first.
@@ -38,9 +37,6 @@ UNFINISHED = (*UNREAD, Learning.WAITING_FOR_MODEL)
 FACTS_PER_MESSAGE = 25
 FACTS_PER_REQUEST = 60
 MESSAGES_PER_REQUEST = 100
-LATER = "The message will be learned from later."
-MODEL_PART = "extraction model"
-BY_RULES_INSTEAD = "The built-in extractor was used instead."
 
 
 def _waiting_in(session_pk: int, states: Iterable[str]) -> QuerySet[Message]:
@@ -53,29 +49,15 @@ def _waiting_in(session_pk: int, states: Iterable[str]) -> QuerySet[Message]:
 _first_unread = Prepared(lambda pk: _waiting_in(pk, UNREAD)[: MESSAGES_PER_REQUEST + 1])
 
 
-def _extraction_model(message: Message) -> ChatModel | None:
-    version = message.agent_version
-    if version.extractor != AgentVersion.Extractor.AUTO:
-        return None
-    return background_model(message, version)
-
-
 def _first_reading(message: Message) -> tuple[list[Candidate], str]:
     """What can be applied without a model, and the message's state after that."""
-    candidates = builtin.extract(utterance_of(message))
-    if _extraction_model(message) is None:
-        return candidates, Learning.DONE
-    # "Remember" and "forget" take effect at once, and leave a model nothing to add.
-    commands = [candidate for candidate in candidates if candidate.explicit]
-    if len(commands) < len(candidates):
-        return commands, Learning.WAITING_FOR_MODEL
-    # But what is to be forgotten may be in a message that the model has yet to read.
-    with_the_model = Message.objects.filter(
-        session__user=message.session.user_id, learning=Learning.WAITING_FOR_MODEL
-    )
-    if any(command.forget for command in commands) and with_the_model.exists():
-        return commands, Learning.WAITING_FOR_MODEL
-    return commands, Learning.DONE
+    if extractors.extraction_model(message) and is_users_own(message):
+        # Commands take effect at once. The model may still know what they replace.
+        return extractors.commands_in(message), Learning.WAITING_FOR_MODEL
+    candidates = extractors.without_model(message)
+    if any(candidate.reason == Reason.NEEDS_MODEL for candidate in candidates):
+        warn(remember_warning(message.agent_version) or REMEMBER_WITHOUT_MODEL)
+    return candidates, Learning.DONE
 
 
 def _apply_first_reading(
@@ -155,42 +137,6 @@ def _read_in_full(message: Message, *, patient: bool) -> bool:
         return True
 
 
-def _learn_with_model(message: Message) -> None:
-    """The second reading: by the model, or by the rules if it fails."""
-    by_rule = builtin.extract(utterance_of(message))
-    candidates = by_rule
-    model = _extraction_model(message)
-    if model and not all(candidate.explicit for candidate in by_rule):
-        with tolerate(MODEL_PART, BY_RULES_INSTEAD) as attempt:
-            candidates = modelled.extract(model, message.text)
-        if attempt.failed:
-            candidates = [Candidate("", "", Reason.MODEL_FAILED), *by_rule]
-    handled = {candidate.sentence for candidate in by_rule if candidate.explicit}
-    orders = [candidate for candidate in by_rule if candidate.forget]
-    rest = [candidate for candidate in candidates if candidate.sentence not in handled]
-    Application(message.session, message).run(orders + rest, Learning.DONE)
-
-
-def _ask_model_once(message: Message, *, patient: bool) -> bool:
-    """Has the model read the message. Returns False if someone else is doing so.
-
-    A request that waits, the job and the sweep may all come for it.
-    """
-    seconds = settings.MEMORYHUB_MODEL_TIMEOUT
-    with soft_lock(message.public_id, seconds, patient=patient) as is_ours:
-        if not is_ours:
-            return False
-        if unchanged(message).exists():
-            _learn_with_model(message)
-            return True
-    # Someone else has asked, and this caller should still hear of a failure.
-    stored = Message.objects.filter(pk=message.pk).values_list("lessons", flat=True)
-    lessons = stored.first() or []
-    if any(lesson.get("reason") == Reason.MODEL_FAILED for lesson in lessons):
-        warn(f"The {MODEL_PART} failed. {BY_RULES_INSTEAD}")
-    return True
-
-
 def learn(
     session: Session,
     *,
@@ -200,7 +146,8 @@ def learn(
     """Learns from the session's waiting messages, in order.
 
     Unless `wait_for_model`, what is long or needs a model is left to a job. Unless
-    `patient`, it stops at a message that someone else is working on.
+    `patient`, it stops at a message that someone else is working on. A message that
+    a rate limit or an outage holds up is left waiting, and a job comes back for it.
     """
     if session.user_id is None:
         return
@@ -208,13 +155,12 @@ def learn(
         if _read_some(session):
             enqueue(Job.LEARN, session.pk)
         return
-    steps = {UNREAD: _read_in_full, (Learning.WAITING_FOR_MODEL,): _ask_model_once}
-    for states, step in steps.items():
-        for message in in_order(_waiting_in(session.pk, states), "seq"):
-            message.session = session
-            with tolerate("extractor", LATER), suppress(Gone):
-                if not step(message, patient=patient):
-                    return
+    for message in in_order(_waiting_in(session.pk, UNREAD), "seq"):
+        message.session = session
+        with tolerate("extractor", LATER), suppress(Gone):
+            if not _read_in_full(message, patient=patient):
+                return
+    learn_with_models(session, patient=patient)
 
 
 def _memories_in(lessons: list[dict[str, Any]]) -> dict[str, Memory]:

@@ -17,6 +17,8 @@ from memoryhub.providers.models import Pause, Retry
 
 # The waits after a failure that names none. After the last, the job gives up.
 BACKOFF_SECONDS = (2, 4, 8, 16, 32)
+# Those that follow, for a job that may fail more often.
+LONGEST_BACKOFF_SECONDS = 60
 # A server that says when to come back is believed for this many failures in a row.
 MOST_ASKED_WAITS = 20
 SHORTEST_SECONDS = 1
@@ -61,20 +63,39 @@ def must_wait(job: Job, pk: int, model: ChatModel) -> bool:
     return True
 
 
-def postpone(job: Job, pk: int, model: ChatModel, failure: ModelFailure) -> bool:
+def due_at(job: Job, pk: int) -> datetime | None:
+    """When the job is to run again, if it has been postponed."""
+    return _retry_of(job, pk).values_list("due_at", flat=True).first()
+
+
+def _backoff(failures: int) -> float:
+    if failures < len(BACKOFF_SECONDS):
+        return BACKOFF_SECONDS[failures]
+    return LONGEST_BACKOFF_SECONDS
+
+
+def postpone(
+    job: Job,
+    pk: int,
+    model: ChatModel,
+    failure: ModelFailure,
+    *,
+    most_failures: float | None = None,
+) -> bool:
     """Has the job run again after a wait. Returns False if that is no use.
 
     It is no use if the failure isn't transient, or the job has failed too often.
+    `most_failures` takes the place of the usual limits, and may be infinite.
     """
     retry = _retry_of(job, pk)
     failures = retry.values_list("failures", flat=True).first() or 0
     wait: float | None = None
     if failure.retry_after is not None:
         pause(model.digest, failure.retry_after)
-        if failures < MOST_ASKED_WAITS:
+        if failures < (most_failures or MOST_ASKED_WAITS):
             wait = max(failure.retry_after, SHORTEST_SECONDS)
-    elif failure.is_transient and failures < len(BACKOFF_SECONDS):
-        wait = BACKOFF_SECONDS[failures]
+    elif failure.is_transient and failures < (most_failures or len(BACKOFF_SECONDS)):
+        wait = _backoff(failures)
     if wait is None:
         retry.delete()
         return False

@@ -15,7 +15,7 @@ from memoryhub.relearning.rehearsal import Rehearsal
 Status = Memory.Status
 Lessons = list[dict[str, Any]]
 # After one of these, today's extractor hasn't had its say on the message.
-NO_VERDICT = (Reason.MODEL_FAILED,)
+NO_VERDICT = (Reason.MODEL_FAILED, Reason.MODEL_FAILED_UNREAD, Reason.NEEDS_MODEL)
 
 
 class Kind(StrEnum):

@@ -158,6 +158,12 @@ def test_a_model_may_not_act_on_a_question_a_condition_or_a_negation(said):
         "¿Puedes olvidar mi dirección?",
         "Unohda osoitteeni",
         "住所を忘れてください",
+        "住所を忘れてくれますか？",
+        "Olvida mi dirección, ya no vivo allí",
+        "Olvida que no como carne",
+        "Ich wohne nicht mehr dort, vergiss meine Adresse",
+        "Забудь, что я не ем мясо",
+        "你能忘记我的地址吗？",
     ],
 )
 def test_a_model_may_act_on_other_wordings(said):

@@ -30,6 +30,10 @@ class AgentSettings(Shape):
     private_memory = fields.Flag()
     tools = fields.Flag(help_text="Offer the model the memory tools")
     extractor = fields.Choice(AgentVersion.Extractor.values)
+    remember = fields.Text(
+        allow_null=True,
+        help_text="Plain words on what to learn and what never to. Needs a model",
+    )
     recall_limit = fields.Count(min_value=0)
     context_tokens = fields.Count()
     backend = fields.Text(allow_null=True)
@@ -83,9 +87,9 @@ def agent_out(version: AgentVersion) -> Json:
 
 
 def _settings(call: Call) -> dict[str, Any]:
-    """The settings that were given. A null model or backend is stored as empty."""
+    """The settings that were given. A null text is stored as empty."""
     given = dict(call.data)
-    for name in ("model", "backend"):
+    for name in ("model", "backend", "remember"):
         if name in given and given[name] is None:
             given[name] = ""
     return given

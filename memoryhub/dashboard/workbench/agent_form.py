@@ -22,6 +22,7 @@ GROUPS = {
         "memory",
         "private_memory",
         "extractor",
+        "remember",
         "recall_limit",
         "context_tokens",
     ),
@@ -69,6 +70,15 @@ class AgentForm(forms.Form):
     private_memory = _switch("Keep what it learns to itself")
     extractor = forms.ChoiceField(
         label="Learn with", choices=AgentVersion.Extractor.choices
+    )
+    remember = text_area(
+        "What to remember",
+        required=False,
+        strip=False,
+        help_text=(
+            "Such as: keep sizes and contact preferences; never health. Only a model "
+            "can obey this. Empty keeps every lasting fact."
+        ),
     )
     recall_limit = _count(
         "Recall limit",
@@ -132,6 +142,10 @@ class AgentForm(forms.Form):
         settings = {name: data[name] for name in versions.SETTINGS if name in data}
         settings["instructions"] = normalize_newlines(data["instructions"])
         settings["variables"] = variables
+        settings["remember"] = normalize_newlines(data["remember"])
+        if "remember" not in self.data:
+            # A post without the field must not lift what the agent may never learn.
+            del settings["remember"]
         return settings
 
 
@@ -142,7 +156,7 @@ class Difference(NamedTuple):
 
 
 def _in_words(name: str, value: Any) -> str:
-    if name == "instructions":
+    if name in ("instructions", "remember"):
         return normalize_newlines(value)
     if name == "extractor":
         return str(AgentVersion.Extractor(value).label)

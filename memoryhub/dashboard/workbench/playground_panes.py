@@ -63,8 +63,14 @@ def _settings(request: PageRequest, bench: Bench) -> Shown:
         "fork": forks.filter(session__user=bench.user).order_by("-pk").first(),
         "sessions": _recent_sessions(request, bench),
         "latest": versions.latest_version(bench.version.agent),
+        "remember_warning": _remember_warning(bench),
         "typed_prompt": bench.version.instructions,
     }
+
+
+def _remember_warning(bench: Bench) -> str:
+    model = bench.model or bench.version.model
+    return versions.remember_warning(versions.adjusted(bench.version, {"model": model}))
 
 
 def _recent_sessions(

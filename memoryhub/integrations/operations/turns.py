@@ -67,18 +67,22 @@ def _session_id_for(actor: Actor, session_id: str, user_id: str) -> str:
 
 
 def _version_for(actor: Actor, run: AgentRun) -> AgentVersion:
-    """Finds or makes the version that has the run's instructions.
+    """Finds or makes the version that has the run's instructions and `remember`.
 
     For an existing agent it is a draft: a script never changes what customers get.
     """
     wanted: Json = {}
     if run.instructions is not None:
         wanted["instructions"] = run.instructions
+    if run.remember is not None:
+        wanted["remember"] = run.remember
     agent = versions.agents_in(actor.project).filter(name=run.agent_name).first()
     if agent is None:
         return versions.create_agent(actor, name=run.agent_name, **wanted)
     current = versions.current_version(agent)
-    if run.instructions in (None, current.instructions):
+    published = {"instructions": current.instructions, "remember": current.remember}
+    wanted = published | wanted
+    if wanted == published:
         return current
     earlier = agent.versions.filter(**wanted).last()
     return earlier or versions.change_agent(actor, agent, publish=False, **wanted)

@@ -33,12 +33,9 @@ GIVES_UP = re.compile(
     re.IGNORECASE,
 )
 FRAMING = frozenset(
-    content_terms("user named called currently now own also recently years old")
-)
-# A paraphrase may bring in one of these, if the source is on the same topic.
-PARAPHRASE = frozenset(
     content_terms(
-        "live work job employer like love enjoy prefer favorite dislike name pet diet"
+        "user named called currently now own also recently years old live work job "
+        "employer like love enjoy prefer favorite name pet diet"
     )
 )
 SOMEONE_ELSE = re.compile(
@@ -81,12 +78,6 @@ class EnglishFacts(Facts):
 
     def is_number_word(self, term: str) -> bool:
         return bool(NUMBER_WORD.search(term))
-
-    def paraphrase_terms(self, source: Candidate) -> set[str]:
-        source_topics = set(topics(source.sentence))
-        if claims.claim_of(source.text).slot == "name":
-            source_topics.add("identity")
-        return {term for term in PARAPHRASE if source_topics.intersection(topics(term))}
 
     def is_about_someone_else(self, clause: str, fact_terms: set[str]) -> bool:
         subject = SOMEONE_ELSE.match(clause)

@@ -32,7 +32,7 @@ Json = dict[str, Any]
 # Parts of records that are otherwise meant for the user, by section.
 FIELDS_FOR: dict[Audience, dict[str, tuple[str, ...]]] = {
     Audience.NOTES: {"revisions": ("reason",)},
-    Audience.PROMPTS: {"agent_versions": ("instructions", "variables")},
+    Audience.PROMPTS: {"agent_versions": ("instructions", "variables", "remember")},
 }
 
 

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from memoryhub.core import health
-from memoryhub.learning.learner import MODEL_PART
+from memoryhub.learning.modelled.waiting import MODEL_PART
 from tests.clients import user
 from tests.model_server import Answer
 

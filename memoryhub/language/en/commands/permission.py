@@ -29,7 +29,7 @@ MENTION = re.compile(
     FLAGS,
 )
 REQUESTED = re.compile(rf"\W*{SOFTENERS}{REQUEST}{SOFTENERS}", FLAGS)
-CLAUSE_BREAK = re.compile(r",? (?:so|but) |[,;，] ?| - ", re.IGNORECASE)
+CLAUSE_BREAK = re.compile(r",? (?:so|but) |[,;，、] ?| - ", re.IGNORECASE)
 ASKS = re.compile(
     rf"""
     \W*{SOFTENERS}
@@ -53,11 +53,21 @@ WORDS_THAT_NEGATION_REACHES = 5
 FOREIGN_REQUEST = re.compile(
     r"\b(?:puedes?|podrías?|peux-tu|pouvez-vous|pourrais-tu|kannst du|könntest du"
     r"|können sie|puoi|potresti|pode|poderia|kun je|можешь|можете|por favor|bitte)\b"
-    r"|[请請]|ください|주세요",
+    r"|[请請]|(?<!不)能|可以|ください|くれ|もらえ|주세요|줄래|주실|주시",
     re.IGNORECASE,
 )
 # Dutch, Japanese and Korean, in which only a model understands an order.
 OTHER_RESERVATION = re.compile(r"\b(?:niet|nooit|als)\b|ないで|たら|지 ?마|으?면\b")
+# What follows one of these is the fact to forget, which may well hold a "not".
+OPENS_THE_FACT = re.compile(r"\b(?:que|che|dass|dat|что)\b", re.IGNORECASE)
+# These reach "forget" from another clause. A "not" or a time there is a reason for it.
+FOREIGN_CONDITION = re.compile(
+    r"\b(?:si|s'ils?(?! (?:te|vous) pla)|cuando|quando|quand|lorsque|wenn|falls|sobald"
+    r"|sofern|nachdem|qualora|appena|если|когда|excepto|salvo|sauf|außer|tranne|exceto"
+    r"|кроме|als)\b|^\W*(?:se|caso)\b|如果|要是|假如|的话|的話|除了|たら|으?면\b",
+    re.IGNORECASE,
+)
+POLITE_PARTICLE = re.compile(r"[吗嗎]")
 
 
 def permits_forgetting(said: list[str]) -> bool:
@@ -87,9 +97,15 @@ def _holds_back(sentence: str, mention: re.Match[str]) -> bool:
     after, *further_clauses = CLAUSE_BREAK.split(sentence[mention.end() :])
     is_question = bool(re.search(r"[?？]\W*$", after))
     if mention["foreign"]:
-        if FOREIGN_RESERVATION.search(sentence) or OTHER_RESERVATION.search(sentence):
+        if any(map(FOREIGN_CONDITION.search, CLAUSE_BREAK.split(sentence))):
             return True
-        return is_question and not FOREIGN_REQUEST.search(sentence)
+        order = before + mention[0] + OPENS_THE_FACT.split(after)[0]
+        is_request = bool(FOREIGN_REQUEST.search(sentence))
+        if is_request:
+            order = POLITE_PARTICLE.sub("", order)
+        if FOREIGN_RESERVATION.search(order) or OTHER_RESERVATION.search(order):
+            return True
+        return is_question and not is_request
 
     if CONDITION.search(sentence) or LATER.search(before + after):
         return True
