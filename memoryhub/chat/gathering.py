@@ -19,9 +19,8 @@ from memoryhub.language.registry import current_language
 from memoryhub.memories import variables
 from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.scopes import Scope
+from memoryhub.recall.finding import Found, find
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.memories import search_memories
-from memoryhub.recall.messages import search_messages
 from memoryhub.recall.query import Query
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
@@ -161,12 +160,27 @@ def corrections(
     return _what_holds_now(scope, holding) + withdrawals
 
 
-def facts(
-    scope: Scope, query: Query, limit: int, present: Collection[str]
-) -> list[ContextItem]:
-    """The facts for a query. `present` are the ids of those that the prompt has."""
-    statuses = (Memory.Status.ACTIVE, Memory.Status.SUPERSEDED)
-    hits = search_memories(scope, query, 2 * limit + NEAR_MISSES, statuses=statuses)
+def search(
+    scope: Scope, query: Query, limit: int, skip: tuple[int, Collection[int]]
+) -> Found:
+    """Enough for `facts` and `past_messages` to take `limit` of each.
+
+    `skip` is a session's primary key, and the seqs in it to leave out.
+    """
+    return find(
+        scope,
+        query,
+        facts=2 * limit + NEAR_MISSES,
+        messages=limit + 2 * NEAR_MISSES,
+        statuses=(Memory.Status.ACTIVE, Memory.Status.SUPERSEDED),
+        for_prompt=True,
+        skip=skip,
+        relevant_messages_only=True,
+    )
+
+
+def facts(hits: list[Hit], limit: int, present: Collection[str]) -> list[ContextItem]:
+    """The facts that were found. `present` are the ids of those that the prompt has."""
     items = []
     near_misses = []
     taken = 0
@@ -192,22 +206,14 @@ def only_asks(text: str) -> bool:
 
 
 def past_messages(
-    scope: Scope,
-    query: Query,
-    limit: int,
-    skip: tuple[int, Collection[int]],
-    known: Collection[str],
+    hits: list[Hit], limit: int, known: Collection[str]
 ) -> list[ContextItem]:
-    """The past messages for a query, but for those that repeat a `known` text.
-
-    `skip` is a session's primary key, and the seqs in it to leave out.
-    """
+    """The messages that were found, but for those that repeat a `known` text."""
     remember = current_language().facts.remember_word
     said = [set(content_terms(f"{remember} {text}")) for text in known]
-    most_hits = limit + 2 * NEAR_MISSES
     items = []
     taken = 0
-    for hit in search_messages(scope, query, most_hits, for_prompt=True, skip=skip):
+    for hit in hits:
         if isinstance(hit.record, Message) and only_asks(hit.excerpt):
             continue
         terms = set(content_terms(hit.excerpt))

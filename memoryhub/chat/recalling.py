@@ -13,7 +13,8 @@ from memoryhub.conversations.models import ContextItem, Session
 from memoryhub.conversations.window import Turn, from_a_question, usable
 from memoryhub.core import limits
 from memoryhub.core.health import tolerate
-from memoryhub.recall.query import Query
+from memoryhub.recall.following import query_for
+from memoryhub.recall.query import Query, local_today
 from memoryhub.text import masking
 from memoryhub.text.tokens import content_text
 
@@ -26,6 +27,8 @@ class Material:
     # The window's newest message from the user, and the text that was searched for.
     question: Turn | None
     query: str
+    # How that text was read, once it has been searched for.
+    searched: Query | None = None
     # The agent's instructions: literal text, and an item for each variable.
     template: list[str | ContextItem] = field(default_factory=list)
     corrections: list[ContextItem] = field(default_factory=list)
@@ -125,19 +128,33 @@ def _query(situation: Situation, question: Turn | None) -> str:
     return text[: limits.QUERY_BYTES]
 
 
+def _turns_before(material: Material) -> list[Turn]:
+    """What was said before the query. A caller's own query follows the whole window."""
+    turns = material.history.turns
+    question = material.question
+    if question and content_text(question.message["content"]).startswith(
+        material.query
+    ):
+        return turns[: turns.index(question)]
+    return turns
+
+
 def _search(situation: Situation, material: Material) -> None:
     """Adds the facts and past messages that bear on the query, without repeats."""
     scope = situation.scope
     limit = situation.version.recall_limit
-    query = Query(material.query)
+    before = _turns_before(material)
+    query = query_for(material.query, before, local_today(scope.user))
+    material.searched = query
+    if query.is_small_talk:
+        return
+    session_pk = situation.session.pk if situation.session else 0
+    in_window = [turn.seq for turn in material.history.turns]
+    found = gathering.search(scope, query, limit, skip=(session_pk, in_window))
 
     present = material.variables + material.always_on + material.corrections
     present_refs = {item.ref for item in present}.union(situation.fresh_refs)
-    material.facts = gathering.facts(scope, query, limit, present_refs)
+    material.facts = gathering.facts(found.facts, limit, present_refs)
 
     known = [item.content for item in gathering.kept(present + material.facts)]
-    session_pk = situation.session.pk if situation.session else 0
-    in_window = [turn.seq for turn in material.history.turns]
-    material.messages = gathering.past_messages(
-        scope, query, limit, skip=(session_pk, in_window), known=known
-    )
+    material.messages = gathering.past_messages(found.messages, limit, known)

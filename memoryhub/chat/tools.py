@@ -22,7 +22,7 @@ from memoryhub.learning.utterances import utterance_of
 from memoryhub.memories import records, variables
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
-from memoryhub.recall.query import Query
+from memoryhub.recall.query import Query, local_today
 from memoryhub.text import masking, quoting
 from memoryhub.text.repair import repair
 from memoryhub.text.sensitive import holds_secret
@@ -198,15 +198,12 @@ class Toolbox:
         return self._report(forget(user, self.scope, self.question, order))
 
     def recall(self, query: str) -> dict[str, Any]:
-        wanted = Query(query)
-        facts = gathering.kept(gathering.facts(self.scope, wanted, RESULTS, present=()))
-        said = gathering.past_messages(
-            self.scope,
-            wanted,
-            RESULTS,
-            skip=(self.session.pk, [self.question.seq]),
-            known=[item.content for item in facts],
-        )
+        wanted = Query(query, local_today(self.scope.user))
+        skip = (self.session.pk, [self.question.seq])
+        hits = gathering.search(self.scope, wanted, RESULTS, skip)
+        facts = gathering.kept(gathering.facts(hits.facts, RESULTS, present=()))
+        known = [item.content for item in facts]
+        said = gathering.past_messages(hits.messages, RESULTS, known)
         found = facts + gathering.kept(said)
         self.read += found
         return {

@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
+from memoryhub.language.asking import Name, NamedDays, Reliance
 from memoryhub.language.candidates import Candidate
 from memoryhub.language.meanings import Caption, Claim, Period, Target
 from memoryhub.language.verdicts import Judge
@@ -114,6 +115,22 @@ class Search:
     weak_topics: frozenset[str] = frozenset()
     # A pattern for what may be joined to a name, as "'s" is.
     name_ending: str = ""
+    # Terms that name no subject: "yes" and "again", and "talk" and "happen".
+    filler_terms: frozenset[str] = frozenset()
+    goings_on_terms: frozenset[str] = frozenset()
+    # Names of months that are common words too.
+    ambiguous_months: frozenset[str] = frozenset()
+
+    def named_days(self, query: str, today: date) -> list[NamedDays]:
+        """The runs of days that the query names."""
+        return []
+
+    def reliance_of(self, message: str) -> Reliance:
+        return Reliance.UNKNOWN
+
+    def names_in(self, text: str) -> list[Name]:
+        """The names of people, places and things, but for the speaker's own."""
+        return []
 
     def subject_of(self, query: str) -> str:
         """The query without an opening such as "What do you know about"."""

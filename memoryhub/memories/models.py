@@ -1,6 +1,7 @@
 """Memories, their revisions and sources, and the claims that no longer stand."""
 
 from datetime import date
+from typing import Any, ClassVar, Self
 
 from django.db import models
 from django.db.models import Q
@@ -12,6 +13,7 @@ from memoryhub.agents.models import Agent
 from memoryhub.conversations.models import Message
 from memoryhub.core import ids, time_zones
 from memoryhub.core.database import VectorField
+from memoryhub.memories.stamps import StampField, StampingManager
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.ownership.records import OwnedRecord
@@ -99,6 +101,9 @@ class Memory(OwnedRecord):
     embedding_model = models.CharField(max_length=200, blank=True, db_index=True)
     stored_in = models.CharField(max_length=250, blank=True, db_index=True)
     vector = VectorField(null=True)
+    stamp = StampField(null=True, editable=False)
+
+    objects: ClassVar[StampingManager[Self]] = StampingManager()
 
     ownership = Ownership(
         kind="memories",
@@ -130,6 +135,7 @@ class Memory(OwnedRecord):
         indexes = [
             models.Index(fields=["project", "status", "-id"]),
             models.Index(fields=["user", "project", "slot"]),
+            models.Index(fields=["user", "project", "stamp"], name="memory_stamps"),
             models.Index(
                 fields=["project", "status", "id"],
                 name="conflicts",
@@ -139,6 +145,11 @@ class Memory(OwnedRecord):
 
     def __str__(self) -> str:
         return self.public_id
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if kwargs.get("update_fields"):
+            kwargs["update_fields"] = [*kwargs["update_fields"], "stamp"]
+        super().save(*args, **kwargs)
 
     @property
     def is_unmasked(self) -> bool:

@@ -14,6 +14,7 @@ from memoryhub.language.words import term_code
 from memoryhub.text.terms import TermCodes, decode_terms
 
 Scores = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 SATURATION = 1.2
 LENGTH_WEIGHT = 0.75
 # An encoded term is eight hex digits and a space.
@@ -42,6 +43,13 @@ class Corpus:
     def joined(cls, codes: TermCodes, lengths: NDArray[np.int64]) -> "Corpus":
         text_numbers = np.arange(len(lengths), dtype=np.int32)
         return cls(codes, np.repeat(text_numbers, lengths), lengths)
+
+    def extended(self, kept: Mask, new: "Corpus") -> "Corpus":
+        """The texts that are kept, and then the new ones."""
+        return self.joined(
+            np.concatenate([self.codes[kept[self.owners]], new.codes]),
+            np.concatenate([self.lengths[kept], new.lengths]),
+        )
 
     def counts(self, terms: Sequence[str]) -> Scores:
         """How often each term (a row) occurs in each text (a column)."""

@@ -6,7 +6,7 @@ from memoryhub.conversations.models import Message
 from memoryhub.memories.models import Memory
 
 
-@dataclass
+@dataclass(eq=False)
 class Hit:
     """A memory or a message that was found, with its score and the reasons for it."""
 
@@ -18,6 +18,13 @@ class Hit:
     relevant: bool
     # Where that passage lies in the message's searchable text.
     span: tuple[int, int] = (0, 0)
+
+    @property
+    def is_current(self) -> bool:
+        """False for a fact that was superseded, or has ended."""
+        if isinstance(self.record, Message):
+            return True
+        return self.record.status == Memory.Status.ACTIVE and not self.record.has_ended
 
     @property
     def kind(self) -> str:

@@ -4,24 +4,29 @@ There are often only a few, so scores are absolute, not relative to the best.
 """
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from functools import cached_property
+from math import isnan
 
 import numpy as np
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from memoryhub.memories.models import Memory
 from memoryhub.memories.retractions import statement_digest
 from memoryhub.memories.scopes import Scope
-from memoryhub.memories.variables import look_up
-from memoryhub.recall import bm25
+from memoryhub.recall import bm25, days, relevance, second_step
+from memoryhub.recall.bm25 import Mask, Scores
+from memoryhub.recall.fetching import Fetcher
+from memoryhub.recall.filters import UNFILTERED, Columns, Filters, microseconds
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.query import Query
-from memoryhub.recall.relevance import evidence, is_relevant
-from memoryhub.recall.similarity import similarities
+from memoryhub.recall.memory_index import ROW, STATUSES, indexes_for
+from memoryhub.recall.query import Lead, Query
+from memoryhub.recall.similarity import cosines, from_store
 from memoryhub.text.terms import stem
 
 EVIDENCE_WEIGHT = 0.9
 KEYWORD_WEIGHT = 0.1
+NAME_WEIGHT = 0.25
 # Enough to order facts that match alike, and too little to lift one that doesn't.
 RECENCY = 0.02
 # Loaded beyond the limit, since one of them may take a conflicting fact's place.
@@ -31,57 +36,28 @@ SMALLEST_STEP = 0.0001
 BEST_INEXACT = 0.9999
 
 
-class Row(NamedTuple):
-    public_id: str
-    name: str
-    digest: str
-    terms: str
+def _without_vectors() -> QuerySet[Memory]:
+    return Memory.objects.defer("vector")
 
 
-def _recallable(
-    scope: Scope, tags: Sequence[str], statuses: Collection[str]
-) -> QuerySet[Memory]:
-    memories = (
-        scope.within_reach()
-        .filter(status__in=statuses)
-        .exclude(access=Memory.Access.WRITE)
-        .exclude(origin=Memory.Origin.DEFAULT)
-        .exclude(content="")
-    )
-    for tag in tags:
-        memories = memories.filter(tags__has_item=tag)
-    return memories
+def _recallable(scope: Scope, columns: Columns, statuses: Collection[str]) -> Mask:
+    """Which memories the agent may read. Of variables, only the winner of each name."""
+    agent_pk = scope.agent.pk if scope.agent else 0
+    in_reach = (columns["agent"] == 0) | (columns["agent"] == agent_pk)
+    in_reach &= columns["expires_at"] > microseconds(timezone.now())
+    in_reach &= ~columns["is_default"]
 
+    is_active = columns["status"] == STATUSES.index(Memory.Status.ACTIVE)
+    rivals = np.flatnonzero(in_reach & is_active & (columns["name"] != 0))
+    # As `Memory.precedence`, the greatest first.
+    precedence = 2 * (columns["user"][rivals] != 0) + (columns["agent"][rivals] != 0)
+    rivals = rivals[np.argsort(-precedence)]
+    _, firsts = np.unique(columns["name"][rivals], return_index=True)
+    is_unshadowed = columns["name"] == 0
+    is_unshadowed[rivals[firsts]] = True
 
-def _unshadowed(scope: Scope, memories: QuerySet[Memory]) -> list[Row]:
-    """Oldest first, without the variables that lose to another of their name."""
-    oldest_first = memories.order_by("stated_at", "pk")
-    rows = [Row(*values) for values in oldest_first.values_list(*Row._fields)]
-    variables = look_up(scope, {row.name for row in rows if row.name})
-    winning = {memory.public_id for memory in variables.values()}
-    return [row for row in rows if not row.name or row.public_id in winning]
-
-
-def _keyword_scores(
-    corpus: bm25.Corpus, query: Query
-) -> tuple[bm25.Scores, bm25.Scores]:
-    """For each memory, BM25 as a share of the best, and its share of telling words."""
-    counts = corpus.counts(query.terms)
-    total = bm25.weigh(counts, corpus.relative_lengths).sum(axis=0)
-    is_telling = np.array([term in query.telling_terms for term in query.terms])
-    shares = is_telling / max(len(query.telling_terms), 1)
-    coverage = shares @ (counts > 0)
-    return total / max(total.max(), 1e-9), coverage
-
-
-def _signals_at(signals: dict[str, Any], index: int) -> dict[str, float]:
-    """One memory's signals, without those that are zero or unknown."""
-    values = {name: float(column[index]) for name, column in signals.items()}
-    return {
-        name: round(value, 3)
-        for name, value in values.items()
-        if value != 0 and not np.isnan(value)
-    }
+    has_status = np.isin(columns["status"], [STATUSES.index(one) for one in statuses])
+    return in_reach & is_unshadowed & has_status & columns["readable"]
 
 
 def _newer_first(hits: list[Hit]) -> list[Hit]:
@@ -104,63 +80,152 @@ def _newer_first(hits: list[Hit]) -> list[Hit]:
     return sorted(hits, key=lambda hit: (not hit.relevant, -hit.score))
 
 
-def search_memories(
-    scope: Scope,
-    query: Query,
-    limit: int,
-    *,
-    tags: Sequence[str] = (),
-    statuses: Collection[str] = (Memory.Status.ACTIVE,),
-) -> list[Hit]:
-    """Returns the best memories: the relevant ones first, then the near misses."""
-    recallable = _recallable(scope, tags, statuses)
-    rows = _unshadowed(scope, recallable)
-    if not rows:
-        return []
-    refs = [row.public_id for row in rows]
-    corpus = bm25.Corpus.of([row.terms for row in rows])
+class MemorySearch:
+    """Every signal for every memory that may be returned, as arrays, oldest first."""
 
-    keyword, coverage = _keyword_scores(corpus, query)
-    similarity_by_ref = similarities(scope, recallable, query, refs, limit)
-    similarity = np.array([similarity_by_ref.get(ref, np.nan) for ref in refs])
-    # Tags are indexed as terms, so a memory is on a topic if it holds the topic's name.
-    on_topic = corpus.holds_any(stem(query.topics))
-    exact = np.array([row.digest for row in rows]) == statement_digest(query.text)
-    places = np.arange(1, len(rows) + 1)
+    def __init__(
+        self,
+        scope: Scope,
+        query: Query,
+        limit: int,
+        *,
+        filters: Filters = UNFILTERED,
+        statuses: Collection[str] = (Memory.Status.ACTIVE,),
+    ) -> None:
+        self.scope = scope
+        self.query = query
+        self.limit = limit
+        self.statuses = statuses
+        self._fetch = Fetcher(_without_vectors)
+        self._indexes = indexes_for(scope)
+        self._places = np.zeros(0, dtype=np.intp)
+        if not self._indexes:
+            return
+        every = {
+            name: np.concatenate([index.columns[name] for index in self._indexes])
+            for name in ROW.names or ()
+        }
+        allowed = _recallable(scope, every, statuses)
+        places = np.flatnonzero(allowed & filters.of_memories(scope, every))
+        oldest_first = np.lexsort((every["pk"][places], every["said_at"][places]))
+        self._places = places[oldest_first]
+        self.columns = {name: column[self._places] for name, column in every.items()}
+        self.everything = np.ones(len(places), dtype=bool)
 
-    blended = (
-        EVIDENCE_WEIGHT * evidence(similarity, coverage, on_topic)
-        + KEYWORD_WEIGHT * keyword
-        + RECENCY * places / len(rows)
-    )
-    scores = np.where(exact, 1, blended).round(4)
-    relevant = is_relevant(similarity, coverage, on_topic) | exact
-    relevant |= query.asks_for_everything
-    # The last key sorts first: the relevant, then the higher score, then the newer.
-    best = np.lexsort((-places, -scores, ~relevant))[: limit + SPARE]
+    def _counts(self, terms: Sequence[str]) -> Scores:
+        counts = [index.corpus.counts(terms) for index in self._indexes]
+        return np.concatenate(counts, axis=1)[:, self._places]
 
-    found = recallable.select_related("user", "agent").in_bulk(
-        [refs[index] for index in best], field_name="public_id"
-    )
-    signals = {
-        "similarity": similarity,
-        "coverage": coverage,
-        "keyword": keyword,
-        "topic": on_topic,
-        "exact": exact,
-    }
-    hits = []
-    for index in best:
-        memory = found.get(refs[index])
-        # It may have been deleted since it was scored.
-        if memory is None:
-            continue
-        hit = Hit(
-            record=memory,
-            excerpt=memory.content,
-            score=float(scores[index]),
-            signals=_signals_at(signals, index),
-            relevant=bool(relevant[index]),
+    def _similarities(self) -> tuple[Scores, Scores]:
+        """As `cosines`, but a long-term store's score stands where it gives one."""
+        wordings = self.query.wordings()
+        parts = [
+            cosines(index.vectors, index.columns["embedded"], wordings)
+            for index in self._indexes
+        ]
+        ranking, deciding = np.concatenate(parts, axis=1)[:, self._places]
+        refs = self.columns["ref"]
+        stored = from_store(self.scope, self.query, refs, deciding, self.limit)
+        if self.query.earlier:
+            # The store knows nothing of the turns before.
+            return np.fmax(stored, ranking), np.fmax(stored, deciding)
+        return stored, stored
+
+    def _keywords(self) -> tuple[Scores, Scores]:
+        """BM25 as a share of the best, and the share of the telling words."""
+        query = self.query
+        weights = dict.fromkeys(query.terms, 1.0) | query.earlier_terms
+        counts = self._counts(list(weights))
+        lengths = np.concatenate([index.corpus.lengths for index in self._indexes])
+        lengths = lengths[self._places]
+        scores = bm25.weigh(counts, lengths / max(lengths.mean(), 1))
+        total = np.array(list(weights.values())) @ scores
+        shares = relevance.term_shares(query, list(weights), query.telling_terms)
+        coverage = (shares @ (counts > 0)).max(axis=0)
+        return total / max(total.max(), 1e-9), coverage
+
+    @cached_property
+    def _day_fit(self) -> days.DayFit:
+        named = self.query.days
+        columns = self.columns
+        fit = days.said_on(named, columns["hour"], self.everything, ~self.everything)
+        fit |= days.speaking_of(named, columns["event_day"], self.everything)
+        return fit | days.speaking_of(named, columns["last_day"], self.everything)
+
+    @cached_property
+    def _signals(self) -> dict[str, Scores]:
+        similarity, self._deciding_similarity = self._similarities()
+        keyword, coverage = self._keywords()
+        # Tags are indexed as terms, so a memory is on a topic if it holds its name.
+        on_topic = self._counts(stem(self.query.topics)).any(axis=0)
+        exact = self.columns["digest"] == hash(statement_digest(self.query.text))
+        return {
+            "similarity": similarity,
+            "coverage": coverage,
+            "keyword": keyword,
+            "topic": on_topic.astype(float),
+            "date": self._day_fit.scores,
+            "exact": exact.astype(float),
+        }
+
+    def _is_source(self, lead: Lead) -> Mask:
+        is_memory = isinstance(lead.source, Memory)
+        return (self.columns["pk"] == lead.source.pk) & is_memory
+
+    def _judged(self) -> tuple[Scores, Mask, dict[str, Scores]]:
+        """Each memory's score, whether it is relevant, and its signals."""
+        followed = second_step.follow(
+            self.query.leads, self.everything, self._counts, self._is_source
         )
-        hits.append(hit)
-    return _newer_first(hits)[:limit]
+        signals = self._signals | {"name": followed.scores}
+        coverage = signals["coverage"]
+        on_topic = signals["topic"] > 0
+        is_exact = signals["exact"] > 0
+        fit = relevance.evidence(signals["similarity"], coverage, on_topic)
+        blended = (
+            EVIDENCE_WEIGHT * relevance.with_date(fit, signals["date"])
+            + KEYWORD_WEIGHT * signals["keyword"]
+            + NAME_WEIGHT * signals["name"]
+            + RECENCY * np.arange(1, len(fit) + 1) / len(fit)
+        )
+        scores = np.where(is_exact, 1, np.minimum(blended, BEST_INEXACT)).round(4)
+
+        similarity = self._deciding_similarity
+        relevant = relevance.is_relevant(similarity, coverage, on_topic)
+        relevant |= is_exact | self._day_fit.is_asked | self.query.asks_for_everything
+        relevant |= followed.relevant(scores, relevance.is_near(similarity))
+        return scores, relevant, signals
+
+    def _may_show(self, memory: Memory) -> bool:
+        """It may have changed since the index was read."""
+        return memory.status in self.statuses and memory.access != Memory.Access.WRITE
+
+    def best(self) -> list[Hit]:
+        """The relevant ones first, and then the others."""
+        if len(self._places) == 0:
+            return []
+        scores, relevant, signals = self._judged()
+        # The last key sorts first: the relevant, then the higher score, then the newer.
+        order = np.lexsort((-np.arange(len(scores)), -scores, ~relevant))
+        best = order[: self.limit + SPARE]
+        pks = self.columns["pk"][best].tolist()
+        found = self._fetch(pks)
+        table = np.array([column[best] for column in signals.values()]).round(3)
+        hits = []
+        for place, pk, values in zip(best, pks, table.T.tolist(), strict=True):
+            memory = found.get(pk)
+            if memory is None or not self._may_show(memory):
+                continue
+            # So that reading them takes no query.
+            memory.user = self.scope.user if memory.user_id else None
+            memory.agent = self.scope.agent if memory.agent_id else None
+            known = {
+                name: value
+                for name, value in zip(signals, values, strict=True)
+                if value != 0 and not isnan(value)
+            }
+            score = float(scores[place])
+            hits.append(
+                Hit(memory, memory.content, score, known, bool(relevant[place]))
+            )
+        return _newer_first(hits)[: self.limit]

@@ -1,19 +1,21 @@
 """Searches a user's past messages."""
 
 from collections.abc import Collection
-from functools import lru_cache
 
 import numpy as np
+from django.db.models import QuerySet
 from numpy.typing import NDArray
 
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.passages import searchable_text
-from memoryhub.core.prepared import Prepared
 from memoryhub.memories.scopes import Scope
+from memoryhub.recall.bm25 import Mask
+from memoryhub.recall.fetching import Fetcher
+from memoryhub.recall.filters import UNFILTERED, Filters
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.query import Query
-from memoryhub.recall.ranking import Mask, Ranking
-from memoryhub.recall.relevance import evidence
+from memoryhub.recall.ranking import Ranking
+from memoryhub.recall.relevance import evidence, with_date
 from memoryhub.recall.user_index import UserIndex, index_for
 
 # A fact that was learned from a message ranks above that message.
@@ -23,25 +25,21 @@ LEAST_EVIDENCE = 0.01
 HALVING_DISTANCE = 8
 # Lower than any total that a message can have.
 LOWEST_TOTAL = -50
+COLUMNS = (
+    "public_id",
+    "seq",
+    "role",
+    "body",
+    "metadata",
+    "created_at",
+    "utc_offset",
+    "session__external_id",
+    "session__user",
+)
 
 
-@lru_cache(maxsize=64)
-def _fetching(count: int) -> Prepared[Message]:
-    """The prepared query that fetches this many messages by their keys."""
-    columns = (
-        "public_id",
-        "seq",
-        "role",
-        "body",
-        "metadata",
-        "created_at",
-        "session__external_id",
-    )
-    return Prepared(
-        lambda *pks: (
-            Message.objects.select_related("session").only(*columns).filter(pk__in=pks)
-        )
-    )
+def _with_sessions() -> QuerySet[Message]:
+    return Message.objects.select_related("session").only(*COLUMNS)
 
 
 def _allowed(
@@ -81,7 +79,8 @@ def _best_positions(ranking: Ranking, eligible: Mask, limit: int) -> NDArray[np.
 
 def _scores(ranking: Ranking, best: NDArray[np.intp]) -> list[float]:
     """Turns the ranking's totals, which only order, into scores from 0 to 1."""
-    strongest = evidence(ranking.similarity[best], ranking.coverage[best]).max()
+    fit = evidence(ranking.similarity[best], ranking.coverage[best])
+    strongest = with_date(fit, ranking.parts["date"][best]).max()
     top_score = BELOW_MEMORIES * max(strongest, LEAST_EVIDENCE)
     # An exact match is so far ahead that it would press the other scores to nothing.
     totals = ranking.total[best]
@@ -92,54 +91,71 @@ def _scores(ranking: Ranking, best: NDArray[np.intp]) -> list[float]:
     return (top_score / (1 + behind / HALVING_DISTANCE)).round(4).tolist()
 
 
-def search_messages(
-    scope: Scope,
-    query: Query,
-    limit: int,
-    *,
-    only_relevant: bool = True,
-    for_prompt: bool = False,
-    skip: tuple[int, Collection[int]] = (0, ()),
-    within: tuple[int, int] | None = None,
-) -> list[Hit]:
-    """Returns the user's best messages for the query, best first.
+class MessageSearch:
+    """`for_prompt` keeps to what was said and still holds.
 
-    `for_prompt` keeps to what was said and still holds. `skip` is a session and the
-    seqs to leave out of it. `within` is the only session to search, and its first seq.
+    `skip` is a session and the seqs to leave out of it. `within` is the only session to
+    search, and its first seq.
     """
-    if scope.user is None:
-        return []
-    index = index_for(scope.user)
-    if len(index.rows) == 0:
-        return []
 
-    allowed = _allowed(index, scope, for_prompt, skip, within)
-    ranking = Ranking(index, query, allowed)
-    relevant = ranking.relevant()
-    eligible = allowed & relevant if only_relevant else allowed
-    best = _best_positions(ranking, eligible, limit)
-    if len(best) == 0:
-        return []
+    def __init__(
+        self,
+        scope: Scope,
+        query: Query,
+        limit: int,
+        *,
+        filters: Filters = UNFILTERED,
+        for_prompt: bool = False,
+        skip: tuple[int, Collection[int]] = (0, ()),
+        within: tuple[int, int] | None = None,
+    ) -> None:
+        self.scope = scope
+        self.limit = limit
+        self._fetch = Fetcher(_with_sessions)
+        self._ranking: Ranking | None = None
+        if scope.user is None:
+            return
+        index = index_for(scope.user)
+        if len(index) == 0:
+            return
+        allowed = _allowed(index, scope, for_prompt, skip, within)
+        self._eligible = allowed & filters.of_messages(scope, index.messages)
+        if self._eligible.any():
+            # A filter chooses the results. Their neighbours still help to find them.
+            self._ranking = Ranking(index, query, allowed)
 
-    scores = _scores(ranking, best)
-    pks = index.messages["message"][best].tolist()
-    fetch = _fetching(len(pks))
-    found = {message.pk: message for message in fetch(*pks)}
-    signals = ranking.signals(best)
-    hits = []
-    for place, position in enumerate(best.tolist()):
-        message = found.get(pks[place])
-        # It may have been deleted since the index was loaded.
-        if message is None:
-            continue
-        start, end = ranking.best_span(position)
-        hit = Hit(
-            record=message,
-            excerpt=searchable_text(message)[start:end].strip(),
-            score=scores[place],
-            signals=signals[place],
-            relevant=bool(relevant[position]),
-            span=(start, end),
-        )
-        hits.append(hit)
-    return hits
+    def best(self, only_relevant: bool = False) -> list[Hit]:
+        """Best first, whether relevant or not."""
+        ranking = self._ranking
+        if ranking is None:
+            return []
+        ranking.follow_leads(self._eligible)
+        relevant = ranking.relevant()
+        eligible = self._eligible & relevant if only_relevant else self._eligible
+        best = _best_positions(ranking, eligible, self.limit)
+        if len(best) == 0:
+            return []
+
+        scores = _scores(ranking, best)
+        pks = ranking.index.messages["message"][best].tolist()
+        found = self._fetch(pks)
+        signals = ranking.signals(best)
+        hits = []
+        for place, position in enumerate(best.tolist()):
+            message = found.get(pks[place])
+            # It may have been deleted since the index was loaded.
+            if message is None:
+                continue
+            # So that its local time takes no query.
+            message.session.user = self.scope.user
+            start, end = ranking.best_span(position)
+            hit = Hit(
+                record=message,
+                excerpt=searchable_text(message)[start:end].strip(),
+                score=scores[place],
+                signals=signals[place],
+                relevant=bool(relevant[position]),
+                span=(start, end),
+            )
+            hits.append(hit)
+        return hits

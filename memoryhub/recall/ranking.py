@@ -2,22 +2,23 @@
 
 import re
 from collections.abc import Sequence
-from datetime import date
+from functools import cached_property
 from math import isnan
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memoryhub.conversations.models import Message
 from memoryhub.conversations.passages import Trait
 from memoryhub.core.database import batches
-from memoryhub.language.meanings import Period
 from memoryhub.language.registry import current_language
 from memoryhub.language.words import term_code
-from memoryhub.recall import bm25
-from memoryhub.recall.bm25 import Scores
-from memoryhub.recall.query import Query
-from memoryhub.recall.relevance import is_relevant
+from memoryhub.recall import bm25, days, second_step
+from memoryhub.recall.bm25 import Mask, Scores
+from memoryhub.recall.query import Lead, Query
+from memoryhub.recall.relevance import is_near, is_relevant, term_shares
+from memoryhub.recall.similarity import cosines
 from memoryhub.recall.user_index import UserIndex, checksum
 from memoryhub.text.terms import index_terms
 
@@ -37,16 +38,12 @@ WEIGHTS = {
     "names": 0.45,
     "novelty": 0.25,
     "opening": 0.2,
+    "name": 2.0,
     "exact": 100.0,
 }
 # How much a word counts for a message when it is said this many turns earlier (or, if
 # negative, later). In rising order, since the last that applies is kept.
 REACH = {-2: 0.5, 2: 0.6, -1: 0.6, 1: 0.8, 0: 1.0}
-DAYS_TO_REPORT = 7
-# The date signal is 1 within a named period, and this on a named day or the next.
-ON_THE_DAY = 1.5
-MOST_PERIODS = 4
-MOST_YEARS = 50
 # How many times the time signal counts, if the query asks when.
 WHEN_FACTOR = 4
 # In choosing a message's best passage: a cosine's weight beside a BM25 score.
@@ -56,7 +53,6 @@ OPENING_TURNS = 30
 # Past this, a message is new because it is long.
 MOST_NEW_TERMS = 8
 TERMS_AT_ONCE = 8
-Mask = NDArray[np.bool_]
 
 
 def _standardized(values: Scores) -> Scores:
@@ -70,29 +66,6 @@ def _standardized(values: Scores) -> Scores:
     if spread > 1e-6:
         return deviations / spread
     return np.zeros(len(values))
-
-
-def _in_named_period(text: str, days: NDArray[Any]) -> Scores:
-    """Scores the days that fall in a period which the text names, or soon after it."""
-    scores = np.zeros(len(days))
-    for period in current_language().dates.named_periods(text)[:MOST_PERIODS]:
-        for year in _years_meant(period, days):
-            first, last = (day.toordinal() for day in period.bounds(year))
-            # People tell of an event on the day or soon after.
-            is_within = (days >= first) & (days <= last + DAYS_TO_REPORT)
-            scores[is_within] = np.maximum(scores[is_within], 1)
-            if period.day is not None:
-                scores[is_within & (days <= last + 1)] = ON_THE_DAY
-    return scores
-
-
-def _years_meant(period: Period, days: NDArray[Any]) -> Sequence[int]:
-    """The period's own year, or else every year that these days could tell of."""
-    if period.year:
-        return [period.year]
-    earliest = date.fromordinal(days.min()).year - 1
-    latest = date.fromordinal(days.max()).year
-    return range(earliest, latest + 1)[-MOST_YEARS:]
 
 
 class Ranking:
@@ -109,14 +82,35 @@ class Ranking:
         ]
         # Both the keyword step and the vector step add to these.
         self.passage_scores = np.zeros(len(index.rows))
-        self.similarity = self._similarity()
+        self.similarity, self._deciding_similarity = self._similarities()
+        tells_time = self._has(Trait.TELLS_TIME) > 0
+        self._day_fit = days.said_on(
+            query.days, index.messages["hour"], allowed, tells_time
+        )
         self.coverage, self.parts = self._keyword_parts()
         self.parts |= self._vector_parts()
         self.parts |= self._conversation_parts()
         self.parts |= self._standing_parts()
-        self._weights = np.array([WEIGHTS[name] for name in self.parts])
-        self._table = np.array(list(self.parts.values()))
-        self.total: Scores = self._weights @ self._table
+        self._before_leads = sum(
+            (WEIGHTS[name] * part for name, part in self.parts.items()),
+            start=np.zeros(len(allowed)),
+        )
+        self.follow_leads(allowed)
+
+    def _counts(self, terms: Sequence[str]) -> Scores:
+        return self.index.per_message(self.index.corpus.counts(terms), np.add)
+
+    def _is_source(self, lead: Lead) -> Mask:
+        is_message = isinstance(lead.source, Message)
+        return (self.index.messages["message"] == lead.source.pk) & is_message
+
+    def follow_leads(self, eligible: Mask) -> None:
+        """Brings `total` up to date with the query's leads."""
+        self._followed = second_step.follow(
+            self.query.leads, eligible, self._counts, self._is_source
+        )
+        self.parts["name"] = self._followed.scores
+        self.total: Scores = self._before_leads + WEIGHTS["name"] * self.parts["name"]
 
     def _subject_without_speakers(self) -> str:
         """The query's subject, without names that would drown it in a vector."""
@@ -133,16 +127,13 @@ class Ranking:
         rest = re.sub(rf"(\w+)(?:{ending})?", unless_speaker, subject)
         return rest if re.search(r"\w", rest) else subject
 
-    def _similarity(self) -> Scores:
-        """Each message's best cosine. NaN if it has no vector or isn't allowed."""
+    def _similarities(self) -> Scores:
+        """As `cosines`, by each message's best passage. NaN if it isn't allowed."""
         index = self.index
-        vector = self.query.vector(self._subject_without_speakers())
-        if vector is None or len(vector) != index.vectors.shape[1]:
-            return np.full(len(self.sessions), np.nan)
-        cosines = np.where(index.rows["embedded"], index.vectors @ vector, np.nan)
-        cosines = cosines.astype(float)
-        self.passage_scores += PASSAGE_COSINE_WEIGHT * np.nan_to_num(cosines)
-        return np.where(self.allowed, index.per_message(cosines), np.nan)
+        wordings = self.query.wordings(self._subject_without_speakers())
+        found = cosines(index.vectors, index.rows["embedded"], wordings)
+        self.passage_scores += PASSAGE_COSINE_WEIGHT * np.nan_to_num(found[0])
+        return np.where(self.allowed, index.per_message(found), np.nan)
 
     def _vector_parts(self) -> dict[str, Scores]:
         best_in_session = np.fmax.reduceat(self.similarity, self.index.session_starts)
@@ -156,21 +147,26 @@ class Ranking:
         index = self.index
         terms = [term for term in self.query.terms if term not in self.speaker_terms]
         terms = terms or self.query.terms
-        telling = set(terms).intersection(self.query.telling_terms) or set(terms)
-        own, nearby, session, coverage = np.zeros((4, len(self.sessions)))
+        telling = set(terms).intersection(self.query.telling_terms)
+        if self.query.telling_terms and not telling:
+            telling = set(terms)
+        importance = dict.fromkeys(terms, 1.0) | self.query.earlier_terms
+        own, nearby, session = np.zeros((3, len(self.sessions)))
+        covered = term_shares(self.query, [], telling) @ self._counts([])
         # The arrays have a row for each term, so a long query is taken in parts.
-        for batch in batches(terms, TERMS_AT_ONCE):
+        for batch in batches(importance, TERMS_AT_ONCE):
             in_passages = index.corpus.counts(batch)
             in_messages = index.per_message(in_passages, np.add) * self.allowed
             in_sessions = np.add.reduceat(in_messages, index.session_starts, axis=-1)
             weights = bm25.weigh(in_passages, index.corpus.relative_lengths)
-            shares = np.array([term in telling for term in batch]) / len(telling)
+            factors = np.array([importance[term] for term in batch])
 
-            self.passage_scores += weights.sum(axis=0)
-            coverage += shares @ (in_messages > 0)
-            own += index.per_message(weights).sum(axis=0) * self.allowed
-            nearby += (bm25.rarity(in_passages) * self._reach(in_messages)).sum(axis=0)
-            session += bm25.weigh(in_sessions).sum(axis=0)[index.session_numbers]
+            self.passage_scores += factors @ weights
+            covered += term_shares(self.query, batch, telling) @ (in_messages > 0)
+            own += factors @ index.per_message(weights) * self.allowed
+            nearby += factors @ (bm25.rarity(in_passages) * self._reach(in_messages))
+            session += (factors @ bm25.weigh(in_sessions))[index.session_numbers]
+        coverage = covered.max(axis=0)
         return coverage, {
             "keyword": _standardized(own),
             "nearby": _standardized(nearby),
@@ -224,7 +220,7 @@ class Ranking:
         return {
             "answer": self._follows_a_match(),
             "speaker": by_speaker,
-            "date": _in_named_period(self.query.text, messages["day"]),
+            "date": self._day_fit.scores,
             "time": tells_time,
             "exact": exact,
         }
@@ -242,13 +238,19 @@ class Ranking:
 
     def relevant(self) -> Mask:
         """Which messages have anything to do with the query."""
+        is_close = is_near(self._deciding_similarity)
+        by_name = self._followed.relevant(self.total, is_close)
+        return self._relevant_by_itself | self._day_fit.is_asked | by_name
+
+    @cached_property
+    def _relevant_by_itself(self) -> Mask:
         on_topic = np.zeros(len(self.sessions), dtype=bool)
         for topic in self.query.topics:
             on_topic |= self.index.on_topic(topic)
         # Many messages touch a topic, so it counts only in the first person, and where
         # there is a vector to agree with it.
         on_topic &= (self._has(Trait.FIRST_PERSON) > 0) & ~np.isnan(self.similarity)
-        relevant = is_relevant(self.similarity, self.coverage, on_topic)
+        relevant = is_relevant(self._deciding_similarity, self.coverage, on_topic)
         relevant |= self.parts["exact"] > 0
         # "Yes, in March" shares no word with the query, but its question does.
         relevant_questions = relevant * self._has(Trait.ENDS_ASKING)
@@ -264,7 +266,8 @@ class Ranking:
         """Explains each message's rank: similarity, coverage and the weighted parts."""
         similarities = self.similarity[positions].round(3).tolist()
         coverages = self.coverage[positions].round(3).tolist()
-        weighted = (self._table[:, positions].T * self._weights).round(3).tolist()
+        table = [WEIGHTS[name] * part[positions] for name, part in self.parts.items()]
+        weighted = np.array(table).T.round(3).tolist()
         explained = []
         for place, values in enumerate(weighted):
             signals = {}

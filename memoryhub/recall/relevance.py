@@ -5,9 +5,13 @@ NaN where there is no vector. `coverage` is the share of the query's telling ter
 the text holds. `on_topic` says whether the two have a topic in common.
 """
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 from django.conf import settings
 from numpy.typing import ArrayLike, NDArray
+
+from memoryhub.recall.query import Query
 
 # How far a shared word, or a shared topic, lowers the similarity that is needed.
 WORD_ALLOWANCE = 0.15
@@ -20,6 +24,31 @@ COVERAGE_WEIGHT = 0.27
 TOPIC_WEIGHT = 0.1
 # The similarity assumed of a text that has every term, but no vector.
 ASSUMED_SIMILARITY = 0.6
+# A day that fits makes up this much of what a text's evidence lacks.
+DATE_WEIGHT = 0.25
+
+
+def term_shares(
+    query: Query, terms: Sequence[str], telling: Collection[str]
+) -> NDArray[np.float64]:
+    """What each term (a column) adds to the coverage of each thing that is asked.
+
+    The first row is for the query's own `telling` terms, and the others are for the
+    earlier turns. A text's coverage is that of its best row.
+    """
+    rows = [[(term in telling) / max(len(telling), 1) for term in terms]]
+    for turn in query.earlier:
+        if turn.decides:
+            share = turn.weight / max(len(turn.terms), 1)
+            rows.append([share * (term in turn.terms) for term in terms])
+    return np.array(rows)
+
+
+def is_near(similarity: ArrayLike) -> NDArray[np.bool_]:
+    """Which texts one shared word would make relevant."""
+    close = np.asarray(similarity, dtype=float)
+    bar = settings.MEMORYHUB_MIN_SIMILARITY
+    return np.isnan(close) | (close >= bar - WORD_ALLOWANCE)
 
 
 def is_relevant(
@@ -30,7 +59,7 @@ def is_relevant(
     close = np.asarray(similarity, dtype=float)
     shared = np.asarray(coverage, dtype=float)
     has_no_vector = np.isnan(close)
-    by_word = (shared > 0) & (has_no_vector | (close >= bar - WORD_ALLOWANCE))
+    by_word = (shared > 0) & is_near(close)
     by_topic = np.asarray(on_topic) & (has_no_vector | (close >= bar - TOPIC_ALLOWANCE))
     return (close >= bar) | (shared >= ENOUGH_COVERAGE) | by_word | by_topic
 
@@ -48,3 +77,8 @@ def evidence(
         + COVERAGE_WEIGHT * shared
         + TOPIC_WEIGHT * np.asarray(on_topic)
     )
+
+
+def with_date(fit: NDArray[np.float64], day_fit: ArrayLike) -> NDArray[np.float64]:
+    """The evidence of texts, raised by how well their days fit the query's."""
+    return fit + DATE_WEIGHT * np.asarray(day_fit) * (1 - fit)

@@ -1,19 +1,17 @@
-"""How close in meaning each memory is to a query: by the store, pgvector or NumPy."""
+"""How close in meaning texts are to a query: by our vectors, or by the store."""
 
 import inspect
-import math
 from collections.abc import Collection
 from typing import Any
 
-from django.db import connection
-from django.db.models import QuerySet
-from pgvector.django import CosineDistance
+import numpy as np
+from numpy.typing import NDArray
 
+from memoryhub.core.database import Vector
 from memoryhub.core.health import tolerate
 from memoryhub.memories import indexing
-from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
-from memoryhub.providers.embeddings.embedder import embedder
+from memoryhub.recall.bm25 import Mask, Scores
 from memoryhub.recall.query import Query
 from memoryhub.stores import plugins
 from memoryhub.stores.objects import result_field
@@ -24,25 +22,20 @@ WIDENING = 4
 UNSCORED = 0.5
 
 
-def _from_database(memories: QuerySet[Memory], query: Query) -> dict[str, float]:
-    """Cosines by id, for the memories that have a vector from the current model."""
-    vector = query.vector()
-    if vector is None:
-        return {}
-    comparable = memories.filter(embedding_model=embedder().label)
-    if connection.vendor == "postgresql":
-        distances = comparable.annotate(distance=CosineDistance("vector", vector))
-        return {
-            ref: 1 - distance
-            for ref, distance in distances.values_list("public_id", "distance")
-            # A text that the model refused has a vector of zeros, and no distance.
-            if not math.isnan(distance)
-        }
-    return {
-        ref: float(vector @ stored)
-        for ref, stored in comparable.values_list("public_id", "vector")
-        if stored is not None and stored.any()
-    }
+def cosines(
+    vectors: NDArray[np.float32], embedded: Mask, wordings: list[tuple[Vector, bool]]
+) -> Scores:
+    """Each text's best cosine with a wording of the query, or NaN without a vector.
+
+    The first row is over all wordings, and the second over those that decide relevance.
+    """
+    best = np.full((2, len(vectors)), np.nan)
+    for vector, decides in wordings:
+        if len(vector) == vectors.shape[1]:
+            found = np.where(embedded, vectors @ vector, np.nan)
+            rows = best if decides else best[:1]
+            np.fmax(rows, found, out=rows)
+    return best
 
 
 def _ask_store(text: str, limit: int, scopes: list[str]) -> list[Any]:
@@ -64,7 +57,7 @@ def entries_in_store(scopes: list[str]) -> list[str]:
     return [metadata["id"] for metadata in found if metadata.get("scope") in scopes]
 
 
-def _from_store(
+def _store_scores(
     scope: Scope, query: Query, wanted: Collection[str], enough: int
 ) -> dict[str, Any]:
     """The store's scores, which may be None, by id. Empty if it can't find enough.
@@ -87,23 +80,19 @@ def _from_store(
         limit *= WIDENING
 
 
-def similarities(
-    scope: Scope,
-    memories: QuerySet[Memory],
-    query: Query,
-    refs: Collection[str],
-    enough: int,
-) -> dict[str, float]:
-    """Each memory's similarity by its id: a store's where it gives one, or our own."""
-    own = _from_database(memories, query)
-    if not indexing.has_external_store():
+def from_store(
+    scope: Scope, query: Query, refs: NDArray[np.bytes_], own: Scores, enough: int
+) -> Scores:
+    """Each memory's similarity: a store's where it gives one, or else our `own`."""
+    if not indexing.has_external_store() or not query.terms or query.asks_only_for_days:
         return own
+    places = {ref.decode(): place for place, ref in enumerate(refs.tolist())}
     with tolerate(indexing.store_part(), indexing.STORE_CONSEQUENCE):
-        from_store = {}
-        for ref, score in _from_store(scope, query, set(refs), enough).items():
-            if score is None:
-                from_store[ref] = own.get(ref, UNSCORED)
-            else:
-                from_store[ref] = float(score)
-        own |= from_store
+        merged = own.copy()
+        for ref, score in _store_scores(scope, query, places, enough).items():
+            if score is not None:
+                merged[places[ref]] = float(score)
+            elif np.isnan(own[places[ref]]):
+                merged[places[ref]] = UNSCORED
+        return merged
     return own

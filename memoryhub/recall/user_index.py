@@ -1,9 +1,8 @@
 """One user's passages as arrays of codes and vectors, cached in each process."""
 
-import threading
 import zlib
-from collections import OrderedDict
 from dataclasses import dataclass, field
+from datetime import tzinfo
 from functools import cached_property
 from typing import Any
 
@@ -12,15 +11,18 @@ from numpy.typing import NDArray
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Passage
+from memoryhub.core import time_zones
 from memoryhub.core.database import batches
 from memoryhub.language.registry import current_language
 from memoryhub.providers.embeddings.embedder import embedder
+from memoryhub.recall import memory_index
 from memoryhub.recall.bm25 import Corpus
+from memoryhub.recall.cache import IndexCache
+from memoryhub.recall.days import hour_number
+from memoryhub.recall.filters import microseconds
 
 # About 150 MB with the default model.
 CACHED_PASSAGES = 90_000
-# What an index costs the cache beside its rows, counted in passages.
-EMPTY_INDEX_SIZE = 10
 TERM_SLOTS = 2**17
 # A passage, with what is needed of its message.
 ROW = np.dtype(
@@ -33,7 +35,8 @@ ROW = np.dtype(
         ("end", "i8"),
         ("private_to", "i8"),  # An agent's key, or 0.
         ("traits", "i8"),
-        ("day", "i8"),
+        ("said_at", "i8"),
+        ("hour", "i8"),  # On the user's clock.
         ("speaker", "i8"),
         ("checksum", "i8"),
         ("spoken", "?"),
@@ -53,6 +56,7 @@ COLUMNS = (
     "private_to",
     "traits",
     "message__created_at",
+    "message__utc_offset",
     "message__withheld",
     "speaker",
     "terms",
@@ -65,14 +69,18 @@ COLUMNS = (
 class UserIndex:
     """`rows`, `vectors` and `corpus` have an entry for each passage, as it arrived."""
 
-    # The user's `index_epoch` and `index_stamp`, and the embedding model, when loaded.
+    # The user's `index_epoch`, `index_stamp` and zone, and the model, when loaded.
     epoch: int
     stamp: int
+    zone: tzinfo
     model_label: str
     rows: NDArray[Any]
     vectors: NDArray[np.float32]
     corpus: Corpus
     _by_topic: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     @cached_property
     def order(self) -> NDArray[np.intp]:
@@ -150,12 +158,18 @@ def checksum(encoded_terms: str) -> int:
 def _load(user: EndUser, model_label: str, after_stamp: int = -1) -> UserIndex:
     """Reads the user's passages: all, or those that changed after a stamp."""
     passages = Passage.objects.filter(user=user, stamp__gt=after_stamp)
+    zone = user.zone
     rows = []
     vectors = {}
     terms = []
     for position, values in enumerate(passages.values_list(*COLUMNS)):
-        private_to, traits, said_at, withheld, speaker = values[6:11]
-        encoded, embedded_by, vector = values[11:]
+        private_to, traits, said_at, offset, withheld, speaker = values[6:12]
+        encoded, embedded_by, vector = values[12:]
+        # As `Message.local_time`.
+        if offset is None:
+            local_time = said_at.astimezone(zone)
+        else:
+            local_time = time_zones.at_offset(said_at, offset)
         is_spoken = embedded_by is not None
         is_superseded = withheld == "superseded"
         is_retracted = bool(withheld) and not is_superseded
@@ -165,7 +179,8 @@ def _load(user: EndUser, model_label: str, after_stamp: int = -1) -> UserIndex:
                 *values[:6],
                 private_to or 0,
                 traits,
-                said_at.toordinal(),
+                microseconds(said_at),
+                hour_number(local_time),
                 speaker,
                 checksum(encoded),
                 is_spoken,
@@ -184,6 +199,7 @@ def _load(user: EndUser, model_label: str, after_stamp: int = -1) -> UserIndex:
     return UserIndex(
         epoch=user.index_epoch,
         stamp=user.index_stamp,
+        zone=zone,
         model_label=model_label,
         rows=np.array(rows, dtype=ROW),
         vectors=matrix,
@@ -194,62 +210,42 @@ def _load(user: EndUser, model_label: str, after_stamp: int = -1) -> UserIndex:
 def _merged(old: UserIndex, new: UserIndex) -> UserIndex:
     """The passages of both. One that is in both is taken from `new`."""
     kept = ~np.isin(old.rows["pk"], new.rows["pk"])
-    kept_codes = old.corpus.codes[kept[old.corpus.owners]]
-    corpus = Corpus.joined(
-        np.concatenate([kept_codes, new.corpus.codes]),
-        np.concatenate([old.corpus.lengths[kept], new.corpus.lengths]),
-    )
     return UserIndex(
         epoch=new.epoch,
         stamp=new.stamp,
+        zone=new.zone,
         model_label=new.model_label,
         rows=np.concatenate([old.rows[kept], new.rows]),
         vectors=np.concatenate([old.vectors[kept], new.vectors]),
-        corpus=corpus,
+        corpus=old.corpus.extended(kept, new.corpus),
     )
 
 
-_cache: OrderedDict[int, UserIndex] = OrderedDict()
-_lock = threading.Lock()
-
-
-def _size(index: UserIndex) -> int:
-    return len(index.rows) + EMPTY_INDEX_SIZE
-
-
-def _drop_least_recent() -> None:
-    """Brings the cache within its limit, but keeps the newest index."""
-    held = sum(_size(index) for index in _cache.values())
-    while held > CACHED_PASSAGES and len(_cache) > 1:
-        _, dropped = _cache.popitem(last=False)
-        held -= _size(dropped)
+_cache: IndexCache[int, UserIndex] = IndexCache(CACHED_PASSAGES)
 
 
 def index_for(user: EndUser) -> UserIndex:
     """The user's index, at least as fresh as their row, whoever changed it."""
     label = embedder().label
     known = _cache.get(user.pk)
-    if known is None or known.epoch != user.index_epoch or known.model_label != label:
+    wanted = (user.index_epoch, user.zone, label)
+    if known is None or (known.epoch, known.zone, known.model_label) != wanted:
         index = _load(user, label)
     elif known.stamp < user.index_stamp:
         index = _merged(known, _load(user, label, after_stamp=known.stamp))
     else:
         index = known
-    with _lock:
-        _cache[user.pk] = index
-        _cache.move_to_end(user.pk)
-        if index is not known:
-            _drop_least_recent()
+    _cache.keep(user.pk, index)
     return index
 
 
 def evict_stale() -> None:
-    """Drops the cached indexes of users who were erased, or lost passages."""
-    cached_epochs = {pk: index.epoch for pk, index in _cache.copy().items()}
+    """Drops the cached indexes of users who were erased, or lost what they hold."""
+    memory_index.evict_stale()
+    cached_epochs = {pk: index.epoch for pk, index in _cache.snapshot().items()}
     for batch in batches(cached_epochs):
         users = EndUser.objects.filter(pk__in=batch)
         epochs = dict(users.values_list("pk", "index_epoch"))
-        with _lock:
-            for pk in batch:
-                if epochs.get(pk) != cached_epochs[pk]:
-                    _cache.pop(pk, None)
+        for pk in batch:
+            if epochs.get(pk) != cached_epochs[pk]:
+                _cache.drop(pk)

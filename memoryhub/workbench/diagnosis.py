@@ -18,8 +18,8 @@ from memoryhub.learning.learner import UNFINISHED
 from memoryhub.memories import variables
 from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.scopes import Scope
-from memoryhub.recall.memories import search_memories
-from memoryhub.recall.query import Query
+from memoryhub.recall.finding import find
+from memoryhub.recall.query import Query, local_today
 from memoryhub.text.terms import encode_terms, query_terms
 from memoryhub.workbench import reasons, verdicts
 from memoryhub.workbench.verdicts import Verdict
@@ -155,10 +155,10 @@ class Examiner:
 
         The prompt can't tell, since it lists only the best few that it left out.
         """
-        query = Query(self.prompt.context.query)
+        query = Query(self.prompt.context.query, local_today(self.scope.user))
         everything = self.scope.active().count()
         with tolerate("search index", "The recall tester can't rank facts."):
-            hits = search_memories(self.scope, query, everything)
+            hits = find(self.scope, query, facts=everything, messages=0).facts
             return {hit.record.public_id for hit in hits if hit.relevant}
         return None
 

@@ -30,6 +30,7 @@ def use_every_prepared_query(api):
     api.history("s")
     api.history("s", "max_messages=100")
     api.remember("I like tea")
+    api.remember("Tea is served at four", None)
     Memory.objects.update(embedding_model="")
     api.append("s", user("I live in Oslo"))
     api.chat("Do I keep bees?", agent="assistant", wait=True)

@@ -24,9 +24,8 @@ from memoryhub.memories import editing
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.memories.scopes import find_memory, memories_for
 from memoryhub.privacy.deletion import delete_all
-from memoryhub.text.repair import repair
+from memoryhub.recall.filters import check_metadata, check_times
 
-MOST_METADATA_KEYS = 20
 LOOKUPS = {
     "agent": "agent__name",
     "content": "content__icontains",
@@ -34,6 +33,8 @@ LOOKUPS = {
     "name": "name",
     "read_mode": "read_mode",
     "access": "access",
+    "since": "stated_at__gte",
+    "until": "stated_at__lt",
 }
 
 
@@ -61,7 +62,8 @@ class MemoryFilter(Shape):
 
 
 class MemoryQuery(MemoryFilter, fields.Paged):
-    pass
+    since = fields.Moment(help_text="Only those with a `stated_at` at or after this")
+    until = fields.Moment(help_text="Only those with a `stated_at` before this")
 
 
 class MemoryFields(Shape):
@@ -96,24 +98,19 @@ class MemoryChange(MemoryFields):
 
 
 def _with_metadata(found: QuerySet[Memory], encoded: str) -> QuerySet[Memory]:
-    refusal = Invalid(
-        f"metadata must be a JSON object with 1 to {MOST_METADATA_KEYS} keys, "
-        'as in {"plan":"pro"}.',
-        field="metadata",
-    )
     try:
         wanted = parse_object(encoded.encode())
-    except Invalid as error:
-        raise refusal from error
-    # Repairing a NUL or half an emoji would make the filter match other text.
-    if not 0 < len(wanted) <= MOST_METADATA_KEYS or repair(wanted) != wanted:
-        raise refusal
+    except Invalid:
+        # Refused below, as all else that is no filter.
+        wanted = {}
+    check_metadata(wanted)
     for entry in wanted.items():
         found = found.filter(metadata__has_entry=entry)
     return found
 
 
 def _matching(call: Call, default_status: str) -> QuerySet[Memory]:
+    check_times(call.query.get("since"), call.query.get("until"))
     found = memories_for(call.actor, call.query.get("user_id"))
     for name, lookup in LOOKUPS.items():
         if name in call.query:

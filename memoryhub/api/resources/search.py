@@ -21,7 +21,7 @@ class SearchRequest(Shape):
 
     query = fields.Text(required=True)
     user_id = fields.UserId(
-        help_text="Without it, only memories that belong to no user"
+        help_text="Without it or `session_id`, only memories that belong to no user"
     )
     agent = fields.agent_name()
     kinds = fields.Items(child=fields.Choice(KINDS), allow_empty=False)
@@ -29,6 +29,14 @@ class SearchRequest(Shape):
     tags = fields.Items(child=fields.Text(), max_length=50)
     min_score = fields.Number(
         min_value=0, max_value=1, help_text="0 turns the relevance cut off"
+    )
+    since = fields.Moment(help_text="Only what was said at or after this")
+    until = fields.Moment(help_text="Only what was said before this")
+    metadata = fields.JsonObject(
+        help_text="Each of its keys must have exactly that value in a result's own"
+    )
+    session_id = fields.SessionId(
+        help_text="Only this session's messages, and the memories learned from them"
     )
 
 
@@ -42,6 +50,7 @@ class HitOut(TypedDict):
     signals: dict[str, float]
     name: NotRequired[str | None]
     tags: NotRequired[list[str]]
+    stated_at: NotRequired[datetime]
     session_id: NotRequired[str]
     seq: NotRequired[int]
     role: NotRequired[str]
@@ -68,6 +77,7 @@ def hit_out(hit: Hit) -> HitOut:
     if isinstance(record, Memory):
         shown["name"] = record.name or None
         shown["tags"] = record.tags
+        shown["stated_at"] = record.stated_at
     else:
         shown["session_id"] = record.session.external_id
         shown["seq"] = record.seq

@@ -31,6 +31,7 @@ HIDDEN_FIELDS = {
     "fingerprints",
     "deleted_turns",
     "stored_in",
+    "stamp",
     "index_stamp",
     "index_epoch",
     "history_version",

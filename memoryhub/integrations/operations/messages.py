@@ -21,8 +21,8 @@ from memoryhub.integrations.operations.calls import (
 from memoryhub.integrations.values import Conversation, Json, SearchResult
 from memoryhub.memories.scopes import Scope
 from memoryhub.pipeline.digest import digest
-from memoryhub.recall.messages import search_messages
-from memoryhub.recall.query import Query
+from memoryhub.recall.messages import MessageSearch
+from memoryhub.recall.query import Query, local_today
 from memoryhub.text.repair import repair
 from memoryhub.text.tokens import message_tokens
 
@@ -163,10 +163,10 @@ def search_conversation(
         session = _find_session(actor, conversation)
         if session is None:
             return []
-        hits = search_messages(
+        searching = MessageSearch(
             Scope(actor.project, session.user, session.agent),
-            Query(repair(query)),
+            Query(repair(query), local_today(session.user)),
             limit,
             within=(session.pk, session.history_start),
         )
-        return [search_result(hit) for hit in hits]
+        return [search_result(hit) for hit in searching.best(only_relevant=True)]

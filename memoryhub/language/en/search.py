@@ -1,8 +1,11 @@
 """How questions are asked in English, and what marks a message that may answer one."""
 
 import re
+from datetime import date
 
+from memoryhub.language.asking import Name, NamedDays, Reliance
 from memoryhub.language.base import Search
+from memoryhub.language.en import follow_ups, names, periods
 from memoryhub.language.en.vocabulary import content_terms
 
 # "What have I told you about my work?" is a query for "my work".
@@ -38,6 +41,18 @@ class EnglishSearch(Search):
     weak_terms = WEAK_TERMS
     weak_topics = frozenset({"preference"})
     name_ending = "['’]s"
+    filler_terms = follow_ups.FILLER_TERMS
+    goings_on_terms = frozenset(content_terms(periods.GOINGS_ON))
+    ambiguous_months = frozenset({"may"})
+
+    def named_days(self, query: str, today: date) -> list[NamedDays]:
+        return periods.named_days(query, today)
+
+    def reliance_of(self, message: str) -> Reliance:
+        return follow_ups.reliance_of(message)
+
+    def names_in(self, text: str) -> list[Name]:
+        return names.names_in(text)
 
     def subject_of(self, query: str) -> str:
         return FRAME.sub("", query)

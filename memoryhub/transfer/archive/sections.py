@@ -44,6 +44,7 @@ NOT_EXPORTED = {
     "terms",
     "embedding_model",
     "stored_in",
+    "stamp",
     "vector",
 }
 # Fields that go by the names that the API has for them.
