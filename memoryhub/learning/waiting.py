@@ -1,6 +1,6 @@
 """Says why a message hasn't been learned from yet, or never will be."""
 
-from memoryhub.conversations.models import Message
+from memoryhub.conversations.models import Message, Session
 from memoryhub.core.queue import Job
 from memoryhub.providers import retries
 from memoryhub.providers.models import Retry
@@ -29,7 +29,9 @@ def why_unread(message: Message) -> str:
     if message.learning == Learning.SKIPPED and message.redacted:
         return "The message was redacted"
     if message.learning == Learning.WAITING_FOR_MODEL:
-        retry = Retry.objects.filter(job=Job.LEARN, row_pk=message.session_id).first()
+        # A message that waits holds back the user's later ones, in any session.
+        theirs = Session.objects.filter(user=message.session.user_id).values("pk")
+        retry = Retry.objects.filter(job=Job.LEARN, row_pk__in=theirs).first()
         if retry and retries.paused_until(retry.model):
             return RATE_LIMITED
         if retry:

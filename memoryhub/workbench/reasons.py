@@ -13,7 +13,13 @@ Lesson = dict[str, Any]
 OTHER_FACTS = "Other facts were learned from the message, and this wasn't among them"
 NOT_RECORDED = "No reason was recorded for these words"
 # These are about the whole message, whatever else was recorded.
-OF_THE_READING = (Reason.MODEL_FAILED, Reason.MODEL_FOUND_NOTHING)
+OF_THE_READING = (
+    Reason.MODEL_FAILED,
+    Reason.MODEL_FAILED_UNREAD,
+    Reason.MODEL_FOUND_NOTHING,
+    Reason.NEEDS_MODEL,
+    Reason.OTHER_SPEAKER,
+)
 
 
 def shared_terms(text: str, wanted: set[str]) -> int:
@@ -46,23 +52,22 @@ def lesson_on(message: Message, wanted: set[str]) -> Lesson | None:
     return None
 
 
-def _reasons_without_text(message: Message) -> list[str]:
-    """Those that can only be meant for these words too, though they quote nothing."""
-    reasons = [
-        lesson["reason"] for lesson in _passed_over(message) if not lesson.get("text")
-    ]
-    of_the_reading = [reason for reason in reasons if reason in OF_THE_READING]
+def _reasons_for_the_whole(message: Message) -> list[str]:
+    """Those that are meant for any words of the message, whatever they quote."""
+    lessons = _passed_over(message)
+    whole = [each["reason"] for each in lessons if each["reason"] in OF_THE_READING]
     # A redaction takes the excerpts away, after which several reasons can't be told
     # apart.
-    if not of_the_reading and len(set(reasons)) == 1:
-        return reasons[:1]
-    return of_the_reading
+    unquoted = {each["reason"] for each in lessons if not each.get("text")}
+    if not whole and len(unquoted) == 1:
+        return list(unquoted)
+    return whole
 
 
 def why_not_learned(message: Message, wanted: set[str]) -> str:
     if unread := why_unread(message):
         return f"{unread}."
-    reasons = _reasons_without_text(message)
+    reasons = _reasons_for_the_whole(message)
     if lesson := lesson_on(message, wanted):
         reasons = [reason for reason in reasons if reason == Reason.MODEL_FAILED]
         reasons.append(lesson["reason"])
