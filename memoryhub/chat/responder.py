@@ -12,6 +12,7 @@ from memoryhub.conversations.summary import user_lines
 from memoryhub.language.candidates import Reason
 from memoryhub.language.registry import current_language
 from memoryhub.learning import builtin
+from memoryhub.memories.models import Memory
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.query import Query
 from memoryhub.recall.relevance import evidence, is_relevant
@@ -146,6 +147,12 @@ def _best_quotes(prompt: Prompt) -> list[str]:
     ]
     found += _relevant_lines(query, _unscored_lines(prompt))
     found = [(score, text) for score, text in found if not _is_make_believe(text)]
+    is_about_another = current_language().facts.is_about_another
+    found = [
+        (score, text)
+        for score, text in found
+        if not is_about_another(query.subject.strip(), text)
+    ]
     found.sort(key=lambda scored: -scored[0])
     if not found:
         return []
@@ -162,6 +169,21 @@ def _best_quotes(prompt: Prompt) -> list[str]:
         if not any(_repeats(text, quote) for quote in chosen):
             chosen.append(text)
     return chosen[:most]
+
+
+def _dated_quotes(prompt: Prompt, quotes: list[str]) -> str:
+    """The quotations, with a note on each that tells of a fact which has ended."""
+    refs = [item.ref for item in prompt.items if item.version and not item.dropped]
+    with_an_end = Memory.objects.filter(public_id__in=refs, until__isnull=False)
+    ended = [memory for memory in with_an_end.defer("vector") if memory.has_ended]
+    parts = []
+    for quote in quotes:
+        part = _quoted([quote])
+        days = [one.until for one in ended if one.content in quote]
+        if days:
+            part = current_language().replies.past.format(fact=part, day=days[0])
+        parts.append(part)
+    return "; ".join(parts)
 
 
 def _asks(said: str, reasons: set[Reason | None]) -> bool:
@@ -191,7 +213,7 @@ def respond(prompt: Prompt, lessons: list[dict[str, Any]]) -> str:
     just_said = [lesson["memory"].statement for lesson in lessons if lesson["memory"]]
     quotes = [quote for quote in _best_quotes(prompt) if quote not in just_said]
     if quotes:
-        parts.append(replies.recalled.format(_quoted(quotes)))
+        parts.append(replies.recalled.format(_dated_quotes(prompt, quotes)))
     if parts:
         return " ".join(parts)
     if asks:

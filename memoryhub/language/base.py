@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memoryhub.language.asking import Name, NamedDays, Reliance
 from memoryhub.language.candidates import Candidate
-from memoryhub.language.meanings import Caption, Claim, Period, Target
+from memoryhub.language.meanings import Caption, Claim, Period, Reading, Target
 from memoryhub.language.verdicts import Judge
 from memoryhub.language.view import Span
 from memoryhub.language.words import words
@@ -65,8 +65,8 @@ class Facts(ABC):
     remember_word: str = ""
     # The topic that every fact in a slot is tagged with.
     slot_topics: Mapping[str, str] = {}
-    # Terms that only say which slot is meant, as "live" does.
-    slot_terms: frozenset[str] = frozenset()
+    # Examples of each sort of name, by which an embedding model tells others.
+    sort_examples: Mapping[str, list[str]] = {}
     # Terms that a model may add to a fact that it gives without a quote, as "user".
     framing_terms: frozenset[str] = frozenset()
 
@@ -81,7 +81,7 @@ class Facts(ABC):
 
     @abstractmethod
     def claim_of(self, statement: str) -> Claim:
-        """What a statement claims. Any text has a claim."""
+        """The main thing that a statement claims. Any text has a claim."""
 
     @abstractmethod
     def target_of(self, order: str) -> Target:
@@ -95,12 +95,25 @@ class Facts(ABC):
         """A message's own words, and the parts that were pasted or handed over."""
         return text, []
 
-    def gives_up(self, statement: str) -> bool:
-        """Whether it tells of parting with something, as "I sold the car" does."""
+    def read(self, statement: str) -> Reading:
+        """All that a statement claims. By default that is its one claim."""
+        found = words(statement)
+        claim = self.claim_of(statement)
+        return Reading((claim,), gist=" ".join(found), cues=claim.value)
+
+    def is_about_another(self, asked: str, statement: str) -> bool:
+        """Whether the words ask about one person or pet, and it tells of another."""
         return False
 
-    def is_number_word(self, term: str) -> bool:
+    def makes_exception(self, sentences: list[str]) -> bool:
+        """Whether a message orders everything forgotten but something."""
         return False
+
+    def last_day(
+        self, statement: str, said_on: date, *, is_temporary: bool
+    ) -> date | None:
+        """The last day on which a statement holds, if it says or is known to end."""
+        return None
 
     def is_about_someone_else(self, clause: str, fact_terms: set[str]) -> bool:
         """Whether the clause tells of a person whom the fact's terms leave out."""
@@ -209,6 +222,8 @@ class Replies:
     nothing_to_do: str
     # For each `Reason` that a user should hear of, why nothing was done.
     refusals: Mapping[str, str]
+    # A quoted fact that is no longer current, with its last day.
+    past: str = "{fact} (… {day})"
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,8 @@ class Reason(StrEnum):
     MUTED = "muted"
     READ_ONLY = "read_only"
     NO_MATCH = "no_match"
+    EXCEPTION = "exception"
+    NOT_ENDED = "not_ended"
     MODEL_FAILED = "model_failed"
     MODEL_FOUND_NOTHING = "model_found_nothing"
     MODEL_FAILED_UNREAD = "model_failed_unread"
@@ -60,6 +62,14 @@ EXPLANATIONS: dict[str, str] = {
     Reason.MUTED: "Staff have muted this fact",
     Reason.READ_ONLY: "It would change a memory that agents may only read",
     Reason.NO_MATCH: "Nothing like it is remembered",
+    Reason.EXCEPTION: (
+        "It orders everything forgotten but something, which could remove too much. "
+        "Each fact to forget must be named"
+    ),
+    Reason.NOT_ENDED: (
+        "The fact that it would end is newer, corrected or read-only, or the user "
+        "wasn't sure"
+    ),
     Reason.MODEL_FAILED: (
         "The model gave no usable answer, so the built-in extractor was used"
     ),

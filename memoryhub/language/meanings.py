@@ -3,45 +3,91 @@
 import calendar
 from dataclasses import dataclass
 from datetime import date
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 
 HOME = "home"
+# The slot of a denial that ends all that is said of its owner, as a death does.
+EVERYTHING = "*"
+# The slot of a name that is used for something, if nothing says for what.
+UNKNOWN = "?"
+
+
+class Change(IntEnum):
+    """How plainly a statement says that something has changed."""
+
+    NONE = 0
+    # "Now", "no longer".
+    MARKED = 1
+    # "Switched to", "instead".
+    SWITCH = 2
+    # Nothing shows this much, so a slot that needs it holds any number of values.
+    IMPOSSIBLE = 3
 
 
 @dataclass(frozen=True)
 class Claim:
-    """What a statement claims, as far as is needed to see that another replaces it."""
+    """One thing that a statement claims, as far as is needed to compare it."""
 
-    # A short code for what it is about, such as "name" or `HOME`. It is stored.
+    # What it is about, such as "name" or `HOME`. A statement's first one is stored.
     slot: str
-    # The terms that fill the slot. Empty for a plain yes or no.
+    # The terms that fill the slot. A denial without any denies them all.
     value: frozenset[str]
     affirmed: bool
-    # False where the words may mean something else: "I work at a standing desk".
+    # False where the words may mean something else: "I joined Figma".
     is_clear: bool = True
-    # True if the value is a country or the like, which may contain a town.
-    is_region: bool = False
+    # Whom it is about. Empty for the user.
+    owner: frozenset[str] = frozenset()
+    # What another value must show to take this slot, and what this statement shows.
+    needs: Change = Change.NONE
+    change: Change = Change.NONE
+    # Terms that narrow it: "for invoices".
+    context: frozenset[str] = frozenset()
+    # Terms that confine it to one part of life: "at work".
+    setting: frozenset[str] = frozenset()
+    # The names that tell its pet or person from another.
+    names: frozenset[str] = frozenset()
+    # The further slots in which a denial ends the value: a sale ends having and using.
+    reaches: frozenset[str] = frozenset()
+    # It holds beside another value: "I also work at".
+    is_extra: bool = False
+    # It is about several things, of which only one may change: "two cats".
+    is_several: bool = False
+    # It means one particular thing, of which the user may have more: "my cat died".
+    is_particular: bool = False
+    # It tells of something that happened, which nothing later undoes.
+    is_history: bool = False
+    # Values of different scales may both hold, as a town and a country do, unless their
+    # areas are known to differ.
+    scale: str = ""
+    areas: frozenset[str] = frozenset()
+    # A value that no list knows, and the sort of name that it must be to fill the slot.
+    wording: str = ""
+    expects: str = ""
+    # Which of the statement's clauses makes it.
+    clause: int = 0
 
-    def differs_from(self, older: "Claim") -> bool:
-        """Whether the two say different things about the same slot."""
-        if self.slot != older.slot:
-            return False
-        if self.affirmed != older.affirmed:
-            return self.value <= older.value or older.value <= self.value
-        if not self.affirmed:
-            return False
-        # "Sam" adds nothing to "Sam Jones", but "York" is not "New York".
-        if self.slot == HOME:
-            return self.value != older.value
-        return not self.value <= older.value
+    @property
+    def has_one_value(self) -> bool:
+        return self.needs != Change.IMPOSSIBLE
 
-    def replaces(self, older: "Claim") -> bool:
-        """Whether the older claim can't hold any longer."""
-        if not self.is_clear or not self.differs_from(older):
-            return False
-        are_both_homes = self.slot == HOME and self.affirmed and older.affirmed
-        one_may_contain_the_other = self.is_region != older.is_region
-        return not (are_both_homes and one_may_contain_the_other)
+
+@dataclass(frozen=True)
+class Reading:
+    """All that a statement claims."""
+
+    claims: tuple[Claim, ...]
+    # Equal for two wordings of one fact, and for no others.
+    gist: str
+    # The gists of statements that say less, and nothing else.
+    covers: frozenset[str] = frozenset()
+    # How many clauses must be outdated for the whole to be.
+    clauses: int = 1
+    # Terms by which statements on the same subject can be found.
+    cues: frozenset[str] = frozenset()
+    # It tells of a change that has happened, so "this week" doesn't say when it ends.
+    tells_of_change: bool = False
+    # Its words confine it to a time: "this week", "for now".
+    is_for_a_time: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,10 +96,14 @@ class Target:
 
     # The terms that a memory should hold.
     terms: frozenset[str]
-    # The same, with a tag's term in place of a word for it: "food" for "diet".
+    # The same, with a tag's term in place of a word for it: "food" for "diet". Empty
+    # unless it names a whole subject, as "everything about my diet" does.
     terms_as_tags: frozenset[str] = frozenset()
-    # The slot, if the words name one, as "my address" does.
-    slot: str = ""
+    # The slots, if the words name some, as "my address" does, and terms of their facts.
+    slots: frozenset[str] = frozenset()
+    cues: frozenset[str] = frozenset()
+    # The fact, if the words state it: "that I live in Oslo".
+    statement: str = ""
     is_everything: bool = False
     is_last_said: bool = False
     # If it names several things, as "my name and where I live" does, each of them.

@@ -72,6 +72,7 @@ class Application:
         assert self.session.user_id is not None
         waiting = deque(worth_recording(candidates))
         is_second_reading = self._was_read_before(waiting)
+        self._merger.prepare(waiting)
         is_long = count_facts(waiting) > FEW_FACTS
         while True:
             started = time.monotonic()

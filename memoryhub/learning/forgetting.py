@@ -7,10 +7,12 @@ from memoryhub.accounts.locks import LockedUser
 from memoryhub.audit import log as audit
 from memoryhub.conversations.models import Message
 from memoryhub.language.candidates import Candidate, Reason
+from memoryhub.language.meanings import Target
 from memoryhub.language.registry import current_language
 from memoryhub.learning.builtin import MOST_SENTENCES
 from memoryhub.learning.merging import Lesson, passed
 from memoryhub.memories import records
+from memoryhub.memories.comparing import repeats
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
 from memoryhub.text.sentences import sentences
@@ -18,8 +20,6 @@ from memoryhub.text.terms import index_terms, stem
 
 # Past this, one entry in the audit log gives their number.
 MOST_AUDITED_SINGLY = 50
-# A memory that lacks some of the named terms must hold more than this share of them.
-LEAST_SHARED = 0.6
 
 
 def permits_forgetting(message_text: str) -> bool:
@@ -28,42 +28,57 @@ def permits_forgetting(message_text: str) -> bool:
     return current_language().facts.permits_forgetting(said)
 
 
-def matching(memories: list[Memory], order: str) -> list[Memory]:
-    """The memories that words such as "my address" name, by the surest way."""
-    target = current_language().facts.target_of(order)
-    wanted = target.terms
-    if not wanted or not memories:
-        return []
+def _in_slots(held: dict[Memory, set[str]], target: Target) -> list[Memory]:
+    read = current_language().facts.read
+    found = []
+    for memory, terms in held.items():
+        if memory.slot in target.slots or terms & target.cues:
+            own = [claim for claim in read(memory.content).claims if not claim.owner]
+            if any(claim.slot in target.slots and claim.is_clear for claim in own):
+                found.append(memory)
+    return found
 
+
+def _stating(held: dict[Memory, set[str]], target: Target) -> list[Memory]:
+    """The memories that say what the order does, in any words."""
+    read = current_language().facts.read
+    stated = read(target.statement)
+    return [
+        memory
+        for memory, terms in held.items()
+        if terms & target.terms and repeats(stated, read(memory.content))
+    ]
+
+
+def matching(memories: list[Memory], order: str) -> list[Memory]:
+    """The memories that words such as "my address" name. A near miss is no match."""
+    facts = current_language().facts
+    target = facts.target_of(order)
+    if not target.terms or not memories:
+        return []
     if target.parts:
         named = [memory for part in target.parts for memory in matching(memories, part)]
         return list(dict.fromkeys(named))
 
-    # "My name" is not "my dog's name", although both hold the word.
-    if target.slot:
-        slots = {target.slot, *wanted}
-        in_slot = [memory for memory in memories if memory.slot in slots]
-        if in_slot:
-            return in_slot
-
     held = {memory: set(index_terms(memory.statement)) for memory in memories}
-    with_every_term = [memory for memory in memories if wanted <= held[memory]]
-    if with_every_term:
-        return with_every_term
+    surest = _in_slots(held, target)
+    if target.statement:
+        surest += _stating(held, target)
+    if surest and not target.terms_as_tags:
+        return list(dict.fromkeys(surest))
 
-    as_tags = target.terms_as_tags or wanted
-    tagged = [
+    found = [
         memory
-        for memory in memories
-        if as_tags <= held[memory].union(stem(memory.tags))
+        for memory, terms in held.items()
+        if target.terms <= terms
+        or (
+            target.terms_as_tags
+            and target.terms_as_tags <= terms | {*stem(memory.tags)}
+        )
     ]
-    if tagged:
-        return tagged
-
-    closest = max(memories, key=lambda memory: len(wanted & held[memory]))
-    if len(wanted & held[closest]) > len(wanted) * LEAST_SHARED:
-        return [closest]
-    return []
+    # "My name" is not "my dog's name", although both hold the word.
+    own = [one for one in found if not facts.is_about_another(order, one.content)]
+    return list(dict.fromkeys(surest + own))
 
 
 def _from_previous_message(own: QuerySet[Memory], message: Message) -> list[Memory]:
@@ -84,6 +99,15 @@ def _meant(own: QuerySet[Memory], message: Message, order: str) -> list[Memory]:
     if target.is_last_said:
         return _from_previous_message(own, message)
     return list(own.filter(public_id=order)) or matching(list(own), order)
+
+
+def _overreaches(message: Message, order: str) -> bool:
+    """Whether a model's tool call asks for more than "everything except …" allows."""
+    facts = current_language().facts
+    if not facts.makes_exception(sentences(message.text)[:MOST_SENTENCES]):
+        return False
+    target = facts.target_of(order)
+    return target.is_everything or bool(target.terms_as_tags)
 
 
 def _audit(scope: Scope, removed: list[Memory]) -> None:
@@ -115,7 +139,13 @@ def forget(
     if spare_own:
         own = own.exclude(sources__message=message)
     # One that agents may not read isn't matched: an answer would show that it exists.
-    meant = _meant(own.exclude(access=Memory.Access.WRITE), message, candidate.text)
+    readable = own.exclude(access=Memory.Access.WRITE)
+    if candidate.decided:
+        meant = list(readable.filter(public_id__in=candidate.replaces))
+    elif _overreaches(message, candidate.text):
+        return passed(candidate, Reason.EXCEPTION)
+    else:
+        meant = _meant(readable, message, candidate.text)
     removable = [
         memory for memory in meant if memory.access == Memory.Access.READ_WRITE
     ]

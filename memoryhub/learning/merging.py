@@ -1,32 +1,25 @@
 """Puts a fact among a user's memories: as new, as a repeat, or in place of another."""
 
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
+from datetime import date, timedelta
 from typing import Any
-
-from django.db.models import BigIntegerField, QuerySet
-from django.db.models.functions import Coalesce
 
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits, time_zones
 from memoryhub.language.candidates import Candidate, Reason
-from memoryhub.language.meanings import Claim
 from memoryhub.language.registry import current_language
+from memoryhub.learning.rivals import Rivals, Standing
 from memoryhub.memories import records, retractions
 from memoryhub.memories.models import Memory
-from memoryhub.memories.scopes import Scope, unexpired
+from memoryhub.memories.scopes import Scope
 from memoryhub.text.masking import excerpt_without_secrets, hide_secrets
 from memoryhub.text.sensitive import holds_secret
 from memoryhub.text.sentences import shorten
-from memoryhub.text.terms import content_terms
 
 Status = Memory.Status
 AUTHOR = "learning"
-# How many earlier facts a new one is compared with. They bound the work for each fact.
-RECENT_FACTS = 200
-PEERS_IN_SLOT = 25
 
 
 @dataclass
@@ -49,45 +42,18 @@ def passed(candidate: Candidate, reason: Reason) -> Lesson:
     return Lesson("passed", shorten(opening, 200), reason)
 
 
-def _telling_terms(text: str) -> frozenset[str]:
-    return frozenset(content_terms(text[:1000])) - current_language().facts.slot_terms
-
-
-def _tags(candidate: Candidate, claim: Claim) -> list[str]:
-    language = current_language()
-    tags = language.vocabulary.topics(candidate.text) + candidate.tags
-    if claim.slot in language.facts.slot_topics:
-        tags.insert(0, language.facts.slot_topics[claim.slot])
-    return list(dict.fromkeys(tags))
-
-
-def _is_number(term: str) -> bool:
-    has_digit = bool(re.search(r"\d", term))
-    return has_digit or current_language().facts.is_number_word(term)
-
-
-def _differ_in_a_value(ours: frozenset[str], theirs: frozenset[str]) -> bool:
-    """Whether two facts' terms are mostly the same, or differ only in numbers."""
-    shared = ours & theirs
-    differing = ours ^ theirs
-    if not (shared and ours - theirs and theirs - ours):
-        return False
-    if len(shared) >= max(len(differing), 2):
-        return True
-    return all(_is_number(term) for term in differing)
-
-
-def _first_state(candidate: Candidate, newer_rival: Memory | None) -> dict[str, Any]:
+def _first_state(candidate: Candidate, standing: Standing) -> dict[str, Any]:
     """The status that the fact would have as a new memory, with its related fields."""
-    if candidate.doubtful:
-        return {"status": Status.PENDING}
-    if newer_rival:
+    if standing.successor and not candidate.doubtful:
         return {
             "status": Status.SUPERSEDED,
-            "superseded_by": newer_rival,
-            "superseded_at": newer_rival.stated_at,
+            "superseded_by": standing.successor,
+            "superseded_at": standing.successor.stated_at,
         }
-    return {"status": Status.ACTIVE}
+    status, rivals = Status.ACTIVE, standing.doubted
+    if candidate.doubtful:
+        status, rivals = Status.PENDING, standing.replaced + standing.doubted
+    return {"status": status, "conflicts_with": rivals[0] if rivals else None}
 
 
 class Merger:
@@ -97,54 +63,56 @@ class Merger:
         self.scope = scope
         self.message = message
         self.origin = origin
-        # Each fact meets much the same earlier ones. The caches end with the message,
-        # so that no text stays in the process.
-        self._claim_of = cache(current_language().facts.claim_of)
-        self._terms_of = cache(_telling_terms)
+        self._rivals = Rivals(scope, message)
+
+    def prepare(self, candidates: Iterable[Candidate]) -> None:
+        """Asks the embedding model, before the lock. Without it, more is in doubt."""
+        for candidate in candidates:
+            if not (candidate.reason or candidate.forget or candidate.decided):
+                self._rivals.prepare(candidate)
 
     def merge(self, user: LockedUser, candidate: Candidate) -> Lesson:
-        """Stores or restates the fact, and supersedes what it replaces."""
+        """Stores or restates the fact, and supersedes or ends what it outdates."""
         reason = candidate.reason or self._refusal(user, candidate)
         if reason:
             return passed(candidate, reason)
-        claim = self._claim_of(candidate.text)
-        peers = self._peers(claim)
-        memory = self._repeat_of(user, candidate, claim, peers)
-        rivals = [
-            peer for peer in peers if peer != memory and peer.status == Status.ACTIVE
-        ]
-        older = self._older_rivals(claim, rivals)
-        if candidate.decided:
-            named = self._own_facts().filter(public_id__in=candidate.replaces)
-            older = [fact for fact in named if fact != memory]
-        if any(rival.access == Memory.Access.READ for rival in older):
+        if not candidate.text:
+            return self._only_end(user, candidate)
+
+        until = self._until(candidate)
+        has_an_end = until is not None
+        related = self._rivals.related_to(candidate)
+        memory = self._stored(user, candidate) or self._rivals.repeated_by(
+            candidate, related, has_an_end=has_an_end
+        )
+        others = [fact for fact in related if fact != memory]
+        standing = self._rivals.standing(candidate, others, has_an_end=has_an_end)
+        standing.replaced = [fact for fact in standing.replaced if fact != memory]
+        if any(fact.access == Memory.Access.READ for fact in standing.replaced):
             return passed(candidate, Reason.READ_ONLY)
 
-        state = _first_state(candidate, self._newer_rival(claim, rivals))
+        state = _first_state(candidate, standing)
         holds_now = state["status"] == Status.ACTIVE
         if memory is None:
-            if holds_now and not older:
-                state["conflicts_with_id"] = self._possible_conflict(candidate, claim)
-            memory = self._create(user, candidate, claim, state)
+            memory = self._create(user, candidate, until=until, **state)
             outcome = "pending" if candidate.doubtful else "learned"
         elif holds_now:
-            outcome = self._restate(user, memory)
+            outcome = self._restate(user, memory, candidate, until)
         else:
             outcome = "known"
         records.cite(user, memory, self.message, hide_secrets(candidate.sentence))
         if memory.status == Status.MUTED:
             return passed(candidate, Reason.MUTED)
+        if not holds_now or memory.status != Status.ACTIVE:
+            return Lesson(outcome, memory=memory.public_id)
 
-        replaced = older if holds_now and memory.status == Status.ACTIVE else []
-        for rival in replaced:
+        for rival in standing.replaced:
             records.supersede(
                 user, rival, by=memory, at=self.message.created_at, author=AUTHOR
             )
-        return Lesson(
-            outcome,
-            memory=memory.public_id,
-            replaces=[rival.public_id for rival in replaced],
-        )
+        self._end(user, candidate)
+        refs = [rival.public_id for rival in standing.replaced]
+        return Lesson(outcome, memory=memory.public_id, replaces=refs)
 
     def _refusal(self, user: LockedUser, candidate: Candidate) -> Reason | None:
         if holds_secret(candidate.text):
@@ -157,114 +125,108 @@ class Merger:
             return Reason.RETRACTED
         return None
 
-    def _own_facts(self) -> QuerySet[Memory]:
-        """The user's facts that are shared, or private to this scope's agent."""
-        agents = [0]
-        if self.scope.agent:
-            agents.append(self.scope.agent.pk)
-        # The alias keeps SQLite off the index of agents, which matches most rows.
-        facts = Memory.objects.alias(
-            agent_or_zero=Coalesce("agent", 0, output_field=BigIntegerField())
-        )
-        return facts.filter(
-            unexpired(), user=self.scope.user, name="", agent_or_zero__in=agents
-        )
-
-    def _peers(self, claim: Claim) -> list[Memory]:
-        """Facts about the same thing: the active ones first, then the latest."""
-        in_slot = self._own_facts().filter(project=self.scope.project, slot=claim.slot)
-        # "active" happens to sort before every other status.
-        ordered = in_slot.defer("vector").order_by("status", "-stated_at", "-pk")
-        return list(ordered[:PEERS_IN_SLOT])
-
-    def _repeat_of(
-        self, user: LockedUser, candidate: Candidate, claim: Claim, peers: list[Memory]
-    ) -> Memory | None:
-        """The memory that already says this, in the same words or in others."""
+    def _stored(self, user: LockedUser, candidate: Candidate) -> Memory | None:
+        """The memory that has these very words."""
         for reach in dict.fromkeys([self.scope, Scope(self.scope.project, user)]):
             if same := records.find_same(user, reach, name="", content=candidate.text):
                 return same
-        news = self._terms_of(candidate.text)
-        for peer in peers:
-            adds_nothing = not claim.value or news <= self._terms_of(peer.content)
-            if adds_nothing and self._claim_of(peer.content) == claim:
-                return peer
         return None
 
-    def _newer_rival(self, claim: Claim, rivals: list[Memory]) -> Memory | None:
-        """A fact that was stated later than this one, and replaces it."""
-        for rival in rivals:
-            is_newer = rival.stated_at > self.message.created_at
-            if is_newer and self._claim_of(rival.content).replaces(claim):
-                return rival
-        return None
+    def _until(self, candidate: Candidate) -> date | None:
+        if candidate.until or candidate.decided:
+            return candidate.until
+        reading = self._rivals.read(candidate.text)
+        # Nothing has judged what the user asked to have remembered.
+        ends = candidate.temporary or (candidate.explicit and reading.is_for_a_time)
+        return current_language().facts.last_day(
+            candidate.text,
+            self.message.said_on,
+            is_temporary=ends and not reading.tells_of_change,
+        )
 
-    def _older_rivals(self, claim: Claim, rivals: list[Memory]) -> list[Memory]:
-        """The earlier facts that this one replaces."""
-        return [
-            rival
-            for rival in rivals
-            if rival.stated_at <= self.message.created_at
-            and claim.replaces(self._claim_of(rival.content))
-            # A private agent's news must not retire what the other agents know.
-            and (self.scope.agent is None or rival.agent_id is not None)
-        ]
+    def _dates(self, text: str) -> dict[str, Any]:
+        """The fields that say when the fact was stated, and what day it speaks of."""
+        return {
+            "stated_at": self.message.created_at,
+            "utc_offset": time_zones.offset_of(self.message.local_time),
+            "event_date": current_language().dates.event_date(
+                text, self.message.said_on
+            ),
+        }
 
-    def _possible_conflict(self, candidate: Candidate, claim: Claim) -> int | None:
-        """An earlier fact that says nearly the same with another value.
-
-        Only a person can tell whether both hold.
-        """
-        terms = self._terms_of(candidate.text)
-        gives_up = current_language().facts.gives_up(candidate.text)
-        active = self._own_facts().filter(status=Status.ACTIVE).order_by("-pk")
-        recent = active.values_list("pk", "slot", "content")[:RECENT_FACTS]
-        for pk, slot, content in recent:
-            theirs = self._terms_of(content)
-            if slot == claim.slot and claim.differs_from(self._claim_of(content)):
-                return pk
-            if (gives_up and terms & theirs) or _differ_in_a_value(terms, theirs):
-                return pk
-        return None
-
-    def _create(
-        self,
-        user: LockedUser,
-        candidate: Candidate,
-        claim: Claim,
-        state: dict[str, Any],
-    ) -> Memory:
-        said_at = self.message.created_at
-        dates = current_language().dates
+    def _create(self, user: LockedUser, candidate: Candidate, **fields: Any) -> Memory:
+        language = current_language()
+        slots = [claim.slot for claim in self._rivals.read(candidate.text).claims]
+        topics = language.facts.slot_topics
+        tags = [topics[slot] for slot in slots if slot in topics]
+        tags += language.vocabulary.topics(candidate.text) + candidate.tags
         return records.create(
             user,
             self.scope,
             author=AUTHOR,
             content=candidate.text,
-            tags=_tags(candidate, claim),
+            tags=list(dict.fromkeys(tags)),
+            vector=candidate.vector,
             origin=self.origin,
             learned_by_id=self.message.agent_version.agent_id,
-            stated_at=said_at,
-            utc_offset=time_zones.offset_of(self.message.local_time),
-            event_date=dates.event_date(candidate.text, self.message.said_on),
-            until=candidate.until,
-            **state,
+            **self._dates(candidate.text),
+            **fields,
         )
 
-    def _restate(self, user: LockedUser, memory: Memory) -> str:
+    def _restate(
+        self, user: LockedUser, memory: Memory, candidate: Candidate, until: date | None
+    ) -> str:
         """Brings a fact that was said again up to date, and returns the outcome."""
-        said_at = self.message.created_at
-        # Reading an old message again must not undo what happened to the fact since.
-        is_news = (
-            said_at >= (memory.superseded_at or memory.stated_at)
-            and not memory.sources.filter(message=self.message).exists()
-        )
-        is_fixed = memory.status == Status.MUTED or memory.access == Memory.Access.READ
-        if is_fixed or not is_news:
+        if memory.status == Status.MUTED or memory.access == Memory.Access.READ:
             return "known"
-        memory.stated_at = said_at
-        memory.save(update_fields=["stated_at"])
+        # Reading an old message again must not undo what happened to the fact since.
+        if self.message.created_at < (memory.superseded_at or memory.stated_at):
+            return "known"
+        if memory.sources.filter(message=self.message).exists():
+            # A tool or a command stored it, before a model said when it ends.
+            if candidate.decided and until and memory.version == 1:
+                records.revise(user, memory, author=AUTHOR, until=until)
+            return "known"
+
+        dates = self._dates(memory.content)
+        changes: dict[str, Any] = {"status": Status.ACTIVE}
+        if self._renews(memory, candidate, until):
+            changes |= {"until": until, "event_date": dates["event_date"]}
+        memory.stated_at, memory.utc_offset = dates["stated_at"], dates["utc_offset"]
+        memory.save(update_fields=["stated_at", "utc_offset"])
         revived = records.revise(
-            user, memory, author=AUTHOR, reason="Said again", status=Status.ACTIVE
+            user, memory, author=AUTHOR, reason="Said again", **changes
         )
         return "learned" if revived else "known"
+
+    def _renews(self, memory: Memory, candidate: Candidate, until: date | None) -> bool:
+        """Whether saying the fact again gives it this end, or none, for its own."""
+        if candidate.decided and until:
+            return True
+        if memory.until is None:
+            # A guess must not end what was stored as lasting.
+            return False
+        has_ended = memory.until < self.message.said_on
+        return has_ended or (until is not None and until > memory.until)
+
+    def _end(self, user: LockedUser, candidate: Candidate) -> list[Memory]:
+        """Gives a last day to the facts that a model says are over, or will be."""
+        last_day = candidate.until or self.message.said_on - timedelta(days=1)
+        ended = [
+            fact
+            for fact in self._rivals.named(candidate.ends)
+            if self._rivals.is_earlier(fact)
+            and fact.access != Memory.Access.READ
+            and self._rivals.may_change(fact, candidate)
+        ]
+        for fact in ended:
+            reason = "The user said that it ends"
+            records.revise(user, fact, author=AUTHOR, reason=reason, until=last_day)
+            records.cite(user, fact, self.message, hide_secrets(candidate.sentence))
+        return ended
+
+    def _only_end(self, user: LockedUser, candidate: Candidate) -> Lesson:
+        ended = [] if candidate.doubtful else self._end(user, candidate)
+        if not ended:
+            return Lesson("passed", reason=Reason.NOT_ENDED)
+        return Lesson("ended", replaces=[fact.public_id for fact in ended])

@@ -123,6 +123,9 @@ def add_memory(
         # The same statement again: its wording stays, and its tags are added to.
         del fields["content"]
         fields["tags"] = list(dict.fromkeys(memory.tags + fields.get("tags", [])))
+    if memory.has_ended:
+        # Given again, it holds again.
+        fields.setdefault("until", None)
     if memory.status != Status.MUTED:
         fields["status"] = Status.ACTIVE
     return edit_memory(actor, memory, **fields), False

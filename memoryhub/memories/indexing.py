@@ -124,6 +124,7 @@ def copy_to_store(memories: Iterable[Memory]) -> bool:
 
 
 def index(memory: Memory) -> None:
-    embed([memory])
+    if not memory.embedding_model:
+        embed([memory])
     if has_external_store():
         copy_to_store([memory])

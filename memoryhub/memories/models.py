@@ -285,6 +285,8 @@ class Retraction(OwnedRecord):
     )
     kind = models.CharField(max_length=10, choices=Kind)
     claim_digest = models.CharField(max_length=32)
+    # The same for the claim's paraphrases. Null if an earlier release made the row.
+    gist_digest = models.CharField(max_length=32, null=True)  # noqa: DJ001
     sentence_digest = models.CharField(max_length=32, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -19,6 +19,7 @@ from memoryhub.memories import copies, indexing, retractions
 from memoryhub.memories.models import Memory, Retraction, Revision, Source
 from memoryhub.memories.scopes import Scope
 from memoryhub.ownership import intake, quotations
+from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.text.terms import encode_terms, index_terms
 
 Status = Memory.Status
@@ -41,12 +42,20 @@ def derive_from_text(memory: Memory) -> None:
 
 
 def _derive(memory: Memory) -> None:
-    """Recomputes what follows from the text. The vector comes after the commit."""
+    """Recomputes what follows from the text. The vector comes after the commit.
+
+    A new memory may bring the vector of its content, which serves unless it is masked.
+    """
+    given = memory.content
     derive_from_text(memory)
     if memory.stored_in:
         indexing.remove_from_store(memory)
-    memory.vector = None
-    memory.embedding_model = ""
+    is_new = memory.pk is None
+    if is_new and memory.vector is not None and indexing.embedded_text(memory) == given:
+        memory.embedding_model = embedder().label
+    else:
+        memory.vector = None
+        memory.embedding_model = ""
     memory.stored_in = ""
     transaction.on_commit(partial(indexing.index, memory))
 
@@ -90,22 +99,6 @@ def find_same(
         remove(owner, [memory])
         return None
     return memory
-
-
-def contradicted_by(memory: Memory, content: str) -> list[Memory]:
-    """The user's active facts that can't hold beside this one, if it said `content`."""
-    if memory.name or memory.user_id is None:
-        return []
-    claim_of = current_language().facts.claim_of
-    claim = claim_of(content)
-    peers = Memory.objects.filter(
-        user=memory.user_id,
-        agent=memory.agent_id,
-        slot=claim.slot,
-        status=Status.ACTIVE,
-    )
-    others = peers.exclude(pk=memory.pk).defer("vector")
-    return [peer for peer in others if claim.replaces(claim_of(peer.content))]
 
 
 def create(

@@ -15,6 +15,7 @@ from memoryhub.conversations.models import ContextItem, Message, Passage, Sessio
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
+from memoryhub.language.registry import current_language
 from memoryhub.memories.models import Memory, Retraction, Source
 from memoryhub.text.sentences import sentences
 from memoryhub.text.terms import canonical
@@ -29,6 +30,10 @@ REPLY_SPAN = 12
 def statement_digest(text: str) -> str:
     """Identifies a statement without holding its words."""
     return keyed_digest("statement", canonical(text))
+
+
+def _gist_digest(text: str) -> str:
+    return keyed_digest("gist", current_language().facts.read(text).gist)
 
 
 def _answers_to(message: Message) -> set[int]:
@@ -55,7 +60,11 @@ def _replies_by_ref(refs: Collection[str]) -> dict[str, set[int]]:
 
 
 def _retraction(
-    memory: Memory, kind: Kind, message_pk: int | None, sentence_digest: str
+    memory: Memory,
+    kind: Kind,
+    gist_digest: str,
+    message_pk: int | None,
+    sentence_digest: str,
 ) -> Retraction:
     return Retraction(
         user_id=memory.user_id,
@@ -63,6 +72,7 @@ def _retraction(
         message_id=message_pk,
         kind=kind,
         claim_digest=memory.digest,
+        gist_digest=gist_digest,
         sentence_digest=sentence_digest,
     )
 
@@ -101,14 +111,15 @@ def retract(
     rows = []
     for memory in memories:
         digests = sentence_digests[memory.pk]
+        gist = _gist_digest(memory.content)
         affected = set(replies[memory.public_id])
         for pk in [*digests, *also_pks]:
             affected |= echoes[pk]
         for pk in affected:
-            rows.append(_retraction(memory, kind, pk, digests.get(pk, "")))
+            rows.append(_retraction(memory, kind, gist, pk, digests.get(pk, "")))
         if not affected and kind in FOR_GOOD:
             # No message states it, but an import or a resent message might.
-            rows.append(_retraction(memory, kind, message_pk=None, sentence_digest=""))
+            rows.append(_retraction(memory, kind, gist, None, ""))
     Retraction.objects.bulk_create(rows, batch_size=500)
     update_withheld({row.message_id for row in rows if row.message_id})
 
@@ -165,6 +176,23 @@ def _drop_summaries(message_pks: list[int]) -> None:
     summarized.update(summary="", summary_seq=0, history_version=new_epoch())
 
 
+def _of_claim(content: str) -> Q:
+    """Matches the retractions of this statement, in these words or others."""
+    return Q(claim_digest=statement_digest(content)) | Q(
+        gist_digest=_gist_digest(content)
+    )
+
+
+def was_corrected(memory: Memory, *, away_from: str | None = None) -> bool:
+    """Whether someone corrected the memory: at all, or when it said `away_from`."""
+    if memory.version == 1:
+        return False
+    corrections = memory.retractions.filter(kind=Kind.CORRECTED)
+    if away_from is not None:
+        corrections = corrections.filter(_of_claim(away_from))
+    return corrections.exists()
+
+
 def blocks_learning(
     user_pk: int, message: Message, content: str, sentence: str
 ) -> bool:
@@ -175,8 +203,9 @@ def blocks_learning(
     # A fact may run over several sentences, of which one was retracted.
     cited = {statement_digest(part) for part in [sentence, *sentences(sentence)]}
     same_sentence = Q(message=message, sentence_digest__in=cited)
-    same_claim = Q(
-        claim_digest=statement_digest(content), created_at__gte=message.created_at
-    )
+    made_since = Q(created_at__gte=message.created_at)
     lasting = Retraction.objects.filter(user=user_pk, kind__in=FOR_GOOD)
-    return lasting.filter(same_sentence | same_claim).exists()
+    # There are seldom any, and then the content needn't be read.
+    if not lasting.filter(same_sentence | made_since).exists():
+        return False
+    return lasting.filter(same_sentence | (made_since & _of_claim(content))).exists()

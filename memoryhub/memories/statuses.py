@@ -4,13 +4,15 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Max, Q
+from django.db.models import Max
 from django.utils import timezone
 
 from memoryhub.language.registry import current_language
-from memoryhub.memories import records
+from memoryhub.memories.comparing import Verdict, replaces, verdicts
+from memoryhub.memories.likeness import Likeness
 from memoryhub.memories.models import Memory, Revision
-from memoryhub.memories.scopes import unexpired
+from memoryhub.memories.related import RelatedFacts
+from memoryhub.memories.scopes import Scope
 
 Status = Memory.Status
 
@@ -35,7 +37,29 @@ def plan(memory: Memory, changes: dict[str, Any]) -> Move:
         return Move({})
     if memory.status == Status.MUTED:
         return _unmute(memory, content, changes.get("stated_at", memory.stated_at))
-    return Move({"stated_at": timezone.now()}, records.contradicted_by(memory, content))
+    return Move({"stated_at": timezone.now()}, _contradicted_by(memory, content))
+
+
+def _related_to(memory: Memory, content: str) -> list[Memory]:
+    """The user's other facts on the subject that the memory would have."""
+    if memory.name or memory.user_id is None:
+        return []
+    scope = Scope(memory.project, memory.user, memory.agent)
+    related = RelatedFacts(scope).to(current_language().facts.read(content))
+    return [fact for fact in related if fact != memory]
+
+
+def _contradicted_by(memory: Memory, content: str) -> list[Memory]:
+    """The user's active facts that can't hold beside this one, if it said `content`."""
+    read = current_language().facts.read
+    related = _related_to(memory, content)
+    peers = [fact for fact in related if _is_active_peer(fact, memory)]
+    found = verdicts(read(content), [read(peer.content) for peer in peers], Likeness())
+    return [
+        peer
+        for peer, verdict in zip(peers, found, strict=True)
+        if verdict == Verdict.REPLACED
+    ]
 
 
 def _unmute(memory: Memory, content: str, stated_at: datetime) -> Move:
@@ -51,16 +75,16 @@ def _unmute(memory: Memory, content: str, stated_at: datetime) -> Move:
             {"status": Status.SUPERSEDED, "superseded_at": last_unmuted.created_at}
         )
 
-    claim_of = current_language().facts.claim_of
-    claim = claim_of(content)
+    read = current_language().facts.read
+    ours = read(content)
     last_said = _last_said(memory, stated_at)
     replaced = []
-    for fact in _arrived_while_muted(memory, claim.slot, last_unmuted):
-        theirs = claim_of(fact.content)
+    for fact in _arrived_while_muted(memory, content, last_unmuted):
+        theirs = read(fact.content)
         if fact.stated_at > last_said:
-            if theirs.replaces(claim):
+            if replaces(theirs, ours):
                 return _superseded_by(fact)
-        elif _is_active_peer(fact, memory) and claim.replaces(theirs):
+        elif _is_active_peer(fact, memory) and replaces(ours, theirs):
             replaced.append(fact)
     return Move({"stated_at": last_said}, replaced)
 
@@ -113,19 +137,13 @@ def _muted_at(memory: Memory, last_unmuted: Revision | None) -> datetime:
 
 
 def _arrived_while_muted(
-    memory: Memory, slot: str, last_unmuted: Revision | None
+    memory: Memory, content: str, last_unmuted: Revision | None
 ) -> list[Memory]:
     """The user's facts on the same subject that came since the muting, oldest first."""
-    if memory.name or memory.user_id is None:
-        return []
     muted_at = _muted_at(memory, last_unmuted)
-    facts = Memory.objects.filter(
-        Q(stated_at__gte=muted_at) | Q(created_at__gte=muted_at),
-        # A private agent's news must not retire what the other agents know.
-        Q(agent=None) | Q(agent=memory.agent_id),
-        unexpired(),
-        user=memory.user_id,
-        slot=slot,
-    )
-    facts = facts.exclude(pk=memory.pk).order_by("stated_at").defer("vector")
-    return [fact for fact in facts if not _is_doubtful(fact)]
+    arrived = [
+        fact
+        for fact in _related_to(memory, content)
+        if max(fact.stated_at, fact.created_at) >= muted_at and not _is_doubtful(fact)
+    ]
+    return sorted(arrived, key=lambda fact: fact.stated_at)

@@ -65,3 +65,58 @@ def test_an_order_that_lists_things_forgets_each(api, order, left):
 def test_a_plea_to_keep_a_fact_stores_nothing_new(api, said):
     api.chat(said)
     assert api.facts() == []
+
+
+@pytest.mark.parametrize(
+    ("fact", "said"),
+    [
+        ("I like the blue one best", "forget about the blue one"),
+        ("I love pizza", "forget the pizza"),
+        (HOME, "Forget Paris"),
+        ("I'm vegan", "don't forget I'm vegan"),
+        (DOG, "Forget my name"),
+        ("I'm allergic to dogs", "Forget my dog"),
+        ("I love pizza", "Forget my diet"),
+        ("My colleague has a PhD", "Forget my job"),
+        ("My wife's phone number is 555-0101", "Forget my phone number"),
+        ("I live in York", "Forget that I live in New York"),
+    ],
+)
+def test_a_guess_removes_nothing(api, fact, said):
+    api.remember(fact)
+    api.chat(said)
+    assert api.facts() == [fact]
+
+
+@pytest.mark.parametrize(
+    ("fact", "order"),
+    [
+        ("I'm vegan", "Forget my diet"),
+        ("I'm based in Leeds", "Forget that I live in Leeds"),
+        ("I'm a nurse", "Forget my job"),
+    ],
+)
+def test_an_order_may_name_a_fact_in_other_words(api, fact, order):
+    api.remember(fact)
+    api.chat(order)
+    assert api.facts() == []
+
+
+def test_an_order_with_an_exception_is_refused_with_the_reason(api):
+    api.chat(f"{NAME}. {HOME}.")
+    reply = api.chat("Forget everything except my name")["reply"]
+    assert "I haven't forgotten anything" in reply
+    assert len(api.facts()) == 2
+
+
+@pytest.mark.parametrize(
+    ("fact", "asked"),
+    [
+        (DOG, "What is my name?"),
+        (NAME, "What's my dog's name?"),
+        ("My sister lives in Rome", "Where do I live?"),
+    ],
+)
+def test_a_question_is_not_answered_with_someone_elses_fact(api, fact, asked):
+    api.chat(fact)
+    assert api.chat(asked)["reply"] == "I don't remember anything about that."

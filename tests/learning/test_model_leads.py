@@ -147,3 +147,17 @@ def test_the_tokens_of_each_extraction_are_stored(api, model):
     api.append("s", user("Hello"), user("Hello again"))
     used = ModelUsage.objects.values_list("purpose", "prompt_tokens")
     assert list(used) == [("extraction", 11)] * 2
+
+
+def test_a_fact_ends_with_nothing_in_its_place(api, model):
+    memory = api.remember("Tengo un gato")
+    says(api, model, "Se murió Michi", found("", "se murió Michi", ends=["1"]))
+    assert api.facts(status="all") == ["Tengo un gato"]
+    assert api.get(f"memories/{memory['id']}")["until"]
+
+
+def test_an_order_to_forget_works_in_any_language(api, model):
+    api.remember("Asun Oulussa")
+    api.remember("Minulla on kissa")
+    says(api, model, "Unohda osoitteeni", found("", "Unohda osoitteeni", forgets=[1]))
+    assert api.facts(status="all") == ["Minulla on kissa"]

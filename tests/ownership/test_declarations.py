@@ -22,6 +22,7 @@ WORDLESS = """
     Note.author Flag.author Flag.decided_by Fork.author
     Memory.public_id Memory.digest Memory.slot Memory.terms Memory.embedding_model
     Memory.stored_in Revision.changed Revision.author
+    Retraction.gist_digest
     Retraction.claim_digest Retraction.sentence_digest
 """
 

@@ -52,7 +52,7 @@ ASKS_WHEN = re.compile(
 )
 
 
-def _named_periods(text: str) -> list[Period]:
+def named_periods(text: str) -> list[Period]:
     periods = [
         Period(int(month), int(day or 0) or None, int(year))
         for year, month, day in ISO_DATE.findall(text)
@@ -75,7 +75,7 @@ def _named_periods(text: str) -> list[Period]:
     return periods
 
 
-def _shift(start: date, count: int, unit: str) -> date:
+def shift(start: date, count: int, unit: str) -> date:
     if unit == "day":
         return start + timedelta(days=count)
     if unit == "week":
@@ -85,7 +85,7 @@ def _shift(start: date, count: int, unit: str) -> date:
     return Period(month + 1, start.day).bounds(year)[0]
 
 
-def _count(written: str) -> int:
+def count_of(written: str) -> int:
     return COUNTS.get(written) or int(written)
 
 
@@ -94,25 +94,25 @@ def _relative_date(match: re.Match[str], said_on: date) -> date:
         name: value.casefold() for name, value in match.groupdict().items() if value
     }
     if "near" in found:
-        return _shift(said_on, DAYS_FROM_TODAY.get(found["near"], 0), "day")
+        return shift(said_on, DAYS_FROM_TODAY.get(found["near"], 0), "day")
     if "ago" in found:
-        return _shift(said_on, -_count(found["ago"]), found["ago_unit"])
+        return shift(said_on, -count_of(found["ago"]), found["ago_unit"])
     if "ahead" in found:
-        return _shift(said_on, _count(found["ahead"]), found["ahead_unit"])
+        return shift(said_on, count_of(found["ahead"]), found["ahead_unit"])
     sign = -1 if found["side"] == "last" else 1
     period = "saturday" if found["period"] == "weekend" else found["period"]
     if period not in WEEKDAYS:
-        return _shift(said_on, sign, period)
+        return shift(said_on, sign, period)
     days_away = (sign * (WEEKDAYS.index(period) - said_on.weekday())) % 7 or 7
-    return _shift(said_on, sign * days_away, "day")
+    return shift(said_on, sign * days_away, "day")
 
 
 class EnglishDates(Dates):
     def named_periods(self, text: str) -> list[Period]:
-        return _named_periods(text)
+        return named_periods(text)
 
     def event_date(self, statement: str, said_on: date) -> date | None:
-        for period in _named_periods(statement):
+        for period in named_periods(statement):
             if period.year:
                 first_day, _ = period.bounds(period.year)
                 return first_day

@@ -21,9 +21,15 @@ REPLIES = Replies(
         "I have no language model, so I can only keep what you tell me about yourself "
         "and answer from it."
     ),
+    past="{fact} (in the past: that ended on {day})",
     refusals={
         Reason.SECRET: "I don't keep passwords, card numbers or keys as memories.",
         Reason.NO_MATCH: "I had nothing like that to forget.",
+        Reason.EXCEPTION: (
+            "I haven't forgotten anything, since I might get the exception wrong. "
+            "Name what to forget, or have me forget everything and tell me again "
+            "what to keep."
+        ),
         Reason.READ_ONLY: "I'm not allowed to change that.",
     },
 )

@@ -1,15 +1,17 @@
 """How facts are stated, changed and taken back in English."""
 
 import re
+from datetime import date
 from pathlib import Path
 
 from memoryhub.language.base import Facts
 from memoryhub.language.candidates import Candidate
-from memoryhub.language.en import claims
-from memoryhub.language.en.commands import permission, targets
+from memoryhub.language.en import lasting
+from memoryhub.language.en.claims import asking, lexicon, reading
+from memoryhub.language.en.commands import forget, permission, targets
 from memoryhub.language.en.extractor import messages, quoting
 from memoryhub.language.en.vocabulary import content_terms, topics
-from memoryhub.language.meanings import Claim, Target
+from memoryhub.language.meanings import Claim, Reading, Target
 from memoryhub.language.verdicts import Judge
 
 SLOT_TOPICS = {
@@ -19,19 +21,6 @@ SLOT_TOPICS = {
     "home": "location",
     "employer": "work",
 }
-# Words that only say which slot is meant.
-SLOT_WORDS = frozenset(
-    content_terms(
-        "user name live based work job employer favorite " + " ".join(claims.FILLERS)
-    )
-)
-NUMBER_WORD = re.compile(
-    r"^(?:one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelv|twice|onc)$"
-)
-GIVES_UP = re.compile(
-    r"\b(?:sold|switched|quit|replaced|traded|gave (?:away|up)|got rid|no longer)\b",
-    re.IGNORECASE,
-)
 FRAMING = frozenset(
     content_terms(
         "user named called currently now own also recently years old live work job "
@@ -53,7 +42,7 @@ class EnglishFacts(Facts):
     examples = Path(__file__).with_name("examples") / "clauses"
     remember_word = "remember"
     slot_topics = SLOT_TOPICS
-    slot_terms = SLOT_WORDS
+    sort_examples = lexicon.SORT_EXAMPLES
     framing_terms = FRAMING
 
     def extract(
@@ -62,7 +51,25 @@ class EnglishFacts(Facts):
         return messages.extract(sentences, judge, turn_before)
 
     def claim_of(self, statement: str) -> Claim:
-        return claims.claim_of(statement)
+        return reading.main_claim(statement)
+
+    def read(self, statement: str) -> Reading:
+        return reading.read(statement)
+
+    def is_about_another(self, asked: str, statement: str) -> bool:
+        return asking.is_about_another(asked, statement)
+
+    def makes_exception(self, sentences: list[str]) -> bool:
+        return any(map(forget.has_exception, sentences))
+
+    def last_day(
+        self, statement: str, said_on: date, *, is_temporary: bool
+    ) -> date | None:
+        try:
+            return lasting.last_day(statement, said_on, is_temporary=is_temporary)
+        except (ValueError, OverflowError):
+            # The words name a day that the calendar doesn't have.
+            return None
 
     def target_of(self, order: str) -> Target:
         return targets.target_of(order)
@@ -72,12 +79,6 @@ class EnglishFacts(Facts):
 
     def split_off_quoted(self, text: str) -> tuple[str, list[str]]:
         return quoting.split_off_quoted(text)
-
-    def gives_up(self, statement: str) -> bool:
-        return bool(GIVES_UP.search(statement))
-
-    def is_number_word(self, term: str) -> bool:
-        return bool(NUMBER_WORD.search(term))
 
     def is_about_someone_else(self, clause: str, fact_terms: set[str]) -> bool:
         subject = SOMEONE_ELSE.match(clause)

@@ -2,6 +2,7 @@
 
 import re
 
+from memoryhub.language.en.claims import lexicon
 from memoryhub.language.en.commands import reservations
 from memoryhub.language.en.commands.remember import to_remember
 from memoryhub.language.en.commands.reservations import (
@@ -12,6 +13,7 @@ from memoryhub.language.en.commands.reservations import (
     REQUEST,
     SOFTENERS,
 )
+from memoryhub.language.words import words
 
 FLAGS = re.IGNORECASE | re.VERBOSE
 OPENING = rf"[^\w\"'“‘«„「`>¿]*{SOFTENERS}{REQUEST}{SOFTENERS}"
@@ -109,6 +111,17 @@ ABOUT_THE_COMMAND = re.compile(
     r"|command|option|(?:he|she|they) (?:said|says|wrote))\b",
     re.IGNORECASE,
 )
+EXCEPTION = re.compile(
+    r"\b(?:everything|all)\b.{0,60}?\b(?:except|but|apart from|other than"
+    r"|besides|excluding|save for|aside from|keep)\b",
+    re.IGNORECASE,
+)
+# What was said can be forgotten. "The blue one" is a thing that is no longer wanted.
+WHAT_WAS_SAID = re.compile(
+    r"(?:that|this|everything|all|it all)$"
+    r"|.*\b(?:i (?:said|told|mentioned)|(?:thing|part|bit) about)\b",
+    re.IGNORECASE,
+)
 THANKS = re.compile(r"\W*(?:thanks|thank you|thx|please|cheers)\b", re.IGNORECASE)
 
 
@@ -161,13 +174,35 @@ def _target(sentence: str, moves_on: bool) -> str | None:
     has_reason = GIVES_A_REASON.search(" ".join(further_clauses))
     if further_clauses and not has_reason and not is_request:
         return None
-    if not PERSONAL.match(named) and not is_polite:
+    is_personal = bool(PERSONAL.match(named))
+    if match.re is FORGET and not is_personal and _may_be_a_figure(named, is_polite):
+        return None
+    if not is_personal and not is_polite:
         # "Forget the refund. Send a new one" changes the subject, and "Can you
         # forget everything?" may ask what the agent is able to do.
         is_general = match["asking"] and named.lower() != "that"
         if moves_on or "," in named or is_general:
             return None
     return FRAME.sub("", named) if match.re is DELETE else named
+
+
+def _may_be_a_figure(named: str, is_polite: bool) -> bool:
+    """Whether it may drop a subject, as "forget the pizza" and "forget Paris" do."""
+    if WHAT_WAS_SAID.match(named):
+        return False
+    thing = re.sub(r"(?i)^(?:all )?about ", "", named)
+    if re.match(r"(?i)(?:the|that|this|those|these)\b", thing):
+        return True
+    found = words(thing)
+    is_an_option = lexicon.PLACES.of(found) or lexicon.VALUES.of(found)
+    return not is_polite and (not thing[:1].isupper() or bool(is_an_option))
+
+
+def has_exception(sentence: str) -> bool:
+    """Whether it orders everything forgotten but something, which is not done."""
+    spoken = reservations.spoken(sentence)
+    match = FORGET.match(spoken) or DELETE.match(spoken)
+    return match is not None and bool(EXCEPTION.match(match["target"]))
 
 
 def _is_for_now(named: str, further_clauses: list[str]) -> bool:

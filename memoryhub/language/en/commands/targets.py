@@ -3,6 +3,7 @@
 import re
 from itertools import pairwise
 
+from memoryhub.language.en.claims import lexicon
 from memoryhub.language.en.stemming import stem
 from memoryhub.language.en.vocabulary import content_terms
 from memoryhub.language.meanings import Target
@@ -20,22 +21,27 @@ THE_LAST_THING = re.compile(
 FRAMING = frozenset(
     content_terms(
         "everything anything all fact said told know remember ever thing memory "
-        "information"
+        "information user"
     )
 )
-# What people call a kind of fact: its slot, or failing that its tag.
+# What people call a kind of fact, beside the slots' own nouns.
 SLOTS = {
-    "address": "home",
-    "job": "employer",
+    "address": "home address",
+    "job": "employer occupation",
     "employ": "employer",
     "locat": "home",
     "citi": "home",
-    "name": "name",
+    "name": "name surname",
     "age": "age",
-    "live": "home",
+    "live": "home address",
     "work": "employer",
+    "diet": "diet regimen",
 }
 TAGS = {"diet": "food", "dietari": "food", "job": "work"}
+WHOLE_SUBJECT = re.compile(r"(?:everything|anything|all)\b", re.IGNORECASE)
+STATES_IT = re.compile(
+    r"(?:(?:the fact )?that )?(?P<fact>(?:i|we|my|our|the user|user)\b.* .*)", re.I
+)
 
 
 LIST_BREAK = re.compile(r",? (?:and also|and|as well as|plus) |, ", re.IGNORECASE)
@@ -50,7 +56,7 @@ def _terms(words: str) -> frozenset[str]:
 
 
 def slot_named(words: str) -> str:
-    """The slot that the words name, and no more than name, as "my address" does."""
+    """The slots that the words name, and no more than name, as "my address" does."""
     terms = _terms(words)
     if len(terms) != 1:
         return ""
@@ -78,10 +84,19 @@ def _listed(order: str) -> tuple[str, ...]:
 
 def target_of(order: str) -> Target:
     terms = _terms(order)
+    slots = set(slot_named(order).split())
+    in_order = [term for term in content_terms(order) if term in terms]
+    slots.update(slot.name for slot in lexicon.NOUNS.of(in_order) if slot.sort)
+    as_tags: frozenset[str] = frozenset()
+    if WHOLE_SUBJECT.match(order):
+        as_tags = frozenset(stem(TAGS.get(term, term) for term in terms))
+    stated = STATES_IT.match(order)
     return Target(
         terms=terms,
-        terms_as_tags=frozenset(stem(TAGS.get(term, term) for term in terms)),
-        slot=slot_named(order),
+        terms_as_tags=as_tags,
+        slots=frozenset(slots),
+        cues=frozenset().union(*(lexicon.SLOTS[slot].cues for slot in slots)),
+        statement=stated["fact"] if stated else "",
         is_everything=bool(EVERYTHING.match(order)),
         is_last_said=bool(THE_LAST_THING.match(order)),
         parts=_listed(order),

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from memoryhub.language.candidates import LONGEST_SENTENCE, Candidate, Reason
-from memoryhub.language.en.commands.forget import orders_to_forget
+from memoryhub.language.en.commands.forget import has_exception, orders_to_forget
 from memoryhub.language.en.commands.remember import to_remember
 from memoryhub.language.en.commands.targets import OPENS_A_THING, slot_named
 from memoryhub.language.en.extractor.answers import answer_in
@@ -78,6 +78,8 @@ def _commands(said: list[str]) -> dict[int, list[Candidate]]:
         if position in targets:
             target = targets[position]
             found[position] = [Candidate(target, sentence, forget=True, explicit=True)]
+        elif has_exception(sentence):
+            found[position] = [Candidate(sentence, sentence, Reason.EXCEPTION)]
         elif asked and _only_names_a_fact(asked):
             found[position] = [Candidate(sentence, sentence, Reason.REQUEST)]
         elif asked == "" and position + 1 < len(said):
