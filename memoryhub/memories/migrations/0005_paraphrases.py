@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("memories", "0003_until"),
+        ("memories", "0004_stamps"),
     ]
 
     operations = [
