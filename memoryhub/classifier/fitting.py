@@ -35,7 +35,9 @@ class FeatureTable:
     def __init__(self, texts: Sequence[str]) -> None:
         found = [features_of(text) for text in texts]
         uses = Counter(name for features in found for name in features)
-        rows, codes, values = [], [], []
+        rows: list[int] = []
+        codes: list[int] = []
+        values: list[float] = []
         for row, features in enumerate(found):
             rare = [n for n in features if uses[n] == 1 and n.startswith(WORD)]
             shared = [name for name in features if uses[name] > 1]

@@ -77,7 +77,9 @@ class Verdict:
         """Why the text is passed over, if it is."""
         if self.is_secret:
             return Reason.SECRET
-        is_long = len(self.text.split()) >= MANY_WORDS
+        # A question that it answers doesn't count.
+        own_words = self.text.rpartition("? ")[2]
+        is_long = len(own_words.split()) >= MANY_WORDS
         if self.worth >= (DOUBTFUL_IF_LONG if is_long else DOUBTFUL):
             return None
         return REASONS[max(REASONS, key=lambda label: self.chances[label])]

@@ -30,6 +30,9 @@ MOST_WORDS = 12
 MOST_WORDS_WITH_SUBJECT = 4
 # The worth from which words without a subject are a fact by themselves.
 STANDS_ALONE = 0.8
+# A short preference is passed over if its worth with the question is below this.
+CHOICE = 0.25
+MOST_WORDS_OF_A_CHOICE = 7
 
 
 @dataclass(frozen=True)
@@ -72,6 +75,12 @@ class Answer:
         if alone.is_secret:
             return False
         if self.piece.has_subject:
+            # "Which genre shall I search?" "I like comedies": a choice, for now.
+            is_a_choice = together.reason == Reason.REQUEST and together.worth < CHOICE
+            if is_a_choice and alone.kind == Kind.PREFERENCE:
+                return True
+            if len(self.piece.text.split()) > MOST_WORDS_WITH_SUBJECT:
+                return False
             is_incomplete = alone.reason or not _names_something(self.piece.text)
             return bool(is_incomplete) and together.reason is None
         # "Anything else?" "no calls after six": a fact, but not the answer.
@@ -116,7 +125,7 @@ def answer_in(pieces: list[Piece], turn_before: list[str]) -> Answer | None:
         return None
     start = 0 if YES_OR_NO.match(first.sentence) else first.start
     words = first.sentence[start : first.end].rstrip(".! ")
-    most = MOST_WORDS_WITH_SUBJECT if first.has_subject else MOST_WORDS
+    most = MOST_WORDS_OF_A_CHOICE if first.has_subject else MOST_WORDS
     if len(first.text.split()) > most or not re.search(r"\w", words):
         return None
     return Answer(question, words, first)

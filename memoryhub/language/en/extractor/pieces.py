@@ -33,10 +33,20 @@ LEANS = re.compile(
 GIVES_A_REASON = re.compile(
     r"\b(?:because|since|as|so|considering(?: that)?|given that) $", re.IGNORECASE
 )
+# "I" or "we" with a verb in a past tense.
+RECOUNTING = (
+    r"(?i:i|we)(?:'ve| have| had)?(?: \w+ly| just| also| first| last)? "
+    r"(?:\w+(?<!e)ed|been|was|were|had|got|went|took|made|met|won|bought|saw|spent|did"
+    r"|ran|read|found|gave|paid|caught|wrote|left|lost|sold|grew|built|flew|drove)\b"
+)
+RECOUNTS = re.compile(rf"\b(?:{RECOUNTING}|(?:took|cost|gave|got) (?:me|us)\b|ago\b)")
 # What a question or a request takes for granted.
 ASIDE = re.compile(
-    r"\b(?i:that|when|after|now that|since|because|given|as) (?P<event>(?i:i|we)"
-    r"(?:'ve|'m)? (?!can|could|should|need|want)[^?]+)"
+    r"\b(?P<thing>(?:the|an?|my|this|that)(?: [\w'-]+){1,5}?"
+    rf"(?: that| which| where)? {RECOUNTING}[^?]*)"
+    rf"|\b(?i:that|when|after|since|because|as) (?P<event>{RECOUNTING}[^?]*)"
+    r"|\b(?i:now that|since|because|given(?: that)?) "
+    r"(?P<state>(?i:i|we)(?:'m|'re)? (?!can|could|should|need|want)[^?]+)"
     r"|\b(?i:for|with|on|in|to|from|of|at|like|near|than|about|use|\w+ing) "
     r"(?P<owned>[Mm]y "
     r"(?:(?:new|favou?rite) [\w-]+|(?:[a-z-]+,? ){0,2}(?!I\b)(?:[a-z]?[A-Z]|\d))"
@@ -72,6 +82,8 @@ class Piece:
     # It gives the reason for the piece before it, or what follows from that.
     explains: bool = False
     has_subject: bool = False
+    # It tells of the past.
+    recounts: bool = False
     # A fact that it takes for granted, as "a case for my Pixel" does.
     aside: str = ""
     # The two facts that it may be made of.
@@ -91,7 +103,7 @@ def pieces_of(sentence: str, position: int) -> list[Piece]:
         return [Piece(sentence, position, 0, len(sentence), Reason.SMALL_TALK)]
     if len(spans) > MOST_CLAUSES:
         spans = spans[: MOST_CLAUSES // 2] + spans[-MOST_CLAUSES // 2 :]
-    pieces = []
+    pieces: list[Piece] = []
     for start, end in spans:
         if SUPPOSING.match(hidden, start):
             rest = Piece(sentence, position, start, len(sentence), Reason.HYPOTHETICAL)
@@ -135,6 +147,7 @@ def _piece(sentence: str, position: int, hidden: str, start: int, end: int) -> P
         leans=bool(LEANS.match(plain)),
         explains=explains,
         has_subject=bool(OWN_SUBJECT.match(plain)),
+        recounts=bool(RECOUNTS.search(plain)),
         aside=_aside_in(clause, plain),
         halves=halves,
     )
@@ -144,7 +157,7 @@ def _aside_in(clause: str, plain: str) -> str:
     aside = ASIDE.search(plain)
     if aside is None:
         return ""
-    start, end = aside.span("event" if aside["event"] else "owned")
+    start, end = aside.span(aside.lastgroup or 0)
     if end - start > LONGEST_ASIDE:
         return ""
     return clause[start:end].strip()

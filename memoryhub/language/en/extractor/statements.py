@@ -18,13 +18,20 @@ POINTS_BACK = re.compile(r"\b(?:it|them|there|ones?|those|instead)\b", re.IGNORE
 OTHER_SIDE = re.compile(
     r"i(?:'d| would)? (?:\w+ ){0,2}(?:prefer|rather|only|find)\b", re.IGNORECASE
 )
-HAS_DETAIL = re.compile(r"\d|(?<=[ (])(?!I\b)[A-Z]|\"Q+\"")
-MAY_PRESUPPOSE = (Reason.QUESTION, Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK)
+# A number, a name or a title.
+HAS_DETAIL = re.compile(
+    r"\d|(?<=[ (])(?!I\b)[A-Z\"“]|\b(?:two|three|four|five|six|seven|eight|nine|ten"
+    r"|twelve|twenty|thirty|twice|an? (?:hour|week|month|year))\b"
+)
+MAY_TELL = (Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK, Reason.NOT_PERSONAL)
+MAY_PRESUPPOSE = (Reason.QUESTION, *MAY_TELL)
 TASTES = (Kind.PREFERENCE, Kind.NEED)
 # An aside is only part of what was said, so it takes more to keep it.
-LEAST_FOR_ASIDE = 0.6
+LEAST_FOR_ASIDE = 0.5
 # Someone who tells of their life goes on doing so, so there it takes less.
 LEAST_BESIDE_A_FACT = 0.2
+# So it does for something past, told with a name or a number.
+LEAST_FOR_A_RECOLLECTION = 0.1
 
 # A second need or preference of this many words, on the same subject, is a gloss on the
 # first. A shorter one is a fact of its own.
@@ -98,20 +105,25 @@ def candidates_from(pieces: list[Piece], verdicts: Verdicts) -> list[Candidate]:
     beside_a_fact = any(one.verdict and one.verdict.is_sure for one in statements)
     found = []
     for statement in statements:
-        if beside_a_fact and _may_go_on_telling(statement.verdict):
+        if _is_worth_a_review(statement, beside_a_fact=beside_a_fact):
             found.append(Candidate(*wording(statement.pieces), doubtful=True))
         else:
             found += _candidates(statement, verdicts)
     return found
 
 
-def _may_go_on_telling(verdict: Verdict | None) -> bool:
-    """Whether a remark is worth a review when it stands beside a fact."""
-    if verdict is None or verdict.reason not in (Reason.NOT_PERSONAL, Reason.PASSING):
+def _is_worth_a_review(statement: Statement, *, beside_a_fact: bool) -> bool:
+    """Whether a long remark that falls short may still tell of the user's life."""
+    verdict = statement.verdict
+    if verdict is None or verdict.reason not in MAY_TELL:
         return False
-    return (
-        verdict.worth >= LEAST_BESIDE_A_FACT and len(verdict.text.split()) >= ELABORATE
-    )
+    if len(verdict.text.split()) < ELABORATE:
+        return False
+    piece = statement.pieces[0]
+    if piece.recounts and HAS_DETAIL.search(piece.text):
+        return verdict.worth >= LEAST_FOR_A_RECOLLECTION
+    is_remark = verdict.reason in (Reason.NOT_PERSONAL, Reason.PASSING)
+    return beside_a_fact and is_remark and verdict.worth >= LEAST_BESIDE_A_FACT
 
 
 def _joint_verdict(
