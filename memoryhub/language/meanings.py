@@ -60,9 +60,9 @@ class Claim:
     # areas are known to differ.
     scale: str = ""
     areas: frozenset[str] = frozenset()
-    # A value that no list knows, and the sort of name that it must be to fill the slot.
+    # A value that no list knows, and the sorts of name with which it fills the slot.
     wording: str = ""
-    expects: str = ""
+    expects: frozenset[str] = frozenset()
     # Which of the statement's clauses makes it.
     clause: int = 0
 

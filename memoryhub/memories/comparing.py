@@ -145,9 +145,9 @@ def _between(newer: Claim, older: Claim, likeness: Likeness) -> Verdict:
         return verdict
     is_clear = newer.is_clear
     if newer.expects and (sort := likeness.sort_of(newer.wording)):
-        is_clear = sort == newer.expects
+        is_clear = sort in newer.expects
     if older.expects and not older.is_clear:
-        is_clear = is_clear and likeness.sort_of(older.wording) == older.expects
+        is_clear = is_clear and likeness.sort_of(older.wording) in older.expects
     return verdict if is_clear else Verdict.DOUBT
 
 

@@ -27,6 +27,15 @@ class Filling:
     # If so, the embedding model is asked whether the value is of the slot's sort.
     is_guess: bool = False
 
+    @property
+    def sorts_expected(self) -> frozenset[str]:
+        if not self.is_guess:
+            return frozenset()
+        # One works for a person, but "at Wonka" can only be a firm that has their name.
+        if self.slot.sort == "firm" and self.used[0].link == "at" and self.is_clear:
+            return frozenset({"firm", "person"})
+        return frozenset({self.slot.sort})
+
 
 def unlisted_slot(terms: list[str], needs: Change = Change.MARKED) -> Slot:
     """A slot that only its words name, as in "my dentist is" or "for payroll"."""

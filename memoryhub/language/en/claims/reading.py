@@ -143,7 +143,7 @@ def _slot_claim(clause: Clause, filling: Filling, named: list[Token]) -> Claim:
         scale=value.scale,
         areas=value.areas,
         wording=value.wording,
-        expects=slot.sort if filling.is_guess else "",
+        expects=filling.sorts_expected,
     )
 
 
@@ -212,9 +212,9 @@ def _qualified(claim: Claim, clause: Clause) -> Claim:
         is_clear = claim.affirmed and is_same
         return replace(claim, affirmed=False, is_clear=is_clear, is_history=True)
     if clause.has(Mark.LONG_AGO):
-        return replace(claim, is_clear=False, expects="", is_history=True)
+        return replace(claim, is_clear=False, expects=frozenset(), is_history=True)
     if is_passing or clause.has(Mark.TEMPORARY):
-        return replace(claim, is_clear=False, expects="", is_extra=True)
+        return replace(claim, is_clear=False, expects=frozenset(), is_extra=True)
     return claim
 
 

@@ -135,6 +135,12 @@ def _dismissal(clause: Clause) -> None:
         clause.marks.pop(Mark.PAST, None)
 
 
+def _moving_out(clause: Clause) -> None:
+    """To move out to a place is to move there."""
+    if (clause.verb, clause.verb_term) == ("leave", "move") and clause.group("to"):
+        clause.verb = "move"
+
+
 def _plain_subject(clause: Clause) -> None:
     """Reads "my new number" and "my main editor" without the first word."""
     if len(clause.subject) < 2 or lexicon.NOUNS.of(terms_of(clause.subject)):
@@ -179,6 +185,7 @@ STEPS = (
     _condition,
     _inversion,
     _dismissal,
+    _moving_out,
     _plain_subject,
     beings.naming,
     _commuting,
