@@ -29,6 +29,8 @@ class Api(Protocol):
 
     def post(self, path: str, /, **body: Any) -> Any: ...
 
+    def delete(self, path: str) -> Any: ...
+
 
 class LocalApi:
     """Goes through the middleware and the views, without a socket."""
@@ -43,7 +45,7 @@ class LocalApi:
         )
         if answer.status_code >= 300:
             raise RuntimeError(f"{method} {path}: {answer.content[:300]!r}")
-        return answer.json()
+        return answer.json() if answer.content else None
 
     def get(self, path: str) -> Any:
         return self._send("GET", path)
@@ -51,12 +53,16 @@ class LocalApi:
     def post(self, path: str, /, **body: Any) -> Any:
         return self._send("POST", path, json.dumps(body))
 
+    def delete(self, path: str) -> Any:
+        return self._send("DELETE", path)
 
-def scoring_options(description: str | None) -> ArgumentParser:
+
+def scoring_options(description: str | None, *, halves: bool = True) -> ArgumentParser:
     parser = ArgumentParser(description=description)
-    parser.add_argument(
-        "--only", choices=["even", "odd"], help="score these items, counting from 0"
-    )
+    if halves:
+        parser.add_argument(
+            "--only", choices=["even", "odd"], help="score these items, counting from 0"
+        )
     parser.add_argument("--misses", action="store_true", help="list what went wrong")
     parser.add_argument(
         "--checkout", type=Path, default=ROOT, help="measure another checkout's code"
@@ -85,21 +91,23 @@ def _use_settings(home: str, given: Namespace) -> None:
 
 
 @contextmanager
-def fresh_api(given: Namespace) -> Iterator[Api]:
-    """Sets Django up, so a process can do this once."""
+def fresh_api(
+    given: Namespace, *, home: str | None = None, for_recall: bool = False
+) -> Iterator[Api]:
+    """Sets Django up, so a process can do this once. A `home` is kept afterwards."""
     sys.path.insert(0, str(given.checkout.resolve()))
     with (
-        tempfile.TemporaryDirectory() as home,
+        tempfile.TemporaryDirectory() as throwaway,
         # A developer's .env file doesn't apply.
         mock.patch("memoryhub.core.environment.load_file"),
         # More threads for the embedding model would only spin between short texts.
         mock.patch("os.cpu_count", return_value=1),
         ExitStack() as later,
     ):
-        _use_settings(home, given)
+        _use_settings(home or throwaway, given)
         django.setup()
         logging.disable(logging.INFO)
-        if given.checkout == ROOT:
+        if given.checkout == ROOT and not for_recall:
             # Only search needs the vectors of messages, and they take most of the time.
             later.enter_context(mock.patch("memoryhub.pipeline.digest.embed_session"))
         key = call_command(

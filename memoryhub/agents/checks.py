@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from memoryhub.agents import model_names
+from memoryhub.agents.models import AgentVersion
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid
 from memoryhub.stores.backends import check_backend_name
@@ -13,6 +14,7 @@ VARIABLE_NAME = r"[^\W\d][\w.-]{0,99}"
 RANGES = {
     "temperature": (0, 2),
     "recall_limit": (0, 100),
+    "memory_tokens": (0, 1_000_000),
     "context_tokens": (1, 10_000_000),
     "max_messages": (1, 10_000),
     "max_tokens": (1, 10_000_000),
@@ -35,6 +37,12 @@ def check_settings(values: dict[str, Any]) -> None:
         value = values.get(name)
         if value is not None and not least <= value <= most:
             raise Invalid(f"{name} must be between {least:,} and {most:,}.", field=name)
+    positions = AgentVersion.MemoryPosition.values
+    if values.get("memory_position", positions[0]) not in positions:
+        raise Invalid(
+            f"memory_position must be one of: {', '.join(positions)}.",
+            field="memory_position",
+        )
     check_backend_name(values.get("backend", ""))
     limits.check_size(
         values.get("instructions", ""), limits.MESSAGE_BYTES, field="instructions"

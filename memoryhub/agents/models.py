@@ -11,6 +11,8 @@ DEFAULT_INSTRUCTIONS = (
     "the user when it is relevant. If you remember nothing that answers a question "
     "about them, say so rather than guess."
 )
+# This `recall_limit` leaves the count to `memory_tokens`.
+BY_BUDGET = 8
 
 
 class ModelConnection(models.Model):
@@ -90,6 +92,10 @@ class AgentVersion(models.Model):
         BUILTIN = "builtin", "Built in, no language model"
         OFF = "off", "Don't learn"
 
+    class MemoryPosition(models.TextChoices):
+        SYSTEM = "system", "In the system message"
+        LAST_MESSAGE = "last_message", "Beside the newest message, for prompt caches"
+
     agent = models.ForeignKey(Agent, models.CASCADE, related_name="versions")
     number = models.PositiveIntegerField()
     instructions = models.TextField(blank=True, default=DEFAULT_INSTRUCTIONS)
@@ -104,7 +110,11 @@ class AgentVersion(models.Model):
     )
     # Plain words on what to learn and what never to. Only a model can obey them.
     remember = models.TextField(blank=True)
-    recall_limit = models.PositiveIntegerField(default=8)
+    recall_limit = models.PositiveIntegerField(default=BY_BUDGET)
+    memory_tokens = models.PositiveIntegerField(default=2000)
+    memory_position = models.CharField(
+        max_length=20, choices=MemoryPosition, default=MemoryPosition.SYSTEM
+    )
     context_tokens = models.PositiveIntegerField(default=16_000)
     backend = models.CharField(max_length=40, blank=True)
     max_messages = models.PositiveIntegerField(null=True, blank=True)
@@ -128,6 +138,11 @@ class AgentVersion(models.Model):
 
     def __str__(self) -> str:
         return f"Version {self.number}"
+
+    @property
+    def recall_cap(self) -> int | None:
+        """The most facts, and past messages, beside the profile. None for no limit."""
+        return None if self.recall_limit == BY_BUDGET else self.recall_limit
 
     @property
     def window(self) -> int:

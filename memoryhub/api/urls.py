@@ -38,6 +38,7 @@ ROUTES: dict[str, Any] = {
     "api/v1/agents": agents.Agents,
     "api/v1/agents/<str:name>": agents.OneAgent,
     "api/v1/users": users.Users,
+    "api/v1/users/<path:user_id>": users.OneUser,
     "api/v1/tokens": users.Tokens,
     "api/v1/erasures": erasures.Erasures,
     "api/v1/erasures/<slug:erasure_id>": erasures.OneErasure,

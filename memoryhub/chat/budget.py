@@ -1,112 +1,177 @@
-"""Fits a prompt into its token budget, most needed first."""
+"""Shares a prompt's tokens between its memory and its window, most needed first."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 
+from memoryhub.agents.models import DEFAULT_INSTRUCTIONS
 from memoryhub.chat import quoting
-from memoryhub.chat.gathering import kept
+from memoryhub.chat.block import Block
+from memoryhub.chat.filling import Filling
 from memoryhub.chat.image_budget import fit_images
+from memoryhub.chat.quoting import Line, Section
 from memoryhub.chat.recalling import Material
 from memoryhub.conversations.models import ContextItem
 from memoryhub.conversations.window import Turn, trim, turn_tokens
 from memoryhub.core.warnings import warn
-from memoryhub.text.tokens import MESSAGE_OVERHEAD, count_tokens
+from memoryhub.language.registry import current_language
+from memoryhub.recall.following import LONGEST_READ, TURNS_READ
+from memoryhub.recall.profile import DAY_TOKENS, LINE_TOKENS
+from memoryhub.text.tokens import (
+    CHARACTERS_A_TOKEN,
+    MESSAGE_OVERHEAD,
+    cautious_tokens,
+    content_text,
+    count_tokens,
+)
 
-OVER_BUDGET = ContextItem.Dropped.BUDGET
 # Makes a prompt's pieces of a window. They may cost a little more than it does.
 Arrange = Callable[[list[Turn]], list[Turn]]
+FRAME_TOKENS = cautious_tokens(
+    quoting.OPENING + Section.PROFILE.value + Section.RECALLED.value + quoting.CLOSING
+)
+ALWAYS_ON_CUT = (
+    "A memory that is always in the prompt didn't fit. Raise the agent's memory_tokens "
+    "or context_tokens."
+)
 
 
-def fit(material: Material, allowed: int, arrange: Arrange) -> list[Turn]:
-    """Marks the items that don't fit as dropped, and returns the turns that do.
+@dataclass
+class Fitted:
+    window: list[Turn]
+    block: Block
+    # Those of the profile and the search, shown or left out.
+    items: list[ContextItem]
+
+
+def fit(material: Material, allowed: int, arrange: Arrange) -> Fitted:
+    """Chooses what goes in, and marks the items that don't fit as dropped.
 
     The instructions, the newest question and its tool loop always go in. The rest
-    competes, in the order below.
+    competes, in the order below. Corrections and the summary belong to the history, so
+    only `allowed` can cut them.
     """
     turns = material.history.turns
     essential = trim(turns, 0)
-    instruction_tokens = count_tokens(material.instructions) + MESSAGE_OVERHEAD
-    budget = Budget(allowed - instruction_tokens - turn_tokens(arrange(essential)))
-    if budget.left < 0:
+    total = allowed - count_tokens(material.instructions) - MESSAGE_OVERHEAD
+    spare = total - turn_tokens(arrange(essential))
+    if spare < 0:
         warn(f"The instructions and the newest message alone exceed {allowed} tokens.")
+    if material.is_split and material.question is None:
+        # The memory will be a message of its own.
+        total -= MESSAGE_OVERHEAD
+        spare -= MESSAGE_OVERHEAD
 
-    budget.admit(material.corrections + kept(material.always_on))
+    block = Block(material.is_split)
+    filling = Filling(material, block)
+    for item in material.corrections:
+        block.add(Line(item, Section.CORRECTIONS), spare)
+    _add_standing(material, filling, min(spare, block.size + material.memory_tokens))
 
-    # Facts leave up to half of what remains to the window.
+    # The profile and the relevant facts leave up to half of what remains to the window.
+    left = spare - block.size
     rest_of_window = turn_tokens(turns) - turn_tokens(essential)
-    budget.admit(kept(material.facts), reserve=min(budget.left // 2, rest_of_window))
-    turns = fit_images(turns, budget.left + turn_tokens(essential))
+    wanted = min(_most_needed(material), material.memory_tokens - block.size)
+    reserved = max(min(wanted, max(left // 2, left - rest_of_window)), 0)
+    turns = fit_images(turns, left - reserved + turn_tokens(essential))
 
-    summary = material.summary
-    if summary and any(turn.is_sent for turn in turns):
-        summary = _summary_for_sent(material, budget, turns, essential)
+    is_summary_open = True
+    if material.summary and any(turn.is_sent for turn in turns):
+        # A caller's own history can fill any budget, just when the summary is needed.
+        if turn_tokens(turns) - turn_tokens(essential) > left - reserved:
+            block.add(Line(material.summary[0], Section.SUMMARY), spare - reserved)
+            is_summary_open = False
+        elif material.history.summary_is_spare:
+            material.summary[0].dropped = ContextItem.Dropped.REPEATED
+            is_summary_open = False
 
     # A claim must not stay in view when its correction didn't fit.
     if any(item.dropped for item in material.corrections):
         window = essential
     else:
-        window = budget.widen(essential, turns, arrange)
+        window = _widened(essential, turns, arrange, total - block.size - reserved)
 
-    facts_left_out = [item for item in material.facts if item.dropped == OVER_BUDGET]
-    budget.admit(summary + facts_left_out + kept(material.messages))
-    return window
+    room = total - turn_tokens(arrange(window))
+    if material.summary and is_summary_open:
+        block.add(Line(material.summary[0], Section.SUMMARY), room - reserved)
+    room -= _underestimate(material, window)
+    limit = min(room, material.memory_tokens + block.tokens["summary"])
+    filling.start(window)
+    if not material.is_split:
+        filling.add_profile(limit)
+    filling.add_found(limit)
+    if not block.lines and not _needs_date(material):
+        block.drop_date()
+    return Fitted(window, block, filling.items)
 
 
-def _summary_for_sent(
-    material: Material, budget: "Budget", turns: list[Turn], essential: list[Turn]
-) -> list[ContextItem]:
-    """Weighs a summary against a caller's own history. Returns what is undecided.
+def _add_standing(material: Material, filling: Filling, limit: int) -> None:
+    """Adds what is the same whatever the window holds."""
+    block = filling.block
+    if material.today:
+        block.add_date(quoting.today_line(material.today), limit)
+    corrected = {item.ref for item in material.corrections}
+    for line in material.always_on:
+        if line.item.dropped:
+            continue
+        if line.item.ref in corrected and not material.is_split:
+            line.item.dropped = ContextItem.Dropped.REPEATED
+        elif not block.add(line, limit):
+            warn(ALWAYS_ON_CUT)
+    if material.is_split:
+        filling.add_profile(limit)
 
-    Such a history can fill any budget, just when the summary is needed.
+
+def _needs_date(material: Material) -> bool:
+    """Whether a prompt with nothing remembered should still say what day it is.
+
+    If not, a team's own instructions are sent exactly as they were written.
     """
-    if turn_tokens(turns) - turn_tokens(essential) > budget.left:
-        budget.admit(material.summary)
-        return []
-    if material.history.summary_is_spare:
-        for item in material.summary:
-            item.dropped = ContextItem.Dropped.REPEATED
-    return kept(material.summary)
+    situation = material.situation
+    user = situation.scope.user
+    if situation.version.instructions == DEFAULT_INSTRUCTIONS:
+        return True
+    if user and user.time_zone:
+        return True
+    if material.searched and material.searched.days:
+        return True
+    dates = current_language().dates
+    latest = material.history.turns[-TURNS_READ:]
+    said = [content_text(turn.message.get("content")) for turn in latest]
+    texts = [text[:LONGEST_READ] for text in [material.query, *said]]
+    return any(dates.tells_time(text) or dates.asks_when(text) for text in texts)
 
 
-class Budget:
-    """The tokens that a prompt has left."""
+def _most_needed(material: Material) -> int:
+    """About what the relevant facts cost, and the profile unless it is in already."""
+    texts = {hit.excerpt for hit in material.found.facts if hit.relevant}
+    if not material.is_split:
+        texts.update(memory.statement for memory in material.profile.memories)
+    if not texts:
+        return 0
+    wrapping = FRAME_TOKENS + 2 * DAY_TOKENS + LINE_TOKENS * len(texts)
+    days = {memory.stated_on for memory in material.profile.memories}
+    return wrapping + DAY_TOKENS * len(days) + cautious_tokens(" ".join(texts))
 
-    def __init__(self, tokens: int) -> None:
-        self.left = tokens
-        self._kinds_shown: set[str] = set()
 
-    def admit(self, items: Iterable[ContextItem], *, reserve: int = 0) -> None:
-        """Takes each item that fits beside `reserve`, and marks the others as dropped.
+def _underestimate(material: Material, window: list[Turn]) -> int:
+    """How many more tokens the rest of the prompt has, if counted by its length."""
+    texts = [content_text(turn.message.get("content")) for turn in window]
+    length = len(material.instructions) + sum(map(len, texts))
+    counted = count_tokens(material.instructions) + turn_tokens(window)
+    excess = length // CHARACTERS_A_TOKEN + 1 - counted - MESSAGE_OVERHEAD
+    # After a long history, it would take the room that was kept for the profile.
+    return min(max(excess, 0), FRAME_TOKENS // 4)
 
-        A dropped item may be offered again.
-        """
-        for item in items:
-            cost = count_tokens(item.rendered) + self._heading_cost(item.kind)
-            if cost > self.left - reserve:
-                item.dropped = OVER_BUDGET
-                continue
-            item.dropped = ""
-            self.left -= cost
-            self._kinds_shown.add(item.kind)
 
-    def widen(
-        self, essential: list[Turn], turns: list[Turn], arrange: Arrange
-    ) -> list[Turn]:
-        """Takes as much of the window as fits. The essential turns are paid for."""
-        room = turn_tokens(arrange(essential)) + self.left
-        pinned_tokens = turn_tokens(turn for turn in essential if turn.pinned)
-        limit = room
-        while True:
-            window = trim(turns, len(turns), max(limit - pinned_tokens, 1))
-            self.left = room - turn_tokens(arrange(window))
-            if self.left >= 0 or len(window) <= len(essential):
-                return window
-            limit = turn_tokens(window) + self.left
-
-    def _heading_cost(self, kind: str) -> int:
-        """The first item of a kind pays for its heading, and of all for the frame."""
-        if kind in self._kinds_shown:
-            return 0
-        heading = quoting.HEADINGS[ContextItem.Kind(kind)]
-        if self._kinds_shown:
-            return count_tokens(heading)
-        return count_tokens(quoting.OPENING + quoting.CLOSING + heading)
+def _widened(
+    essential: list[Turn], turns: list[Turn], arrange: Arrange, room: int
+) -> list[Turn]:
+    """As much of the window as fits the room, but at least the essential turns."""
+    pinned_tokens = turn_tokens(turn for turn in essential if turn.pinned)
+    limit = room
+    while True:
+        window = trim(turns, len(turns), max(limit - pinned_tokens, 1))
+        left = room - turn_tokens(arrange(window))
+        if left >= 0 or len(window) <= len(essential):
+            return window
+        limit = turn_tokens(window) + left

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from django.db import transaction
 
@@ -9,6 +10,7 @@ from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.connections import choose_model
 from memoryhub.chat import budget, drop_in, quoting
+from memoryhub.chat.block import Block
 from memoryhub.chat.prompt import CHANGED, Prompt, Situation
 from memoryhub.chat.recalling import Material, recall
 from memoryhub.conversations import sessions, shaping
@@ -23,6 +25,7 @@ Kind = ContextItem.Kind
 MOST_ATTEMPTS = 5
 # A caller's long history would otherwise add hundreds of rows to each record.
 MOST_TURNS_LISTED = 20
+TOKEN_PARTS = ("instructions", "profile", "facts", "messages", "summary")
 
 
 def build(situation: Situation) -> Prompt:
@@ -85,13 +88,13 @@ def _save(prompt: Prompt) -> None:
 
 
 def _assemble(situation: Situation, material: Material) -> Prompt:
-    allowed = situation.max_tokens or situation.version.context_tokens
     arrange = partial(
         shaping.arrange,
         demands=_demands(situation, material.history.turns),
         awaits_reply=situation.awaits_reply,
     )
-    window = budget.fit(material, allowed, arrange)
+    fitted = budget.fit(material, situation.allowed_tokens, arrange)
+    window = fitted.window
     drop_in.warn_of_omissions(material.history.offered, window)
     pieces = arrange(window)
     context = Context(
@@ -102,6 +105,7 @@ def _assemble(situation: Situation, material: Material) -> Prompt:
         model=situation.model,
         backend=material.history.backend,
         query=material.query,
+        searched=_how_searched(material),
         question_seq=material.question.seq if material.question else None,
         window=[[piece.seq, piece.message] for piece in pieces],
         in_pieces=True,
@@ -111,9 +115,8 @@ def _assemble(situation: Situation, material: Material) -> Prompt:
     prompt = Prompt(context, [])
     items = [
         *material.variables,
-        *material.always_on,
-        *material.facts,
-        *material.messages,
+        *(line.item for line in material.always_on),
+        *fitted.items,
         *material.summary,
         *material.corrections,
         *_turns_left_out(material.history.turns, window),
@@ -122,10 +125,33 @@ def _assemble(situation: Situation, material: Material) -> Prompt:
         if item.dropped:
             item.rendered = ""
         prompt.add(item)
-    block = quoting.block(items)
-    context.layout = _layout(material, block)
-    context.tokens = _token_counts(material.instructions, block, items, pieces)
+    block = fitted.block
+    changing = block.changing_layout()
+    if material.is_split:
+        context.layout = _layout(material, block.still_layout())
+        if changing:
+            context.beside = {"before": _newest_question(pieces), "layout": changing}
+    else:
+        context.layout = _layout(material, changing)
+    context.tokens = _token_counts(material, context, block, pieces)
     return prompt
+
+
+def _how_searched(material: Material) -> dict[str, Any] | None:
+    """How the query was read. None if nothing was searched for."""
+    if material.searched is None:
+        return None
+    described = material.searched.described()
+    return {key: value for key, value in described.items() if value and key != "text"}
+
+
+def _newest_question(pieces: list[Turn]) -> int:
+    """The index of the first piece of the user's last message, or else the end."""
+    roles = [piece.role for piece in pieces]
+    for index in reversed(range(len(roles))):
+        if roles[index] == "user" and roles[index - 1 : index] != ["user"]:
+            return index
+    return len(pieces)
 
 
 def _demands(situation: Situation, turns: list[Turn]) -> shaping.Demands:
@@ -165,24 +191,14 @@ def _layout(material: Material, block: quoting.Layout) -> quoting.Layout:
 
 
 def _token_counts(
-    instructions: str,
-    block: quoting.Layout,
-    items: list[ContextItem],
-    window: list[Turn],
+    material: Material, context: Context, block: Block, window: list[Turn]
 ) -> dict[str, int]:
-    """What each part of the prompt costs."""
-
-    def cost_of(*kinds: str) -> int:
-        return sum(count_tokens(item.rendered) for item in items if item.kind in kinds)
-
-    instruction_tokens = count_tokens(instructions)
-    if instructions or block:
-        instruction_tokens += MESSAGE_OVERHEAD
-    frame_tokens = sum(count_tokens(piece) for piece in block if isinstance(piece, str))
-    return {
-        "instructions": instruction_tokens,
-        "facts": cost_of(Kind.MEMORY, Kind.CORRECTION) + frame_tokens,
-        "messages": cost_of(Kind.MESSAGE),
-        "summary": cost_of(Kind.SUMMARY),
-        "window": turn_tokens(window),
-    }
+    """What each part of the prompt costs. The date counts with the instructions."""
+    counts = {key: block.tokens[key] for key in TOKEN_PARTS}
+    counts["instructions"] += count_tokens(material.instructions)
+    if context.layout:
+        counts["instructions"] += MESSAGE_OVERHEAD
+    counts["window"] = turn_tokens(window)
+    if context.beside and context.beside["before"] == len(window):
+        counts["window"] += MESSAGE_OVERHEAD
+    return counts

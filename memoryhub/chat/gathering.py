@@ -11,7 +11,13 @@ from django.db.models import Q
 
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import PLACEHOLDER
-from memoryhub.chat.quoting import fact_line, message_line, quote
+from memoryhub.chat.quoting import (
+    Line,
+    Section,
+    fact_as_line,
+    fact_label,
+    message_label,
+)
 from memoryhub.conversations.models import ContextItem, Message, Session
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.conversations.window import Turn
@@ -19,17 +25,17 @@ from memoryhub.language.registry import current_language
 from memoryhub.memories import variables
 from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.scopes import Scope
-from memoryhub.recall.finding import Found, find
+from memoryhub.recall.finding import find
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.query import Query
 from memoryhub.text.masking import excerpt_without_secrets
+from memoryhub.text.quoting import quote
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import content_terms
 
 Kind = ContextItem.Kind
+Part = ContextItem.Part
 Dropped = ContextItem.Dropped
-# How many facts that weren't relevant enough are recorded.
-NEAR_MISSES = 5
 # Retractions after which another memory holds. The others leave nothing in its place.
 REPLACING = (Retraction.Kind.CORRECTED, Retraction.Kind.SUPERSEDED)
 
@@ -47,25 +53,37 @@ def learned_refs(message: Message) -> set[str]:
 
 
 def memory_item(memory: Memory, kind: str = Kind.MEMORY, **fields: Any) -> ContextItem:
-    shown = {"content": memory.statement, "rendered": fact_line(memory), **fields}
+    shown = {"content": memory.statement, "rendered": fact_label(memory), **fields}
     # An item with a version counts as recalled, and a default was never remembered.
     version = None if variables.is_default(memory) else memory.version
     return ContextItem(kind=kind, ref=memory.public_id, version=version, **shown)
 
 
-def hit_item(hit: Hit, dropped: str = "") -> ContextItem:
-    fields = {"score": hit.score, "signals": hit.signals, "dropped": dropped}
-    if isinstance(hit.record, Memory):
-        return memory_item(hit.record, Kind.MEMORY, **fields)
-    excerpt = excerpt_without_secrets(searchable_text(hit.record), *hit.span).strip()
-    rendered = message_line(hit.record, excerpt)
+def excerpt_of(hit: Hit) -> str:
+    """The passage of a message that was found."""
+    assert isinstance(hit.record, Message)
+    return excerpt_without_secrets(searchable_text(hit.record), *hit.span).strip()
+
+
+def message_item(message: Message, excerpt: str, part: str) -> ContextItem:
     return ContextItem(
         kind=Kind.MESSAGE,
-        ref=hit.record.public_id,
+        part=part,
+        ref=message.public_id,
         content=excerpt,
-        rendered=rendered,
-        **fields,
+        rendered=message_label(message),
     )
+
+
+def hit_item(hit: Hit) -> ContextItem:
+    part = Part.RECALLED if hit.relevant else Part.FURTHER
+    if isinstance(hit.record, Memory):
+        item = memory_item(hit.record, part=part)
+    else:
+        item = message_item(hit.record, excerpt_of(hit), part)
+    item.score = hit.score
+    item.signals = hit.signals
+    return item
 
 
 def _unreadable_item(memory: Memory, kind: str) -> ContextItem:
@@ -96,24 +114,38 @@ def instructions(scope: Scope, version: AgentVersion) -> list[str | ContextItem]
     return filled
 
 
-def always_on(scope: Scope, present: Collection[str]) -> list[ContextItem]:
-    """The memories that belong in every prompt, but for those `present` already."""
-    for_every_prompt = scope.active().filter(read_mode=Memory.ReadMode.SYSTEM_PROMPT)
+def always_on(
+    scope: Scope, present: Collection[str], among: list[int] | None
+) -> list[Line]:
+    """The memories that belong in every prompt, but for those `present` already.
+
+    `among` are their primary keys, if the search index has told them.
+    """
+    if among == []:
+        return []
+    if among:
+        for_every_prompt = Memory.objects.filter(pk__in=among).defer("vector")
+    else:
+        for_every_prompt = scope.active()
+    for_every_prompt = for_every_prompt.filter(
+        read_mode=Memory.ReadMode.SYSTEM_PROMPT, status=Memory.Status.ACTIVE
+    )
     wanted = list(for_every_prompt.order_by("pk"))
     names = {memory.name for memory in wanted if memory.name}
     winning = variables.look_up(scope, names)
     # Whichever row wins a name stands in for the one that asked to be shown.
     memories = dict.fromkeys(winning.get(memory.name, memory) for memory in wanted)
-    items = []
+    lines = []
     for memory in memories:
         is_unset = not memory.content or variables.is_default(memory)
         if is_unset or memory.public_id in present:
             continue
         if memory.access == Memory.Access.WRITE:
-            items.append(_unreadable_item(memory, Kind.MEMORY))
+            item = _unreadable_item(memory, Kind.MEMORY)
         else:
-            items.append(memory_item(memory))
-    return items
+            item = memory_item(memory, part=Part.ALWAYS)
+        lines.append(fact_as_line(item, memory, Section.PROFILE))
+    return lines
 
 
 def _what_holds_now(scope: Scope, memory_pks: set[int]) -> list[ContextItem]:
@@ -160,73 +192,39 @@ def corrections(
     return _what_holds_now(scope, holding) + withdrawals
 
 
-def search(
+def only_asks(text: str) -> bool:
+    """Whether every sentence is a question."""
+    has_question = "?" in text or "？" in text
+    return has_question and all(one.endswith(("?", "？")) for one in sentences(text))
+
+
+def looked_up(
     scope: Scope, query: Query, limit: int, skip: tuple[int, Collection[int]]
-) -> Found:
-    """Enough for `facts` and `past_messages` to take `limit` of each.
+) -> list[ContextItem]:
+    """What a model's own search gets: so many relevant facts, and as many messages.
 
     `skip` is a session's primary key, and the seqs in it to leave out.
     """
-    return find(
+    found = find(
         scope,
         query,
-        facts=2 * limit + NEAR_MISSES,
-        messages=limit + 2 * NEAR_MISSES,
-        statuses=(Memory.Status.ACTIVE, Memory.Status.SUPERSEDED),
+        facts=limit,
+        messages=3 * limit,
         for_prompt=True,
         skip=skip,
         relevant_messages_only=True,
     )
-
-
-def facts(hits: list[Hit], limit: int, present: Collection[str]) -> list[ContextItem]:
-    """The facts that were found. `present` are the ids of those that the prompt has."""
-    items = []
-    near_misses = []
-    taken = 0
-    for hit in hits:
-        assert isinstance(hit.record, Memory)
-        if not hit.relevant:
-            near_misses.append(hit_item(hit, Dropped.IRRELEVANT))
-        elif hit.record.status == Memory.Status.SUPERSEDED:
-            items.append(hit_item(hit, Dropped.SUPERSEDED))
-        elif hit.record.public_id in present:
-            items.append(hit_item(hit, Dropped.REPEATED))
-        elif taken < limit:
-            items.append(hit_item(hit))
-            taken += 1
-        else:
-            items.append(hit_item(hit, Dropped.RANKED_LOW))
-    return items + near_misses[:NEAR_MISSES]
-
-
-def only_asks(text: str) -> bool:
-    """Whether every sentence is a question."""
-    return all(sentence.endswith(("?", "？")) for sentence in sentences(text))
-
-
-def past_messages(
-    hits: list[Hit], limit: int, known: Collection[str]
-) -> list[ContextItem]:
-    """The messages that were found, but for those that repeat a `known` text."""
+    facts = [hit_item(hit) for hit in found.facts if hit.relevant]
     remember = current_language().facts.remember_word
-    said = [set(content_terms(f"{remember} {text}")) for text in known]
-    items = []
-    taken = 0
-    for hit in hits:
-        if isinstance(hit.record, Message) and only_asks(hit.excerpt):
-            continue
+    said = [set(content_terms(f"{remember} {item.content}")) for item in facts]
+    messages = []
+    for hit in found.messages:
         terms = set(content_terms(hit.excerpt))
-        if any(terms <= other for other in said):
-            items.append(hit_item(hit, Dropped.REPEATED))
-            continue
-        said.append(terms)
-        if taken < limit:
-            items.append(hit_item(hit))
-            taken += 1
-        else:
-            items.append(hit_item(hit, Dropped.RANKED_LOW))
-    return items
+        is_idle = only_asks(hit.excerpt) and not hit.signals.get("date")
+        if not is_idle and not any(terms <= other for other in said):
+            said.append(terms)
+            messages.append(hit_item(hit))
+    return facts + messages[:limit]
 
 
 def summary_item(summary: str) -> ContextItem:

@@ -88,12 +88,20 @@ class Relay:
 
 
 def recalled(items: list[ContextItem]) -> list[ContextItem]:
-    """The memories and past messages that the model was shown."""
+    """What the model was shown because it passed the relevance cut, or is always on."""
+    return [item for item in items if item.is_recalled]
+
+
+def in_profile(items: list[ContextItem]) -> list[ContextItem]:
+    """The standing facts. One that passed the relevance cut is also `recalled`."""
+    parts = (ContextItem.Part.ALWAYS, ContextItem.Part.PROFILE)
+    return [item for item in items if item.part in parts and not item.dropped]
+
+
+def further(items: list[ContextItem]) -> list[ContextItem]:
+    """What didn't pass the relevance cut, but had room."""
     shown = [item for item in items if not item.dropped]
-    # Only a stored memory has a version.
-    return [
-        item for item in shown if item.version or item.kind == ContextItem.Kind.MESSAGE
-    ]
+    return [item for item in shown if item.part == ContextItem.Part.FURTHER]
 
 
 def dropped(items: list[ContextItem]) -> list[ContextItem]:

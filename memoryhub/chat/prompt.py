@@ -42,6 +42,10 @@ class Situation:
     # Memories learned from the message being answered, which states them itself.
     fresh_refs: Collection[str] = ()
 
+    @property
+    def allowed_tokens(self) -> int:
+        return self.max_tokens or self.version.context_tokens
+
 
 @dataclass
 class Prompt:

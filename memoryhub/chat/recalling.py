@@ -2,27 +2,41 @@
 
 import time
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 from memoryhub.agents.models import AgentVersion
-from memoryhub.chat import drop_in, gathering
+from memoryhub.chat import candidates, drop_in, gathering
+from memoryhub.chat.candidates import Candidates
 from memoryhub.chat.image_budget import without_refused_images
 from memoryhub.chat.prompt import Situation, elapsed_ms
+from memoryhub.chat.quoting import Line
 from memoryhub.conversations import history
 from memoryhub.conversations.history import History
 from memoryhub.conversations.models import ContextItem, Session
 from memoryhub.conversations.window import Turn, from_a_question, usable
 from memoryhub.core import limits
 from memoryhub.core.health import tolerate
+from memoryhub.memories.models import Memory
+from memoryhub.recall import profile
 from memoryhub.recall.following import query_for
+from memoryhub.recall.memories import MemorySearch
+from memoryhub.recall.profile import Profile
 from memoryhub.recall.query import Query, local_today
 from memoryhub.text import masking
 from memoryhub.text.tokens import content_text
+
+# A superseded fact is ranked only so that the record can say why it was left out.
+RANKED = (Memory.Status.ACTIVE, Memory.Status.SUPERSEDED)
+# So many results are asked of a long-term store, unless the agent has a limit.
+FROM_A_STORE = 20
+WITHOUT_RECALL = "This reply was made without recall."
 
 
 @dataclass
 class Material:
     """All that could go into a prompt, before the token budget chooses among it."""
 
+    situation: Situation
     history: History
     # The window's newest message from the user, and the text that was searched for.
     question: Turn | None
@@ -32,12 +46,29 @@ class Material:
     # The agent's instructions: literal text, and an item for each variable.
     template: list[str | ContextItem] = field(default_factory=list)
     corrections: list[ContextItem] = field(default_factory=list)
-    always_on: list[ContextItem] = field(default_factory=list)
-    facts: list[ContextItem] = field(default_factory=list)
-    messages: list[ContextItem] = field(default_factory=list)
+    # The user's day. None if the agent has memory off.
+    today: date | None = None
+    always_on: list[Line] = field(default_factory=list)
+    profile: Profile = field(default_factory=Profile)
+    found: Candidates = field(default_factory=Candidates)
     # At most one item.
     summary: list[ContextItem] = field(default_factory=list)
     timings: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def is_split(self) -> bool:
+        """Whether what changes from turn to turn goes beside the newest question."""
+        version = self.situation.version
+        return version.memory_position == AgentVersion.MemoryPosition.LAST_MESSAGE
+
+    @property
+    def memory_tokens(self) -> int:
+        return min(self.situation.version.memory_tokens, self.situation.allowed_tokens)
+
+    @property
+    def session_pk(self) -> int:
+        session = self.situation.session
+        return session.pk if session else candidates.NO_SESSION
 
     @property
     def variables(self) -> list[ContextItem]:
@@ -65,7 +96,7 @@ def recall(situation: Situation) -> Material:
         turns = without_refused_images(situation.session, past.turns)
         past = replace(past, turns=turns)
     question = _newest_question(past.turns)
-    material = Material(past, question, _query(situation, question))
+    material = Material(situation, past, question, _query(situation, question))
     material.timings["history"] = elapsed_ms(started)
 
     started = time.perf_counter()
@@ -75,11 +106,7 @@ def recall(situation: Situation) -> Material:
             scope, situation.session, version, past.turns
         )
     if version.memory:
-        in_template = {item.ref for item in material.variables}
-        material.always_on = gathering.always_on(scope, in_template)
-        if version.recall_limit and material.query.strip():
-            with tolerate("search index", "This reply was made without recall."):
-                _search(situation, material)
+        _gather_memory(material)
     if past.summary:
         material.summary = [gathering.summary_item(past.summary)]
     material.timings["recall"] = elapsed_ms(started)
@@ -139,22 +166,35 @@ def _turns_before(material: Material) -> list[Turn]:
     return turns
 
 
-def _search(situation: Situation, material: Material) -> None:
-    """Adds the facts and past messages that bear on the query, without repeats."""
-    scope = situation.scope
-    limit = situation.version.recall_limit
-    before = _turns_before(material)
-    query = query_for(material.query, before, local_today(scope.user))
-    material.searched = query
-    if query.is_small_talk:
-        return
-    session_pk = situation.session.pk if situation.session else 0
+def _gather_memory(material: Material) -> None:
+    scope = material.situation.scope
+    version = material.situation.version
+    material.today = local_today(scope.user)
+    always_on_pks = None
+    if version.recall_limit:
+        with tolerate("search index", WITHOUT_RECALL):
+            query = query_for(material.query, _turns_before(material), material.today)
+            enough = 2 * (version.recall_cap or FROM_A_STORE)
+            search = MemorySearch(scope, query, enough, statuses=RANKED)
+            always_on_pks = search.always_on_pks
+            _rank(material, search)
+    in_template = {item.ref for item in material.variables}
+    material.always_on = gathering.always_on(scope, in_template, always_on_pks)
+
+
+def _rank(material: Material, search: MemorySearch) -> None:
+    """Adds the profile, and the facts and past messages that may follow it."""
+    tokens = material.memory_tokens
     in_window = [turn.seq for turn in material.history.turns]
-    found = gathering.search(scope, query, limit, skip=(session_pk, in_window))
-
-    present = material.variables + material.always_on + material.corrections
-    present_refs = {item.ref for item in present}.union(situation.fresh_refs)
-    material.facts = gathering.facts(found.facts, limit, present_refs)
-
-    known = [item.content for item in gathering.kept(present + material.facts)]
-    material.messages = gathering.past_messages(found.messages, limit, known)
+    if material.query.strip():
+        material.searched = search.query
+    if material.searched and not search.query.is_small_talk:
+        # The profile needs no ranking, so it outlasts a failure.
+        with tolerate("search index", WITHOUT_RECALL):
+            skip = (material.session_pk, in_window)
+            version = material.situation.version
+            material.found = candidates.ranked(search, version, tokens, skip)
+    material.profile = profile.choose(search, tokens, by_query=not material.is_split)
+    material.found.citations = candidates.citations(
+        material.found.messages, material.session_pk, in_window
+    )

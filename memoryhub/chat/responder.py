@@ -88,7 +88,7 @@ def _unscored_lines(prompt: Prompt) -> list[str]:
     lines = []
     for item in used:
         is_empty_variable = item.kind == Kind.VARIABLE and not item.rendered
-        if item.version and not is_empty_variable:
+        if item.is_recalled and not is_empty_variable:
             lines.append(item.content)
     for item in used:
         if item.kind == Kind.SUMMARY:
@@ -143,7 +143,7 @@ def _best_quotes(prompt: Prompt) -> list[str]:
     found = [
         (item.score, item.content)
         for item in prompt.items
-        if item.score is not None and not item.dropped
+        if item.score is not None and item.is_recalled
     ]
     found += _relevant_lines(query, _unscored_lines(prompt))
     found = [(score, text) for score, text in found if not _is_make_believe(text)]

@@ -200,11 +200,7 @@ class Toolbox:
     def recall(self, query: str) -> dict[str, Any]:
         wanted = Query(query, local_today(self.scope.user))
         skip = (self.session.pk, [self.question.seq])
-        hits = gathering.search(self.scope, wanted, RESULTS, skip)
-        facts = gathering.kept(gathering.facts(hits.facts, RESULTS, present=()))
-        known = [item.content for item in facts]
-        said = gathering.past_messages(hits.messages, RESULTS, known)
-        found = facts + gathering.kept(said)
+        found = gathering.looked_up(self.scope, wanted, RESULTS, skip)
         self.read += found
         return {
             "results": [

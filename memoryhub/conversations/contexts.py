@@ -8,10 +8,9 @@ from django.db.models import QuerySet
 from memoryhub.accounts.actors import Actor
 from memoryhub.conversations import shaping
 from memoryhub.conversations.models import Context, ContextItem, Message, Session
+from memoryhub.conversations.models.context import DELETED, QUOTING_KEYS, UNASKED
 from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import NotFound
-
-DELETED = "[deleted]"
 
 
 def contexts_for(actor: Actor) -> QuerySet[Context]:
@@ -28,15 +27,16 @@ def find_context(actor: Actor, context_id: str) -> Context:
 
 def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, Any]]:
     """The messages as they were sent to the model."""
-    rendered = {item.position: item.rendered for item in items}
-    pieces = []
-    for piece in context.layout:
-        if isinstance(piece, int):
-            pieces.append(rendered[piece])
-        else:
-            pieces.append(piece)
-    system_prompt = "".join(pieces)
+    shown = {item.position: item.shown for item in items}
+
+    def text_of(layout: list[str | int]) -> str:
+        return "".join(shown[one] if isinstance(one, int) else one for one in layout)
+
+    system_prompt = text_of(context.layout)
     messages = [message for _, message in context.window]
+    if context.beside:
+        memory = {"role": "user", "content": text_of(context.beside["layout"])}
+        messages.insert(context.beside["before"], memory)
     if system_prompt:
         messages.insert(0, {"role": "system", "content": system_prompt})
     if context.in_pieces:
@@ -62,7 +62,8 @@ def recalled_facts(context: Context) -> list[str]:
     shown = context.items.filter(
         kind=ContextItem.Kind.MEMORY, dropped="", scrubbed=False
     )
-    return list(shown.exclude(score=None).values_list("content", flat=True))
+    relevant = shown.exclude(score=None).exclude(UNASKED)
+    return list(relevant.values_list("content", flat=True))
 
 
 def replies_that_used(ref: str) -> QuerySet[Message]:
@@ -76,8 +77,18 @@ def _scrub_errors(contexts: QuerySet[Context]) -> None:
     contexts.exclude(error_message="").update(error_message="")
 
 
+def _scrub_searches(contexts: QuerySet[Context], keys: Collection[str]) -> None:
+    """Drops these keys from the record of how each query was read."""
+    quoting = contexts.filter(searched__has_any_keys=list(keys))
+    for context in in_order(quoting.only("searched")):
+        kept = {key: one for key, one in context.searched.items() if key not in keys}
+        Context.objects.filter(pk=context.pk).update(searched=kept)
+
+
 def scrub_items(items: QuerySet[ContextItem]) -> None:
-    _scrub_errors(Context.objects.filter(pk__in=items.values("context")))
+    contexts = Context.objects.filter(pk__in=items.values("context"))
+    _scrub_errors(contexts)
+    _scrub_searches(contexts, QUOTING_KEYS)
     items.exclude(rendered="").update(rendered=DELETED)
     items.update(content=DELETED, scrubbed=True)
 
@@ -97,6 +108,7 @@ def scrub_turns(session: Session, seqs: Collection[int]) -> None:
     """Takes messages out of their own session's prompts: window, query and summary."""
     scrub_summaries(session)
     _scrub_errors(session.contexts.filter(question_seq__gte=min(seqs, default=0)))
+    _scrub_searches(session.contexts.all(), [*QUOTING_KEYS, "dates"])
     session.contexts.filter(question_seq__in=seqs).update(query=DELETED)
     for context in in_order(session.contexts.only("session", "window"), size=50):
         for turn in context.window:

@@ -24,6 +24,8 @@ class Agent:
 
     `memory` is True, False, a `Memory`, a `VectorMemory` or a long-term store.
     `remember` tells the model, in plain words, what to learn and what never to.
+    `memory_tokens` is the most that memory adds to a prompt, and `memory_position` is
+    "system" or "last_message". Left out, each is as the stored agent has it.
     """
 
     def __init__(
@@ -36,6 +38,8 @@ class Agent:
         *,
         model: str | None = None,
         remember: str | None = None,
+        memory_tokens: int | None = None,
+        memory_position: str | None = None,
     ) -> None:
         if not _is_built_in(memory) and not _has_store_methods(memory):
             raise TypeError(
@@ -52,6 +56,8 @@ class Agent:
         self.debug = debug
         self.model = model
         self.remember = remember
+        self.memory_tokens = memory_tokens
+        self.memory_position = memory_position
         if session:
             self.session = session
         elif isinstance(memory, Memory):
@@ -81,6 +87,8 @@ def _describe_run(agent: Agent, text: str, user_id: str | None) -> AgentRun:
         debug=agent.debug,
         overrides={},
         remember=agent.remember,
+        memory_tokens=agent.memory_tokens,
+        memory_position=agent.memory_position,
     )
     if agent.memory is False:
         run.overrides["memory"] = False

@@ -34,6 +34,8 @@ class AgentRun:
     # Settings of the agent's that differ for this turn alone.
     overrides: Json
     remember: str | None = None
+    memory_tokens: int | None = None
+    memory_position: str | None = None
     embedding_model: str | None = None
     # The program's own long-term store.
     store: Any = None
@@ -45,6 +47,8 @@ class Reply(str):
     session_id: str
     context_id: str | None
     recalled: list[str]
+    profile: list[str]
+    further: list[str]
     learned: list[str]
     warnings: list[str]
 

@@ -31,6 +31,8 @@ def checked_fields(project: Project, fields: dict[str, Any]) -> dict[str, Any]:
     for name, allowed in CHOICES.items():
         if name in fields and fields[name] not in allowed:
             raise Invalid(f"{name} must be one of: {', '.join(allowed)}.", field=name)
+    if not isinstance(fields.get("in_profile"), bool | None):
+        raise Invalid("in_profile must be true, false or null.", field="in_profile")
     if fields.get("until") is not None:
         fields = fields | {"until": _checked_day(fields["until"])}
     tags = fields.get("tags", [])

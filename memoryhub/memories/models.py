@@ -67,6 +67,8 @@ class Memory(OwnedRecord):
         max_length=20, choices=ReadMode, default=ReadMode.TOOL_CALLING
     )
     access = models.CharField(max_length=20, choices=Access, default=Access.READ_WRITE)
+    # True pins it to the profile, and False keeps it out. Null leaves it to its text.
+    in_profile = models.BooleanField(null=True, blank=True)
     status = models.CharField(max_length=20, choices=Status, default=Status.ACTIVE)
     origin = models.CharField(max_length=10, choices=Origin, default=Origin.GIVEN)
     version = models.PositiveIntegerField(default=1)

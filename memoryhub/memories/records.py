@@ -197,6 +197,9 @@ def supersede(
         superseded_at=at,
         conflicts_with=None,
     )
+    # Staff who pin a home address, or keep it out, mean the next one too.
+    if by and by.in_profile is None and memory.in_profile is not None:
+        revise(owner, by, author=author, in_profile=memory.in_profile)
 
 
 def cite(owner: LockedOwner, memory: Memory, message: Message, sentence: str) -> None:

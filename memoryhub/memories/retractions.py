@@ -12,13 +12,14 @@ from django.db.models import Q
 from memoryhub.accounts.locks import LockedOwner, covers, lock_user
 from memoryhub.conversations import passages
 from memoryhub.conversations.models import ContextItem, Message, Passage, Session
+from memoryhub.conversations.models.context import UNASKED
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
 from memoryhub.language.registry import current_language
 from memoryhub.memories.models import Memory, Retraction, Source
 from memoryhub.text.sentences import sentences
-from memoryhub.text.terms import canonical
+from memoryhub.text.terms import canonical, encode_terms, query_terms
 
 Kind = Retraction.Kind
 # These are never lifted.
@@ -48,15 +49,33 @@ def _answers_to(message: Message) -> set[int]:
     return answers
 
 
-def _replies_by_ref(refs: Collection[str]) -> dict[str, set[int]]:
-    """The replies whose prompts held each of these memories or messages."""
+def _replies_by_ref(refs: Collection[str], shown: Q) -> dict[str, set[int]]:
+    """The replies whose prompts held each of these memories or messages in this way."""
     replies = defaultdict(set)
     for batch in batches(refs):
-        used = ContextItem.objects.filter(ref__in=batch, dropped="")
+        used = ContextItem.objects.filter(shown, ref__in=batch, dropped="")
         for ref, reply_pk in used.values_list("ref", "context__replies"):
             if reply_pk is not None:
                 replies[ref].add(reply_pk)
     return replies
+
+
+def _replies_by_term(reply_pks: Collection[int]) -> dict[str, set[int]]:
+    """Which of these replies hold each search term, by its code."""
+    holders = defaultdict(set)
+    for batch in batches(reply_pks):
+        theirs = Passage.objects.filter(message__in=batch)
+        for reply_pk, terms in theirs.values_list("message", "terms"):
+            for code in terms.split():
+                holders[code].add(reply_pk)
+    return holders
+
+
+def _telling_codes(memory: Memory) -> list[str]:
+    terms = query_terms(memory.content)
+    weak = current_language().search.weak_terms
+    telling = [term for term in terms if term not in weak]
+    return encode_terms(telling or terms).split()
 
 
 def _retraction(
@@ -87,7 +106,9 @@ def retract(
     """Withholds the messages that state or may repeat these memories.
 
     Those are the sources, the answers to the sources, and the replies whose prompts
-    held a source or the memory. `also` are further messages that state the memories.
+    held a source or the memory. Nearly every prompt holds the profile and some filling,
+    so where it was there only as that, a reply counts if it has a word of the memory.
+    `also` are further messages that state the memories.
     """
     assert all(covers(owner, memory.user_id) for memory in memories)
     stating = {message.pk: message for message in also}
@@ -101,7 +122,11 @@ def retract(
 
     refs = [memory.public_id for memory in memories]
     refs += [message.public_id for message in stating.values()]
-    replies = _replies_by_ref(refs)
+    # A reply to no user has no search terms to go by.
+    in_passing = UNASKED & Q(context__user__isnull=False)
+    replies = _replies_by_ref(refs, ~in_passing)
+    bystanders = _replies_by_ref(refs, in_passing)
+    holders = _replies_by_term(set().union(*bystanders.values()))
     # For each stating message: itself, and the messages that may repeat it.
     echoes = {}
     for pk, message in stating.items():
@@ -113,8 +138,12 @@ def retract(
         digests = sentence_digests[memory.pk]
         gist = _gist_digest(memory.content)
         affected = set(replies[memory.public_id])
+        saw_it = set(bystanders[memory.public_id])
         for pk in [*digests, *also_pks]:
             affected |= echoes[pk]
+            saw_it |= bystanders[stating[pk].public_id]
+        for code in _telling_codes(memory) if saw_it else ():
+            affected |= saw_it & holders[code]
         for pk in affected:
             rows.append(_retraction(memory, kind, gist, pk, digests.get(pk, "")))
         if not affected and kind in FOR_GOOD:

@@ -18,6 +18,12 @@ def _by_keys(rows: Callable[[], QuerySet[Record]], count: int) -> Prepared[Recor
     return Prepared(lambda *pks: rows().filter(pk__in=pks))
 
 
+def padded(pks: list[int]) -> list[int]:
+    """Filled up to a power of two, so that a few prepared queries serve all."""
+    count = 1 << (len(pks) - 1).bit_length()
+    return pks + pks[:1] * (count - len(pks))
+
+
 class Fetcher(Generic[Record]):
     """Fetches each record once, however often a search is ranked anew."""
 
@@ -29,9 +35,7 @@ class Fetcher(Generic[Record]):
         """By key. One that was deleted since it was ranked is missing."""
         missing = [pk for pk in pks if pk not in self._fetched]
         for batch in batches(missing, MOST_AT_ONCE):
-            # Filled up to a power of two, so that a few prepared queries serve all.
-            count = 1 << (len(batch) - 1).bit_length()
-            filled = batch + batch[:1] * (count - len(batch))
-            for record in _by_keys(self._rows, count)(*filled):
+            keys = padded(batch)
+            for record in _by_keys(self._rows, len(keys))(*keys):
                 self._fetched[record.pk] = record
         return self._fetched

@@ -1,6 +1,6 @@
 """Ranks a user's facts and past messages for one query, with its second step."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 from memoryhub.memories.models import Memory
@@ -54,6 +54,11 @@ def find(
             of_messages.best(relevant_messages_only) if of_messages else [],
         )
 
+    return in_two_steps(query, best)
+
+
+def in_two_steps(query: Query, best: Callable[[], Found]) -> Found:
+    """Takes the best, and again if they give names to follow."""
     query.leads = []
     found = best()
     # A former landlord's name leads to the wrong number.

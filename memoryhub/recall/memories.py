@@ -40,12 +40,15 @@ def _without_vectors() -> QuerySet[Memory]:
     return Memory.objects.defer("vector")
 
 
-def _recallable(scope: Scope, columns: Columns, statuses: Collection[str]) -> Mask:
-    """Which memories the agent may read. Of variables, only the winner of each name."""
+def _in_reach(scope: Scope, columns: Columns) -> Mask:
     agent_pk = scope.agent.pk if scope.agent else 0
     in_reach = (columns["agent"] == 0) | (columns["agent"] == agent_pk)
-    in_reach &= columns["expires_at"] > microseconds(timezone.now())
-    in_reach &= ~columns["is_default"]
+    return in_reach & (columns["expires_at"] > microseconds(timezone.now()))
+
+
+def _recallable(scope: Scope, columns: Columns, statuses: Collection[str]) -> Mask:
+    """Which memories the agent may read. Of variables, only the winner of each name."""
+    in_reach = _in_reach(scope, columns) & ~columns["is_default"]
 
     is_active = columns["status"] == STATUSES.index(Memory.Status.ACTIVE)
     rivals = np.flatnonzero(in_reach & is_active & (columns["name"] != 0))
@@ -99,18 +102,27 @@ class MemorySearch:
         self._fetch = Fetcher(_without_vectors)
         self._indexes = indexes_for(scope)
         self._places = np.zeros(0, dtype=np.intp)
+        # Each memory's, once `best` has ranked them.
+        self.scores: Scores | None = None
+        # Of the memories in reach that are marked for every prompt, readable or not.
+        self.always_on_pks: list[int] = []
         if not self._indexes:
             return
         every = {
             name: np.concatenate([index.columns[name] for index in self._indexes])
             for name in ROW.names or ()
         }
+        always_on = _in_reach(scope, every) & every["always_on"]
+        self.always_on_pks = every["pk"][always_on].tolist()
         allowed = _recallable(scope, every, statuses)
         places = np.flatnonzero(allowed & filters.of_memories(scope, every))
         oldest_first = np.lexsort((every["pk"][places], every["said_at"][places]))
         self._places = places[oldest_first]
         self.columns = {name: column[self._places] for name, column in every.items()}
         self.everything = np.ones(len(places), dtype=bool)
+
+    def __len__(self) -> int:
+        return len(self._places)
 
     def _counts(self, terms: Sequence[str]) -> Scores:
         counts = [index.corpus.counts(terms) for index in self._indexes]
@@ -200,25 +212,38 @@ class MemorySearch:
         """It may have changed since the index was read."""
         return memory.status in self.statuses and memory.access != Memory.Access.WRITE
 
-    def best(self) -> list[Hit]:
-        """The relevant ones first, and then the others."""
-        if len(self._places) == 0:
-            return []
-        scores, relevant, signals = self._judged()
-        # The last key sorts first: the relevant, then the higher score, then the newer.
-        order = np.lexsort((-np.arange(len(scores)), -scores, ~relevant))
-        best = order[: self.limit + SPARE]
-        pks = self.columns["pk"][best].tolist()
+    def at(self, places: Sequence[int]) -> dict[int, Memory]:
+        """The memories at these places of `columns`, unless changed or gone since."""
+        pks = self.columns["pk"][list(places)].tolist()
         found = self._fetch(pks)
-        table = np.array([column[best] for column in signals.values()]).round(3)
-        hits = []
-        for place, pk, values in zip(best, pks, table.T.tolist(), strict=True):
+        memories = {}
+        for place, pk in zip(places, pks, strict=True):
             memory = found.get(pk)
             if memory is None or not self._may_show(memory):
                 continue
             # So that reading them takes no query.
             memory.user = self.scope.user if memory.user_id else None
             memory.agent = self.scope.agent if memory.agent_id else None
+            memories[place] = memory
+        return memories
+
+    def best(self, limit: int | None = None) -> list[Hit]:
+        """The relevant ones first, and then the others."""
+        limit = limit or self.limit
+        if len(self._places) == 0:
+            return []
+        scores, relevant, signals = self._judged()
+        self.scores = scores
+        # The last key sorts first: the relevant, then the higher score, then the newer.
+        order = np.lexsort((-np.arange(len(scores)), -scores, ~relevant))
+        best = order[: limit + SPARE].tolist()
+        found = self.at(best)
+        table = np.array([column[best] for column in signals.values()]).round(3)
+        hits = []
+        for place, values in zip(best, table.T.tolist(), strict=True):
+            memory = found.get(place)
+            if memory is None:
+                continue
             known = {
                 name: value
                 for name, value in zip(signals, values, strict=True)
@@ -228,4 +253,4 @@ class MemorySearch:
             hits.append(
                 Hit(memory, memory.content, score, known, bool(relevant[place]))
             )
-        return _newer_first(hits)[: self.limit]
+        return _newer_first(hits)[:limit]

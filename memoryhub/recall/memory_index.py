@@ -16,7 +16,7 @@ from django.db.models import Count, QuerySet, Sum
 from numpy.typing import NDArray
 
 from memoryhub.core import time_zones
-from memoryhub.core.database import batches
+from memoryhub.core.database import Vector, batches
 from memoryhub.core.prepared import Prepared
 from memoryhub.language.registry import current_language
 from memoryhub.memories.models import Memory
@@ -26,6 +26,8 @@ from memoryhub.recall.bm25 import Corpus, Mask
 from memoryhub.recall.cache import IndexCache
 from memoryhub.recall.days import hour_number
 from memoryhub.recall.filters import microseconds
+from memoryhub.recall.standing import tier_of
+from memoryhub.text.tokens import cautious_tokens
 
 # A project's key, and a user's or None.
 Owner = tuple[int, int | None]
@@ -53,12 +55,15 @@ ROW = np.dtype(
         ("is_default", "?"),
         ("readable", "?"),
         ("embedded", "?"),
+        ("always_on", "?"),
+        ("tier", "i1"),  # Its claim on the profile.
+        ("tokens", "i4"),
     ]
 )
 FIELDS = """
     pk stamp public_id user_id agent_id name digest status stated_at utc_offset
     event_date until expires_at origin access content terms embedding_model
-    vector
+    vector read_mode in_profile
 """.split()
 
 
@@ -92,7 +97,9 @@ def _event_day(memory: Any, stated_at: datetime) -> int:
     return day.toordinal() if day else 0
 
 
-def _row(memory: Any, is_embedded: bool) -> tuple[Any, ...]:
+def _row(memory: Any, vector: Vector) -> tuple[Any, ...]:
+    # A text that the model refused has a vector of zeros.
+    is_embedded = bool(vector.any())
     stated_at = time_zones.at_offset(memory.stated_at, memory.utc_offset or 0)
     return (
         memory.pk,
@@ -111,6 +118,9 @@ def _row(memory: Any, is_embedded: bool) -> tuple[Any, ...]:
         memory.origin == Memory.Origin.DEFAULT,
         memory.access != Memory.Access.WRITE and bool(memory.content),
         is_embedded,
+        memory.read_mode == Memory.ReadMode.SYSTEM_PROMPT,
+        tier_of(memory, vector),
+        cautious_tokens(memory.name + memory.content),
     )
 
 
@@ -124,10 +134,7 @@ def _load(querysets: Iterable[QuerySet[Memory]], model_label: str) -> MemoryInde
     for place, memory in enumerate(found):
         if memory.embedding_model == model_label and memory.vector is not None:
             vectors[place] = memory.vector
-    # A text that the model refused has a vector of zeros.
-    rows = [
-        _row(memory, bool(vectors[place].any())) for place, memory in enumerate(found)
-    ]
+    rows = [_row(memory, vectors[place]) for place, memory in enumerate(found)]
     corpus = Corpus.of([memory.terms for memory in found])
     return MemoryIndex(model_label, np.array(rows, dtype=ROW), vectors, corpus)
 

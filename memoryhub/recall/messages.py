@@ -124,7 +124,7 @@ class MessageSearch:
             # A filter chooses the results. Their neighbours still help to find them.
             self._ranking = Ranking(index, query, allowed)
 
-    def best(self, only_relevant: bool = False) -> list[Hit]:
+    def best(self, only_relevant: bool = False, limit: int | None = None) -> list[Hit]:
         """Best first, whether relevant or not."""
         ranking = self._ranking
         if ranking is None:
@@ -132,7 +132,7 @@ class MessageSearch:
         ranking.follow_leads(self._eligible)
         relevant = ranking.relevant()
         eligible = self._eligible & relevant if only_relevant else self._eligible
-        best = _best_positions(ranking, eligible, self.limit)
+        best = _best_positions(ranking, eligible, limit or self.limit)
         if len(best) == 0:
             return []
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
+from math import ceil
 from typing import Any
 
 from memoryhub.text.images import ImagePart, images_in
@@ -10,6 +11,8 @@ from memoryhub.text.images import ImagePart, images_in
 # A short word, part of a long one, up to three digits, or any other visible character.
 PIECE = re.compile(r"[A-Za-z]{1,7}|[0-9]{1,3}|[\u00c0-\u052f]{1,3}|\S")
 MESSAGE_OVERHEAD = 4
+# The rule of thumb for English.
+CHARACTERS_A_TOKEN = 4
 # Models scale an image down, so its file's size says nothing. These are what GPT-4o
 # charges for a 4:3 photo, in full and with `detail: low`.
 IMAGE_TOKENS = 765
@@ -18,6 +21,11 @@ LOW_DETAIL_TOKENS = 85
 
 def count_tokens(text: str) -> int:
     return len(PIECE.findall(text))
+
+
+def cautious_tokens(text: str) -> int:
+    """The higher of `count_tokens` and the rule of thumb."""
+    return max(count_tokens(text), ceil(len(text) / CHARACTERS_A_TOKEN))
 
 
 def _part_text(part: Any) -> Any:

@@ -30,6 +30,7 @@ MEMORY_FIELDS = (
     "metadata",
     "read_mode",
     "access",
+    "in_profile",
     "origin",
     "learned_by_id",
     "stated_at",

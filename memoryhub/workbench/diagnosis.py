@@ -9,6 +9,7 @@ from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat.building import build
+from memoryhub.chat.candidates import is_asked_for_only
 from memoryhub.chat.prompt import Prompt, Situation
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import ContextItem, Message
@@ -143,11 +144,17 @@ class Examiner:
             return verdicts.OVER_LIMIT
         if Dropped.IRRELEVANT in dropped:
             return verdicts.IRRELEVANT
+        if Dropped.KEPT_OUT in dropped:
+            return verdicts.IRRELEVANT
         if self._relevant_refs is None:
             return verdicts.SEARCH_FAILED
-        if memory.public_id in self._relevant_refs:
-            return verdicts.OVER_LIMIT
-        return verdicts.IRRELEVANT
+        is_relevant = memory.public_id in self._relevant_refs
+        if self.version.recall_cap is not None:
+            return verdicts.OVER_LIMIT if is_relevant else verdicts.IRRELEVANT
+        is_small_talk = (self.prompt.context.searched or {}).get("small_talk")
+        if is_small_talk or (is_asked_for_only(memory) and not is_relevant):
+            return verdicts.IRRELEVANT
+        return verdicts.OVER_BUDGET
 
     @cached_property
     def _relevant_refs(self) -> set[str] | None:

@@ -37,12 +37,12 @@ def warm_session(api):
 
 
 def test_a_turn_that_asks(api):
-    with expect_queries(39):
+    with expect_queries(40):
         api.chat("Where do I live?", session_id="s")
 
 
 def test_a_turn_that_states_a_fact(api):
-    with expect_queries(54):
+    with expect_queries(52):
         api.chat("I keep bees", session_id="s")
 
 

@@ -73,7 +73,8 @@ def cold(api):
 
 def test_an_ended_fact_is_found_and_reads_as_past(api, cold):
     assert cold["until"] == "2025-06-15"
-    assert f'[2025-06-10, past: ended 2025-06-15] "{COLD}"' in api.prompt("a cold")
+    line = f'[2025-06-10]\n- (past: ended 2025-06-15) "{COLD}"'
+    assert line in api.prompt("a cold")
     assert "ended on 2025-06-15" in api.chat("Do I have a cold?")["reply"]
 
 

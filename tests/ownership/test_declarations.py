@@ -13,7 +13,7 @@ WORDLESS = """
     Session.external_id Session.deleted_turns Session.backend Session.chosen_backend
     Session.history_holder
     Context.public_id Context.model Context.backend Context.layout Context.tokens
-    Context.timings Context.warnings Context.error Context.usage
+    Context.timings Context.warnings Context.error Context.usage Context.beside
     ModelUsage.connection ModelUsage.model ModelUsage.details
     ContextItem.ref ContextItem.signals
     Message.public_id Message.fingerprints Message.withheld Message.chosen_model

@@ -38,7 +38,8 @@ def test_a_hypothetical_was_never_learned(api, verdicts_on):
 
 
 def test_an_unrelated_fact_is_ranked_low(api, verdicts_on):
-    api.chat("I work at Hooli. I keep bees.", wait=True)
+    api.chat("I work at Hooli", wait=True)
+    api.remember("I keep bees", in_profile=False)
     label, _ = verdicts_on("bees")[0]
     assert label == "Ranked low"
 
@@ -54,15 +55,15 @@ def test_a_budget_given_for_the_trial_is_named(api, verdicts_on):
 
 
 def test_one_of_two_relevant_facts_is_cut_by_a_limit_of_1(api, verdicts_on):
-    api.chat("I work at Hooli", wait=True)
-    api.remember("I work on Sundays")
+    api.remember("I work at Hooli", in_profile=False)
+    api.remember("I work on Sundays", in_profile=False)
     found = [verdicts_on(word, recall_limit=1)[0] for word in ("Hooli", "Sundays")]
     assert verdicts.OVER_LIMIT in found
 
 
 def test_every_fact_beyond_the_limit_is_said_to_be_cut_by_it(api, verdicts_on):
     for number in range(12):
-        api.remember(f"I own bicycle b{number}x")
+        api.remember(f"I own bicycle b{number}x", in_profile=False)
     found = [
         verdicts_on(f"b{number}x", "Which bicycle do I own?", recall_limit=1)[0]
         for number in range(12)
@@ -72,7 +73,7 @@ def test_every_fact_beyond_the_limit_is_said_to_be_cut_by_it(api, verdicts_on):
 
 
 def test_an_unrelated_fact_among_many_is_said_to_be_irrelevant(api, verdicts_on):
-    api.remember("Penguins huddle for warmth")
+    api.remember("Penguins huddle for warmth", in_profile=False)
     for number in range(12):
         api.remember(f"I own bicycle b{number}x")
     found = verdicts_on("penguins", "Which bicycle do I own?", recall_limit=1)

@@ -15,7 +15,8 @@ from memoryhub.api.resources.records import (
     memory_out,
     with_relations,
 )
-from memoryhub.chat.outcome import Outcome, dropped, recalled
+from memoryhub.chat.outcome import Outcome, dropped, further, in_profile, recalled
+from memoryhub.conversations.models import ContextItem
 from memoryhub.memories.scopes import memories_for
 
 
@@ -26,6 +27,8 @@ class Reply(TypedDict):
     context_id: str | None
     model: str
     recalled: list[ItemOut]
+    profile: list[ItemOut]
+    further: list[ItemOut]
     learned: list[MemoryOut]
     learning: str
     warnings: list[str]
@@ -34,13 +37,16 @@ class Reply(TypedDict):
 
 def reply_out(call: Call, outcome: Outcome) -> Reply:
     context = outcome.prompt.context
+    items = _visible(call.actor, outcome.prompt.items)
     shown: Reply = {
         "reply": outcome.reply.text,
         "session_id": outcome.session_id,
         "message_id": outcome.reply.public_id if outcome.reply.pk else None,
         "context_id": context.public_id if context.pk else None,
         "model": BUILTIN_LABEL if context.model == BUILTIN else context.model,
-        "recalled": _recalled(call.actor, outcome),
+        "recalled": [item_out(item) for item in recalled(items)],
+        "profile": [item_out(item) for item in in_profile(items)],
+        "further": [item_out(item) for item in further(items)],
         "learned": _learned(call.actor, outcome),
         "learning": outcome.learning,
         "warnings": outcome.warnings,
@@ -50,14 +56,14 @@ def reply_out(call: Call, outcome: Outcome) -> Reply:
     return shown
 
 
-def _recalled(actor: Actor, outcome: Outcome) -> list[ItemOut]:
-    """What the prompt recalled. A browser token sees only its own user's memories."""
-    items = recalled(outcome.prompt.items)
-    if actor.only_user:
-        visible = memories_for(actor).filter(public_id__in=[item.ref for item in items])
-        visible_ids = set(visible.values_list("public_id", flat=True))
-        items = [item for item in items if item.ref in visible_ids]
-    return [item_out(item) for item in items]
+def _visible(actor: Actor, items: list[ContextItem]) -> list[ContextItem]:
+    """A browser token sees only its own user's memories."""
+    if not actor.only_user:
+        return items
+    refs = [item.ref for item in items if item.version]
+    visible = memories_for(actor).filter(public_id__in=refs)
+    visible_ids = set(visible.values_list("public_id", flat=True))
+    return [item for item in items if item.ref in visible_ids]
 
 
 def _learned(actor: Actor, outcome: Outcome) -> list[MemoryOut]:

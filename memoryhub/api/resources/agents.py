@@ -34,7 +34,20 @@ class AgentSettings(Shape):
         allow_null=True,
         help_text="Plain words on what to learn and what never to. Needs a model",
     )
-    recall_limit = fields.Count(min_value=0)
+    recall_limit = fields.Count(
+        min_value=0,
+        help_text=(
+            "The most facts, and past messages, beside the profile. 8 leaves it to "
+            "`memory_tokens`, and 0 also means no profile"
+        ),
+    )
+    memory_tokens = fields.Count(
+        min_value=0, help_text="The most that memory adds to a prompt; 2,000 at first"
+    )
+    memory_position = fields.Choice(
+        AgentVersion.MemoryPosition.values,
+        help_text="`last_message` keeps the system message still, for prompt caches",
+    )
     context_tokens = fields.Count()
     backend = fields.Text(allow_null=True)
     max_messages = fields.Count(allow_null=True)

@@ -9,7 +9,7 @@ from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Lease
 from memoryhub.api.resources.records import ItemOut, Json, item_out
 from memoryhub.api.shape import Shape
-from memoryhub.chat.outcome import dropped, recalled
+from memoryhub.chat.outcome import dropped, further, in_profile, recalled
 from memoryhub.chat.own_model import context_for
 from memoryhub.chat.prompt import Prompt
 from memoryhub.conversations.contexts import find_context
@@ -55,6 +55,8 @@ class ContextOut(TypedDict):
     usage: UsageOut | None
     error: FailureOut | None
     recalled: list[ItemOut]
+    profile: list[ItemOut]
+    further: list[ItemOut]
     dropped: list[ItemOut]
     timings: dict[str, float]
     created_at: datetime
@@ -80,6 +82,8 @@ def context_out(prompt: Prompt) -> ContextOut:
         "usage": context.usage,
         "error": error,
         "recalled": [item_out(item) for item in recalled(prompt.items)],
+        "profile": [item_out(item) for item in in_profile(prompt.items)],
+        "further": [item_out(item) for item in further(prompt.items)],
         "dropped": [item_out(item) for item in dropped(prompt.items)],
         "timings": context.timings,
         "created_at": context.created_at,

@@ -74,6 +74,10 @@ class MemoryFields(Shape):
     metadata = fields.JsonObject()
     read_mode = fields.Choice(Memory.ReadMode.values)
     access = fields.Choice(Memory.Access.values)
+    in_profile = fields.Flag(
+        allow_null=True,
+        help_text="True pins it to the profile, false keeps it out, null is automatic",
+    )
     until = fields.Day(
         allow_null=True,
         help_text="The day on which it stops being current. It deletes nothing",

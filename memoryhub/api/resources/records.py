@@ -99,6 +99,7 @@ class MemoryOut(TypedDict):
     metadata: Json
     read_mode: str
     access: str
+    in_profile: bool | None
     status: str
     origin: str
     version: int
@@ -142,6 +143,7 @@ def memory_out(memory: Memory) -> MemoryOut:
         "metadata": memory.metadata,
         "read_mode": memory.read_mode,
         "access": memory.access,
+        "in_profile": memory.in_profile,
         "status": memory.status,
         "origin": memory.origin,
         "version": memory.version,

@@ -6,15 +6,17 @@ from typing import TypedDict
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.tokens import issue_token
-from memoryhub.accounts.users import save_user, users_for
-from memoryhub.agents.versions import find_agent
+from memoryhub.accounts.users import find_user, save_user, users_for
+from memoryhub.agents.versions import current_version, find_agent
 from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Refs, once
-from memoryhub.api.resources.records import Json
+from memoryhub.api.resources.records import Json, MemoryOut, memory_out, with_relations
 from memoryhub.api.schema import list_of
 from memoryhub.api.shape import Shape
 from memoryhub.core.errors import NotFound
+from memoryhub.memories.scopes import memories_for
+from memoryhub.recall.profile import profile_of
 
 LOOKUPS = {"user_id": "external_id", "name": "name__iexact", "email": "email__iexact"}
 
@@ -92,6 +94,40 @@ class Users(Endpoint):
         if user is None:
             raise NotFound("This user has been erased since.", field="user_id")
         return user_out(user)
+
+
+class ProfileQuery(Shape):
+    agent = fields.agent_name()
+
+
+class OneUserOut(UserOut):
+    """`profile` has the most needed first. Without `agent`, it has nothing private."""
+
+    profile: list[MemoryOut]
+
+
+class OneUser(Endpoint):
+    @operation(
+        "Get a user, with their profile",
+        needs=Permission.READ,
+        query=ProfileQuery,
+        returns=OneUserOut,
+    )
+    def get(self, call: Call, user_id: str) -> OneUserOut:
+        user = find_user(call.actor, user_id)
+        if user is None and user_id.endswith("/"):
+            # An id may hold slashes, and any route may end with one.
+            user = find_user(call.actor, user_id.removesuffix("/"))
+        if user is None or user.erasing:
+            raise NotFound("There is no such user in this project.")
+        version = None
+        if "agent" in call.query:
+            agent = find_agent(call.actor.project, call.query["agent"])
+            version = current_version(agent)
+        pks = [memory.pk for memory in profile_of(user, version).memories]
+        found = with_relations(memories_for(call.actor)).in_bulk(pks)
+        profile = [memory_out(found[pk]) for pk in pks if pk in found]
+        return {**user_out(user), "profile": profile}
 
 
 class TokenRequest(Shape):

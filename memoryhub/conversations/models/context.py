@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.db import models
+from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.accounts.models import EndUser, Project
@@ -14,6 +15,21 @@ from memoryhub.ownership.declaration import Audience, Ownership
 from memoryhub.ownership.records import OwnedRecord
 from memoryhub.text.masking import Rewrite
 from memoryhub.text.quoting import quote
+
+DELETED = "[deleted]"
+# The keys of `Context.searched` that quote other messages and memories.
+QUOTING_KEYS = ("turns", "names")
+
+
+def _searched_words(searched: Any, rewrite: Rewrite) -> Any:
+    rewritten = dict(searched)
+    for key in searched.keys() & QUOTING_KEYS:
+        rewritten[key] = shapes.words(searched[key], rewrite)
+    if "dates" in searched:
+        rewritten["dates"] = [
+            days | {"words": rewrite(days["words"])} for days in searched["dates"]
+        ]
+    return rewritten
 
 
 class Context(OwnedRecord):
@@ -34,9 +50,15 @@ class Context(OwnedRecord):
     model = models.CharField(max_length=200, blank=True)
     backend = models.CharField(max_length=40, blank=True)
     query = models.TextField(blank=True)
+    # How the query was read: what `Query.described` gives beside the text, if anything.
+    # Null if nothing was searched for.
+    searched = models.JSONField(null=True, blank=True)
     question_seq = models.PositiveIntegerField(null=True)
     # The system prompt in pieces: literal text, or the position of an item.
     layout = models.JSONField(default=list)
+    # The memory that went with the user's message: a `layout`, and the index in
+    # `window` that it stands `before`.
+    beside = models.JSONField(null=True, blank=True)
     # [seq, message] for the rest of the prompt.
     window = models.JSONField(default=list)
     # True if those are the pieces of `shaping`. Older records hold whole messages.
@@ -56,7 +78,7 @@ class Context(OwnedRecord):
         user="user",
         project="project",
         text={"query": shapes.words, "error_message": shapes.words},
-        other_text={"window": shapes.numbered_messages},
+        other_text={"window": shapes.numbered_messages, "searched": _searched_words},
         label="recorded prompts",
         audience=Audience.PROMPTS,
         reference=("public_id",),
@@ -79,6 +101,10 @@ class Context(OwnedRecord):
         return self.error_message or f"The model failed ({self.error})."
 
 
+# The items that were shown whatever their relevance.
+UNASKED = Q(part="further") | Q(part="profile", score=None)
+
+
 class ContextItem(OwnedRecord):
     """Something that a prompt used or left out, as it read then."""
 
@@ -90,6 +116,13 @@ class ContextItem(OwnedRecord):
         CORRECTION = "correction"
         TURN = "turn"
 
+    class Part(models.TextChoices):
+        ALWAYS = "always", "Always in the prompt"
+        # With a score, it passed the relevance cut too.
+        PROFILE = "profile", "In the profile"
+        RECALLED = "recalled", "Relevant"
+        FURTHER = "further", "Below the relevance cut"
+
     class Dropped(models.TextChoices):
         IRRELEVANT = "irrelevant", "Not relevant enough"
         RANKED_LOW = "ranked_low", "Ranked below the agent's recall limit"
@@ -97,14 +130,23 @@ class ContextItem(OwnedRecord):
         SUPERSEDED = "superseded", "Superseded by a newer fact"
         REPEATED = "repeated", "Already in the prompt"
         NO_ACCESS = "no_access", "The agent may not read it"
+        PROFILE_FULL = "profile_full", "The profile was full"
+        KEPT_OUT = "kept_out", "Kept out of the profile, and not relevant"
+        IN_REVIEW = "in_review", "Its fact waits for review, and it isn't relevant"
+        EXPIRED = "expired", "Its fact has expired"
+        SAYS_NOTHING = "says_nothing", "Only a question, or small talk"
 
     context = models.ForeignKey(Context, models.CASCADE, related_name="items")
     position = models.PositiveIntegerField()
     kind = models.CharField(max_length=10, choices=Kind)
+    # Why a fact or a past message was offered. Null for the rest, and in older records.
+    part = models.CharField(max_length=10, choices=Part, null=True, blank=True)  # noqa: DJ001
     # The public id of a memory or a message. No foreign key: the item outlives it.
     ref = models.CharField(max_length=40, blank=True, db_index=True)
     version = models.PositiveIntegerField(null=True)
     content = models.TextField(blank=True)
+    # Its text in the prompt. With a `part`, only what stands before the quoted content.
+    # Empty if it has no line, as when a message in the prompt states the fact.
     rendered = models.TextField(blank=True)
     score = models.FloatField(null=True)
     signals = models.JSONField(default=dict)
@@ -125,6 +167,25 @@ class ContextItem(OwnedRecord):
 
     def __str__(self) -> str:
         return f"Context item {self.pk}"
+
+    @property
+    def shown(self) -> str:
+        """Its text in the prompt."""
+        if not self.part or not self.rendered:
+            return self.rendered
+        if self.scrubbed:
+            return f"{DELETED}\n"
+        return f"{self.rendered}{quote(self.content)}\n"
+
+    @property
+    def is_recalled(self) -> bool:
+        """Whether it is a memory or a message that was shown, and not as filling."""
+        if self.dropped or self.part == self.Part.FURTHER:
+            return False
+        if self.part == self.Part.PROFILE:
+            return self.score is not None
+        # Only a stored memory has a version.
+        return bool(self.version) or self.kind == self.Kind.MESSAGE
 
     def rewritten(self, rewrite: Rewrite) -> dict[str, Any]:
         """Rewrites the content inside `rendered` too, where escapes could hide it."""

@@ -23,6 +23,7 @@ register.simple_tag(markup.diff)
 
 TOKEN_LABELS = {
     "instructions": "Instructions",
+    "profile": "Profile",
     "facts": "Facts",
     "messages": "Past messages",
     "summary": "Summary",

@@ -24,6 +24,8 @@ GROUPS = {
         "extractor",
         "remember",
         "recall_limit",
+        "memory_tokens",
+        "memory_position",
         "context_tokens",
     ),
     "History": ("backend", "max_messages", "max_tokens", "summarize", "history_ttl"),
@@ -82,8 +84,15 @@ class AgentForm(forms.Form):
     )
     recall_limit = _count(
         "Recall limit",
-        "Facts, and as many past messages, for each reply.",
+        "Facts, and as many past messages, beside the profile. 8 leaves the count to "
+        "the memory budget, and 0 also means no profile.",
         required=True,
+    )
+    memory_tokens = _count("Memory budget", "The most tokens that memory adds.")
+    memory_position = forms.ChoiceField(
+        label="Recalled memory goes",
+        choices=AgentVersion.MemoryPosition.choices,
+        required=False,
     )
     context_tokens = _count("Token budget", "For the whole prompt.", required=True)
     backend = forms.ChoiceField(label="History backend", required=False)
@@ -140,6 +149,10 @@ class AgentForm(forms.Form):
             if default:
                 variables[name] = normalize_newlines(default)
         settings = {name: data[name] for name in versions.SETTINGS if name in data}
+        # Left empty, these keep their values.
+        for name in ("memory_tokens", "memory_position"):
+            if settings[name] in (None, ""):
+                del settings[name]
         settings["instructions"] = normalize_newlines(data["instructions"])
         settings["variables"] = variables
         settings["remember"] = normalize_newlines(data["remember"])
@@ -160,6 +173,8 @@ def _in_words(name: str, value: Any) -> str:
         return normalize_newlines(value)
     if name == "extractor":
         return str(AgentVersion.Extractor(value).label)
+    if name == "memory_position":
+        return str(AgentVersion.MemoryPosition(value).label)
     if isinstance(value, bool):
         return "on" if value else "off"
     if value in (None, ""):

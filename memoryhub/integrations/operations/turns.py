@@ -6,7 +6,7 @@ from memoryhub.accounts.actors import Actor
 from memoryhub.agents import versions
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import turn
-from memoryhub.chat.outcome import Outcome, recalled
+from memoryhub.chat.outcome import Outcome, further, in_profile, recalled
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import parse_message
@@ -14,9 +14,12 @@ from memoryhub.conversations.shaping import FILLER
 from memoryhub.integrations.operations import parts
 from memoryhub.integrations.operations.calls import DEFAULT_USER, acting, as_json
 from memoryhub.integrations.operations.messages import system_messages, window_overrides
-from memoryhub.integrations.values import AgentRun, Json, Reply
+from memoryhub.integrations.values import AgentRun, Reply
 from memoryhub.memories import indexing
 from memoryhub.memories.scopes import memories_for
+
+# The arguments of an `Agent` that are settings of a stored version.
+VERSIONED = ("instructions", "remember", "memory_tokens", "memory_position")
 
 
 def run_agent(run: AgentRun) -> Reply:
@@ -67,20 +70,17 @@ def _session_id_for(actor: Actor, session_id: str, user_id: str) -> str:
 
 
 def _version_for(actor: Actor, run: AgentRun) -> AgentVersion:
-    """Finds or makes the version that has the run's instructions and `remember`.
+    """Finds or makes the version that has the run's instructions and other settings.
 
     For an existing agent it is a draft: a script never changes what customers get.
     """
-    wanted: Json = {}
-    if run.instructions is not None:
-        wanted["instructions"] = run.instructions
-    if run.remember is not None:
-        wanted["remember"] = run.remember
+    given = {name: getattr(run, name) for name in VERSIONED}
+    wanted = {name: value for name, value in given.items() if value is not None}
     agent = versions.agents_in(actor.project).filter(name=run.agent_name).first()
     if agent is None:
         return versions.create_agent(actor, name=run.agent_name, **wanted)
     current = versions.current_version(agent)
-    published = {"instructions": current.instructions, "remember": current.remember}
+    published = {name: getattr(current, name) for name in VERSIONED}
     wanted = published | wanted
     if wanted == published:
         return current
@@ -100,6 +100,8 @@ def _trace(outcome: Outcome) -> Iterator[str]:
     for item in outcome.prompt.items:
         if item.dropped:
             line = f"left out ({item.dropped}) {item.kind}"
+        elif item.part and not item.is_recalled:
+            line = f"added ({item.part}) {item.kind}"
         else:
             line = f"recalled {item.kind}"
         if item.score is not None:
@@ -123,6 +125,8 @@ def _reply(outcome: Outcome) -> Reply:
     reply.session_id = outcome.session_id
     reply.context_id = context.public_id if context.pk else None
     reply.recalled = [item.content for item in recalled(outcome.prompt.items)]
+    reply.profile = [item.content for item in in_profile(outcome.prompt.items)]
+    reply.further = [item.content for item in further(outcome.prompt.items)]
     reply.learned = [
         lesson["memory"].content
         for lesson in outcome.lessons

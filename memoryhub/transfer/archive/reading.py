@@ -62,7 +62,9 @@ def sections_in_order(file: TextFile) -> Iterator[tuple[Section, Items]]:
 
 def checked_value(field: Any, given: Any) -> Any:
     value = field.to_python(given)
-    if isinstance(field, models.JSONField):
+    if isinstance(field, models.JSONField) and field.null:
+        fits = isinstance(value, dict | None)
+    elif isinstance(field, models.JSONField):
         fits = isinstance(value, type(field.get_default()))
     elif value is None:
         fits = field.null

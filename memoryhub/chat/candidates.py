@@ -1,0 +1,142 @@
+"""Finds the facts and past messages from which a prompt's memory is filled."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from memoryhub.agents.models import AgentVersion
+from memoryhub.conversations.models import Message
+from memoryhub.core.database import batches
+from memoryhub.core.prepared import Prepared
+from memoryhub.memories.models import Memory, Source
+from memoryhub.recall import finding
+from memoryhub.recall.fetching import MOST_AT_ONCE, padded
+from memoryhub.recall.hits import Hit
+from memoryhub.recall.memories import MemorySearch
+from memoryhub.recall.messages import MessageSearch
+from memoryhub.recall.profile import LINE_TOKENS
+
+# How many more are ranked than may be shown, to make up for repeats and for the record.
+SPARE = 10
+MOST_RANKED = 2000
+# A message's line seldom costs less, on the whole.
+MESSAGE_TOKENS = 18
+# A query for a message's sources names no session with this key.
+NO_SESSION = 0
+
+
+class Citation(NamedTuple):
+    """A message's sentence, and the state of the memory that was learned from it."""
+
+    message_pk: int
+    session_pk: int
+    seq: int
+    sentence: str
+    ref: str
+    status: str
+    in_profile: bool | None
+    expires_at: datetime | None
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires_at is not None and self.expires_at <= timezone.now()
+
+
+@dataclass
+class Candidates:
+    """Facts and messages are each best first."""
+
+    facts: list[Hit] = field(default_factory=list)
+    messages: list[Hit] = field(default_factory=list)
+    # By the message's primary key, for those messages and the window's.
+    citations: dict[int, list[Citation]] = field(default_factory=dict)
+
+
+def _sources(session: int, first_seq: int, *pks: int) -> QuerySet[Source, Any]:
+    in_window = Message.objects.filter(session=session, seq__gte=first_seq)
+    wanted = Q(message__in=pks) | Q(message__in=in_window.values("pk"))
+    return Source.objects.filter(wanted).values_list(
+        "message",
+        "message__session",
+        "message__seq",
+        "sentence",
+        "memory__public_id",
+        "memory__status",
+        "memory__in_profile",
+        "memory__expires_at",
+    )
+
+
+@cache
+def _sources_for(count: int) -> Prepared[Any]:
+    """One compiled query for each number of keys."""
+    return Prepared(_sources)
+
+
+def citations(
+    messages: list[Hit], session_pk: int, window_seqs: Collection[int]
+) -> dict[int, list[Citation]]:
+    """What was learned from these messages, and from a session's window."""
+    if not messages and not window_seqs:
+        return {}
+    found = defaultdict(list)
+    pks = [hit.record.pk for hit in messages] or [0]
+    for batch in batches(pks, MOST_AT_ONCE):
+        keys = padded(batch)
+        first_seq = min(window_seqs, default=0)
+        for row in _sources_for(len(keys))(session_pk, first_seq, *keys):
+            found[row[0]].append(Citation(*row))
+        session_pk = NO_SESSION
+    return found
+
+
+def _fact_count(search: MemorySearch, tokens: int) -> int:
+    """About as many of these memories as would fill the tokens by themselves."""
+    if len(search) == 0:
+        return 0
+    usual = float(search.columns["tokens"].mean()) + LINE_TOKENS
+    return int(tokens / usual)
+
+
+def ranked(
+    of_facts: MemorySearch,
+    version: AgentVersion,
+    tokens: int,
+    skip: tuple[int, Collection[int]],
+) -> Candidates:
+    """Enough of each to fill the tokens, past the relevance cut too.
+
+    `skip` is a session's primary key, and the seqs in it to leave out.
+    """
+    of_messages = MessageSearch(
+        of_facts.scope, of_facts.query, of_facts.limit, for_prompt=True, skip=skip
+    )
+    cap = version.recall_cap
+    if cap is None:
+        fact_count = min(_fact_count(of_facts, tokens) + SPARE, MOST_RANKED)
+        message_count = min(tokens // MESSAGE_TOKENS + SPARE, MOST_RANKED)
+    else:
+        fact_count = 2 * cap + SPARE
+        message_count = cap + SPARE
+
+    def best() -> finding.Found:
+        messages = of_messages.best(limit=message_count)
+        if cap is not None:
+            # One past the cut may outrank one that passes it, but not take its place.
+            relevant = of_messages.best(only_relevant=True, limit=message_count)
+            messages = relevant + [hit for hit in messages if not hit.relevant]
+        return finding.Found(of_facts.best(fact_count), messages)
+
+    found = finding.in_two_steps(of_facts.query, best)
+    return Candidates(found.facts, found.messages)
+
+
+def is_asked_for_only(memory: Memory) -> bool:
+    """Whether it never fills spare room, and so is shown only if it is relevant."""
+    return bool(memory.name) or memory.in_profile is False
