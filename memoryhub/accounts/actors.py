@@ -92,7 +92,7 @@ class Actor:
         """The error for a missing permission, which says how to get it."""
         if self.only_user:
             return Forbidden(
-                "A browser token may only chat and read history, as its own user."
+                "A browser token may only chat, rate and read history, as its own user."
             )
         if self.kind == "key":
             scope = _narrowest_scope_with(permission)

@@ -9,9 +9,12 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.validators import ProhibitSurrogateCharactersValidator
 
+from memoryhub.api.bodies import parse_object
 from memoryhub.api.shape import Shape
 from memoryhub.conversations.incoming import parse_time
 from memoryhub.core import limits
+from memoryhub.core.errors import Invalid
+from memoryhub.recall.filters import check_metadata
 
 # These look at every character, for what was repaired as the request was read.
 NEEDLESS_CHECKS = (
@@ -102,6 +105,35 @@ class Anything(OptionalByDefault, serializers.Field):
 @extend_schema_field({"type": "object", "additionalProperties": {}})
 class JsonObject(Anything):
     pass
+
+
+class Metadata(JsonObject):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        return limits.check_metadata(data)
+
+
+def session_metadata() -> Metadata:
+    return Metadata(help_text="Replaces the session's metadata")
+
+
+class MetadataFilter(Text):
+    """A JSON object in a query string."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            allow_blank=False,
+            help_text="A JSON object. Each of its keys must have exactly that value",
+        )
+
+    def run_validation(self, data: Any = None) -> Any:
+        encoded = super().run_validation(data)
+        try:
+            wanted = parse_object(encoded.encode())
+        except Invalid:
+            # Refused below, as all else that is no filter.
+            wanted = {}
+        check_metadata(wanted)
+        return wanted
 
 
 MESSAGE_SCHEMA = {

@@ -6,6 +6,8 @@ from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import current_version, find_agent
 from memoryhub.api.authentication import Credential
 from memoryhub.conversations.models import Session
+from memoryhub.conversations.sessions import NO_SESSION, find_session
+from memoryhub.core.errors import NotFound
 
 
 def may_read(credential: Credential, session: Session) -> bool:
@@ -27,6 +29,13 @@ def may_read(credential: Credential, session: Session) -> bool:
     )
     others = took_part.exclude(agent__name=own_agent)
     return not others.filter(was_or_is_private).exists()
+
+
+def readable_session(credential: Credential, session_id: str) -> Session:
+    session = find_session(credential.actor, session_id)
+    if not may_read(credential, session):
+        raise NotFound(NO_SESSION, field="session_id")
+    return session
 
 
 def may_continue(credential: Credential, session: Session) -> bool:

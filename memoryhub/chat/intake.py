@@ -89,6 +89,7 @@ def store(
         raise Conflict("That message has been answered or deleted in the meantime.")
     if request.backend is not None:
         session.chosen_backend = check_backend_name(request.backend)
+    sessions.set_metadata(session, request.metadata)
     history.settle(session, version)
 
     choice = _model_choice(request, version, model)

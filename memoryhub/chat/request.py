@@ -23,6 +23,8 @@ class ChatRequest:
     agent_name: str | None = None
     version_number: int | None = None
     backend: str | None = None
+    # Replaces the session's.
+    metadata: dict[str, Any] | None = None
     # In place of the agent's model: another by name, or a ready-made one.
     model: str | None = None
     provider: ChatModel | None = None

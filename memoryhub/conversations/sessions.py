@@ -1,7 +1,8 @@
-"""Finds, creates and locks sessions."""
+"""Finds, creates and locks sessions, and sets their metadata."""
 
-from typing import NewType, cast
+from typing import Any, NewType, cast
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission, Users
@@ -9,6 +10,7 @@ from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import find_agent
+from memoryhub.audit import log as audit
 from memoryhub.conversations import images, passages
 from memoryhub.conversations.models import ErasedMark, Message, Passage, Session
 from memoryhub.core import limits
@@ -23,6 +25,7 @@ ERASED = (
     "messages."
 )
 NO_SESSION = "There is no such session in this project."
+NO_MESSAGE = "There is no such message in this project."
 
 
 _with_owners = Session.objects.select_related("user", "agent__published")
@@ -92,7 +95,7 @@ def find_message(actor: Actor, message_id: str) -> Message:
     found = messages_for(actor).select_related("session__user", "session__project")
     message = found.filter(public_id=message_id).first()
     if message is None:
-        raise NotFound("There is no such message in this project.")
+        raise NotFound(NO_MESSAGE)
     return message
 
 
@@ -181,6 +184,27 @@ def open_session(
     if session.user is None and user is not None:
         _give_to(session, user)
     return session
+
+
+def set_metadata(session: LockedSession, metadata: dict[str, Any] | None) -> None:
+    """Replaces the session's metadata. None leaves it as it is."""
+    if metadata is None:
+        return
+    session.metadata = limits.check_metadata(metadata)
+    session.save(update_fields=["metadata"])
+
+
+@transaction.atomic
+def edit_metadata(actor: Actor, session: Session, metadata: dict[str, Any]) -> None:
+    actor.require(Permission.WRITE, session.user)
+    locked = lock(session)
+    before = locked.metadata
+    set_metadata(locked, metadata)
+    if locked.metadata != before:
+        target = f"session:{locked.pk}"
+        audit.record(
+            actor, "session.edit", target, user=locked.user, fields=["metadata"]
+        )
 
 
 def _give_to(session: LockedSession, user: LockedUser) -> None:

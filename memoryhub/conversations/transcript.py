@@ -1,6 +1,7 @@
 """Adds messages to a session."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from django.db import transaction
 
@@ -28,8 +29,19 @@ def append(
     user_id: str | None = None,
     agent_name: str | None = None,
     learn: bool = True,
+    metadata: dict[str, Any] | None = None,
 ) -> Session:
     """Appends every draft, creating the session and its user if need be."""
+    session, version = open_for_appending(actor, session_id, user_id, agent_name)
+    sessions.set_metadata(session, metadata)
+    add_messages(session, version, drafts, learn=learn)
+    return session
+
+
+def open_for_appending(
+    actor: Actor, session_id: str, user_id: str | None, agent_name: str | None
+) -> tuple[LockedSession, AgentVersion]:
+    """Locks the session, which may be new, if its agent stores anything."""
     if not actor.may_for_someone(Permission.WRITE):
         raise actor.refusal(Permission.WRITE)
     known = sessions.look_up(actor, session_id)
@@ -43,8 +55,7 @@ def append(
     session = sessions.open_session(
         actor, session_id, known=known, user_id=user_id, agent=agent
     )
-    add_messages(session, version, drafts, learn=learn)
-    return session
+    return session, version
 
 
 def add_messages(

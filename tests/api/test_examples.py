@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.clients import content_of
+from tests.clients import content_of, user
 
 # Methods and paths whose bodies need an id or a user from an earlier request.
 NEED_A_RECORD = {
@@ -10,6 +10,8 @@ NEED_A_RECORD = {
     ("post", "/api/v1/messages/{message_id}/redact"),
     ("patch", "/api/v1/memories/{memory_id}"),
     ("post", "/api/v1/erasures"),
+    ("post", "/api/v1/feedback"),
+    ("patch", "/api/v1/sessions/{session_id}"),
 }
 
 
@@ -45,8 +47,10 @@ def test_each_example_works_in_an_empty_project(api_for, operations):
 
 
 @pytest.mark.parametrize(("method", "path"), sorted(NEED_A_RECORD))
-def test_the_others_work_on_what_the_chat_example_made(api, operations, method, path):
+def test_the_others_work_on_what_earlier_requests_made(api, operations, method, path):
     try_out(api, "post", "/api/v1/chat", operations["post", "/api/v1/chat"])
     (memory,) = api.memories("alice")
     ids = {"memory_id": memory["id"], "message_id": memory["sources"][0]["message_id"]}
+    ids["session_id"] = "s1"
+    api.append("s1", user("Hi"), user_id="alice", wait=False)
     try_out(api, method, path, operations[method, path], **ids)

@@ -6,7 +6,7 @@ import pytest
 
 from memoryhub.accounts.actors import system_actor
 from memoryhub.accounts.projects import ensure_project
-from memoryhub.conversations import review
+from memoryhub.conversations import ratings, review
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.usage import Purpose, record_usage
 from memoryhub.core.errors import Refusal
@@ -42,6 +42,7 @@ def add_conversations(api):
 
 
 def add_staff_work(actor, reply):
+    ratings.rate(actor, reply.session, reply=reply, rating="bad", comment="Too big")
     review.add_note(actor, reply.session, "Called back")
     review.raise_flag(actor, reply.session, message=reply, reason="Wrong")
     scenario = scenarios.from_playground(actor, sandbox.hand_over(actor, reply).session)

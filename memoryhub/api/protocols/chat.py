@@ -47,6 +47,7 @@ class ChatMessage(Shape):
     version = fields.Count(help_text="Runs this version, even a draft")
     session_id = fields.SessionId()
     sessionId = fields.SessionId(help_text="The same as session_id")
+    metadata = fields.session_metadata()
     stream = fields.Flag(
         help_text="Server-sent events: `delta` with `text`, then `done` or `error`"
     )
@@ -100,6 +101,8 @@ def _confine_to_token(call: Call, request: ChatRequest) -> None:
         raise Forbidden("This token is for another user or agent.")
     if call.data.get("debug") or request.version_number:
         raise Forbidden("debug and version need an API key.")
+    if request.metadata is not None:
+        raise Forbidden("A session's metadata needs an API key.", field="metadata")
     for message in request.drafts:
         if message.role not in ("user", "assistant") or message.context:
             raise Forbidden(
@@ -134,6 +137,7 @@ def _read_request(call: Call) -> ChatRequest:
         user_id=user_id,
         agent_name=data.get("agent"),
         version_number=data.get("version"),
+        metadata=data.get("metadata"),
         wait=data.get("wait", False),
     )
     if call.actor.only_user:

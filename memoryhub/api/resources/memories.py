@@ -7,7 +7,6 @@ from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.api import fields
-from memoryhub.api.bodies import parse_object
 from memoryhub.api.endpoint import Call, Endpoint, operation
 from memoryhub.api.idempotency import Refs, once
 from memoryhub.api.resources.records import (
@@ -24,7 +23,7 @@ from memoryhub.memories import editing
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.memories.scopes import find_memory, memories_for
 from memoryhub.privacy.deletion import delete_all
-from memoryhub.recall.filters import check_metadata, check_times
+from memoryhub.recall.filters import check_times
 
 LOOKUPS = {
     "agent": "agent__name",
@@ -49,10 +48,7 @@ class MemoryFilter(Shape):
     tags = fields.Items(
         child=fields.Text(allow_blank=False), max_length=50, help_text="All of these"
     )
-    metadata = fields.Text(
-        allow_blank=False,
-        help_text="A JSON object. Each of its keys must have exactly that value",
-    )
+    metadata = fields.MetadataFilter()
     read_mode = fields.Choice(Memory.ReadMode.values)
     access = fields.Choice(Memory.Access.values)
     status = fields.Choice(
@@ -101,18 +97,6 @@ class MemoryChange(MemoryFields):
     version = fields.Count()
 
 
-def _with_metadata(found: QuerySet[Memory], encoded: str) -> QuerySet[Memory]:
-    try:
-        wanted = parse_object(encoded.encode())
-    except Invalid:
-        # Refused below, as all else that is no filter.
-        wanted = {}
-    check_metadata(wanted)
-    for entry in wanted.items():
-        found = found.filter(metadata__has_entry=entry)
-    return found
-
-
 def _matching(call: Call, default_status: str) -> QuerySet[Memory]:
     check_times(call.query.get("since"), call.query.get("until"))
     found = memories_for(call.actor, call.query.get("user_id"))
@@ -121,8 +105,8 @@ def _matching(call: Call, default_status: str) -> QuerySet[Memory]:
             found = found.filter(**{lookup: call.query[name]})
     for tag in call.query.get("tags", []):
         found = found.filter(tags__has_item=tag)
-    if "metadata" in call.query:
-        found = _with_metadata(found, call.query["metadata"])
+    for entry in call.query.get("metadata", {}).items():
+        found = found.filter(metadata__has_entry=entry)
     status = call.query.get("status", default_status)
     if status != "all":
         found = found.filter(status=status)

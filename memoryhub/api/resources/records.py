@@ -9,6 +9,7 @@ from typing import Any, NotRequired, TypedDict
 from django.db.models import Prefetch, QuerySet
 
 from memoryhub.conversations.models import ContextItem, Message, Session
+from memoryhub.conversations.ratings import rating_of
 from memoryhub.memories.models import Memory, Source
 
 Json = dict[str, Any]
@@ -22,6 +23,8 @@ class SessionOut(TypedDict):
     session_id: str
     user_id: str | None
     agent: str
+    metadata: Json
+    rating: str | None
     backend: str
     message_count: int
     history_start: int
@@ -34,6 +37,8 @@ def session_out(session: Session) -> SessionOut:
         "session_id": session.external_id,
         "user_id": session.user.external_id if session.user else None,
         "agent": session.agent.name,
+        "metadata": session.metadata,
+        "rating": rating_of(session),
         "backend": session.backend,
         "message_count": session.message_count,
         "history_start": session.history_start,

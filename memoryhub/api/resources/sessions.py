@@ -20,11 +20,12 @@ from memoryhub.api.resources.records import (
 )
 from memoryhub.api.schema import list_of
 from memoryhub.api.shape import Shape
-from memoryhub.conversations import history, images, passages, transcript
+from memoryhub.conversations import history, images, passages, ratings, transcript
 from memoryhub.conversations.incoming import parse_messages
-from memoryhub.conversations.models import Message, Session
-from memoryhub.conversations.sessions import NO_SESSION, find_session, sessions_for
-from memoryhub.core.errors import Invalid, NotFound
+from memoryhub.conversations.langchain import as_chat_messages
+from memoryhub.conversations.models import Feedback, Message, Session
+from memoryhub.conversations.sessions import edit_metadata, find_session, sessions_for
+from memoryhub.core.errors import Invalid
 from memoryhub.core.warnings import collected
 from memoryhub.pipeline.digest import digest
 from memoryhub.privacy.deletion import delete_all, delete_session
@@ -40,6 +41,10 @@ class SessionFilter(Shape):
     prefix = fields.Text(
         max_length=200, help_text="The start of the session id, taken literally"
     )
+    metadata = fields.MetadataFilter()
+    rating = fields.Choice(
+        Feedback.Rating.values, help_text="bad if any of its ratings is bad"
+    )
 
 
 class SessionQuery(SessionFilter, fields.Paged):
@@ -51,6 +56,10 @@ def _matching(call: Call) -> QuerySet[Session]:
     for name, lookup in LOOKUPS.items():
         if call.query.get(name):
             found = found.filter(**{lookup: call.query[name]})
+    for entry in call.query.get("metadata", {}).items():
+        found = found.filter(metadata__has_entry=entry)
+    if call.query.get("rating"):
+        found = ratings.rated(found, call.query["rating"])
     return found
 
 
@@ -63,7 +72,7 @@ class Sessions(Endpoint):
     )
     def get(self, call: Call) -> Json:
         sessions = _matching(call).select_related("user", "agent")
-        return call.page(sessions, ["-id"], session_out)
+        return call.page(sessions.prefetch_related("feedback"), ["-id"], session_out)
 
     @operation(
         "Delete matching sessions",
@@ -74,16 +83,31 @@ class Sessions(Endpoint):
     def delete(self, call: Call) -> Deleted:
         if not call.query or not all(call.query.values()):
             raise Invalid(
-                "Give user_id, agent or prefix, none of them empty. "
+                "Give user_id, agent, prefix, metadata or rating, none of them empty. "
                 "Nothing was deleted."
             )
         return {"deleted": delete_all(call.actor, _matching(call))}
+
+
+class SessionChange(Shape):
+    example = {"metadata": {"channel": "web"}}
+
+    metadata = fields.session_metadata()
 
 
 class OneSession(Endpoint):
     @operation("Get a session", needs=Permission.READ, returns=SessionOut)
     def get(self, call: Call, session_id: str) -> SessionOut:
         return session_out(find_session(call.actor, session_id))
+
+    @operation(
+        "Edit a session", needs=Permission.WRITE, body=SessionChange, returns=SessionOut
+    )
+    def patch(self, call: Call, session_id: str) -> SessionOut:
+        session = find_session(call.actor, session_id)
+        if "metadata" in call.data:
+            edit_metadata(call.actor, session, call.data["metadata"])
+        return session_out(session)
 
     @operation(
         "Delete a session and the facts that only it gave",
@@ -100,7 +124,10 @@ class NewMessages(Shape):
         "messages": [{"role": "user", "content": "I live in Lisbon"}],
     }
 
-    messages = fields.Messages(required=True)
+    messages = fields.Messages(
+        required=True, help_text="LangChain's message dictionaries are taken too"
+    )
+    metadata = fields.session_metadata()
     user_id = fields.UserId()
     agent = fields.agent_name()
     learn = fields.Flag(help_text="True unless given")
@@ -109,13 +136,6 @@ class NewMessages(Shape):
 
 class TranscriptQuery(fields.Paged):
     after = fields.Count(min_value=0, help_text="Only messages with a greater seq")
-
-
-def _readable_session(call: Call, session_id: str) -> Session:
-    session = find_session(call.actor, session_id)
-    if not token_access.may_read(call.credential, session):
-        raise NotFound(NO_SESSION, field="session_id")
-    return session
 
 
 def _spoken_only(message: Message) -> Json:
@@ -139,7 +159,7 @@ class Transcript(Endpoint):
         for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> Json:
-        session = _readable_session(call, session_id)
+        session = token_access.readable_session(call.credential, session_id)
         messages = (
             session.messages.filter(seq__gt=call.query.get("after", 0))
             .select_related("context")
@@ -160,7 +180,8 @@ class Transcript(Endpoint):
     )
     def post(self, call: Call, session_id: str) -> Json:
         # Before the transaction, since this is the slow part of a large request.
-        messages = parse_messages(call.actor.project, call.data["messages"])
+        sent = as_chat_messages(call.data["messages"])
+        messages = parse_messages(call.actor.project, sent)
         passages.analyse_early(messages)
 
         def append() -> Refs:
@@ -171,6 +192,7 @@ class Transcript(Endpoint):
                 user_id=call.data.get("user_id"),
                 agent_name=call.data.get("agent"),
                 learn=call.data.get("learn", True),
+                metadata=call.data.get("metadata"),
             )
             return {"session": session.pk, "seqs": [messages[0].seq, messages[-1].seq]}
 
@@ -216,7 +238,7 @@ class History(Endpoint):
         for_tokens=True,
     )
     def get(self, call: Call, session_id: str) -> HistoryOut:
-        session = _readable_session(call, session_id)
+        session = token_access.readable_session(call.credential, session_id)
         past = history.read(session, current_version(session.agent), **call.query)
         messages = images.filled(session.pk, [turn.message for turn in past.turns])
         if call.actor.only_user:

@@ -1,6 +1,7 @@
-"""Sessions and all that hangs on them: messages, prompts, passages, notes, flags."""
+"""Sessions and all that hangs on them: messages, prompts, ratings, notes, flags."""
 
 from memoryhub.conversations.models.context import Context, ContextItem
+from memoryhub.conversations.models.feedback import Feedback
 from memoryhub.conversations.models.image import Attachment, Image
 from memoryhub.conversations.models.message import INSTRUCTION_ROLES, Message, Passage
 from memoryhub.conversations.models.remarks import Flag, Note
@@ -13,6 +14,7 @@ __all__ = [
     "Context",
     "ContextItem",
     "ErasedMark",
+    "Feedback",
     "Flag",
     "Image",
     "Message",

@@ -20,6 +20,7 @@ class Session(OwnedRecord):
         EndUser, models.CASCADE, null=True, blank=True, related_name="sessions"
     )
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="sessions")
+    metadata = models.JSONField(default=dict, blank=True)
     last_seq = models.PositiveIntegerField(default=0)
     message_count = models.PositiveIntegerField(default=0)
     # [seq, role, fingerprints] of deleted messages, so that a client's resent copy
@@ -49,6 +50,7 @@ class Session(OwnedRecord):
         kind="sessions",
         user="user",
         project="project",
+        text={"metadata": shapes.words},
         other_text={"summary": shapes.words},
         label="conversations",
         reference=("external_id",),

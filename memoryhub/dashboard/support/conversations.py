@@ -103,6 +103,7 @@ def _side_panel(request: PageRequest, session: Session) -> dict[str, Any]:
     shown: dict[str, Any] = {
         "notes": newest_notes(session),
         "flags": flags[:FLAGS_SHOWN],
+        "feedback": session.feedback.filter(message=None).first(),
     }
     if session.user:
         facts = memories_for(request.actor).filter(user=session.user)

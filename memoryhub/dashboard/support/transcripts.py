@@ -8,7 +8,7 @@ from typing import Any
 from django.db.models import Exists, OuterRef, QuerySet
 
 from memoryhub.conversations.contexts import failed_turns
-from memoryhub.conversations.models import Flag, Message, Session
+from memoryhub.conversations.models import Feedback, Flag, Message, Session
 from memoryhub.learning import waiting
 from memoryhub.learning.learner import explain
 from memoryhub.text.images import ImagePart, image_part, images_in
@@ -35,6 +35,8 @@ class Entry:
     tool: str = ""
     # For a question whose last try got no reply: how the model failed.
     failure: str = ""
+    # For a reply: what the customer thought of it.
+    feedback: Feedback | None = None
 
     @property
     def images(self) -> list[tuple[int, ImagePart]]:
@@ -133,7 +135,10 @@ def stretch(
         more_after = last
     entries = lay_out(found)
     failed = failed_turns(found)
+    rated = session.feedback.filter(message__in=found)
+    feedback_on = {feedback.message_id: feedback for feedback in rated}
     for entry in entries:
+        entry.feedback = feedback_on.get(entry.message.pk)
         if entry.message.seq in failed:
             entry.failure = failed[entry.message.seq].failure
     return Stretch(entries, more_before, more_after)

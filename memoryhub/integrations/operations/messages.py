@@ -9,6 +9,7 @@ from memoryhub.agents import versions
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.conversations import history, images, sessions, transcript
 from memoryhub.conversations.incoming import parse_message
+from memoryhub.conversations.langchain import as_chat_messages
 from memoryhub.conversations.models import Session
 from memoryhub.core.database import in_order
 from memoryhub.integrations.operations import parts
@@ -78,7 +79,7 @@ def add_messages(
     with acting() as actor:
         drafts = [
             parse_message(actor.project, message, "message")
-            for message in as_json(messages)
+            for message in as_chat_messages(as_json(messages))
         ]
         backend = parts.adopt_backend(conversation.backend)
         with transaction.atomic():

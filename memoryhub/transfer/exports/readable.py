@@ -13,6 +13,7 @@ from memoryhub.conversations.images import light_batches
 from memoryhub.conversations.models import (
     INSTRUCTION_ROLES,
     Context,
+    Feedback,
     Flag,
     Message,
     Note,
@@ -26,7 +27,7 @@ from memoryhub.text.images import images_in
 
 TEMPLATE = "support/users/export.html"
 # These have a place of their own on the page, or are only in the JSON export.
-LAID_OUT = (Session, Message, Context, Note, Flag, Memory, Revision)
+LAID_OUT = (Session, Message, Context, Feedback, Note, Flag, Memory, Revision)
 
 
 def _conversation(session: Session, left_out: Collection[Audience]) -> Iterator[str]:
@@ -60,7 +61,9 @@ def _page(user: EndUser, left_out: Collection[Audience]) -> Iterator[str]:
     memories = user.memories.defer("vector").prefetch_related("revisions", "sources")
     for batch in batches(in_order(memories)):
         yield render_to_string(f"{TEMPLATE}#memories", {"memories": batch})
-    sessions = user.sessions.select_related("agent").prefetch_related("notes", "flags")
+    sessions = user.sessions.select_related("agent").prefetch_related(
+        "feedback", "notes", "flags"
+    )
     for session in in_order(sessions):
         yield from _conversation(session, left_out)
     yield from _other_records(user, left_out)
