@@ -49,14 +49,18 @@ MEMORYHUB_TRUSTED_PROXIES = env.number("MEMORYHUB_TRUSTED_PROXIES", 0, minimum=0
 MEMORYHUB_CLIENT_TIMEOUT = env.number("MEMORYHUB_CLIENT_TIMEOUT", 20)
 
 CORS_ALLOWED_ORIGINS = env.origins("MEMORYHUB_CORS_ORIGINS")
-CORS_URLS_REGEX = r"^/(api|v1)/"
+CORS_URLS_REGEX = r"^/(api/|v1/|mcp/?$)"
 CORS_ALLOW_CREDENTIALS = True
 CORS_ALLOW_HEADERS = [
     "accept",
     "authorization",
     "content-type",
     "idempotency-key",
+    "mcp-method",
+    "mcp-name",
+    "mcp-protocol-version",
     "x-session-id",
+    "x-user-id",
 ]
 CORS_EXPOSE_HEADERS = ["retry-after", "x-request-id", "x-session-id"]
 

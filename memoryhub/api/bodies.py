@@ -94,14 +94,18 @@ def _parse_large(body: bytes) -> dict[str, Any]:
     return data
 
 
-def read_json(request: HttpRequest) -> dict[str, Any]:
+def read_bytes(request: HttpRequest) -> bytes:
     if not request.META.get(BODY_HAS_ARRIVED):
         # Checking the key took a connection, and the client may be slow.
         release_connection()
     try:
-        body = _read(request)
+        return _read(request)
     except OSError as error:
         raise TooSlow from error
+
+
+def read_json(request: HttpRequest) -> dict[str, Any]:
+    body = read_bytes(request)
     if len(body) > limits.REQUEST_BYTES:
         data = _parse_large(body)
     elif body.strip():

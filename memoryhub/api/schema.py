@@ -20,6 +20,9 @@ PATH_EXAMPLES = {
     "GET /api/v1/agents/{name}": "assistant",
     "PATCH /api/v1/agents/{name}": "assistant",
     "POST /api/v1/sessions/{session_id}/messages": "first-session",
+    "POST /api/v1/sessions/{session_id}/items": "first-session",
+    "POST /api/v1/sessions/{session_id}/items/pop": "first-session",
+    "POST /api/v1/sessions/{session_id}/items/recall": "first-session",
 }
 
 

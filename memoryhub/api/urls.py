@@ -20,6 +20,7 @@ from memoryhub.api.resources import (
     sessions,
     users,
 )
+from memoryhub.api.sdk_items import routes as sdk_items
 
 ROUTES: dict[str, Any] = {
     "api/v1/sessions/<str:session_id>/messages": sessions.Transcript,
@@ -29,6 +30,9 @@ ROUTES: dict[str, Any] = {
     "api/chat": chat.Chat,
     "api/v1/sessions": sessions.Sessions,
     "api/v1/sessions/<str:session_id>": sessions.OneSession,
+    "api/v1/sessions/<str:session_id>/items": sdk_items.Items,
+    "api/v1/sessions/<str:session_id>/items/pop": sdk_items.Pop,
+    "api/v1/sessions/<str:session_id>/items/recall": sdk_items.Recall,
     "api/v1/messages/<slug:message_id>": messages.OneMessage,
     "api/v1/messages/<slug:message_id>/redact": messages.Redaction,
     "api/v1/feedback": feedback.Ratings,

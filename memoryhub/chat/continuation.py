@@ -54,6 +54,8 @@ def _is_continued(compared: Comparison) -> bool:
     pairs = compared.overlap.pairs
     if has_answer([compared.stored[at] for at, _ in pairs]):
         return compared.keeps_all or not _is_only_a_preamble(compared)
+    if pairs and compared.keeps_all and _ends_with_sdk_item(compared):
+        return True
     if (0, 0) not in pairs:
         return False
     # Only the first question matches. It may have got no reply, or a part of one.
@@ -67,6 +69,15 @@ def _is_continued(compared: Comparison) -> bool:
         seq__in=[turn.seq for turn in later], role="assistant"
     )
     return any(_is_version_of(reply, following[0]) for reply in replies)
+
+
+def _ends_with_sdk_item(compared: Comparison) -> bool:
+    """The Agents SDK adds a question to its session just before it asks the model.
+
+    After a clear or under a limit, it may send that question alone.
+    """
+    last = compared.session.messages.filter(seq=compared.stored[-1].seq)
+    return last.filter(body__has_key="sdk").exists()
 
 
 def _is_only_a_preamble(compared: Comparison) -> bool:

@@ -1,11 +1,13 @@
 """Builds chat's prompt for callers who run their own model."""
 
+from typing import Any
+
 from django.db import transaction
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.models import Agent
-from memoryhub.agents.versions import running_version
+from memoryhub.agents.versions import adjusted, running_version
 from memoryhub.chat import building
 from memoryhub.chat.gathering import learned_refs
 from memoryhub.chat.prompt import Prompt, Situation
@@ -25,6 +27,7 @@ def context_for(
     version_number: int | None = None,
     query: str | None = None,
     max_tokens: int | None = None,
+    overrides: dict[str, Any] | None = None,
 ) -> Prompt:
     """Builds and records a prompt. A session that doesn't exist has no history."""
     actor.require(Permission.WRITE)
@@ -32,7 +35,7 @@ def context_for(
     session = sessions.look_up(actor, session_id) if session_id else None
     sessions.check_owner(session, user_id)
     agent = sessions.agent_for(actor, session, agent_name)
-    version = running_version(agent, version_number)
+    version = adjusted(running_version(agent, version_number), overrides or {})
     scope = Scope(actor.project, None, agent)
     situation = Situation(scope, version, query=query, max_tokens=max_tokens)
     if not version.memory:

@@ -145,6 +145,8 @@ def _as_client_saw_it(session: Session, most: int) -> list[Known]:
     """The transcript's end, with what staff have deleted and without memory tools."""
     live = session.messages.filter(replaced=False).exclude(role__in=INSTRUCTION_ROLES)
     seen = live.exclude(origin=Message.Origin.MEMORY_TOOL).order_by("-seq")
+    # An item of the Agents SDK's that is no chat message has none.
+    seen = seen.exclude(fingerprints="")
     rows = seen.values_list("seq", "role", "fingerprints")[:most]
     turns = [Known.of_row(*row) for row in [*rows, *session.deleted_turns]]
     turns.sort(key=lambda turn: turn.seq)

@@ -1,4 +1,4 @@
-"""What stays of an assistant's message when a client reads it and sends it back.
+"""What stays of a message when a client reads it and sends it back.
 
 Clients parse a call's arguments and write them anew, join parts in their own way, and
 put the model's thinking before the text.
@@ -10,6 +10,7 @@ from typing import Any
 
 from memoryhub.conversations.models import Message
 from memoryhub.core.crypto import keyed_digest
+from memoryhub.text.images import image_part
 
 THINKING = re.compile(r"\A\s*<think>.*?</think>", re.DOTALL)
 
@@ -18,6 +19,28 @@ def gist_fingerprint(reply: Message) -> str:
     """A keyed digest of the reply's tool calls, or of its words if it has none."""
     calls = sorted(call_gist(call) for call in reply.tool_calls)
     return keyed_digest("gist", json.dumps(calls or words(reply)))
+
+
+def media_fingerprint(message: Message) -> str:
+    """A keyed digest of its words, images and files, whichever API's parts hold them.
+
+    It is empty if there are only words. The images must have been set aside.
+    """
+    content = message.body.get("content")
+    if not isinstance(content, list):
+        return ""
+    media = [_medium(part) for part in content if "text" not in part]
+    if not media:
+        return ""
+    parts = [message.role, words(message), media, message.body.get("tool_call_id")]
+    return keyed_digest("media", json.dumps(parts, sort_keys=True))
+
+
+def _medium(part: dict[str, Any]) -> Any:
+    if image := image_part(part):
+        return image.digest or image.text or part
+    file = part["file"] if isinstance(part.get("file"), dict) else part
+    return file.get("file_data") or file.get("file_id") or part
 
 
 def words(message: Message) -> str:

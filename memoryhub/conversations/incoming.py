@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from memoryhub.accounts.models import Project
-from memoryhub.conversations.gist import gist_fingerprint
+from memoryhub.conversations.gist import gist_fingerprint, media_fingerprint
 from memoryhub.conversations.models import Context, Message
 from memoryhub.core import limits, time_zones
 from memoryhub.core.crypto import keyed_digest
@@ -148,6 +148,8 @@ def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> M
     if role == "assistant":
         message.fingerprints += f" {gist_fingerprint(message)}"
     message.set_images_aside()
+    if role != "assistant" and (in_any_form := media_fingerprint(message)):
+        message.fingerprints += f" {in_any_form}"
     unmasked = message.body
     intake.admit(message, rules=project.masking_rules)
     if message.body != unmasked:

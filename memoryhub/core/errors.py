@@ -7,6 +7,10 @@ from typing import Any
 class Refusal(Exception):
     status = 400
     code = "invalid"
+    # The seconds that a server asked to be left alone for, if it did.
+    retry_after: float | None = None
+    # For a client: the session in which a failed turn's question is stored.
+    session_id: str | None = None
 
     def __init__(
         self, message: str, *, field: str | None = None, code: str | None = None
@@ -80,8 +84,6 @@ class ModelFailure(Refusal):
     model = ""
     # The status with which the model's server answered, if it did.
     provider_status: int | None = None
-    # The seconds that the server asked us to wait, if it did.
-    retry_after: float | None = None
     # The tokens that the failed call used, if the server counted any.
     usage: dict[str, Any] | None = None
 

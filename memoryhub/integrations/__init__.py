@@ -1,4 +1,4 @@
-"""Doors for other programs: Python in process, MCP, and the OpenAI Agents SDK.
+"""Doors for other programs: Python in process or over HTTP, MCP, the Agents SDK.
 
 `import memoryhub` must not set Django up. So the public classes (`agent`, `memory` and
 `vector_memory`) import `operations` only inside a call, once `runtime` has done that.

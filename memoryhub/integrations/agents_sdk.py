@@ -1,77 +1,59 @@
 """A session for the OpenAI Agents SDK, kept by a MemoryHub server."""
 
 import asyncio
-import json
-import os
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import suppress
 from typing import Any
-from urllib.error import HTTPError
-from urllib.parse import quote
-from urllib.request import Request, urlopen
+from urllib.parse import quote, urlencode
 
-from memoryhub.core.errors import Refusal, Unavailable
+from memoryhub.core.errors import NotFound
+from memoryhub.integrations.transport import Transport, encoded, session_path
+from memoryhub.integrations.values import Json
 
-Item = dict[str, Any]
-TIMEOUT = 60
-DEFAULT_URL = "http://127.0.0.1:8000"
-# The most messages that the API takes or gives in one request.
+# The most that one request holds: within the API's limits, unless one item isn't.
 PAGE_SIZE = 1000
+BATCH_BYTES = 8 * 2**20
+# In characters, which keeps it within the API's 8 KB.
+LONGEST_QUERY = 2000
 
 
-def _as_message(item: Item) -> Item:
-    """Turns an SDK item into a chat message.
-
-    Words go where staff read, edit and redact them. Other fields are kept under `sdk`.
-    """
-    rest = dict(item)
-    if "role" in item:
-        message = {"role": rest.pop("role"), "content": rest.pop("content", None)}
-    elif item.get("type") == "function_call":
-        function = {"name": rest.pop("name"), "arguments": rest.pop("arguments")}
-        call = {"id": rest.pop("call_id"), "type": "function", "function": function}
-        message = {"role": "assistant", "content": None, "tool_calls": [call]}
-    elif item.get("type") == "function_call_output":
-        message = {
-            "role": "tool",
-            "tool_call_id": rest.pop("call_id"),
-            "content": rest.pop("output"),
-        }
-    else:
-        return {"role": "assistant", "content": None, "sdk_item": item}
-    if rest:
-        message["sdk"] = rest
-    return message
+def _batches(items: list[Any]) -> Iterator[list[Any]]:
+    batch: list[Any] = []
+    batch_size = 0
+    for item in items:
+        size = len(encoded(item))
+        if batch and (len(batch) == PAGE_SIZE or batch_size + size > BATCH_BYTES):
+            yield batch
+            batch = []
+            batch_size = 0
+        batch.append(item)
+        batch_size += size
+    if batch:
+        yield batch
 
 
-def _as_items(message: Item) -> list[Item]:
-    """Turns a chat message back into SDK items: one, or one for each tool call."""
-    if "sdk_item" in message:
-        return [message["sdk_item"]]
-    rest = message.get("sdk", {})
-    role = message["role"]
-    content = message.get("content")
-    if role == "tool":
-        output = {
-            "type": "function_call_output",
-            "call_id": message.get("tool_call_id"),
-            "output": content or "",
-        }
-        return [rest | output]
-    if message.get("tool_calls"):
-        return [
-            {**rest, "type": "function_call", "call_id": call["id"], **call["function"]}
-            for call in message["tool_calls"]
-        ]
-    if role == "assistant" and isinstance(content, str) and "status" in rest:
-        # Staff edited this reply. The SDK takes plain text only without its own fields.
-        rest = {}
-    return [{**rest, "role": role, "content": content or ""}]
+def _without_orphans(items: list[Json]) -> list[Json]:
+    """Leaves out each result whose call isn't before it, which a model would refuse."""
+    called = []
+    kept = []
+    for item in items:
+        if not str(item.get("type")).endswith("_output"):
+            called += [item.get("call_id"), item.get("id")]
+        elif item.get("call_id") and item["call_id"] not in called:
+            continue
+        kept.append(item)
+    return kept
 
 
-def _detail_of(error: HTTPError) -> Item:
-    """What MemoryHub said about a refusal. A proxy's error page says nothing."""
-    if error.headers.get_content_type() != "application/json":
-        return {}
-    return json.load(error).get("error", {})
+def _question_in(items: list[Json]) -> str | None:
+    """The words of the newest user message."""
+    asked = [item.get("content") for item in items if item.get("role") == "user"]
+    if not asked:
+        return None
+    words = asked[-1]
+    if isinstance(words, list):
+        words = " ".join(part["text"] for part in words if "text" in part)
+    return (words or "")[-LONGEST_QUERY:].strip() or None
 
 
 class MemoryHubSession:
@@ -90,78 +72,107 @@ class MemoryHubSession:
         agent: str | None = None,
         base_url: str | None = None,
         api_key: str | None = None,
+        session_settings: Any = None,
     ) -> None:
         self.session_id = session_id
         self.user_id = user_id
         self.agent = agent
-        base_url = base_url or os.environ.get("MEMORYHUB_URL") or DEFAULT_URL
-        self._api = base_url.rstrip("/") + "/api/v1"
-        self._key = api_key or os.environ.get("MEMORYHUB_API_KEY", "")
-        self._path = f"sessions/{quote(session_id, safe='')}"
+        self.session_settings = session_settings
+        self._transport = Transport(base_url, api_key)
+        self._path = f"{session_path(session_id)}/items"
+        # Of the last `recall`. The server gives it to the first reply that follows.
+        self._context_id: str | None = None
 
-    def _send(self, method: str, path: str, body: Item | None) -> Any:
-        """Returns the JSON answer, or None if there is none or no such session."""
-        headers = {"Authorization": f"Bearer {self._key}"}
-        request = Request(f"{self._api}/{path}", headers=headers, method=method)
-        if body is not None:
-            request.data = json.dumps(body).encode()
-        try:
-            with urlopen(request, timeout=TIMEOUT) as response:
-                return json.loads(response.read() or "null")
-        except HTTPError as error:
-            detail = _detail_of(error)
-            if detail.get("field") == "session_id" and error.code == 404:
-                return None
-            raise Refusal(
-                detail.get("message", f"{self._api} answered {error.code}."),
-                code=detail.get("code"),
-            ) from None
-        except OSError as error:
-            raise Unavailable(
-                f"MemoryHub at {self._api} can't be reached: {error}"
-            ) from error
+    @property
+    def headers(self) -> dict[str, str]:
+        """Names this session and its user to MemoryHub's /v1, if that is the model."""
+        named = {"x-session-id": self.session_id, "x-user-id": self.user_id}
+        return {name: quote(str(value)) for name, value in named.items() if value}
 
-    async def _request(self, method: str, path: str, body: Item | None = None) -> Any:
-        return await asyncio.to_thread(self._send, method, path, body)
+    async def _request(self, method: str, path: str, body: Json | None = None) -> Json:
+        return await asyncio.to_thread(self._transport.send, method, path, body)
 
-    async def _messages(self) -> list[Item]:
-        session = await self._request("GET", self._path)
-        if session is None:
-            return []
-        if self.user_id and session["user_id"] not in (None, self.user_id):
-            raise Refusal("This session belongs to another user.", code="conflict")
-        messages: list[Item] = []
-        query = f"after={session['history_start'] - 1}&limit={PAGE_SIZE}"
-        while query:
-            page = await self._request("GET", f"{self._path}/messages?{query}")
-            messages += [
-                message for message in page["results"] if not message.get("replaced")
-            ]
-            query = (page["next"] or "").partition("?")[2]
-        return messages
+    def _address(self, **query: Any) -> str:
+        if self.user_id:
+            query["user_id"] = self.user_id
+        return f"{self._path}?{urlencode(query)}"
+
+    async def _newest(self, count: int | None) -> list[Json]:
+        """Messages with their items, newest first, until they hold over `count`."""
+        size = PAGE_SIZE if count is None else min(count + 1, PAGE_SIZE)
+        address = self._address(limit=size)
+        messages: list[Json] = []
+        while True:
+            try:
+                page = await self._request("GET", address)
+            except NotFound as error:
+                if error.field != "session_id":
+                    raise
+                return []
+            messages += [message for message in page["results"] if message["items"]]
+            held = sum(len(message["items"]) for message in messages)
+            if not page["next"] or (count is not None and held > count):
+                return messages
+            _, _, query = page["next"].partition("?")
+            address = f"{self._path}?{query}"
+
+    def _default_limit(self) -> int | None:
+        if isinstance(self.session_settings, dict):
+            return self.session_settings.get("limit")
+        return getattr(self.session_settings, "limit", None)
 
     async def get_items(self, limit: int | None = None) -> list[Any]:
-        items = []
-        for message in await self._messages():
-            items += _as_items(message)
+        """The latest items, oldest first. A result whose call was cut is left out."""
         if limit is None:
+            limit = self._default_limit()
+        if limit is not None and limit <= 0:
+            return []
+        messages = await self._newest(limit)
+        items = [item for message in reversed(messages) for item in message["items"]]
+        if limit is None or len(items) <= limit:
             return items
-        first = max(len(items) - limit, 0)
-        return items[first:]
+        return _without_orphans(items[-limit:])
 
     async def add_items(self, items: list[Any]) -> None:
-        for start in range(0, len(items), PAGE_SIZE):
-            messages = [_as_message(item) for item in items[start : start + PAGE_SIZE]]
-            body = {"messages": messages, "user_id": self.user_id, "agent": self.agent}
-            await self._request("POST", f"{self._path}/messages", body)
+        for batch in _batches(items):
+            body = {
+                "items": batch,
+                "user_id": self.user_id,
+                "agent": self.agent,
+                "context_id": self._context_id,
+            }
+            await self._request("POST", self._path, body)
 
     async def pop_item(self) -> Any:
-        messages = await self._messages()
-        if not messages:
-            return None
-        await self._request("DELETE", f"messages/{messages[-1]['id']}")
-        return _as_items(messages[-1])[-1]
+        # It names what it removes, so that neither a retry nor a race takes another.
+        while messages := await self._newest(0):
+            last = messages[0]
+            body = {"message_id": last["message_id"], "count": len(last["items"])}
+            if (await self._request("POST", f"{self._path}/pop", body))["popped"]:
+                return last["items"][-1]
+        return None
 
     async def clear_session(self) -> None:
         """Starts the history afresh. The transcript stays, for audit."""
-        await self._request("DELETE", f"{self._path}/history")
+        with suppress(NotFound):
+            await self._request("DELETE", self._address())
+
+    async def recall(self, query: str | None = None) -> str:
+        """A system prompt with what is remembered about the user.
+
+        The query is the session's newest user message unless it is given.
+        """
+        body = {"user_id": self.user_id, "agent": self.agent, "query": query}
+        recalled = await self._request("POST", f"{self._path}/recall", body)
+        self._context_id = recalled["context_id"]
+        return recalled["instructions"]
+
+    def instructions(self, own: str = "") -> Callable[[Any, Any], Awaitable[str]]:
+        """For `Agent(instructions=)`: what `recall` gives at each turn, then `own`."""
+
+        async def with_memory(context: Any, agent: Any) -> str:
+            # A streamed run asks for these before it adds its input to the session.
+            recalled = await self.recall(_question_in(context.turn_input))
+            return f"{recalled}\n\n{own}".strip()
+
+        return with_memory

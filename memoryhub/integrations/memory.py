@@ -65,11 +65,13 @@ class Memory:
     def add(self, role: str | Message, content: Any = NOT_GIVEN, **fields: Any) -> None:
         """Adds a message: `add("user", "Hello")`, or a whole chat message as a dict.
 
-        Text alone, as in `add("Hello")`, is the user's.
+        Text alone, as in `add("Hello")`, is the user's. A message may be LangChain's.
         """
         message: Message
         if isinstance(role, dict):
             message = role
+        elif hasattr(role, "model_dump"):
+            message = role.model_dump(mode="json")
         elif content is not NOT_GIVEN:
             message = {"role": role, "content": content}
         elif fields.get("tool_calls"):

@@ -62,7 +62,7 @@ def _start(database: Path | None) -> None:
         if not hasattr(settings, "MEMORYHUB_HOME"):
             raise Conflict(
                 "This process runs another Django project. "
-                "Use MemoryHub's HTTP API from it."
+                "Use memoryhub.Client, or MemoryHub's HTTP API, from it."
             )
         current = str(settings.DATABASES["default"]["NAME"])
         if database and current != str(database):

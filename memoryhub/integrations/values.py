@@ -1,8 +1,9 @@
 """The plain data that the public classes give to `operations`, and get back."""
 
+from collections.abc import Generator
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, NoReturn
 
 Json = dict[str, Any]
 
@@ -39,6 +40,8 @@ class AgentRun:
     embedding_model: str | None = None
     # The program's own long-term store.
     store: Any = None
+    # Or the name of a built-in one.
+    store_name: str = ""
 
 
 class Reply(str):
@@ -51,6 +54,35 @@ class Reply(str):
     further: list[str]
     learned: list[str]
     warnings: list[str]
+
+    @property
+    def final_output(self) -> str:
+        return str(self)
+
+
+class AwaitableReply(Reply):
+    """A reply that is also a finished coroutine, whose result is the plain reply.
+
+    So `await`, `asyncio.run` and `asyncio.gather` all take it.
+    """
+
+    def plain(self) -> Reply:
+        reply = Reply(self)
+        vars(reply).update(vars(self))
+        return reply
+
+    def __await__(self) -> Generator[None, None, Reply]:
+        yield from ()
+        return self.plain()
+
+    def send(self, value: None) -> NoReturn:
+        raise StopIteration(self.plain())
+
+    def throw(self, error: BaseException, *details: Any) -> NoReturn:
+        raise error
+
+    def close(self) -> None:
+        pass
 
 
 @dataclass(frozen=True)

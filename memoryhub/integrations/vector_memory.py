@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import date
+from importlib.util import find_spec
 from typing import Any
 
 from memoryhub.integrations import runtime
@@ -10,6 +11,9 @@ from memoryhub.integrations.values import Json, SearchResult
 
 class VectorMemory:
     """One user's long-term memories, searched by meaning and by keyword."""
+
+    # The long-term store that searches them. "" is the installation's.
+    store_name = ""
 
     def __init__(
         self,
@@ -47,6 +51,7 @@ class VectorMemory:
             fields["until"] = until
         return facts.remember(
             fields,
+            store=self.store_name,
             user_id=user_id or self.user_id,
             embedding_model=self.embedding_model,
         )
@@ -60,6 +65,7 @@ class VectorMemory:
 
         return facts.search_facts(
             query,
+            store=self.store_name,
             limit=limit or self.max_results,
             user_id=user_id or self.user_id,
             embedding_model=self.embedding_model,
@@ -70,3 +76,14 @@ class VectorMemory:
         from memoryhub.integrations.operations import facts
 
         facts.delete_fact(memory_id)
+
+
+class Chroma(VectorMemory):
+    """A `VectorMemory` whose vectors Chroma searches, in the home folder."""
+
+    store_name = "chroma"
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if find_spec("chromadb") is None:
+            raise ImportError("Chroma needs the extra: pip install '.[chroma]'")
+        super().__init__(*args, **kwargs)

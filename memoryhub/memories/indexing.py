@@ -14,7 +14,7 @@ from memoryhub.core.health import tolerate
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import scope_key
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.stores import plugins, removals
+from memoryhub.stores import lasting, plugins, removals
 
 STORE_CONSEQUENCE = (
     "Memories are searched in the database, and the store catches up later."
@@ -111,8 +111,12 @@ def copy_to_store(memories: Iterable[Memory]) -> bool:
             "scope": scope_key(memory.project_id, memory.user_id, memory.agent_id),
         }
         with tolerate(store_part(), STORE_CONSEQUENCE) as attempt:
-            plugins.call(external_store().delete, memory.public_id)
-            plugins.call(external_store().save, embedded_text(memory), metadata)
+            store = external_store()
+            if lasting.can_delete(store):
+                plugins.call(store.delete, memory.public_id)
+            else:
+                lasting.note(store_name(), memory.user_id)
+            plugins.call(store.save, embedded_text(memory), metadata)
         if attempt.failed:
             return False
         updated = _if_unchanged(memory).update(stored_in=store_label())

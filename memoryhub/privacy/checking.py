@@ -12,7 +12,7 @@ from memoryhub.privacy import inventory, storage
 from memoryhub.privacy.models import Erasure
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.similarity import entries_in_store
-from memoryhub.stores import plugins, removals
+from memoryhub.stores import lasting, plugins, removals
 from memoryhub.stores.backends import NamedBackend, history_key
 from memoryhub.stores.models import PendingRemoval
 from memoryhub.transfer.imports.uploads import remove_finished_files
@@ -73,7 +73,11 @@ def _left_by_store(erasure: Erasure) -> dict[str, int | None]:
         part = indexing.store_part()
         left[part] = None
         with tolerate(part, RETRYING):
-            left[part] = _left_in_vector_store(erasure)
+            if lasting.can_delete(indexing.external_store()):
+                left[part] = _left_in_vector_store(erasure)
+            else:
+                # The receipt lists it as beyond reach.
+                del left[part]
     return left
 
 

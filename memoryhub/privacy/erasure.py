@@ -18,6 +18,7 @@ from memoryhub.core.queue import Job, enqueue
 from memoryhub.memories.models import Memory
 from memoryhub.privacy import inventory
 from memoryhub.privacy.models import Erasure
+from memoryhub.stores import lasting
 from memoryhub.text.masking import EMAIL
 from memoryhub.transfer.imports.uploads import withdraw
 
@@ -47,6 +48,15 @@ def find_erasure(actor: Actor, erasure_id: str) -> Erasure:
     raise NotFound("There is no such erasure in this project.")
 
 
+def beyond_reach(erasure: Erasure) -> list[str]:
+    stores = [
+        f"The {name} long-term store, which has no delete method and keeps its copies "
+        "of this user's memories."
+        for name in lasting.holding(erasure.user_pks)
+    ]
+    return [*BEYOND_REACH, *stores]
+
+
 def receipt(erasure: Erasure) -> dict[str, Any]:
     return {
         "id": erasure.public_id,
@@ -54,7 +64,7 @@ def receipt(erasure: Erasure) -> dict[str, Any]:
         "counts": erasure.counts,
         "waiting_for": erasure.waiting_for,
         "checks": erasure.checks,
-        "beyond_reach": list(BEYOND_REACH),
+        "beyond_reach": beyond_reach(erasure),
         "requested_by": erasure.requested_by,
         "approved_by": erasure.decided_by,
         "created_at": erasure.created_at,

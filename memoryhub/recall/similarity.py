@@ -42,8 +42,8 @@ def _ask_store(text: str, limit: int, scopes: list[str]) -> list[Any]:
     search = indexing.external_store().search
     # A store need not be able to filter by scope.
     if "scopes" in inspect.signature(search).parameters:
-        return list(plugins.call(search, text, limit, scopes=scopes))
-    return list(plugins.call(search, text, limit))
+        return list(plugins.call(search, text, limit, scopes=scopes) or ())
+    return list(plugins.call(search, text, limit) or ())
 
 
 def _metadata(result: Any) -> Any:
@@ -71,7 +71,8 @@ def _store_scores(
         for result in results:
             ref = _metadata(result).get("id")
             if ref in wanted:
-                scores[ref] = result_field(result, "score")
+                # A store that can't delete may have several entries for one memory.
+                scores.setdefault(ref, result_field(result, "score"))
         has_no_more = len(results) < limit
         if has_no_more or len(scores) >= min(enough, len(wanted)):
             return scores

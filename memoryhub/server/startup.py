@@ -92,9 +92,7 @@ def _check_classes() -> None:
         NamedBackend(name)
     path = settings.MEMORYHUB_STORES[settings.MEMORYHUB_STORE]
     if path:
-        plugins.load_class(
-            path, setting="MEMORYHUB_STORE", methods=("save", "search", "delete")
-        )
+        plugins.load_class(path, setting="MEMORYHUB_STORE", methods=("save", "search"))
 
 
 def prepare() -> None:

@@ -1,4 +1,4 @@
-"""Every route: the API, the probes and the dashboard."""
+"""Every route: the API, MCP, the probes and the dashboard."""
 
 from django.urls import include, path
 
@@ -7,6 +7,7 @@ from memoryhub.server import probes
 
 urlpatterns = [
     path("", include("memoryhub.api.urls")),
+    path("", include("memoryhub.integrations.urls")),
     *either_way("healthz", probes.alive),
     *either_way("readyz", probes.ready),
     *either_way("metrics", probes.Metrics.as_view()),

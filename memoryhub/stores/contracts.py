@@ -38,19 +38,22 @@ class HistoryBackend(ABC):
         """Lets a store drop the entry by itself, before MemoryHub's sweep does."""
 
 
-class LongTermStore(ABC):
-    """Finds memories by meaning.
+class Store(ABC):
+    """Finds memories by meaning. Two methods are enough.
 
     The database stays the record, and checks each result's owner and status. A store is
     built once per process, with no arguments, and shared by threads. Methods may be
     `async`.
+
+    Without `delete` it keeps what it is given. Nothing deleted or corrected is recalled
+    from it, and an erasure's receipt lists it as beyond reach.
     """
 
     @abstractmethod
     def save(self, content: str, metadata: dict[str, Any]) -> Any:
         """Adds an entry, whose `metadata` holds `id` and `scope`.
 
-        An earlier entry with that id is deleted first.
+        An earlier entry with that id is deleted first, if the store can delete.
         """
 
     @abstractmethod
@@ -60,6 +63,10 @@ class LongTermStore(ABC):
         Each is a dict or an object with `metadata`, and maybe a `score` from 0 to 1. A
         method that also takes `scopes` is given those that the caller may see.
         """
+
+
+class LongTermStore(Store):
+    """A store that deletions and erasures reach too."""
 
     @abstractmethod
     def delete(self, memory_id: str) -> None:

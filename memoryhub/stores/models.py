@@ -46,6 +46,24 @@ class HeldCopy(models.Model):
         return f"Held copy {self.pk}"
 
 
+class LastingCopy(models.Model):
+    """Says that a store which can't delete was given a memory of this user."""
+
+    store = models.CharField(max_length=40)
+    # Not a foreign key: the row outlives its user, for the receipt of their erasure.
+    user_pk = models.BigIntegerField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["user_pk", "store"], name="one_lasting_copy"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Lasting copy {self.pk}"
+
+
 class LiveProcess(models.Model):
     """A server process, which may hold histories in its memory."""
 

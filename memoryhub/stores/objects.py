@@ -99,6 +99,10 @@ class Handed:
     def __getattr__(self, attribute: str) -> Any:
         return getattr(self.given, attribute)
 
+    @property
+    def can_delete(self) -> bool:
+        return callable(getattr(self.given, "delete", None))
+
     def holds(self, key: str) -> bool:
         """Whether the object is seen to have this entry now."""
         raise NotImplementedError
@@ -168,7 +172,8 @@ class HandedStore(Handed):
     kind = Kind.MEMORY
 
     def save(self, content: str, metadata: dict[str, Any]) -> Any:
-        self.note_copy(metadata["id"])
+        if self.can_delete:
+            self.note_copy(metadata["id"])
         return self.given.save(content, metadata)
 
     def holds(self, key: str) -> bool:
@@ -219,5 +224,6 @@ def remove(kind: str, name: str, key: str) -> bool:
     """Deletes the entry from this process's objects. True if no copy is left."""
     family = family_of(name)
     for handed in _alive(kind, family):
-        handed.delete(key)
+        if handed.can_delete:
+            handed.delete(key)
     return not _copies(kind, family, key).exists()

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.core.health import tolerate
-from memoryhub.stores import objects, plugins, presence
+from memoryhub.stores import lasting, objects, plugins, presence
 from memoryhub.stores.backends import NamedBackend
 from memoryhub.stores.models import PendingRemoval
 
@@ -56,7 +56,8 @@ def _remove(removal: PendingRemoval) -> bool:
         NamedBackend(removal.store).delete(removal.key)
     else:
         store = plugins.instance(settings.MEMORYHUB_STORES[removal.store])
-        plugins.call(store.delete, removal.key)
+        if lasting.can_delete(store):
+            plugins.call(store.delete, removal.key)
     return True
 
 

@@ -84,3 +84,9 @@ def test_a_read_key_cannot_remember(api_for):
     reader = api_for("read")
     assert call(reader, "remember", content="x").is_error
     assert reader.facts() == []
+
+
+def test_calls_count_toward_the_keys_limit(api_for):
+    limited = api_for(rate_limit=1)
+    # Three, since the minute may turn between two.
+    assert any(call(limited, "history").is_error for _ in range(3))

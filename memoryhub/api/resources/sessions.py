@@ -145,7 +145,7 @@ def _spoken_only(message: Message) -> Json:
     return {**spoken, "content": shown.get("content"), "metadata": {}}
 
 
-def _light_page(messages: list[Message]) -> list[Message]:
+def light_page(messages: list[Message]) -> list[Message]:
     pages = images.light_batches(messages, len(messages), attrgetter("body"))
     return next(pages, [])
 
@@ -168,8 +168,8 @@ class Transcript(Endpoint):
         if call.actor.only_user:
             spoken = messages.filter(role__in=SPOKEN_ROLES, replaced=False)
             spoken = spoken.exclude(origin=Message.Origin.MEMORY_TOOL)
-            return call.page(spoken, ["seq"], _spoken_only, _light_page)
-        return call.page(messages, ["seq"], message_out, _light_page)
+            return call.page(spoken, ["seq"], _spoken_only, light_page)
+        return call.page(messages, ["seq"], message_out, light_page)
 
     @operation(
         "Append messages",

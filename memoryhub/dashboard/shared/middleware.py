@@ -18,7 +18,7 @@ POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
 )
-NOT_PAGES = ("/api/", "/v1/")
+NOT_PAGES = ("/api/", "/v1/", "/mcp")
 # These change who is signed in, so their forms can't belong to one sign-in.
 ACCOUNT_PAGES = ("/sign-in", "/sign-out", "/welcome/", "/password", "/admin/logout/")
 

@@ -72,11 +72,12 @@ def erase(request: PageRequest, pk: int) -> HttpResponse:
     started = submit(form, start)
     if started:
         return redirect(link(request, "erasure", started.public_id))
+    preview = erasure.preview(actor, user)
     shown = {
         "person": user,
         "form": form,
-        "erasure": erasure.preview(actor, user),
-        "beyond_reach": erasure.BEYOND_REACH,
+        "erasure": preview,
+        "beyond_reach": erasure.beyond_reach(preview),
         "elsewhere": erasure.mentions_elsewhere(actor, user),
     }
     return render(request, "support/privacy/erasure.html", shown)
@@ -104,7 +105,7 @@ def one_erasure(request: PageRequest, ref: str) -> HttpResponse:
         "erasure": found,
         "person": user,
         "form": form,
-        "beyond_reach": erasure.BEYOND_REACH,
+        "beyond_reach": erasure.beyond_reach(found),
     }
     if found.status == Erasure.Status.RUNNING:
         shown["percent"] = _percent_done(found)

@@ -16,27 +16,38 @@ from memoryhub.recall.search import search
 from memoryhub.text.repair import repair
 
 
-def remember(fields: Json, *, user_id: str | None, embedding_model: str | None) -> str:
-    with acting() as actor:
+def remember(
+    fields: Json, *, store: str, user_id: str | None, embedding_model: str | None
+) -> str:
+    with acting() as actor, indexing.using_store(store):
         parts.choose_embedding_model(embedding_model)
         if not isinstance(fields["content"], str):
             raise Invalid("content must be a string.", field="content")
         memory, _ = editing.add_memory(
             actor, user_id=user_id or DEFAULT_USER, **as_json(fields)
         )
+        if store:
+            parts.fill_store(store, memories_for(actor, user_id or DEFAULT_USER))
         return memory.public_id
 
 
 def search_facts(
-    query: str, *, limit: int, user_id: str | None, embedding_model: str | None
+    query: str,
+    *,
+    store: str,
+    limit: int,
+    user_id: str | None,
+    embedding_model: str | None,
 ) -> list[SearchResult]:
     user_id = user_id or DEFAULT_USER
-    with acting() as actor:
+    with acting() as actor, indexing.using_store(store):
         parts.choose_embedding_model(embedding_model)
         theirs = memories_for(actor, user_id)
         if embedder().is_ready():
             # A script has no background jobs to catch up for it.
             indexing.embed(theirs.exclude(embedding_model=embedder().label))
+        if store:
+            parts.fill_store(store, theirs)
         hits = search(
             actor, repair(query), user_id=user_id, kinds=["memory"], limit=limit
         )

@@ -5,10 +5,13 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Conflict
 from memoryhub.core.warnings import warn
+from memoryhub.memories import indexing
+from memoryhub.memories.models import Memory
 from memoryhub.server import workers
 from memoryhub.stores import objects, plugins, removals
 from memoryhub.stores.backends import BACKEND_METHODS, NamedBackend, check_backend_name
@@ -81,6 +84,15 @@ def adopt_backend(backend: Any) -> str:
 def adopt_store(store: Any) -> str:
     """Makes a long-term store usable in this process, and returns its name."""
     return _object_name(objects.HandedStore, store, settings.MEMORYHUB_STORES)
+
+
+def fill_store(name: str, memories: QuerySet[Memory]) -> None:
+    """Brings the store in use up to date.
+
+    A server on the same home may have changed the memories without this store.
+    """
+    finish_removals(name)
+    indexing.copy_to_store(memories.exclude(stored_in=indexing.store_label()))
 
 
 def _without_owner(model_name: str) -> str:

@@ -14,7 +14,7 @@ from memoryhub.conversations.shaping import FILLER
 from memoryhub.integrations.operations import parts
 from memoryhub.integrations.operations.calls import DEFAULT_USER, acting, as_json
 from memoryhub.integrations.operations.messages import system_messages, window_overrides
-from memoryhub.integrations.values import AgentRun, Reply
+from memoryhub.integrations.values import AgentRun, AwaitableReply
 from memoryhub.memories import indexing
 from memoryhub.memories.scopes import memories_for
 
@@ -22,8 +22,8 @@ from memoryhub.memories.scopes import memories_for
 VERSIONED = ("instructions", "remember", "memory_tokens", "memory_position")
 
 
-def run_agent(run: AgentRun) -> Reply:
-    store = ""
+def run_agent(run: AgentRun) -> AwaitableReply:
+    store = run.store_name
     if run.store is not None:
         store = parts.adopt_store(run.store)
     with acting() as actor, indexing.using_store(store):
@@ -31,11 +31,7 @@ def run_agent(run: AgentRun) -> Reply:
         request = _request(actor, run)
         outcome = turn.begin(actor, request).complete()
         if store:
-            parts.finish_removals(store)
-            # A server on the same home may have learned from the message first,
-            # without this store.
-            theirs = memories_for(actor, request.user_id)
-            indexing.copy_to_store(theirs.exclude(stored_in=indexing.store_label()))
+            parts.fill_store(store, memories_for(actor, request.user_id))
     if run.debug:
         for line in _trace(outcome):
             print(f"[memory] {line}")
@@ -119,9 +115,9 @@ def _trace(outcome: Outcome) -> Iterator[str]:
     yield "stored the reply"
 
 
-def _reply(outcome: Outcome) -> Reply:
+def _reply(outcome: Outcome) -> AwaitableReply:
     context = outcome.prompt.context
-    reply = Reply(outcome.reply.text)
+    reply = AwaitableReply(outcome.reply.text)
     reply.session_id = outcome.session_id
     reply.context_id = context.public_id if context.pk else None
     reply.recalled = [item.content for item in recalled(outcome.prompt.items)]

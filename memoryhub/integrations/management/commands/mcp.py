@@ -7,7 +7,7 @@ from typing import Any
 from django.core.management.base import CommandError
 
 from memoryhub.core import limits
-from memoryhub.integrations.mcp_server import actor_for, build_server
+from memoryhub.integrations.mcp_server import build_server, check_key
 from memoryhub.server import commands
 
 
@@ -32,7 +32,7 @@ class Command(commands.Command):
 
     def handle(self, *args: Any, key: str, user_id: str | None, **options: Any) -> None:
         # Refuses a bad key now, and not at the first call of a tool.
-        actor_for(key)
+        check_key(key)
         if user_id is None:
             raise CommandError(
                 "Say whose memory this is, with --user-id or MEMORYHUB_USER_ID."

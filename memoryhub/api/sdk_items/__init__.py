@@ -1,0 +1,1 @@
+"""A session as the OpenAI Agents SDK's list of items, for `MemoryHubSession`."""
