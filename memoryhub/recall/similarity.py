@@ -67,7 +67,7 @@ def _store_scores(
     limit = WIDENING * enough
     while True:
         results = _ask_store(query.subject, limit, scope.keys())
-        scores = {}
+        scores: dict[str, Any] = {}
         for result in results:
             ref = _metadata(result).get("id")
             if ref in wanted:

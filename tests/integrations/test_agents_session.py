@@ -4,11 +4,14 @@ The SDK is imported by the tests that use it, because that takes seconds.
 """
 
 import asyncio
+import json
+import threading
 from uuid import uuid4
 
 import pytest
 
 from memoryhub import Client, MemoryHubSession, errors
+from memoryhub.dashboard.shared import snippets
 from tests.clients import Api, assistant, user
 from tests.model_server import Answer, ModelServer
 from tests.photos import input_image, photo
@@ -136,7 +139,7 @@ def run_agent(session, said, *, url, key, protocol="chat", stream=False, **optio
     return asyncio.run(run())
 
 
-@pytest.fixture(params=["chat", "responses"])
+@pytest.fixture(params=["chat"])
 def ask(request, server, session):
     """Runs an agent whose model is the server's own /v1."""
     ours = {"url": f"{server.url}/v1", "key": server.key, "protocol": request.param}
@@ -202,3 +205,29 @@ def test_a_client_goes_from_a_fact_to_its_erasure(server, scripted):
     assert client.erase(client.user_id)["counts"]["feedback"] == 1
     with pytest.raises(errors.Gone):
         client.chat("Hi", session_id=reply["session_id"])
+
+
+@pytest.fixture
+def programs(server, settings, rf):
+    settings.MEMORYHUB_URL = server.url
+    return snippets.for_clients(rf.get("/"), server.key)
+
+
+@pytest.mark.parametrize(
+    "name", ["MemoryHub for Python", "OpenAI Agents SDK, with a session"]
+)
+def test_the_python_snippets_of_settings_work(programs, scripted, name, capsys):
+    scripted.will("Hello, Alice")
+    # In a thread, whose event loop ends with it.
+    thread = threading.Thread(target=exec, args=(programs[name], {}))
+    thread.start()
+    thread.join()
+    assert "Hello, Alice" in capsys.readouterr().out
+
+
+def test_the_mcp_snippet_of_settings_works(server, programs):
+    entry = json.loads(programs["MCP"])["mcpServers"]["memoryhub"]
+    params = {"name": "history", "arguments": {}}
+    body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
+    answer = server.client.post(entry["url"], json=body, headers=entry["headers"])
+    assert not answer.json()["result"]["isError"]

@@ -42,12 +42,15 @@ def key_list(request: PageRequest) -> HttpResponse:
     if token and form.cleaned_data["scope"] == ApiKey.Scope.READ:
         route = "search"
         body = {"user_id": "alice", "query": "name"}
+        chatting_key = None
     else:
         route = "chat"
         body = {"user_id": "alice", "message": "My name is Alice"}
+        chatting_key = token
     shown = {
         "token": token,
         "curl": snippets.curl(request, route, body, token),
+        "clients": snippets.for_clients(request, chatting_key),
         "form": KeyForm() if token else form,
         "page": page_of(request, request.actor.project.keys.all()),
     }

@@ -2,6 +2,7 @@
 
 import json
 import shlex
+from string import Template
 from typing import Any
 
 from django.conf import settings
@@ -36,3 +37,55 @@ def python(request: HttpRequest, route: str, body: dict[str, Any]) -> str:
         ")\n"
         'print(json.load(urllib.request.urlopen(request))["reply"])'
     )
+
+
+SDK_SESSION = Template("""\
+import os
+from agents import Agent, OpenAIChatCompletionsModel, Runner, set_tracing_disabled
+from memoryhub import MemoryHubSession
+from openai import AsyncOpenAI
+
+key = $python_key
+session = MemoryHubSession(
+    "first-chat", user_id="alice", base_url=$url, api_key=key
+)
+client = AsyncOpenAI(base_url=$v1, api_key=key, default_headers=session.headers)
+set_tracing_disabled(True)
+agent = Agent(name="Helper", model=OpenAIChatCompletionsModel("assistant", client))
+print(Runner.run_sync(agent, "My name is Alice", session=session).final_output)""")
+
+PYTHON_CLIENT = Template("""\
+import os
+from memoryhub import Client
+
+client = Client($url, $python_key, user_id="alice")
+print(client.chat("My name is Alice")["reply"])""")
+
+MCP = Template("""\
+{
+  "mcpServers": {
+    "memoryhub": {
+      "type": "http",
+      "url": $mcp,
+      "headers": {"Authorization": $bearer, "x-user-id": "alice"}
+    }
+  }
+}""")
+
+CLIENTS = {
+    "MemoryHub for Python": PYTHON_CLIENT,
+    "OpenAI Agents SDK, with a session": SDK_SESSION,
+    "MCP": MCP,
+}
+
+
+def for_clients(request: HttpRequest, key: str | None = None) -> dict[str, str]:
+    """A first program for each client, by the client's name."""
+    values = {
+        "url": json.dumps(origin(request)),
+        "mcp": json.dumps(f"{origin(request)}/mcp"),
+        "bearer": json.dumps(f"Bearer {key or '${MEMORYHUB_API_KEY}'}"),
+        "v1": json.dumps(f"{origin(request)}/v1"),
+        "python_key": json.dumps(key) if key else 'os.environ["MEMORYHUB_API_KEY"]',
+    }
+    return {name: program.substitute(values) for name, program in CLIENTS.items()}
