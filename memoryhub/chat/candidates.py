@@ -21,12 +21,11 @@ from memoryhub.recall.hits import Hit
 from memoryhub.recall.memories import MemorySearch
 from memoryhub.recall.messages import MessageSearch
 from memoryhub.recall.profile import LINE_TOKENS
+from memoryhub.text.tokens import CHARACTERS_A_TOKEN
 
 # How many more are ranked than may be shown, to make up for repeats and for the record.
 SPARE = 10
 MOST_RANKED = 2000
-# A message's line seldom costs less, on the whole.
-MESSAGE_TOKENS = 18
 # A query for a message's sources names no session with this key.
 NO_SESSION = 0
 
@@ -39,6 +38,7 @@ class Citation(NamedTuple):
     seq: int
     sentence: str
     ref: str
+    fact: str
     status: str
     in_profile: bool | None
     expires_at: datetime | None
@@ -67,6 +67,7 @@ def _sources(session: int, first_seq: int, *pks: int) -> QuerySet[Source, Any]:
         "message__seq",
         "sentence",
         "memory__public_id",
+        "memory__content",
         "memory__status",
         "memory__in_profile",
         "memory__expires_at",
@@ -96,12 +97,19 @@ def citations(
     return found
 
 
-def _fact_count(search: MemorySearch, tokens: int) -> int:
-    """About as many of these memories as would fill the tokens by themselves."""
-    if len(search) == 0:
-        return 0
-    usual = float(search.columns["tokens"].mean()) + LINE_TOKENS
-    return int(tokens / usual)
+def _counts_to_fill(
+    of_facts: MemorySearch, of_messages: MessageSearch, tokens: int
+) -> tuple[int, int]:
+    """About as many facts, and as many messages, as the tokens may hold."""
+    message_tokens = of_messages.usual_length / CHARACTERS_A_TOKEN + LINE_TOKENS
+    messages = tokens / message_tokens
+    facts = 0.0
+    if len(of_facts) > 0:
+        # Where messages could fill it all, they get at least half.
+        for_messages = min(of_messages.count * message_tokens, tokens) / 2
+        fact_tokens = float(of_facts.columns["tokens"].mean()) + LINE_TOKENS
+        facts = (tokens - for_messages) / fact_tokens
+    return min(int(facts), MOST_RANKED), min(int(messages), MOST_RANKED)
 
 
 def ranked(
@@ -119,11 +127,11 @@ def ranked(
     )
     cap = version.recall_cap
     if cap is None:
-        fact_count = min(_fact_count(of_facts, tokens) + SPARE, MOST_RANKED)
-        message_count = min(tokens // MESSAGE_TOKENS + SPARE, MOST_RANKED)
+        fact_count, message_count = _counts_to_fill(of_facts, of_messages, tokens)
     else:
-        fact_count = 2 * cap + SPARE
-        message_count = cap + SPARE
+        fact_count, message_count = 2 * cap, cap
+    fact_count += SPARE
+    message_count += SPARE
 
     def best() -> finding.Found:
         messages = of_messages.best(limit=message_count)

@@ -7,6 +7,7 @@ from heapq import merge
 from memoryhub.chat import gathering, quoting
 from memoryhub.chat.block import Block
 from memoryhub.chat.candidates import is_asked_for_only
+from memoryhub.chat.quiet import Quiet
 from memoryhub.chat.quoting import Section
 from memoryhub.chat.recalling import Material
 from memoryhub.chat.repeats import Said
@@ -23,12 +24,21 @@ Dropped = ContextItem.Dropped
 # How many facts, and how many messages, are recorded for each reason to leave one out.
 MOST_RECORDED = 5
 # After so many have been too long for what is left, the memory is full.
-MOST_MISFITS = 10
+MOST_MISFITS = 6
 # So many relevant facts come before any message.
-LEADING_FACTS = 4
+LEADING_FACTS = 2
+# The other facts' scores count this much beside those of messages.
+FACT_WEIGHT = 0.85
 # Only so many facts, and as many messages, keep all their signals in the record.
 MOST_EXPLAINED = 8
+LONGEST_SMALL_TALK = 60
 MAIN_SIGNALS = ("similarity", "coverage")
+
+
+def _worth(hit: Hit) -> float:
+    if isinstance(hit.record, Memory):
+        return FACT_WEIGHT * hit.score
+    return hit.score
 
 
 class Filling:
@@ -46,7 +56,7 @@ class Filling:
         self._explained: Counter[str] = Counter()
         self._misfits = 0
         self._facts = {hit.record.public_id: hit for hit in material.found.facts}
-        self._quiet_turns = self._turns_to_keep_quiet()
+        self._quiet = Quiet(material.found.citations)
         self._said = Said({}, material.session_pk, [])
         self._note_facts(gathering.kept(material.variables))
 
@@ -126,7 +136,7 @@ class Filling:
         leading = [hit for hit in found.facts[:LEADING_FACTS] if hit.relevant]
         yield from leading
         others = found.facts[len(leading) :]
-        yield from merge(others, found.messages, key=lambda hit: -hit.score)
+        yield from merge(others, found.messages, key=_worth, reverse=True)
 
     def _is_capped(self, hit: Hit) -> bool:
         return self._cap is not None and self._taken[hit.kind] >= self._cap
@@ -180,27 +190,9 @@ class Filling:
             return Dropped.REPEATED
         return self._why_no_room(hit)
 
-    def _turns_to_keep_quiet(self) -> dict[tuple[int, int], str]:
-        """Why a message, or the reply to it, may not fill spare room. By its place."""
-        quiet: dict[tuple[int, int], str] = {}
-        for cited in self.material.found.citations.values():
-            for citation in cited:
-                if citation.has_expired:
-                    reason = Dropped.EXPIRED
-                elif citation.status == Memory.Status.PENDING:
-                    reason = Dropped.IN_REVIEW
-                elif citation.in_profile is False:
-                    reason = Dropped.KEPT_OUT
-                else:
-                    continue
-                quiet[citation.session_pk, citation.seq] = reason
-                quiet.setdefault((citation.session_pk, citation.seq + 1), reason)
-        return quiet
-
     def _why_not_message(self, hit: Hit, message: Message) -> str:
-        quiet = self._quiet_turns.get((message.session_id, message.seq), "")
-        if quiet == Dropped.EXPIRED or (quiet and not hit.relevant):
-            return quiet
+        if reason := self._quiet.why_not(message, hit.relevant):
+            return reason
         session = self.material.situation.session
         is_cleared = (
             session is not None
@@ -216,7 +208,7 @@ class Filling:
         """What was asked on a day is what was talked about then."""
         if gathering.only_asks(hit.excerpt):
             return not (hit.relevant and hit.signals.get("date"))
-        if hit.relevant:
+        if hit.relevant or len(hit.excerpt) > LONGEST_SMALL_TALK:
             return False
         reliance = current_language().search.reliance_of(hit.excerpt)
         return reliance in (Reliance.SMALL_TALK, Reliance.ASSENT)
@@ -238,6 +230,11 @@ class Filling:
                 self._offer_fact(fact, fact.record, limit)
 
         excerpt = gathering.excerpt_of(hit)
+        if not hit.relevant:
+            excerpt = self._quiet.without_doubts(message, excerpt)
+            if not excerpt:
+                self._leave_out(hit, Dropped.IN_REVIEW)
+                return
         news = self._said.news_in(message, excerpt)
         if not news:
             if hit.relevant:

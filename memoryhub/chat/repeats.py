@@ -24,7 +24,11 @@ def _plain(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".!。")
 
 
-def _says(sentence: str, fact: str) -> bool:
+def without_gap_runs(text: str) -> str:
+    return GAPS.sub(GAP, text)
+
+
+def says(sentence: str, fact: str) -> bool:
     """Whether the sentence, by itself, tells what the fact does."""
     if _plain(fact) in _plain(sentence):
         return True
@@ -72,7 +76,7 @@ class Said:
         if memory.public_id in self._in_window:
             return True
         sentence = self._stated.get(memory.public_id)
-        return sentence is not None and _says(sentence, memory.content)
+        return sentence is not None and says(sentence, memory.content)
 
     def add_fact(self, ref: str, text: str) -> None:
         self._facts[ref] = text
@@ -107,7 +111,7 @@ class Said:
         rest = self._without_facts(message, excerpt)
         terms = set(content_terms(rest))
         if rest != excerpt:
-            rest = GAPS.sub(GAP, rest)
+            rest = without_gap_runs(rest)
             terms -= current_language().search.filler_terms
         if any(terms <= known for known in self._fact_terms):
             return ""

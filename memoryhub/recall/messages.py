@@ -113,6 +113,9 @@ class MessageSearch:
         self.limit = limit
         self._fetch = Fetcher(_with_sessions)
         self._ranking: Ranking | None = None
+        # How many messages may be returned, and the usual length of their passages.
+        self.count = 0
+        self.usual_length = 0.0
         if scope.user is None:
             return
         index = index_for(scope.user)
@@ -120,7 +123,11 @@ class MessageSearch:
             return
         allowed = _allowed(index, scope, for_prompt, skip, within)
         self._eligible = allowed & filters.of_messages(scope, index.messages)
-        if self._eligible.any():
+        self.count = int(self._eligible.sum())
+        if self.count:
+            lengths = index.rows["end"] - index.rows["start"]
+            # The median, since a few long replies say little of the rest.
+            self.usual_length = float(np.median(lengths))
             # A filter chooses the results. Their neighbours still help to find them.
             self._ranking = Ranking(index, query, allowed)
 

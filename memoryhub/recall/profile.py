@@ -21,8 +21,8 @@ from memoryhub.recall.standing import Tier
 SHARES = {
     Tier.PINNED: 0.9,
     Tier.NEED: 0.6,
-    Tier.STANDING: 0.3,
-    Tier.BACKGROUND: 0.2,
+    Tier.STANDING: 0.2,
+    Tier.BACKGROUND: 0.15,
 }
 # What a line's marks cost, and a day's heading.
 LINE_TOKENS = 3

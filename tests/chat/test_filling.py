@@ -112,6 +112,13 @@ def test_what_no_longer_stands_does_not_fill_spare_room(api):
     ] == []
 
 
+def test_a_message_fills_spare_room_without_its_fact_that_waits_for_review(api):
+    api.append("s", user("I keep bees. Please book the Orchid for Friday."))
+    api.patch(f"memories/{api.memories()[0]['id']}", status="pending")
+    context = ask(api, "Explain compound interest")
+    assert texts(context["further"]) == ["… Please book the Orchid for Friday."]
+
+
 def test_a_cleared_history_does_not_fill_spare_room(api, parcels):
     api.delete("sessions/s/history")
     assert "Parcel" not in api.prompt("Explain compound interest", session_id="s")
