@@ -24,6 +24,8 @@ SHARES = {
     Tier.STANDING: 0.2,
     Tier.BACKGROUND: 0.15,
 }
+# However many needs there are, the tier after them has this share to itself.
+LEAST_FOR_STANDING = 0.1
 # What a line's marks cost, and a day's heading.
 LINE_TOKENS = 3
 DAY_TOKENS = 8
@@ -66,6 +68,9 @@ def choose(search: MemorySearch, tokens: int, *, by_query: bool = False) -> Prof
     spent = 0
     order = _in_order(search, by_query)
     for tier, share in SHARES.items():
+        limit = share * tokens
+        if tier == Tier.STANDING and spent <= SHARES[Tier.NEED] * tokens:
+            limit = max(limit, spent + LEAST_FOR_STANDING * tokens)
         misses = 0
         for place in order[columns["tier"][order] == tier].tolist():
             # The prompt has these anyway, so they take none of the profile's room.
@@ -76,7 +81,7 @@ def choose(search: MemorySearch, tokens: int, *, by_query: bool = False) -> Prof
             cost = int(columns["tokens"][place]) + LINE_TOKENS
             if day not in days:
                 cost += DAY_TOKENS
-            if spent + cost <= share * tokens or (not spent and cost <= tokens):
+            if spent + cost <= limit or (not spent and cost <= tokens):
                 chosen.append(place)
                 days.add(day)
                 spent += cost

@@ -90,7 +90,7 @@ def test_a_successor_is_kept_out_too(api):
 
 
 def test_an_overflow_keeps_the_pinned_then_needs_then_the_relevant(api):
-    api.patch(AGENT, memory_tokens=130)
+    api.patch(AGENT, memory_tokens=150)
     api.remember("Order 4471 was shipped", in_profile=True)
     api.remember(ALLERGY)
     for liking in ["jazz music", "the colour green", "long novels", "cold weather"]:
