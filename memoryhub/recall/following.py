@@ -25,6 +25,8 @@ LEANING = {
     Reliance.UNKNOWN: (1.0, 0.4, 0.3),
     Reliance.ANCHORED: (0.0, 0.2),
 }
+# In terms. A longer text without a known verb is more likely an order.
+LONGEST_ANSWER = 3
 # Each turn that says something counts this much of the one after it.
 FADING = 0.85
 STANCES = {
@@ -42,6 +44,8 @@ def _own_terms(text: str) -> list[str]:
 
 def _reliance(text: str, is_after_question: bool) -> Reliance:
     reliance = current_language().search.reliance_of(text)
+    if reliance == Reliance.FRAGMENT and len(_own_terms(text)) > LONGEST_ANSWER:
+        return Reliance.UNKNOWN
     if is_after_question and reliance in (Reliance.ASSENT, Reliance.FRAGMENT):
         return Reliance.REFERS_BACK
     if reliance == Reliance.ASSENT:

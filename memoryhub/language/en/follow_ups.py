@@ -35,7 +35,7 @@ PADDING = frozenset(
     """
     very really much lot lots many million again too just all now also else one ones
     more same other another both either anyway actually still exactly maybe though
-    ahead go let lets tell remind say said mean continue everyone friend mate
+    ahead go let lets tell remind say said mean continue mate sorry
     """.split()
 )
 FILLER_WORDS = ASSENTS | ANSWERS | PADDING
@@ -67,6 +67,9 @@ NEW_TOPIC = re.compile(
     re.IGNORECASE,
 )
 OWN_SUBJECT = re.compile(r"(?i:\b(?:my|our|i|we)\b)|(?<=[a-z] )[A-Z][a-z]")
+SPEAKS_OF_SELF = re.compile(r"\b(?:i|we)\b|\w (?:my|our|an?)\b", re.IGNORECASE)
+LACKS_OBJECT = re.compile(r"\b(?:again|how (?:much|many|long))\b", re.IGNORECASE)
+POSSESSED = re.compile(r"\b(?:my|our)\b", re.IGNORECASE)
 VERB = re.compile(
     r"\b(?:is|are|was|were|am|do|does|did|have|has|can|could|will|would|should|what"
     r"|whats|who|where|when|why|how|which|me)\b",
@@ -105,7 +108,7 @@ def _points_back(text: str) -> bool:
     if pointer is None:
         return False
     before = pointer.string[: pointer.start()]
-    names_its_own = re.search(r"\b(?:my|our)\b", before, re.IGNORECASE)
+    names_its_own = POSSESSED.search(before)
     return not names_its_own and len(_own_words(before)) <= ROOM_FOR_A_SUBJECT
 
 
@@ -121,7 +124,10 @@ def reliance_of(message: str) -> Reliance:
         return Reliance.REFERS_BACK
     if CARRIES_ON.match(text) and not has_verb:
         return Reliance.REFERS_BACK
-    if not has_verb and not re.search(r"\b(?:i|we)\b", text, re.IGNORECASE):
+    # "How much did I pay?" lacks its object, and "Where do I live?" doesn't.
+    if len(own) == 1 and LACKS_OBJECT.search(text) and not POSSESSED.search(text):
+        return Reliance.REFERS_BACK
+    if not has_verb and not SPEAKS_OF_SELF.search(text):
         return Reliance.FRAGMENT
     if OWN_SUBJECT.search(text):
         return Reliance.ANCHORED

@@ -148,6 +148,13 @@ def _ago(match: Match, setting: Setting) -> NamedDays:
     return _named(match, (first, setting.today - timedelta(days=fewest - leeway)))
 
 
+def _ahead(match: Match, setting: Setting) -> NamedDays:
+    fewest, most = _counted(match)
+    leeway = LEEWAY[_group(match, "unit")]
+    first = setting.today + timedelta(days=fewest - leeway)
+    return _named(match, (first, setting.today + timedelta(days=most + leeway)))
+
+
 def _lately(match: Match, setting: Setting) -> NamedDays | None:
     # "The last week of May" is not the one behind us.
     if re.match(r" (?:of|before|in)\b", match.string[match.end() :], re.IGNORECASE):
@@ -241,6 +248,11 @@ def _in_digits(match: Match, _: Setting) -> NamedDays:
     return replace(_named(match, run), is_relative=False)
 
 
+# Every form holds one of these, so most texts need no closer look.
+MAY_NAME_DAYS = re.compile(
+    rf"\d|day|night|morning|noon|evening|tomorrow|week|month|year|{MONTH}|{SEASON}",
+    re.IGNORECASE,
+)
 DAY = r"[12]\d|3[01]|0?[1-9]"
 FORMS = [
     (re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE), read)
@@ -262,6 +274,7 @@ FORMS = [
         ),
         (r"(?:the )?(?P<unit>week|month|year) before last", _calendar_unit),
         (rf"(?P<count>{COUNT}) (?P<unit>{UNIT})s? (?:ago|back)", _ago),
+        (rf"in (?P<count>{COUNT}) (?P<unit>{UNIT})s?", _ahead),
         (
             rf"(?:the last|(?:the |this )?past|last(?= (?:{COUNT}) )) "
             rf"(?:(?P<count>{COUNT}) )?(?P<unit>{UNIT})s?",

@@ -6,19 +6,33 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from memoryhub.language.asking import NamedDays, Stance
-from memoryhub.language.en.period_forms import FORMS, Setting
+from memoryhub.language.en.period_forms import FORMS, MAY_NAME_DAYS, Setting
 
 MOST_PERIODS = 4
 SENTENCE = re.compile(r"(?:[^.!?\n;]|\.(?=\S| \d))+[.!?]*")
+# "I moved last week, so where can I buy a sofa?" A date takes its own clause's tense.
+CLAUSE_BREAK = re.compile(
+    r"(?:,|,? (?:so|but|because)) (?=(?:what|where|when|who|which|why|how|can|could"
+    r"|should|would|will|do|does|is|are|any|i|we|please)\b)",
+    re.IGNORECASE,
+)
+# Past in form only.
+POLITE = re.compile(
+    r"\b(?:(?:was|were) (?:wondering|hoping|thinking|planning)|wanted to|have got)\b"
+    r"|\b(?:have|has) (?:i|we) got\b|['’]ve got\b",
+    re.IGNORECASE,
+)
 PAST = re.compile(
     r"\b(?:did(?:n['’]?t)?|was(?:n['’]?t)?|were|had|said|told|spoke|went|got|made|came"
     r"|took|gave|sent|bought|paid|met|ate|saw|wrote|recap|summari[sz]e|summary|recall"
-    r"|remember|(?:have|has) (?:i|we|you)|(?!\w*eed\b)[a-z]{3,}ed(?! (?:for|to)\b))\b",
+    r"|remember|(?:have|has) (?:i|we|you)"
+    r"|(?:i|we|you) (?:just )?(?!\w*eed\b)[a-z]{3,}ed|happened)\b",
     re.IGNORECASE,
 )
+REGULAR_PAST = re.compile(r"\b(?!\w*eed\b)[a-z]{3,}ed\b", re.IGNORECASE)
 AHEAD = re.compile(
     r"\b(?:is|are|am|do|does|will|won['’]t|shall|can|could|should|would|may (?:i|we)"
-    r"|want|need|going to|gonna|let['’]?s|please|(?:have|has) (?:i|we) got|what['’]?s"
+    r"|want|need|going to|gonna|let['’]?s|please|what['’]?s"
     r"|\w+['’](?:ll|m|re))\b",
     re.IGNORECASE,
 )
@@ -42,7 +56,7 @@ TELLING = re.compile(
 )
 # Words that ask what went on, and name no subject.
 GOINGS_ON = """
-    talk talked discuss discussion chat conversation speak spoke say tell mention ask
+    talk talked discuss discussed happened said told discussion chat conversation speak spoke say tell mention ask
     happen go going get done cover topic recap summarize summarise summary remind
     remember recall show list message anything everything something stuff thing again
     else all last earlier back during since between u we just
@@ -71,11 +85,11 @@ def _looks_back(sentence: str, before: str, is_bare: bool) -> bool | None:
         return True
     if DEADLINE.search(before):
         return False
-    if re.search(r"\b(?:have|has) (?:i|we) got\b", sentence, re.IGNORECASE):
-        return False
-    if PAST.search(sentence):
+    plain, polite_forms = POLITE.subn(" ", sentence)
+    # "Can I get a baked potato today?"
+    if PAST.search(plain) or (REGULAR_PAST.search(plain) and not AHEAD.search(plain)):
         return True
-    if AHEAD.search(sentence):
+    if polite_forms or AHEAD.search(plain):
         return False
     return True if is_bare else None
 
@@ -164,7 +178,10 @@ def _in_sentence(sentence: str, today: date) -> list[NamedDays]:
 
 
 def named_days(text: str, today: date) -> list[NamedDays]:
+    if not MAY_NAME_DAYS.search(text):
+        return []
     periods = []
     for sentence in SENTENCE.findall(text):
-        periods += _in_sentence(sentence, today)
+        for clause in CLAUSE_BREAK.split(sentence):
+            periods += _in_sentence(clause, today)
     return periods[:MOST_PERIODS]
