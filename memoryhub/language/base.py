@@ -131,12 +131,19 @@ class Search:
     # Terms that name no subject: "yes" and "again", and "talk" and "happen".
     filler_terms: frozenset[str] = frozenset()
     goings_on_terms: frozenset[str] = frozenset()
+    # The terms by which speakers mean themselves, and whom they speak to.
+    self_terms: frozenset[str] = frozenset()
+    listener_terms: frozenset[str] = frozenset()
     # Names of months that are common words too.
     ambiguous_months: frozenset[str] = frozenset()
 
     def named_days(self, query: str, today: date) -> list[NamedDays]:
         """The runs of days that the query names."""
         return []
+
+    def asks_for_several(self, query: str) -> bool:
+        """Whether the answer is a list or a count, told bit by bit over time."""
+        return False
 
     def reliance_of(self, message: str) -> Reliance:
         return Reliance.UNKNOWN

@@ -28,6 +28,8 @@ from memoryhub.text.terms import (
 MOST_TERMS = 64
 # An earlier turn of less weight helps to rank, but makes nothing relevant.
 LEAST_DECIDING_WEIGHT = 0.5
+# What a query with no term of its own counts beside an earlier turn.
+EMPTY_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -221,7 +223,7 @@ class Query:
         # "How much was it?" alone is close to every price.
         is_empty = not self.terms and bool(self._earlier_vectors)
         found = [] if is_empty else [(own, True)]
-        own_weight = 0.5 if is_empty else 1.0
+        own_weight = EMPTY_WEIGHT if is_empty else 1.0
         for turn, vector in zip(self.earlier, self._earlier_vectors, strict=False):
             blend = own_weight * own + turn.weight * vector
             found.append((blend / max(np.linalg.norm(blend), 1e-9), turn.decides))

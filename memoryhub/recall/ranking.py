@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from math import isnan
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,42 +13,24 @@ from memoryhub.conversations.passages import Trait
 from memoryhub.core.database import batches
 from memoryhub.language.registry import current_language
 from memoryhub.language.words import term_code
-from memoryhub.recall import bm25, days, second_step
+from memoryhub.recall import bm25, days, neighbours, second_step
 from memoryhub.recall.bm25 import Mask, Scores
 from memoryhub.recall.query import Lead, Query
 from memoryhub.recall.relevance import is_near, is_relevant, term_shares
 from memoryhub.recall.similarity import cosines
 from memoryhub.recall.user_index import UserIndex, checksum
+from memoryhub.recall.weights import weights_for
 from memoryhub.text.terms import index_terms
 
-# In standard deviations of the user's own messages.
-WEIGHTS = {
-    "vector": 0.42,
-    "keyword": 0.05,
-    "nearby": 0.42,
-    "complete": 0.8,
-    "session": 0.2,
-    "theme": 0.45,
-    "answer": 0.23,
-    "speaker": 2.3,
-    "date": 3.5,
-    "time": 0.55,
-    "statement": 0.35,
-    "names": 0.45,
-    "novelty": 0.25,
-    "opening": 0.2,
-    "name": 2.0,
-    "exact": 100.0,
-}
-# How much a word counts for a message when it is said this many turns earlier (or, if
-# negative, later). In rising order, since the last that applies is kept.
-REACH = {-2: 0.5, 2: 0.6, -1: 0.6, 1: 0.8, 0: 1.0}
 # How many times the time signal counts, if the query asks when.
 WHEN_FACTOR = 4
 # In choosing a message's best passage: a cosine's weight beside a BM25 score.
 PASSAGE_COSINE_WEIGHT = 5
-# People bring their news in a session's first turns.
-OPENING_TURNS = 30
+# Past this many standard deviations, more closeness in meaning adds less and less.
+CLOSE_ENOUGH = 1.5
+# The best few messages are a second query, by which this many are ranked again.
+FEEDBACK_SOURCES = 3
+FEEDBACK_CANDIDATES = 300
 # Past this, a message is new because it is long.
 MOST_NEW_TERMS = 8
 TERMS_AT_ONCE = 8
@@ -89,12 +70,16 @@ class Ranking:
         )
         self.coverage, self.parts = self._keyword_parts()
         self.parts |= self._vector_parts()
+        self.parts |= self._neighbour_parts()
         self.parts |= self._conversation_parts()
         self.parts |= self._standing_parts()
-        self._before_leads = sum(
-            (WEIGHTS[name] * part for name, part in self.parts.items()),
-            start=np.zeros(len(allowed)),
+        is_list = current_language().search.asks_for_several(query.text)
+        self._weights = weights_for(asks_for_several=is_list and not query.days)
+        self._before_leads = np.sum(
+            [self._weights[name] * part for name, part in self.parts.items()], axis=0
         )
+        self.parts["feedback"] = self._likeness_to_best(self._before_leads)
+        self._before_leads += self._weights["feedback"] * self.parts["feedback"]
         self.follow_leads(allowed)
 
     def _counts(self, terms: Sequence[str]) -> Scores:
@@ -110,7 +95,9 @@ class Ranking:
             self.query.leads, eligible, self._counts, self._is_source
         )
         self.parts["name"] = self._followed.scores
-        self.total: Scores = self._before_leads + WEIGHTS["name"] * self.parts["name"]
+        self.total: Scores = (
+            self._before_leads + self._weights["name"] * self.parts["name"]
+        )
 
     def _subject_without_speakers(self) -> str:
         """The query's subject, without names that would drown it in a vector."""
@@ -137,10 +124,30 @@ class Ranking:
 
     def _vector_parts(self) -> dict[str, Scores]:
         best_in_session = np.fmax.reduceat(self.similarity, self.index.session_starts)
+        self._closeness = _standardized(self.similarity)
+        excess = np.maximum(self._closeness - CLOSE_ENOUGH, 0)
         return {
-            "vector": _standardized(self.similarity),
+            "vector": self._closeness - excess + np.log1p(excess) / 2,
+            "around": _standardized(neighbours.around(self._closeness, self.sessions)),
             "theme": _standardized(best_in_session[self.index.session_numbers]),
         }
+
+    def _likeness_to_best(self, totals: Scores) -> Scores:
+        """Finds what tells of the same things as the best messages, in other words."""
+        index = self.index
+        likeness = np.full(len(totals), np.nan)
+        positions = np.flatnonzero(~np.isnan(self.similarity))
+        if len(positions) <= FEEDBACK_SOURCES:
+            return np.zeros(len(totals))
+        if len(positions) > FEEDBACK_CANDIDATES:
+            order = np.argpartition(-totals[positions], FEEDBACK_CANDIDATES)
+            positions = positions[order[:FEEDBACK_CANDIDATES]]
+        rows = index.order[index.first_passages[positions]]
+        vectors = index.vectors[rows] - index.mean_vector
+        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        best = np.argsort(-totals[positions], kind="stable")[:FEEDBACK_SOURCES]
+        likeness[positions] = vectors @ vectors[best].sum(axis=0)
+        return _standardized(likeness)
 
     def _keyword_parts(self) -> tuple[Scores, dict[str, Scores]]:
         """Each message's coverage of the telling terms, and the keyword signals."""
@@ -164,7 +171,8 @@ class Ranking:
             self.passage_scores += factors @ weights
             covered += term_shares(self.query, batch, telling) @ (in_messages > 0)
             own += factors @ index.per_message(weights) * self.allowed
-            nearby += factors @ (bm25.rarity(in_passages) * self._reach(in_messages))
+            reach = neighbours.word_reach(in_messages, self.sessions)
+            nearby += factors @ (bm25.rarity(in_passages) * reach)
             session += (factors @ bm25.weigh(in_sessions))[index.session_numbers]
         coverage = covered.max(axis=0)
         return coverage, {
@@ -174,38 +182,21 @@ class Ranking:
             "session": _standardized(session),
         }
 
-    def _reach(self, counts: Scores) -> Scores:
-        """How much each term counts for each message, by how near it was said."""
-        reach = np.zeros(counts.shape)
-        terms, holders = np.nonzero(counts)
-        for turns, share in REACH.items():
-            wanted = holders + turns
-            # Wrapped round so that it can be looked up; what wrapped is left out.
-            neighbours = wanted % len(self.sessions)
-            in_same_session = self.sessions[neighbours] == self.sessions[holders]
-            exists = (neighbours == wanted) & in_same_session
-            reach[terms[exists], neighbours[exists]] = share
-        return reach
-
     def _has(self, trait: Trait) -> Scores:
         """1 for each message with the trait, and 0 for the rest."""
         return ((self.index.messages["traits"] & trait) != 0).astype(float)
 
-    def _earlier(self, values: NDArray[Any], turns: int) -> Scores:
-        """For each message, the value so many turns earlier in its session, or 0."""
-        moved = np.zeros(len(values))
-        in_same_session = self.sessions[turns:] == self.sessions[:-turns]
-        moved[turns:] = np.where(in_same_session, values[:-turns], 0)
-        return moved
-
-    def _follows_a_match(self) -> Scores:
-        """Scores the messages that come just after one that matches the query."""
-        match = self.parts["keyword"] + self.parts["vector"]
-        if self.parts["vector"].any():
+    def _neighbour_parts(self) -> dict[str, Scores]:
+        """What a message gains or loses by the matches beside and before it."""
+        match = self.parts["keyword"] + self._closeness
+        if self._closeness.any():
             match /= 2
         match = np.maximum(match, 0)
-        answers_it = self._earlier(match * self._has(Trait.ASKS), 1)
-        return answers_it + self._earlier(match, 2) / 2
+        answers_it = neighbours.earlier(match * self._has(Trait.ASKS), self.sessions, 1)
+        return {
+            "answer": answers_it + neighbours.earlier(match, self.sessions, 2) / 2,
+            "repeat": neighbours.best_before(match, self.index.session_numbers),
+        }
 
     def _conversation_parts(self) -> dict[str, Scores]:
         messages = self.index.messages
@@ -218,7 +209,6 @@ class Ranking:
         if current_language().dates.asks_when(self.query.text):
             tells_time *= WHEN_FACTOR
         return {
-            "answer": self._follows_a_match(),
             "speaker": by_speaker,
             "date": self._day_fit.scores,
             "time": tells_time,
@@ -227,13 +217,11 @@ class Ranking:
 
     def _standing_parts(self) -> dict[str, Scores]:
         """How likely a message is to tell something, whatever is asked."""
-        session_start = self.index.session_starts[self.index.session_numbers]
-        turn = np.arange(len(self.sessions)) - session_start + 1
+        asks_or_remarks = self._has(Trait.ENDS_ASKING) + self.index.about_listener
         return {
-            "statement": self._has(Trait.FIRST_PERSON) - self._has(Trait.ENDS_ASKING),
+            "statement": self._has(Trait.FIRST_PERSON) - asks_or_remarks,
             "names": self._has(Trait.NAMES),
             "novelty": np.log1p(np.minimum(self.index.new_terms, MOST_NEW_TERMS)),
-            "opening": np.log(OPENING_TURNS / np.minimum(turn, OPENING_TURNS)),
         }
 
     def relevant(self) -> Mask:
@@ -254,7 +242,7 @@ class Ranking:
         relevant |= self.parts["exact"] > 0
         # "Yes, in March" shares no word with the query, but its question does.
         relevant_questions = relevant * self._has(Trait.ENDS_ASKING)
-        return relevant | (self._earlier(relevant_questions, 1) > 0)
+        return relevant | (neighbours.earlier(relevant_questions, self.sessions, 1) > 0)
 
     def best_span(self, position: int) -> tuple[int, int]:
         """Where the message's best passage starts and ends in its text."""
@@ -266,7 +254,9 @@ class Ranking:
         """Explains each message's rank: similarity, coverage and the weighted parts."""
         similarities = self.similarity[positions].round(3).tolist()
         coverages = self.coverage[positions].round(3).tolist()
-        table = [WEIGHTS[name] * part[positions] for name, part in self.parts.items()]
+        table = [
+            self._weights[name] * part[positions] for name, part in self.parts.items()
+        ]
         weighted = np.array(table).T.round(3).tolist()
         explained = []
         for place, values in enumerate(weighted):

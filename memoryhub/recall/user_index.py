@@ -113,6 +113,19 @@ class UserIndex:
         return np.cumsum(np.diff(self.messages["session"], prepend=-1) != 0) - 1
 
     @cached_property
+    def about_listener(self) -> NDArray[np.bool_]:
+        """Which messages say "you" more often than "I"."""
+        search = current_language().search
+        theirs = self.corpus.counts(list(search.listener_terms)).sum(axis=0)
+        own = self.corpus.counts(list(search.self_terms)).sum(axis=0)
+        return self.per_message(theirs - own, np.add) > 0
+
+    @cached_property
+    def mean_vector(self) -> NDArray[np.float32]:
+        """What all of the user's messages have in common."""
+        return self.vectors.sum(axis=0) / max(int(self.rows["embedded"].sum()), 1)
+
+    @cached_property
     def new_terms(self) -> NDArray[np.intp]:
         """How many terms each message is the first to use."""
         places = np.empty(len(self.order), dtype=np.int32)

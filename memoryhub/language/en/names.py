@@ -19,7 +19,7 @@ NAME = rf"{TITLE}(?P<name>{PROPER}(?: {PROPER}){{0,2}})"
 ANY_NAME = rf"{TITLE}(?P<name>{WORD}(?: {WORD})??)"
 CLAUSE_END = r"(?= *(?:$|[.,;!(]| and\b| btw\b| but\b| who\b))"
 ROLE = rf"(?P<role>{WORD}(?: {WORD}){{0,2}}?)"
-OWNER = r"(?i:\b(?:my|our|the|his|her|their|an?)\b|['’]s|^)"
+OWNER = r"(?i:\b(?:my|our|your|the|his|her|their|an?)\b|['’]s|^)"
 CALLED = r"(?:(?:['’]?s)? name(?: is|['’]?s)|(?: is|['’]s)? (?:called|named))"
 IS_MY = r"(?: is|['’]s|,) (?:my|our|the)"
 

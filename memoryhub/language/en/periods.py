@@ -56,10 +56,11 @@ TELLING = re.compile(
 )
 # Words that ask what went on, and name no subject.
 GOINGS_ON = """
-    talk talked discuss discussed happened said told discussion chat conversation speak spoke say tell mention ask
-    happen go going get done cover topic recap summarize summarise summary remind
-    remember recall show list message anything everything something stuff thing again
-    else all last earlier back during since between u we just
+    talk talked discuss discussed discussion chat conversation speak spoke say said tell
+    told mention ask happen happened go going get done cover topic recap summarize
+    summarise summary remind remember recall show list message anything everything
+    something stuff thing again else all last earlier back during since between u we
+    just
 """
 GOINGS_ON_WORDS = frozenset(GOINGS_ON.split())
 

@@ -33,6 +33,15 @@ WEAK_TERMS = ASKING_WORDS | frozenset(
 ABOUT_WHAT_IS_KNOWN = re.compile(
     r"\b(?:know|remember|recall|told|about me|about myself|who am i)\b", re.IGNORECASE
 )
+# A count, all that has happened so far, a plural, a habit, or a judgement from all.
+SEVERAL = re.compile(
+    r"\bhow (?:many|often)\b|\b(?:what|which|where|who)\b.*\b(?:has|have)\b"
+    r"|^(?:what|which)(?: \w+){0,3} \w+[^s\W]s (?:does|do|did|is|are|was|were)\b"
+    r"|^what (?:are|were|do|does|might)\b|\b(?:both|all (?:the|my))\b"
+    r"|^(?:would|list)\b",
+    re.IGNORECASE,
+)
+LONGEST_QUESTION = 300
 FIRST_PERSON = re.compile(r"\b(?:i|my|me|we|our)\b", re.IGNORECASE)
 ABOUT_SELF = re.compile(r"\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b")
 
@@ -43,10 +52,15 @@ class EnglishSearch(Search):
     name_ending = "['’]s"
     filler_terms = follow_ups.FILLER_TERMS
     goings_on_terms = frozenset(content_terms(periods.GOINGS_ON))
+    self_terms = frozenset({"i", "my", "me", "we", "our"})
+    listener_terms = frozenset({"you", "your"})
     ambiguous_months = frozenset({"may"})
 
     def named_days(self, query: str, today: date) -> list[NamedDays]:
         return periods.named_days(query, today)
+
+    def asks_for_several(self, query: str) -> bool:
+        return bool(SEVERAL.search(query[:LONGEST_QUESTION]))
 
     def reliance_of(self, message: str) -> Reliance:
         return follow_ups.reliance_of(message)
