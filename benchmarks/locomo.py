@@ -128,12 +128,20 @@ def main() -> None:
     parser.add_argument(
         "--keywords-only", action="store_true", help="with no embedding model"
     )
+    parser.add_argument(
+        "--set-aside",
+        action="store_true",
+        help="only the second and fifth conversation",
+    )
     given = parser.parse_args()
+    conversations = load(given.data)
+    if given.set_aside:
+        conversations = conversations[1::3]
     scores = defaultdict(list)
     embedding_model = "none" if given.keywords_only else ""
     with fresh_hub(given.postgres, MEMORYHUB_EMBEDDING_MODEL=embedding_model) as hub:
         client = Client(hub.port, hub.new_key())
-        for conversation in load(given.data):
+        for conversation in conversations:
             ingest(client, conversation)
             for question in conversation.questions:
                 turns = found_turns(client, conversation.user_id, question)

@@ -20,6 +20,7 @@ from memoryhub.learning.forgetting import matching
 from memoryhub.memories import editing
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
+from memoryhub.recall.filters import read_time
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.search import search
 from memoryhub.text.repair import repair
@@ -84,13 +85,26 @@ class Tools:
             raise Forbidden("This token's agent has `memory` off.")
         return name if version.private_memory else None
 
-    def recall(self, query: str, limit: int) -> Json:
+    def recall(
+        self,
+        query: str,
+        limit: int,
+        *,
+        since: str | None,
+        until: str | None,
+        metadata: Json | None,
+        session_id: str | None,
+    ) -> Json:
         hits = search(
             self.actor,
             repair(query),
             user_id=self.user_id,
             agent_name=self.credential.agent_name,
             limit=_within_bounds(limit),
+            since=read_time(since, "since"),
+            until=read_time(until, "until"),
+            metadata=metadata,
+            session_id=session_id,
         )
         return {"results": [_hit_out(hit) for hit in hits if self._shows(hit.record)]}
 

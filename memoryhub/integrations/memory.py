@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import date
 from pathlib import Path
 from types import MethodType
 from typing import Any
@@ -100,11 +101,29 @@ class Memory:
         )
 
     @runtime.with_django
-    def search(self, query: str, limit: int = 10) -> list[SearchResult]:
-        """Searches the messages since the last `clear`, also outside the window."""
+    def search(
+        self,
+        query: str,
+        limit: int = 10,
+        *,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        metadata: Json | None = None,
+    ) -> list[SearchResult]:
+        """Searches the messages since the last `clear`, also outside the window.
+
+        The filters are those of `POST /search`, and a time may be a `datetime`.
+        """
         from memoryhub.integrations.operations import messages
 
-        return messages.search_conversation(conversation_of(self), query, limit)
+        return messages.search_conversation(
+            conversation_of(self),
+            query,
+            limit,
+            since=since,
+            until=until,
+            metadata=metadata,
+        )
 
     @runtime.with_django
     def clear(self) -> None:

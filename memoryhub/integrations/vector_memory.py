@@ -58,15 +58,30 @@ class VectorMemory:
 
     @runtime.with_django
     def search(
-        self, query: str, limit: int | None = None, *, user_id: str | None = None
+        self,
+        query: str,
+        limit: int | None = None,
+        *,
+        user_id: str | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        metadata: dict[str, Any] | None = None,
+        session_id: str | None = None,
     ) -> list[SearchResult]:
-        """Returns the relevant memories, best first. There may be none."""
+        """Returns the relevant memories, best first. There may be none.
+
+        The filters are those of `POST /search`, and a time may be a `datetime`.
+        """
         from memoryhub.integrations.operations import facts
 
         return facts.search_facts(
             query,
             store=self.store_name,
             limit=limit or self.max_results,
+            since=since,
+            until=until,
+            metadata=metadata,
+            session_id=session_id,
             user_id=user_id or self.user_id,
             embedding_model=self.embedding_model,
         )

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from memoryhub.language.asking import Name, NamedDays, Reliance
 from memoryhub.language.candidates import Candidate
-from memoryhub.language.meanings import Caption, Claim, Period, Reading, Target
+from memoryhub.language.meanings import Caption, Claim, Reading, Target
 from memoryhub.language.verdicts import Judge
 from memoryhub.language.view import Span
 from memoryhub.language.words import words
@@ -171,10 +171,6 @@ class Search:
 
 class Dates:
     """How times are named."""
-
-    def named_periods(self, text: str) -> list[Period]:
-        """The months and days that the text names."""
-        return []
 
     def event_date(self, statement: str, said_on: date) -> date | None:
         """The day that a statement points to, counted from the day it was said."""

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any
 
 import numpy as np
 from django.db.models import QuerySet
 from numpy.typing import NDArray
 
+from memoryhub.conversations.incoming import parse_time
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid
@@ -18,6 +19,15 @@ from memoryhub.text.repair import repair
 
 MOST_METADATA_KEYS = 20
 Columns = Mapping[str, NDArray[Any]]
+
+
+def read_time(given: datetime | date | str | None, field: str) -> datetime | None:
+    """Reads a program's `since` or `until` as the API reads a client's."""
+    if given is None:
+        return None
+    if isinstance(given, date):
+        given = given.isoformat()
+    return parse_time(given, field=field)
 
 
 def check_times(since: datetime | None, until: datetime | None) -> None:

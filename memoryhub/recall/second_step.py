@@ -13,6 +13,7 @@ from memoryhub.recall.bm25 import Mask, Scores
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.query import Lead, Query
 from memoryhub.text.masking import excerpt_without_secrets
+from memoryhub.text.sentences import sentences
 from memoryhub.text.terms import content_terms
 
 # How many of the best facts, and of the best messages, are read for names.
@@ -28,14 +29,20 @@ ONLY_MENTIONED = 0.5
 def _leads_in(hit: Hit, query: Query, is_best_fact: bool) -> list[Lead]:
     wanted = set(query.telling_terms)
     wanted.update(term for turn in query.earlier if turn.decides for term in turn.terms)
-    text = excerpt_without_secrets(hit.excerpt, 0, LONGEST_READ)
+    text = hit.excerpt[:LONGEST_READ]
+    if not is_best_fact:
+        # Only a name with its role counts here, and reading for names is slow.
+        parts = sentences(text)
+        text = " ".join(part for part in parts if wanted & set(content_terms(part)))
     leads = []
     for name in current_language().search.names_in(text):
         terms = content_terms(name.words)
         stands_for = name.role & wanted
         if not terms or set(terms) <= set(query.terms):
             continue
-        if stands_for or is_best_fact:
+        if not stands_for and not is_best_fact:
+            continue
+        if name.words in excerpt_without_secrets(hit.excerpt, 0, LONGEST_READ):
             # The best fact may have another word for the role: "my GP" for "my doctor".
             role = stands_for or name.role
             leads.append(Lead(name.words, tuple(terms), role, hit.record))

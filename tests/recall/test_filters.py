@@ -1,5 +1,8 @@
+from datetime import UTC, date, datetime
+
 import pytest
 
+from memoryhub.recall.filters import read_time
 from tests.clients import user
 
 MARCH = "I keep bees in the garden"
@@ -69,3 +72,7 @@ def test_a_filter_comes_before_the_limit(api, settings, store):
 def test_a_bad_filter_is_named(api, given):
     error = api.error(400, "POST", "search", {"query": "bees", **given})
     assert error["field"] == next(iter(given))
+
+
+def test_a_program_gives_a_time_as_a_date():
+    assert read_time(date(2024, 5, 1), "since") == datetime(2024, 5, 1, tzinfo=UTC)

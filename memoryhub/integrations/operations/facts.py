@@ -1,5 +1,7 @@
 """Stores, searches and deletes long-term memories, for `VectorMemory`."""
 
+from datetime import date
+
 from memoryhub.core.errors import Invalid
 from memoryhub.integrations.operations import parts
 from memoryhub.integrations.operations.calls import (
@@ -12,6 +14,7 @@ from memoryhub.integrations.values import Json, SearchResult
 from memoryhub.memories import editing, indexing
 from memoryhub.memories.scopes import find_memory, memories_for
 from memoryhub.providers.embeddings.embedder import embedder
+from memoryhub.recall.filters import read_time
 from memoryhub.recall.search import search
 from memoryhub.text.repair import repair
 
@@ -36,6 +39,10 @@ def search_facts(
     *,
     store: str,
     limit: int,
+    since: date | str | None,
+    until: date | str | None,
+    metadata: Json | None,
+    session_id: str | None,
     user_id: str | None,
     embedding_model: str | None,
 ) -> list[SearchResult]:
@@ -49,7 +56,15 @@ def search_facts(
         if store:
             parts.fill_store(store, theirs)
         hits = search(
-            actor, repair(query), user_id=user_id, kinds=["memory"], limit=limit
+            actor,
+            repair(query),
+            user_id=user_id,
+            kinds=["memory"],
+            limit=limit,
+            since=read_time(since, "since"),
+            until=read_time(until, "until"),
+            metadata=None if metadata is None else as_json(metadata),
+            session_id=session_id,
         )
         return [search_result(hit) for hit in hits]
 

@@ -1,5 +1,6 @@
 """Adds, reads and searches one conversation's messages, for `Memory`."""
 
+from datetime import date
 from typing import Any
 
 from django.db import transaction
@@ -22,6 +23,7 @@ from memoryhub.integrations.operations.calls import (
 from memoryhub.integrations.values import Conversation, Json, SearchResult
 from memoryhub.memories.scopes import Scope
 from memoryhub.pipeline.digest import digest
+from memoryhub.recall.filters import Filters, check_metadata, check_times, read_time
 from memoryhub.recall.messages import MessageSearch
 from memoryhub.recall.query import Query, local_today
 from memoryhub.text.repair import repair
@@ -158,9 +160,22 @@ def clear_history(conversation: Conversation) -> None:
 
 
 def search_conversation(
-    conversation: Conversation, query: str, limit: int
+    conversation: Conversation,
+    query: str,
+    limit: int,
+    *,
+    since: date | str | None,
+    until: date | str | None,
+    metadata: Json | None,
 ) -> list[SearchResult]:
     with acting() as actor:
+        if metadata is not None:
+            metadata = as_json(metadata)
+            check_metadata(metadata)
+        filters = Filters(
+            read_time(since, "since"), read_time(until, "until"), metadata or {}
+        )
+        check_times(filters.since, filters.until)
         session = _find_session(actor, conversation)
         if session is None:
             return []
@@ -168,6 +183,7 @@ def search_conversation(
             Scope(actor.project, session.user, session.agent),
             Query(repair(query), local_today(session.user)),
             limit,
+            filters=filters,
             within=(session.pk, session.history_start),
         )
         return [search_result(hit) for hit in searching.best(only_relevant=True)]

@@ -108,9 +108,6 @@ def _relative_date(match: re.Match[str], said_on: date) -> date:
 
 
 class EnglishDates(Dates):
-    def named_periods(self, text: str) -> list[Period]:
-        return named_periods(text)
-
     def event_date(self, statement: str, said_on: date) -> date | None:
         for period in named_periods(statement):
             if period.year:
