@@ -32,6 +32,9 @@ class Tier(IntEnum):
 
 def _by_text(memory: Any, vector: Vector | None) -> Tier:
     language = current_language()
+    if language.facts.examples is None:
+        # Nothing can judge it, but somebody thought it worth keeping.
+        return Tier.STANDING
     classifier = classifier_for(language.facts.examples)
     text = memory.content
     verdict = Verdict(text, classifier.chances(text, vector))
