@@ -39,7 +39,9 @@ def test_only_a_changed_memory_is_read_again(api, project):
     api.patch(f"memories/{made[0]['id']}", content="I keep wasps")
     with CaptureQueriesContext(connection) as queries:
         memory_index.indexes_for(scope)
-    (reading,) = [query["sql"] for query in queries if '"vector"' in query["sql"]]
+    # PostgreSQL's prepared queries are captured without their text.
+    statements = [query["sql"] or "" for query in queries]
+    (reading,) = [sql for sql in statements if '"vector"' in sql]
     assert reading.endswith(f"IN ({project.memories.get(content='I keep wasps').pk})")
 
 
