@@ -12,6 +12,7 @@ from memoryhub.conversations.contexts import prompt_of
 from memoryhub.conversations.models import Context, ContextItem, Session
 from memoryhub.conversations.window import Turn
 from memoryhub.memories.scopes import Scope
+from memoryhub.providers.chat.preferences import rewritten
 
 CHANGED = (
     "This user's data was deleted or redacted while the reply was being made. Send the "
@@ -60,12 +61,17 @@ class Prompt:
 
     @property
     def messages(self) -> list[dict[str, Any]]:
-        """What the model is sent."""
+        """What the model was sent, or would be if its server refused nothing."""
         return images.filled(self.context.session_id, self.outline)
 
     @property
     def outline(self) -> list[dict[str, Any]]:
         """The messages with references for their images, which takes no query."""
+        return rewritten(self.context.left_out or [], self.shaped)
+
+    @property
+    def shaped(self) -> list[dict[str, Any]]:
+        """The outline before any rewriting for what its server refuses."""
         return prompt_of(self.context, self.items)
 
     def add(self, item: ContextItem) -> None:

@@ -48,14 +48,14 @@ class Recorder:
             transcript.add_messages(session, self.version, [reply, *results])
             if calls:
                 self._store_lessons(box)
-            fields = ["model", "timings", "warnings", "usage"]
+            fields = ["model", "timings", "warnings", "usage", "left_out"]
             self.prompt.context.save(update_fields=fields)
             self.request.checkpoint(self.session, reply)
 
     def store_failure(self, code: str, message: str = "") -> None:
         context = self.prompt.context
         stored = Context.objects.filter(pk=context.pk)
-        stored.update(error=code, usage=context.usage)
+        stored.update(error=code, usage=context.usage, left_out=context.left_out)
         if message:
             # A server's message may quote the prompt.
             with suppress(Refusal), transaction.atomic():
@@ -99,7 +99,7 @@ class Recorder:
         """Locks the session. A reply to a redacted prompt could bring the text back."""
         session = sessions.lock(self.session)
         stored = Context.objects.filter(pk=self.prompt.context.pk).first()
-        if stored is None or Prompt.stored(stored).outline != self.prompt.outline:
+        if stored is None or Prompt.stored(stored).shaped != self.prompt.shaped:
             raise Conflict(CHANGED)
         return session
 

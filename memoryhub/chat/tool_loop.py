@@ -10,6 +10,7 @@ from memoryhub.chat.prompt import Prompt
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.replies import tool_name
 from memoryhub.chat.request import ChatRequest
+from memoryhub.conversations import images
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.warnings import warn
 from memoryhub.providers.chat import roles
@@ -130,8 +131,10 @@ class ToolLoop:
             completion = yield from self._call()
         except ModelFailure as failure:
             context.usage = add_usage(context.usage, failure.usage)
+            context.left_out = sorted(failure.left_out)
             raise
         context.usage = add_usage(context.usage, completion.usage)
+        context.left_out = sorted(completion.left_out)
         for setting, warning in LEFT_OUT.items():
             if setting in completion.left_out:
                 warn(warning)
@@ -146,7 +149,8 @@ class ToolLoop:
             model = model.preferring(temperature=temperature)
         if self._offered:
             model = model.preferring(tools=self._offered)
-        messages, options = self.prompt.messages, self.request.options
+        messages = images.filled(self.prompt.context.session_id, self.prompt.shaped)
+        options = self.request.options
         if self.stream:
             return (yield from self.show(model.stream(messages, **options)))
         return model.complete(messages, **options)

@@ -26,7 +26,7 @@ def find_context(actor: Actor, context_id: str) -> Context:
 
 
 def prompt_of(context: Context, items: Iterable[ContextItem]) -> list[dict[str, Any]]:
-    """The messages as they were sent to the model."""
+    """The messages as they were shaped, before any rewriting for their server."""
     shown = {item.position: item.shown for item in items}
 
     def text_of(layout: list[str | int]) -> str:

@@ -86,6 +86,8 @@ class ModelFailure(Refusal):
     provider_status: int | None = None
     # The tokens that the failed call used, if the server counted any.
     usage: dict[str, Any] | None = None
+    # The preferred settings that the last try was made without.
+    left_out: frozenset[str] = frozenset()
 
     def __init__(
         self,

@@ -12,7 +12,8 @@ WORDLESS = """
     EndUser.external_id EndUser.time_zone BrowserToken.digest BrowserToken.agent_name
     Session.external_id Session.deleted_turns Session.backend Session.chosen_backend
     Session.history_holder
-    Context.public_id Context.model Context.backend Context.layout Context.tokens
+    Context.public_id Context.model Context.backend Context.layout Context.left_out
+    Context.tokens
     Context.timings Context.warnings Context.error Context.usage Context.beside
     ModelUsage.connection ModelUsage.model ModelUsage.details
     ContextItem.ref ContextItem.signals

@@ -63,6 +63,8 @@ class Context(OwnedRecord):
     window = models.JSONField(default=list)
     # True if those are the pieces of `shaping`. Older records hold whole messages.
     in_pieces = models.BooleanField(null=True, blank=True)
+    # The settings that the last request did without. Some change its messages.
+    left_out = models.JSONField(null=True, blank=True)
     tokens = models.JSONField(default=dict)
     timings = models.JSONField(default=dict)
     warnings = models.JSONField(default=list)

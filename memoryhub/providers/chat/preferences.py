@@ -4,6 +4,8 @@ Stored reasoning counts as one, since it may have come from another provider's m
 So do the system and tool roles, which some chat templates lack.
 """
 
+from collections.abc import Collection
+
 from memoryhub.core.errors import ModelFailure
 from memoryhub.providers.chat import failures, roles
 from memoryhub.providers.chat.model import REASONING_KEYS, ChatModel, Json, Messages
@@ -24,6 +26,17 @@ def _without(keys: set[str], holder: Json) -> Json:
     if kept.get("tool_calls"):
         kept["tool_calls"] = [_without(keys, call) for call in kept["tool_calls"]]
     return kept
+
+
+def rewritten(left_out: Collection[str], messages: Messages) -> Messages:
+    """The prompt as it goes to a server that refuses those settings.
+
+    Recorded prompts are read through this too, so a change here would alter them.
+    """
+    refused_keys = set(REASONING_KEYS).intersection(left_out)
+    messages = [_without(refused_keys, message) for message in messages]
+    refused_roles = roles.optional_in(messages).intersection(left_out)
+    return roles.without(refused_roles, messages)
 
 
 class Preferences:
@@ -60,9 +73,7 @@ class Preferences:
         ours = {name: value for name, value in wanted if name not in self.left_out}
         if "tools" in ours:
             ours["tools"] = [*self._options.get("tools", []), *ours["tools"]]
-        refused_keys = self.left_out.intersection(REASONING_KEYS)
-        messages = [_without(refused_keys, message) for message in self._messages]
-        return roles.without(self.left_out, messages), self._options | ours
+        return rewritten(self.left_out, self._messages), self._options | ours
 
     def give_way(self, failure: ModelFailure) -> bool:
         """Leaves out the setting that was refused. False if none of ours was."""

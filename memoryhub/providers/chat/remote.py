@@ -60,6 +60,7 @@ class RemoteModel(ChatModel):
                 return self._conclude(received, preferences, quirks)
             except ModelFailure as failure:
                 if not preferences.give_way(failure):
+                    failure.left_out = frozenset(preferences.left_out)
                     self._report(failure)
                     raise
 
@@ -81,6 +82,7 @@ class RemoteModel(ChatModel):
                 break
             except ModelFailure as failure:
                 if has_begun or not preferences.give_way(failure):
+                    failure.left_out = frozenset(preferences.left_out)
                     self._report(failure)
                     raise
         yield from sorter.finish(completion)

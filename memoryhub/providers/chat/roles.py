@@ -6,7 +6,7 @@ from memoryhub.providers.chat.model import Json, Messages
 from memoryhub.text.quoting import quote
 from memoryhub.text.tokens import content_text
 
-# Their names among the settings that a server may refuse.
+# Their names among the settings that a server may refuse. Contexts store them.
 SYSTEM = "system message"
 TOOL = "order of roles"
 # Its template writes the system message into a last message of the user's, and drops
