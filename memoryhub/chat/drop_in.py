@@ -74,6 +74,18 @@ def widened(
     return replace(past, turns=turns, offered=offered, summary_is_spare=is_covered)
 
 
+def within_limits(given: list[Turn], version: AgentVersion) -> list[Turn]:
+    """What an agent with memory off sees of a request's messages."""
+    if version.max_tokens:
+        given = with_fitting_images(given, version.max_tokens)
+    turns = trim(given, version.chosen_window or len(given), version.max_tokens)
+    if len(turns) == len(usable(given)):
+        return given
+    turns = from_a_question(turns)
+    warn_of_omissions(given, turns)
+    return turns
+
+
 def _from_first_sent(session: Session, sent: Sent, usual: set[int]) -> list[Turn]:
     """The messages that were sent, and those between them that the model needs.
 

@@ -15,7 +15,7 @@ from memoryhub.agents.connections import choose_model
 from memoryhub.agents.model_names import BUILTIN
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import adjusted, running_version
-from memoryhub.chat import building, intake
+from memoryhub.chat import building, drop_in, intake
 from memoryhub.chat.admission import admitted
 from memoryhub.chat.exchange import Exchange, reloaded
 from memoryhub.chat.gathering import learned_refs
@@ -113,7 +113,7 @@ def _prompt_without_memory(
         Scope(actor.project, None, version.agent),
         version,
         model=model_name,
-        turns=given,
+        turns=drop_in.within_limits(given, version),
         awaits_reply=_awaits_reply(request),
         tools=request.tool_names,
     )

@@ -66,6 +66,19 @@ def test_an_agent_without_memory_sends_a_valid_prompt(api, model):
     assert model.prompt[-2:] == [assistant("Hi"), user("One\n\nTwo")]
 
 
+@pytest.mark.parametrize(
+    ("limit", "shown"),
+    [({}, 11), ({"max_messages": 4}, 3), ({"max_tokens": 1}, 1)],
+)
+def test_an_agent_without_memory_keeps_to_its_own_window(api, model, limit, shown):
+    api.patch(AGENT, memory=False, **limit)
+    said = dialogue(11)
+    warnings = complete(api, [system("Be brief."), *said])
+    assert model.prompt[1:] == said[-shown:]
+    assert "Be brief." in model.prompt[0]["content"]
+    assert (f"not shown {11 - shown} of the 12" in str(warnings)) == bool(limit)
+
+
 @pytest.mark.parametrize("name", ["scripted", "mistral-small", "gemma-3-4b"])
 def test_items_of_the_agents_sdk_make_the_same_valid_prompt_for_context_and_chat(
     api, model, settings, name
