@@ -32,6 +32,8 @@ class Answer:
     usage: dict | None = field(default_factory=USAGE.copy)
     logprobs: dict | None = None
     finish: str = ""
+    # False for a server that sends one JSON body even when asked for a stream.
+    can_stream: bool = True
 
     @property
     def finish_reason(self):
@@ -104,10 +106,10 @@ class Handler(BaseHTTPRequestHandler):
 
     def chat(self, body):
         answer = self.server.next_answer(body, self.headers)
-        if answer.status != 200:
+        if answer.status != 200 or answer.error:
             error = answer.error or {"error": {"message": answer.text}}
             self.send_json(answer.status, error, answer.headers)
-        elif body.get("stream"):
+        elif body.get("stream") and answer.can_stream:
             self.stream(answer, body.get("stream_options") or {})
         else:
             self.send_whole(answer)

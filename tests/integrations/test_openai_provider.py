@@ -90,3 +90,16 @@ def test_failures_reach_the_caller_and_its_retries_are_stored_once(
         list(ask(stream=True))
     newest, _ = api.all("sessions")
     assert api.said(newest["session_id"]) == ["Again"]
+
+
+def test_a_whole_answer_to_a_request_for_a_stream_is_streamed(model, completions):
+    model.will(Answer("All at once", can_stream=False))
+    chunks = completions.create(messages=[user("Hi")], stream=True, **OPTIONS)
+    texts = [chunk.choices[0].delta.content or "" for chunk in chunks if chunk.choices]
+    assert "".join(texts) == "All at once"
+
+
+def test_an_error_with_the_status_200_reaches_a_caller_who_streams(model, completions):
+    model.will(Answer(error={"error": {"message": "Upstream is busy", "code": 429}}))
+    with pytest.raises(openai.RateLimitError, match="Upstream is busy"):
+        completions.create(messages=[user("Hi")], stream=True, **OPTIONS)

@@ -49,6 +49,14 @@ def read_answer(answer: Json) -> Completion:
     )
 
 
+def as_chunk(answer: Json) -> Json:
+    """A whole answer as the only chunk of a stream."""
+    choice = _choice(answer)
+    finish_reason = choice.get("finish_reason") or "stop"
+    whole = choice | {"delta": choice["message"], "finish_reason": finish_reason}
+    return answer | {"choices": [whole]}
+
+
 def read_stream(chunks: Iterable[Json]) -> Streaming:
     answer = _StreamedAnswer()
     for chunk in chunks:

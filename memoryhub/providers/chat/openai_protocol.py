@@ -1,5 +1,6 @@
 """OpenAI's chat completions protocol, which most model servers speak."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -14,6 +15,15 @@ from memoryhub.text.repair import repair
 LIST_SECONDS = 15
 
 
+def _chunks_of(stream: Any) -> Iterable[Json]:
+    """A gateway may answer a request for a stream with a whole reply or an error."""
+    response = stream.response
+    is_called_json = "application/json" in response.headers.get("content-type", "")
+    if is_called_json and response.read().lstrip().startswith(b"{"):
+        return [openai_answers.as_chunk(response.json())]
+    return stream
+
+
 class OpenAIModel(RemoteModel):
     def stream(self, messages: Messages, /, **options: Any) -> Streaming:
         counting = self.preferring(stream_options={"include_usage": True})
@@ -24,8 +34,8 @@ class OpenAIModel(RemoteModel):
         return openai_answers.read_answer(self._send(messages, options, stream=False))
 
     def request_stream(self, messages: Messages, options: Json) -> Streaming:
-        with self._send(messages, options, stream=True) as chunks:
-            return (yield from openai_answers.read_stream(chunks))
+        with self._send(messages, options, stream=True) as stream:
+            return (yield from openai_answers.read_stream(_chunks_of(stream)))
 
     def explain(self, error: Exception) -> ModelFailure:
         return openai_errors.explain(error, self)
