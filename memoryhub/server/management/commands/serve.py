@@ -8,11 +8,14 @@ from django.conf import settings
 from django.db import connection
 
 from memoryhub.accounts import staff
+from memoryhub.accounts.models import Project
 from memoryhub.agents.connections import BUILTIN_LABEL
+from memoryhub.agents.models import ModelConnection
 from memoryhub.core.environment import private_file
 from memoryhub.server import commands, local_model, startup, web
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
+NO_MODEL = f"{BUILTIN_LABEL} (connect one under Settings)"
 
 
 def _host_in_links(host: str) -> str:
@@ -21,6 +24,18 @@ def _host_in_links(host: str) -> str:
     if ":" in host:
         return f"[{host}]"
     return host
+
+
+def default_model() -> str:
+    """What answers for agents that name no model."""
+    otherwise = settings.MEMORYHUB_MODEL or NO_MODEL
+    defaults = ModelConnection.objects.filter(is_default=True)
+    by_project = dict(defaults.values_list("project_id", "model"))
+    projects = Project.objects.values_list("pk", flat=True)
+    names = {by_project.get(project_pk, otherwise) for project_pk in projects}
+    if len(names) > 1:
+        return "Differs by project (see Settings, Models)"
+    return next(iter(names), otherwise)
 
 
 def _allow_host(host: str) -> None:
@@ -70,14 +85,12 @@ class Command(commands.Command):
 
     def _introduce(self) -> None:
         address = commands.public_address()
-        model = settings.MEMORYHUB_MODEL
-        model = model or f"{BUILTIN_LABEL} (connect one under Settings)"
         lines = [
             f"MemoryHub is at {address}",
             f"  Home:     {settings.MEMORYHUB_HOME}",
             f"  Database: {connection.display_name}",
             f"  History:  {settings.AGENT_MEMORY_BACKEND}",
-            f"  Model:    {model}",
+            f"  Model:    {default_model()}",
         ]
         if not staff.has_owner():
             lines += [
