@@ -7,6 +7,7 @@ import pytest
 from scripts.services import free_port, is_listening, postgres_folder, wait_for
 from tests.clients import Api
 from tests.model_server import Answer
+from tests.photos import image_url, photo, showing
 
 
 def test_sigterm_is_a_clean_stop(hub):
@@ -47,6 +48,8 @@ def test_the_memory_backend_is_volatile_and_wants_one_web_process(new_hub):
 
 def test_a_backup_restores_into_an_empty_install_only(hub, remote, new_hub, tmp_path):
     remote.chat("My name is Alice", session_id="s")
+    shown = showing(image_url(photo(size=300_000)))
+    asked = remote.post("chat", messages=[shown], session_id="photo", user_id="ann")
     copy = new_hub(name="copy", start=False)
     path = f"{postgres_folder()}:{hub.environment['PATH']}"
     hub.environment["PATH"] = copy.environment["PATH"] = path
@@ -60,3 +63,5 @@ def test_a_backup_restores_into_an_empty_install_only(hub, remote, new_hub, tmp_
     restored = Api(remote.key, copy.url)
     assert restored.transcript("s") == remote.transcript("s")
     assert "Alice" in restored.chat("What's my name?")["reply"]
+    assert restored.transcript("photo")[0]["content"] == shown["content"]
+    assert restored.get(f"contexts/{asked['context_id']}")["messages"][-1] == shown
