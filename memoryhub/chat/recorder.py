@@ -45,7 +45,7 @@ class Recorder:
             session = self._lock_unless_scrubbed()
             reply.context = self.prompt.context
             results = self._results(box, session, calls, found)
-            transcript.add_messages(session, self.version, [reply, *results])
+            self._add(session, [reply, *results])
             if calls:
                 self._store_lessons(box)
             fields = ["model", "timings", "warnings", "usage", "left_out"]
@@ -73,9 +73,18 @@ class Recorder:
                 self._draft("assistant", body_of(answer)),
                 *self._results(box, session, answer.tool_calls, found),
             ]
-            transcript.add_messages(session, self.version, drafts)
+            self._add(session, drafts)
             self._store_lessons(box)
             self._extend_prompt(box, drafts)
+
+    def _add(self, session: LockedSession, drafts: list[Message]) -> None:
+        """Adds answers to the question. If an edit has replaced it, so are they."""
+        is_overtaken = session.last_seq > self.question.seq
+        question = Message.objects.filter(pk=self.question.pk)
+        if is_overtaken and question.filter(replaced=True).exists():
+            for message in drafts:
+                message.replaced = True
+        transcript.add_messages(session, self.version, drafts)
 
     def _results(
         self,

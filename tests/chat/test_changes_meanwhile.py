@@ -3,6 +3,7 @@
 import pytest
 
 from memoryhub.chat import building, turn
+from memoryhub.chat.tool_loop import ToolLoop
 from tests.clients import Api, assistant, user
 
 
@@ -64,3 +65,25 @@ def test_text_redacted_in_a_session_with_no_user_reaches_no_model(
     monkeypatch.setattr(building, "build", build_and_redact)
     api.post("chat", message="How are you?", session_id="s")
     assert user("Is [redacted] the word?\n\nHow are you?") in model.prompt
+
+
+def test_a_late_reply_to_an_edited_question_stays_out_of_the_history(
+    api, model, monkeypatch
+):
+    before = [user("Hi"), assistant("Hello")]
+    api.append("s", *before)
+    run = ToolLoop.run
+
+    def edit_and_run(loop):
+        monkeypatch.setattr(ToolLoop, "run", run)
+        edited = [*before, user("And Porto?")]
+        Api(api.key).post("chat", messages=edited, session_id="s")
+        return run(loop)
+
+    monkeypatch.setattr(ToolLoop, "run", edit_and_run)
+    model.will("Rainy", "Sunny")
+    late = api.post("chat", messages=[*before, user("And Faro?")], session_id="s")
+    assert late["reply"] == "Sunny"
+    api.chat("Thanks", session_id="s")
+    assert model.prompt[-3:] == [user("And Porto?"), assistant("Rainy"), user("Thanks")]
+    assert "Sunny" in api.said("s")
