@@ -61,13 +61,17 @@ def _runs(named: NamedDays, days: Numbers) -> Iterator[tuple[int, int]]:
         yield _in_year(named.first, years_back), _in_year(named.last, years_back)
 
 
+def _scores_within(within: Mask, first: int, last: int) -> Scores:
+    return np.where(within, ON_THE_DAY if first == last else WITHIN, 0.0)
+
+
 def _fit(named: NamedDays, hours: Numbers, allowed: Mask, reported: Mask) -> DayFit:
     days = hours // HOURS_A_DAY
     fit = DayFit.none(len(days))
     is_latest = True
     for first, last in _runs(named, days):
         within = (days >= first) & (days <= last)
-        scores = within * (ON_THE_DAY if first == last else WITHIN)
+        scores = _scores_within(within, first, last)
         soon_after = reported & (days > last) & (days <= last + DAYS_TO_REPORT)
         scores[soon_after] = SOON_AFTER
         if first == last:
@@ -114,7 +118,7 @@ def speaking_of(
         runs = _runs(named, days)
         for first, last in runs:
             within = (days >= first) & (days <= last)
-            found = DayFit(within * (ON_THE_DAY if first == last else WITHIN), within)
+            found = DayFit(_scores_within(within, first, last), within)
             if named.stance == Stance.PLANNED:
                 fit |= found
                 break
