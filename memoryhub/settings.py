@@ -59,10 +59,16 @@ CORS_ALLOW_HEADERS = [
     "mcp-method",
     "mcp-name",
     "mcp-protocol-version",
+    "user-agent",
     "x-session-id",
     "x-user-id",
 ]
-CORS_EXPOSE_HEADERS = ["retry-after", "x-request-id", "x-session-id"]
+CORS_EXPOSE_HEADERS = [
+    "retry-after",
+    "x-request-id",
+    "x-session-id",
+    "x-vercel-ai-ui-message-stream",
+]
 
 AGENT_MEMORY_BACKEND, AGENT_MEMORY_BACKENDS = env.classes(
     "AGENT_MEMORY_BACKEND",

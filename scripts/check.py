@@ -133,6 +133,7 @@ def missing_programs() -> list[str]:
         "PostgreSQL with pgvector": services.postgres_folder(),
         "Redis": services.redis_program(),
         "Chromium": services.chromium_program(),
+        "Node with npm": services.node_program(),
     }
     return [name for name, place in found.items() if not place]
 

@@ -28,3 +28,15 @@ install_requirements() {
         echo "$wanted" > "$stamp"
     fi
 }
+
+# The JavaScript clients that tests/node runs. Without them, its tests are skipped.
+install_node_packages() {
+    command -v npm >/dev/null || return 0
+    stamp=tests/node/node_modules/.installed
+    wanted=$(cksum < tests/node/package-lock.json)
+    if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+        echo "Installing the JavaScript clients into tests/node, once." >&2
+        (cd tests/node && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error) >&2
+        echo "$wanted" > "$stamp"
+    fi
+}

@@ -22,7 +22,7 @@ def run(*command, **options):
 
 
 def copy_checkout(target):
-    left_out = shutil.ignore_patterns(".*", "__pycache__", "htmlcov")
+    left_out = shutil.ignore_patterns(".*", "__pycache__", "htmlcov", "node_modules")
     return shutil.copytree(ROOT, target, ignore=left_out)
 
 

@@ -19,6 +19,7 @@ from rest_framework.views import APIView
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.api.authentication import Credential
 from memoryhub.api.bodies import read_json
+from memoryhub.api.errors import Error
 from memoryhub.api.schema import documented
 from memoryhub.api.shape import Shape, read_body, read_query
 from memoryhub.core.paging import paginate
@@ -117,12 +118,14 @@ def operation(
     statuses: Sequence[int] = (200,),
     media_types: Iterable[str] = ("application/json",),
     for_tokens: bool = False,
+    error: Any = Error,
 ) -> Callable[[Callable[..., Any]], Any]:
     """Makes a view of a handler.
 
     The handler takes a `Call`, and returns JSON, a response, or None for 204.
     `returns` is a `TypedDict` or a schema. The first of `statuses` is the default.
-    Browser tokens are refused unless `for_tokens` is set.
+    Browser tokens are refused unless `for_tokens` is set. `error` is the `TypedDict`
+    of a protocol that has errors of its own.
     """
     document = documented(
         summary,
@@ -131,6 +134,7 @@ def operation(
         returns=returns,
         statuses=statuses,
         media_types=media_types,
+        error=error,
     )
 
     def read_call(request: Request) -> Call:
@@ -140,7 +144,8 @@ def operation(
         raw = {}
         if request.method not in ("GET", "HEAD"):
             raw = read_json(request)
-        data = read_body(body or Shape, raw, null_is_absent=request.method != "PATCH")
+        shape = (body or Shape).fitting(raw)
+        data = read_body(shape, raw, null_is_absent=request.method != "PATCH")
         return Call(request, credential, raw, data, filters, statuses[0])
 
     def decorate(handler: Callable[..., Any]) -> Any:

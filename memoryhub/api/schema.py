@@ -12,7 +12,6 @@ from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.utils import OpenApiExample, OpenApiResponse, extend_schema
 
-from memoryhub.api.errors import Error
 from memoryhub.api.shape import Shape
 
 # For the paths whose id works on a fresh install, by method and path.
@@ -24,6 +23,8 @@ PATH_EXAMPLES = {
     "POST /api/v1/sessions/{session_id}/items/pop": "first-session",
     "POST /api/v1/sessions/{session_id}/items/recall": "first-session",
 }
+# Other protocols' routes that the document describes too.
+OTHER_PATHS = ("/v1/responses", "/api/chat")
 
 
 def list_of(item: Any, *, paged: bool = True) -> dict[str, Any]:
@@ -42,6 +43,7 @@ def documented(
     returns: Any,
     statuses: Sequence[int],
     media_types: Iterable[str],
+    error: Any,
 ) -> Any:
     """Returns the decorator that gives a view its entry in the document."""
     if is_typeddict(returns):
@@ -53,7 +55,7 @@ def documented(
             continue
         for media_type in media_types:
             responses[status, media_type] = OpenApiResponse(returns, "Done")
-    responses["default"] = OpenApiResponse(resolve_type_hint(Error), "An error")
+    responses["default"] = OpenApiResponse(resolve_type_hint(error), "An error")
     examples = []
     if body:
         examples.append(OpenApiExample("Example", body.example, request_only=True))
@@ -97,9 +99,10 @@ class Schema(AutoSchema):
 
 
 def versioned_routes_only(endpoints: list[Any]) -> list[Any]:
-    """Keeps each route once: without its final slash, and without the aliases."""
+    """Keeps each route once: without its final slash."""
     return [
         (path, *rest)
         for path, *rest in endpoints
-        if path.startswith("/api/v1/") and not path.endswith("/")
+        if path in OTHER_PATHS
+        or (path.startswith("/api/v1/") and not path.endswith("/"))
     ]

@@ -24,6 +24,11 @@ class Shape(serializers.Serializer):
     # The body that /api/docs fills in. It must work on a fresh install.
     example: Json | None = None
 
+    @classmethod
+    def fitting(cls, body: Json) -> type["Shape"]:
+        """The shape to check this body by, for a route that takes more than one."""
+        return cls
+
     def to_internal_value(self, data: Mapping[str, Any]) -> Json:
         """Unlike DRF's own, refuses unknown names and stops at the first fault."""
         values = {}

@@ -6,7 +6,8 @@ from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from memoryhub.api import errors
-from memoryhub.api.protocols import chat, completions
+from memoryhub.api.protocols import chat, completions, ui_chat
+from memoryhub.api.protocols.responses.route import Responses
 from memoryhub.api.resources import (
     agents,
     audit,
@@ -25,9 +26,10 @@ from memoryhub.api.sdk_items import routes as sdk_items
 ROUTES: dict[str, Any] = {
     "api/v1/sessions/<str:session_id>/messages": sessions.Transcript,
     "api/v1/sessions/<str:session_id>/history": sessions.History,
+    "api/v1/sessions/<str:session_id>/ui-messages": ui_chat.UiHistory,
     "api/v1/search": search.Search,
     "api/v1/chat": chat.Chat,
-    "api/chat": chat.Chat,
+    "api/chat": ui_chat.UiChat,
     "api/v1/sessions": sessions.Sessions,
     "api/v1/sessions/<str:session_id>": sessions.OneSession,
     "api/v1/sessions/<str:session_id>/items": sdk_items.Items,
@@ -51,6 +53,7 @@ ROUTES: dict[str, Any] = {
     "api/v1/export": exports.Export,
     "api/v1/audit": audit.Audit,
     "v1/chat/completions": completions.Completions,
+    "v1/responses": Responses,
     "v1/models": completions.Models,
     "v1/models/<str:name>": completions.Models,
 }

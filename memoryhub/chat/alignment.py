@@ -87,6 +87,13 @@ class Alignment:
             return Overlap(pairs, length=pairs[-1][1] + 1, end=_end_of(pairs))
         return self._after_preface() or Overlap([], length=0, end=len(self.stored))
 
+    def from_the_start(self) -> Overlap:
+        """For messages that are known to stand in the place of all the stored ones."""
+        if not self.stored or not self.said or not self.stored[0].matches(self.said[0]):
+            return Overlap([], length=0, end=0)
+        pairs = self._run(0, 0)
+        return Overlap(pairs, length=pairs[-1][1] + 1, end=_end_of(pairs))
+
     def _from_first_message(self) -> list[Pair]:
         runs = self._runs(sent=0, start=0)
         if resent := [run for run in runs if self._is_resend(run)]:

@@ -100,7 +100,8 @@ def _from_first_sent(session: Session, sent: Sent, usual: set[int]) -> list[Turn
     for seq, role, body, fingerprints in rows:
         turn = Turn(seq, {"role": role, **body})
         if role in INSTRUCTION_ROLES:
-            if not sent.instructions.isdisjoint(fingerprints.split()):
+            is_repeated = not sent.instructions.isdisjoint(fingerprints.split())
+            if is_repeated or seq in sent.resent:
                 turns.append(replace(turn, pinned=True, is_sent=True))
             continue
         is_sent = seq in sent.resent or seq >= sent.first_new

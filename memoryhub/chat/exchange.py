@@ -17,6 +17,7 @@ from memoryhub.chat.tool_loop import Tool, ToolLoop
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.usage import Purpose, record_usage
+from memoryhub.core import ids
 from memoryhub.core.errors import ModelFailure, Refusal
 from memoryhub.core.warnings import collected, collecting_between_yields, warn
 from memoryhub.learning.learner import UNFINISHED, explain
@@ -62,6 +63,14 @@ class Exchange:
     asked: list[Message]
     # None if the agent has memory off.
     recorder: Recorder | None
+
+    @property
+    def reply_id(self) -> str:
+        """Known early, since some streams open with it.
+
+        It is made from the prompt's, so that it leads to the turn even with no reply.
+        """
+        return ids.with_prefix("msg", self.prompt.context.public_id)
 
     def complete(self) -> Outcome:
         """Makes the reply, and waits for all of it."""
@@ -132,6 +141,7 @@ class Exchange:
         is_builtin = context.model == BUILTIN
         origin = Message.Origin.BUILTIN if is_builtin else Message.Origin.MODEL
         reply = draft(context.project, "assistant", body, origin=origin)
+        reply.public_id = self.reply_id
         # The caller will send it back as they were given it.
         given = replies.for_caller(body, answer.answered_calls)
         if answer.shown and not answer.completion.refusal:

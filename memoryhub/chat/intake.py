@@ -93,7 +93,7 @@ def store(
     history.settle(session, version)
 
     choice = _model_choice(request, version, model)
-    sent = resend.reconcile(session, request.drafts, is_whole=request.is_whole)
+    sent = resend.reconcile(session, request)
     asked = [message for message in sent.new if message.role == "user"]
     for message in asked:
         message.chosen_model = choice

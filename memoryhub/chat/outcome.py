@@ -108,7 +108,7 @@ def dropped(items: list[ContextItem]) -> list[ContextItem]:
     return [item for item in items if item.dropped]
 
 
-def _answered_calls(reply: Message) -> list[str]:
+def answered_calls_of(reply: Message) -> list[str]:
     """The memory tools' results stand right after the reply that called them."""
     after = reply.session.messages.filter(seq__gt=reply.seq).order_by("seq")
     ids = []
@@ -132,5 +132,5 @@ def outcome_of(reply: Message) -> Outcome | None:
         asked,
         context.warnings,
         finish_reason="tool_calls" if reply.tool_calls else "stop",
-        answered_calls=_answered_calls(reply),
+        answered_calls=answered_calls_of(reply),
     )

@@ -33,6 +33,8 @@ class ChatRequest:
     wait: bool = False
     # Passed to the model as they are: the caller's sampling settings and tools.
     options: dict[str, Any] = field(default_factory=dict)
+    # Passed too, unless the model's server refuses them.
+    preferences: dict[str, Any] = field(default_factory=dict)
     # All the drafts are for the model, even more of them than the default window.
     is_drop_in: bool = False
     # Brings no drafts, and answers the question that the session left unanswered.
@@ -41,6 +43,11 @@ class ChatRequest:
     needs_question: bool = True
     # The client is known to send the whole conversation with every turn.
     is_whole: bool = False
+    # The seq of the stored message that the drafts follow, if the client has named it.
+    # Whatever came after it is replaced, unless the drafts repeat it.
+    follows: int | None = None
+    # Instructions that were for one turn end with this one, unless it repeats them.
+    renews_instructions: bool = False
     # For a session that was only guessed: its last seq then. If it has grown since,
     # somebody else has continued it, and this turn gets a new one.
     continues_at: int | None = None

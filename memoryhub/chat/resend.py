@@ -11,7 +11,9 @@ from typing import Any
 
 from memoryhub.changes.kinds import Replace
 from memoryhub.changes.messages import change_messages
-from memoryhub.chat.alignment import Alignment, Known, Overlap, are_alike, has_answer
+from memoryhub.chat import pinning
+from memoryhub.chat.alignment import Alignment, Known, Overlap, has_answer
+from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import gist
 from memoryhub.conversations.models import (
     INSTRUCTION_ROLES,
@@ -73,13 +75,23 @@ def compare(
     return Comparison(session, stored, said, overlap)
 
 
-def reconcile(
-    session: LockedSession, drafts: Sequence[Message], *, is_whole: bool = False
-) -> Reconciled:
+def _compare_after(session: Session, said: list[Message], seq: int) -> Comparison:
+    """Compares only what follows a message that the client has named."""
+    stored = [turn for turn in _as_client_saw_it(session, LOOK_BACK) if turn.seq > seq]
+    sent = [Known.of_draft(draft) for draft in said]
+    overlap = Alignment(stored, sent, lambda at, sent: False).from_the_start()
+    return Comparison(session, stored, said, overlap)
+
+
+def reconcile(session: LockedSession, request: ChatRequest) -> Reconciled:
     """Finds the new drafts, and retires the stored turns that an edit replaces."""
-    instructions = list(takewhile(_is_instruction, drafts))
-    rest = list(drafts[len(instructions) :])
-    compared = compare(session, without_instructions(rest), is_whole=is_whole)
+    instructions = list(takewhile(_is_instruction, request.drafts))
+    rest = request.drafts[len(instructions) :]
+    said = without_instructions(rest)
+    if request.follows is None:
+        compared = compare(session, said, is_whole=request.is_whole)
+    else:
+        compared = _compare_after(session, said, request.follows)
     overlap = compared.overlap
 
     last_resent = None
@@ -100,9 +112,19 @@ def reconcile(
     seqs = frozenset(
         compared.stored[at].seq for at, sent in overlap.pairs if sent < overlap.length
     )
-    return Reconciled(
-        _new_instructions(session, instructions) + rest, last_resent, seqs
-    )
+    if request.follows is not None:
+        seqs |= _seqs_up_to(session, request.follows)
+    if request.renews_instructions:
+        instructions = pinning.renewed(session, instructions)
+    else:
+        instructions = pinning.changed(session, instructions)
+    return Reconciled(instructions + rest, last_resent, seqs)
+
+
+def _seqs_up_to(session: Session, seq: int) -> set[int]:
+    """To name a message is as good as to send it again, with all that led to it."""
+    before = session.messages.filter(seq__lte=seq, replaced=False, pinned=False)
+    return set(before.order_by("-seq").values_list("seq", flat=True)[:LOOK_BACK])
 
 
 def exchange_marks(
@@ -232,18 +254,3 @@ def _without_repeated_instructions(
 def _unknown(drafts: list[Message], known: list[Known]) -> list[Message]:
     forms = {form for turn in known for form in turn.forms}
     return [draft for draft in drafts if forms.isdisjoint(draft.fingerprints.split())]
-
-
-def _new_instructions(session: LockedSession, sent: list[Message]) -> list[Message]:
-    """The caller's system prompt, if it has changed. It then replaces the last one."""
-    if not sent:
-        return []
-    pinned = session.messages.filter(pinned=True, seq__gte=session.history_start)
-    rows = pinned.order_by("seq").values_list("seq", "role", "fingerprints")
-    current = [Known.of_row(*row) for row in rows]
-    if are_alike(current, [Known.of_draft(draft) for draft in sent]):
-        return []
-    pinned.update(pinned=False, replaced=True)
-    for draft in sent:
-        draft.pinned = True
-    return sent

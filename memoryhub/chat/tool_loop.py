@@ -143,7 +143,7 @@ class ToolLoop:
         return completion
 
     def _call(self) -> Streaming:
-        model = self.model
+        model = self.model.preferring(**self.request.preferences)
         temperature = self.prompt.context.agent_version.temperature
         if temperature is not None:
             model = model.preferring(temperature=temperature)

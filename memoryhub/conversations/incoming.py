@@ -193,18 +193,23 @@ def _cited_context(project: Project, context_id: str, *, field: str) -> Context:
     return context
 
 
+def check_totals(messages: list[Any], *, field: str) -> None:
+    """Checks the limits on all the messages of one request."""
+    if len(messages) > limits.MESSAGES_PER_REQUEST:
+        raise TooLarge(
+            f"{field} is over the limit of {limits.MESSAGES_PER_REQUEST:,} a "
+            "request. Send it in parts.",
+            field=field,
+        )
+    _check_images(messages, field=field)
+
+
 def parse_messages(project: Project, raw: Any) -> list[Message]:
     if not isinstance(raw, list) or not raw:
         raise Invalid(
             "messages must be a list with at least one message.", field="messages"
         )
-    if len(raw) > limits.MESSAGES_PER_REQUEST:
-        raise TooLarge(
-            f"messages is over the limit of {limits.MESSAGES_PER_REQUEST:,} a "
-            "request. Send it in parts.",
-            field="messages",
-        )
-    _check_images(raw, field="messages")
+    check_totals(raw, field="messages")
     return [
         parse_message(project, item, f"messages[{index}]")
         for index, item in enumerate(raw)

@@ -9,6 +9,12 @@ def new_id(prefix: str) -> str:
     return f"{prefix}_{int(time.time()):08x}{secrets.token_hex(8)}"
 
 
+def with_prefix(prefix: str, some_id: str) -> str:
+    """The same id under another prefix, without anything after its digits."""
+    digits = some_id.partition("_")[2].partition("_")[0]
+    return f"{prefix}_{digits}"
+
+
 def seconds_in(public_id: str) -> int:
     """The Unix time at which the id was made."""
     _, _, digits = public_id.partition("_")

@@ -116,12 +116,14 @@ def _at_url(part: Json, path: tuple[str, ...], url: Any) -> ImagePart:
 
 
 def image_part(part: Json) -> ImagePart | None:
-    """Reads OpenAI's two kinds of image part, and Anthropic's."""
+    """Reads OpenAI's two kinds of image part, Vercel's and Anthropic's."""
     if part.get("type") in URL_PARTS:
         url = part.get("image_url")
         if isinstance(url, dict):
             return _at_url(part, ("image_url", "url"), url.get("url"))
         return _at_url(part, ("image_url",), url)
+    if part.get("type") == "file" and str(part.get("mediaType")).startswith("image"):
+        return _at_url(part, ("url",), part.get("url"))
     source = part.get("source")
     if part.get("type") != "image" or not isinstance(source, dict):
         return None

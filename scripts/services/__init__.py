@@ -10,13 +10,16 @@ from scripts.services.databases import (
 )
 from scripts.services.hubs import OUR_SETTINGS, Hub, Worker, frozen
 from scripts.services.programs import (
+    NODE_TESTS,
     chromium_program,
     download_missing,
+    node_program,
     postgres_folder,
     redis_program,
 )
 
 __all__ = [
+    "NODE_TESTS",
     "OUR_SETTINGS",
     "ROOT",
     "Hub",
@@ -32,6 +35,7 @@ __all__ = [
     "frozen",
     "is_listening",
     "new_database",
+    "node_program",
     "postgres_folder",
     "redis_program",
     "wait_for",

@@ -6,6 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+from scripts.services.base import ROOT
+
+NODE_TESTS = ROOT / "tests" / "node"
 # PostgreSQL won't run as root, and the user that runs it must be able to read this.
 # It doesn't follow TMPDIR, which the checks move to a folder that they then delete.
 DOWNLOADS = Path("/tmp", f"memoryhub-services-{os.getuid()}")
@@ -47,6 +50,13 @@ def chromium_program() -> str | None:
     return _first_on_path(
         "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
     )
+
+
+def node_program() -> str | None:
+    """Node, if the packages that its tests import have been installed."""
+    if not (NODE_TESTS / "node_modules").is_dir():
+        return None
+    return _first_on_path("node")
 
 
 def download_missing() -> None:

@@ -3,6 +3,7 @@
 import pytest
 from django.test import Client
 
+from memoryhub.api.schema import OTHER_PATHS
 from tests.api.test_conventions import CALLS
 
 
@@ -17,7 +18,7 @@ def schema_of(operation, status):
 
 def test_every_versioned_route_is_listed(paths):
     listed = sum(len(methods) for methods in paths.values())
-    assert listed == sum("api/v1" in call for call in CALLS)
+    assert listed == sum("api/v1" in call for call in CALLS) + len(OTHER_PATHS)
 
 
 def test_a_list_is_an_object_that_holds_typed_results(paths):

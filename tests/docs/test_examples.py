@@ -34,7 +34,9 @@ def may_share_a_process(block):
 def examples_in(page):
     """The page's blocks, with Python ones in a row joined, since starting is slow."""
     examples = []
-    for is_shared, blocks in groupby(blocks_in(page), may_share_a_process):
+    # integrations/test_responses_clients.py runs the JavaScript.
+    runnable = [block for block in blocks_in(page) if block.language != "js"]
+    for is_shared, blocks in groupby(runnable, may_share_a_process):
         if is_shared:
             # Each has its own names, so it must still import all that it uses.
             script = "\n".join(f"exec({block.code!r}, {{}})" for block in blocks)

@@ -139,7 +139,7 @@ def run_agent(session, said, *, url, key, protocol="chat", stream=False, **optio
     return asyncio.run(run())
 
 
-@pytest.fixture(params=["chat"])
+@pytest.fixture(params=["chat", "responses"])
 def ask(request, server, session):
     """Runs an agent whose model is the server's own /v1."""
     ours = {"url": f"{server.url}/v1", "key": server.key, "protocol": request.param}

@@ -92,7 +92,7 @@ def _session_id(call: Call, user_id: str | None) -> str | None:
     return _from_cookie(call, user_id)
 
 
-def _confine_to_token(call: Call, request: ChatRequest) -> None:
+def confine_to_token(call: Call, request: ChatRequest) -> None:
     """Refuses what a browser token may not ask for, and sets the token's agent."""
     user = call.actor.only_user
     agent = call.credential.agent_name
@@ -141,7 +141,7 @@ def _read_request(call: Call) -> ChatRequest:
         wait=data.get("wait", False),
     )
     if call.actor.only_user:
-        _confine_to_token(call, request)
+        confine_to_token(call, request)
     return request
 
 
@@ -173,24 +173,28 @@ def _plain(call: Call, turn: Turn) -> Response:
         return Response(_error_out(refusal, turn), refusal.status, headers=headers)
 
 
+def answer(call: Call) -> HttpResponseBase:
+    turn = start_turn(call, _read_request(call))
+    response: HttpResponseBase
+    if call.data.get("stream"):
+        response = event_stream(_events(call, turn), turn.session_id)
+    else:
+        response = _plain(call, turn)
+    if call.actor.only_user:
+        response.set_cookie(
+            COOKIES[0],
+            quote(turn.session_id),
+            max_age=COOKIE_SECONDS,
+            httponly=True,
+            samesite="Lax",
+            secure=call.request.is_secure(),
+        )
+    return response
+
+
 class Chat(Endpoint):
     @operation(
         "Chat", needs=Permission.WRITE, body=ChatMessage, returns=Reply, for_tokens=True
     )
     def post(self, call: Call) -> HttpResponseBase:
-        turn = start_turn(call, _read_request(call))
-        response: HttpResponseBase
-        if call.data.get("stream"):
-            response = event_stream(_events(call, turn), turn.session_id)
-        else:
-            response = _plain(call, turn)
-        if call.actor.only_user:
-            response.set_cookie(
-                COOKIES[0],
-                quote(turn.session_id),
-                max_age=COOKIE_SECONDS,
-                httponly=True,
-                samesite="Lax",
-                secure=call.request.is_secure(),
-            )
-        return response
+        return answer(call)

@@ -19,7 +19,7 @@ from memoryhub.providers.chat.model import Delta, Piece
 from memoryhub.text.tokens import message_tokens
 
 
-def _usage(outcome: Outcome) -> Json:
+def usage_of(outcome: Outcome) -> Json:
     """The model's own counts if it gave them, else estimates."""
     if outcome.usage:
         return outcome.usage
@@ -32,7 +32,7 @@ def _usage(outcome: Outcome) -> Json:
     }
 
 
-def _extras(outcome: Outcome) -> Json:
+def extras_of(outcome: Outcome) -> Json:
     extras: Json = {"session_id": outcome.session_id, "warnings": outcome.warnings}
     if outcome.reply.pk:
         extras["message_id"] = outcome.reply.public_id
@@ -40,7 +40,7 @@ def _extras(outcome: Outcome) -> Json:
     return {"memoryhub": extras}
 
 
-def _as_delta(piece: Piece) -> Delta:
+def as_delta(piece: Piece) -> Delta:
     if isinstance(piece, Delta):
         return piece
     return Delta({"content": piece})
@@ -59,7 +59,7 @@ def _chunks(call: Call, turn: Turn, head: Json, *, with_usage: bool) -> Iterator
     with closing(Relay(turn.pieces(stream=True))) as relay:
         pieces = relay.everything()
         # Past any rounds of memory tools, so that a failure in them has a status too.
-        first = _as_delta(next(filter(None, pieces), ""))
+        first = as_delta(next(filter(None, pieces), ""))
         yield ""
         try:
             if first.logprobs:
@@ -69,7 +69,7 @@ def _chunks(call: Call, turn: Turn, head: Json, *, with_usage: bool) -> Iterator
             else:
                 yield chunk(Delta({"role": "assistant", **first.fields}))
             for piece in pieces:
-                yield chunk(_as_delta(piece))
+                yield chunk(as_delta(piece))
         except Exception as error:  # noqa: BLE001 - the status has gone; send an event
             refusal = errors.as_refusal(error)
             report_stream_failure(refusal)
@@ -80,9 +80,9 @@ def _chunks(call: Call, turn: Turn, head: Json, *, with_usage: bool) -> Iterator
     if calls:
         numbered = [{"index": index, **made} for index, made in enumerate(calls)]
         yield chunk(Delta({"tool_calls": numbered}))
-    yield chunk(Delta({}), outcome.finish_reason, **_extras(outcome))
+    yield chunk(Delta({}), outcome.finish_reason, **extras_of(outcome))
     if with_usage:
-        yield event({**head, "choices": [], "usage": _usage(outcome)})
+        yield event({**head, "choices": [], "usage": usage_of(outcome)})
     yield "data: [DONE]\n\n"
 
 
@@ -107,7 +107,7 @@ def plain(call: Call, turn: Turn, head: Json) -> Response:
         **head,
         "object": "chat.completion",
         "choices": [as_asked(call.raw, choice)],
-        "usage": _usage(outcome),
-        **_extras(outcome),
+        "usage": usage_of(outcome),
+        **extras_of(outcome),
     }
     return Response(body, headers=session_header(turn.session_id))

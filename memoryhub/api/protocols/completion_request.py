@@ -12,6 +12,7 @@ from memoryhub.api.resources.records import Json
 from memoryhub.chat.continuation import continued_session
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations.incoming import parse_messages
+from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, NotFound
 from memoryhub.core.warnings import warn
@@ -19,6 +20,7 @@ from memoryhub.core.warnings import warn
 # Everything else in a request is the model's business, and is passed on.
 OURS = ("model", "messages", "stream", "stream_options", "user", "safety_identifier")
 NO_QUESTION = "No message is the user's, so nothing was recalled or stored."
+STOOD_IN = "This project has no model provider, so the default agent answered."
 OFF_THE_RECORD = (
     "This is a task or a temporary chat of Open WebUI's, so nothing was recalled or "
     "stored."
@@ -27,9 +29,18 @@ OFF_THE_RECORD = (
 
 def read_request(call: Call) -> ChatRequest:
     options = _options(call.raw)
-    user_id = _user_id(call)
     messages = legacy_functions.as_tool_messages(call.raw.get("messages"))
     drafts = parse_messages(call.actor.project, messages)
+    request = drop_in_request(call, drafts, options)
+    route(call, request)
+    return request
+
+
+def drop_in_request(
+    call: Call, drafts: list[Message], options: Json, session_id: str | None = None
+) -> ChatRequest:
+    """What both of OpenAI's protocols make of a call: its user and its session."""
+    user_id = user_id_of(call)
     request = ChatRequest(
         drafts, options=options, needs_question=False, is_drop_in=True
     )
@@ -41,8 +52,7 @@ def read_request(call: Call) -> ChatRequest:
         request.overrides = {"memory": False}
     else:
         request.user_id = user_id
-        _find_session(call, request)
-    _route(call, request, call.raw.get("model"))
+        _find_session(call, request, session_id)
     return request
 
 
@@ -78,27 +88,33 @@ def _is_tool(tool: Any) -> bool:
     return isinstance(tool.get(kind), dict) and isinstance(tool[kind].get("name"), str)
 
 
-def _user_id(call: Call) -> str | None:
+def user_id_of(call: Call) -> str | None:
     for field in ("user", "safety_identifier"):
         if call.raw.get(field):
             return limits.check_id(call.raw[field], field=field)
     return header_id(call, "x-user-id") or open_webui.user_id(call)
 
 
-def _find_session(call: Call, request: ChatRequest) -> None:
+def _find_session(call: Call, request: ChatRequest, known: str | None) -> None:
     if named := header_id(call, "x-session-id"):
         request.session_id = named
     elif named := open_webui.session_id(call):
         request.session_id = named
         request.is_whole = True
+    elif known:
+        request.session_id = known
     elif found := continued_session(call.actor, request.user_id, request.drafts):
         request.session_id = found.external_id
         if request.user_id is None:
             request.continues_at = found.last_seq
 
 
-def _route(call: Call, request: ChatRequest, name: Any) -> None:
-    """Takes `model` as an agent, else a connection, else a model of the provider's."""
+def route(call: Call, request: ChatRequest, *, may_stand_in: bool = False) -> None:
+    """Takes `model` as an agent, else a connection, else a model of the provider's.
+
+    With `may_stand_in`, the default agent answers if there is no provider.
+    """
+    name = call.raw.get("model")
     project = call.actor.project
     if not isinstance(name, str) or not 0 < len(name) <= 200:
         raise Invalid(
@@ -116,6 +132,8 @@ def _route(call: Call, request: ChatRequest, name: Any) -> None:
         request.model = name
     elif provider:
         request.provider = provider.chosen_by_caller(name)
+    elif may_stand_in:
+        warn(STOOD_IN)
     else:
         raise NotFound(
             f"{name} is not an agent, and this project has no model provider to pass "

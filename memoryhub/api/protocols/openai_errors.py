@@ -1,5 +1,7 @@
 """Reports refusals in the shape, and with the statuses, that OpenAI's clients know."""
 
+from typing import TypedDict
+
 from rest_framework.response import Response
 
 from memoryhub.api import errors
@@ -23,6 +25,17 @@ OPENAI_CODES = {
     "model_context_too_long": "context_length_exceeded",
     "unauthenticated": "invalid_api_key",
 }
+
+
+class OpenAiErrorDetail(TypedDict):
+    message: str
+    type: str
+    param: str | None
+    code: str
+
+
+class OpenAiError(TypedDict):
+    error: OpenAiErrorDetail
 
 
 def _status_of(refusal: Refusal) -> int:

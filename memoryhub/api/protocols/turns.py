@@ -48,6 +48,13 @@ class Turn:
     exchange: turn.Exchange | None = None
     earlier: Outcome | None = None
 
+    @property
+    def reply_id(self) -> str:
+        if self.earlier:
+            return self.earlier.reply.public_id
+        assert self.exchange is not None
+        return self.exchange.reply_id
+
     def pieces(self, *, stream: bool) -> Generator[Piece, None, Outcome]:
         if self.earlier:
             yield self.earlier.as_piece()

@@ -72,7 +72,65 @@ MCP = Template("""\
   }
 }""")
 
+OPENAI = Template("""\
+import os
+from openai import OpenAI
+
+client = OpenAI(base_url=$v1, api_key=$python_key)
+response = client.responses.create(
+    model="assistant", user="alice", input="My name is Alice"
+)
+print(response.output_text)""")
+
+AGENTS_SDK = Template("""\
+import os
+from agents import Agent, Runner, set_default_openai_client, set_tracing_disabled
+from openai import AsyncOpenAI
+
+set_tracing_disabled(True)
+client = AsyncOpenAI(
+    base_url=$v1,
+    api_key=$python_key,
+    default_headers={"x-user-id": "alice"},
+)
+set_default_openai_client(client, use_for_tracing=False)
+agent = Agent(name="Helper", model="assistant")
+print(Runner.run_sync(agent, "My name is Alice").final_output)""")
+
+AI_SDK = Template("""\
+import { createOpenAI } from "@ai-sdk/openai";
+import { generateText } from "ai";
+
+const openai = createOpenAI({
+  baseURL: $v1,
+  apiKey: $node_key,
+  headers: { "x-user-id": "alice" },
+});
+const { text } = await generateText({
+  model: openai("assistant"),
+  prompt: "My name is Alice",
+});
+console.log(text);""")
+
+USE_CHAT = Template("""\
+import { useChat } from "@ai-sdk/react";
+import { DefaultChatTransport } from "ai";
+
+// Your server gets the token from POST /api/v1/tokens. Keep keys out of pages.
+// Add the page's origin to MEMORYHUB_CORS_ORIGINS.
+export function useMemoryChat(token) {
+  const transport = new DefaultChatTransport({
+    api: $chat,
+    headers: { Authorization: "Bearer " + token },
+  });
+  return useChat({ transport });
+}""")
+
 CLIENTS = {
+    "OpenAI for Python": OPENAI,
+    "OpenAI Agents SDK": AGENTS_SDK,
+    "Vercel AI SDK": AI_SDK,
+    "Vercel useChat": USE_CHAT,
     "MemoryHub for Python": PYTHON_CLIENT,
     "OpenAI Agents SDK, with a session": SDK_SESSION,
     "MCP": MCP,
@@ -87,5 +145,7 @@ def for_clients(request: HttpRequest, key: str | None = None) -> dict[str, str]:
         "bearer": json.dumps(f"Bearer {key or '${MEMORYHUB_API_KEY}'}"),
         "v1": json.dumps(f"{origin(request)}/v1"),
         "python_key": json.dumps(key) if key else 'os.environ["MEMORYHUB_API_KEY"]',
+        "chat": json.dumps(f"{origin(request)}/api/chat"),
+        "node_key": json.dumps(key) if key else "process.env.MEMORYHUB_API_KEY",
     }
     return {name: program.substitute(values) for name, program in CLIENTS.items()}

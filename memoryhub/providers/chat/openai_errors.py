@@ -19,8 +19,9 @@ ABOUT_LENGTH = re.compile(
     r"context.{0,20}(length|window|size)|too (long|many tokens)|maximum.{0,30}tokens",
     re.IGNORECASE,
 )
-# The settings that MemoryHub adds, and how servers name them. Tools come last, since
-# an error that lists what a model does support mentions them.
+# The settings that MemoryHub adds, and how servers name them. Tools come late, since
+# an error that lists what a model does support mentions them. One that names them with
+# a reasoning effort is about the tools.
 SETTINGS = {
     "stream_options": re.compile("stream_options|include_usage", re.IGNORECASE),
     "temperature": re.compile("temperature", re.IGNORECASE),
@@ -35,6 +36,9 @@ SETTINGS = {
     # Our prompts alternate, so a template that says this has counted a tool's result.
     roles.TOOL: re.compile("roles must alternate user/assistant", re.IGNORECASE),
     "tools": re.compile("tool|function", re.IGNORECASE),
+    "reasoning_effort": re.compile("reasoning.?effort|support thinking", re.IGNORECASE),
+    "verbosity": re.compile("verbosity", re.IGNORECASE),
+    "max_tokens": re.compile(r"use\W+max_completion_tokens", re.IGNORECASE),
 }
 UNSUPPORTED = re.compile(
     r"n[o']t (\w+ )?(support|enabled|allowed|permitted|available)|unsupported"
@@ -240,6 +244,9 @@ def _refusal_of_a_setting(
     failure.setting = setting
     if setting == "tools":
         failure.is_lasting = is_unsupported and not ABOUT_ONE_USE.search(said)
+    elif setting in ("reasoning_effort", "verbosity"):
+        # The next caller may ask for a level that the model has.
+        failure.is_lasting = is_unsupported and "value" not in said.lower()
     else:
         # Another agent's temperature may be within the server's range.
         failure.is_lasting = is_unsupported or setting != "temperature"

@@ -62,7 +62,7 @@ class Preferences:
 
     def _quirk(self, setting: str) -> str:
         # OpenAI's models refuse tools and a temperature only while they reason.
-        effort = self._options.get("reasoning_effort")
+        effort = (self._wanted | self._options).get("reasoning_effort")
         if isinstance(effort, str) and effort.isalpha():
             return f"refuses {setting} at effort {effort[:LONGEST_EFFORT]}"
         return f"refuses {setting}"
@@ -71,6 +71,9 @@ class Preferences:
         """The messages and options to send."""
         wanted = self._wanted.items()
         ours = {name: value for name, value in wanted if name not in self.left_out}
+        if "max_tokens" in self.left_out:
+            # A limit is never dropped. OpenAI's newer models know it by this name.
+            ours["max_completion_tokens"] = self._wanted["max_tokens"]
         if "tools" in ours:
             ours["tools"] = [*self._options.get("tools", []), *ours["tools"]]
         return rewritten(self.left_out, self._messages), self._options | ours
