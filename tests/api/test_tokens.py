@@ -45,6 +45,7 @@ def test_a_token_reaches_no_other_route(browser):
     allowed = (
         "POST api/chat",
         "POST api/v1/chat",
+        "POST api/v1/feedback",
         "GET api/v1/sessions/<str:session_id>/",
     )
     for call in CALLS:

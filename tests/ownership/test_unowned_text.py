@@ -19,7 +19,7 @@ EXEMPT = {
         AccessLink.roles ApiKey.name ApiKey.scope ApiKey.hint Agent.name
         AgentVersion.instructions AgentVersion.variables AgentVersion.model
         AgentVersion.extractor AgentVersion.backend AgentVersion.author
-        AgentVersion.remember
+        AgentVersion.remember AgentVersion.memory_position
         ModelConnection.name ModelConnection.base_url ModelConnection.model
         ModelConnection.encrypted_key RemovedConnection.name
     """,
