@@ -136,6 +136,10 @@ class Search:
     listener_terms: frozenset[str] = frozenset()
     # Names of months that are common words too.
     ambiguous_months: frozenset[str] = frozenset()
+    # Terms for people and pets: "wife", "dog".
+    being_terms: frozenset[str] = frozenset()
+    # A file of example questions and statements, by the matter that they are about.
+    matters: Path | None = None
 
     def named_days(self, query: str, today: date) -> list[NamedDays]:
         """The runs of days that the query names."""

@@ -2,10 +2,12 @@
 
 import re
 from datetime import date
+from pathlib import Path
 
 from memoryhub.language.asking import Name, NamedDays, Reliance
 from memoryhub.language.base import Search
 from memoryhub.language.en import follow_ups, names, periods
+from memoryhub.language.en.claims.asking import BEINGS
 from memoryhub.language.en.vocabulary import content_terms
 
 # "What have I told you about my work?" is a query for "my work".
@@ -55,6 +57,8 @@ class EnglishSearch(Search):
     self_terms = frozenset({"i", "my", "me", "we", "our"})
     listener_terms = frozenset({"you", "your"})
     ambiguous_months = frozenset({"may"})
+    being_terms = frozenset(BEINGS)
+    matters = Path(__file__).parent / "examples" / "matters.toml"
 
     def named_days(self, query: str, today: date) -> list[NamedDays]:
         return periods.named_days(query, today)
