@@ -45,7 +45,8 @@ class Found(NamedTuple):
     is_by_name: bool = False
 
 
-def _query_of(context: Context) -> Query:
+def query_of(context: Context) -> Query:
+    """The query of a prompt that was just built, with the turns that it leans on."""
     before = []
     for seq, message in context.window:
         if seq == context.question_seq:
@@ -145,7 +146,7 @@ def _users_own(items: list[ContextItem]) -> dict[str, Vector | None]:
 def _in_other_words(
     query: Query, prompt: Prompt, lines: dict[str, Vector | None]
 ) -> list[str]:
-    """What tells of the matter that is asked about, whether or not it passed the cut."""
+    """What tells of the matter that is asked about, past the relevance cut too."""
     shown = [item for item in prompt.items if item.part and not item.dropped]
     if not shown and not lines:
         return []
@@ -207,7 +208,7 @@ def _closest(found: list[Found]) -> list[Found]:
 
 def best_quotes(prompt: Prompt) -> list[str]:
     """The texts in the prompt that best answer the question."""
-    query = _query_of(prompt.context)
+    query = query_of(prompt.context)
     if query.is_small_talk:
         return []
     recalled = [

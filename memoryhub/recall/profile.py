@@ -38,6 +38,8 @@ class Profile:
     memories: list[Memory] = field(default_factory=list)
     # The first few that it had no room for.
     left_out: list[Memory] = field(default_factory=list)
+    # Of all these, by primary key.
+    tiers: dict[int, Tier] = field(default_factory=dict)
 
 
 def _in_order(search: MemorySearch, by_query: bool) -> NDArray[np.intp]:
@@ -100,6 +102,7 @@ def choose(search: MemorySearch, tokens: int, *, by_query: bool = False) -> Prof
         if is_current(memory):
             listed = profile.left_out if place in left_out else profile.memories
             listed.append(memory)
+            profile.tiers[memory.pk] = Tier(columns["tier"][place])
     return profile
 
 

@@ -8,6 +8,8 @@ from django.db.models import Q
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
+from memoryhub.agents.versions import adjusted
+from memoryhub.chat.answering import query_of
 from memoryhub.chat.building import build
 from memoryhub.chat.candidates import is_asked_for_only
 from memoryhub.chat.prompt import Prompt, Situation
@@ -20,11 +22,11 @@ from memoryhub.memories import variables
 from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.finding import find
-from memoryhub.recall.query import Query, local_today
 from memoryhub.text.terms import encode_terms, query_terms
-from memoryhub.workbench import reasons, verdicts
+from memoryhub.workbench import reasons, trials, verdicts
 from memoryhub.workbench.verdicts import Verdict
 
+Kind = ContextItem.Kind
 Dropped = ContextItem.Dropped
 MOST_MEMORIES = 10
 MOST_MESSAGES = 3
@@ -51,8 +53,12 @@ def trial_prompt(
     version: AgentVersion,
     query: str,
     max_tokens: int | None,
+    before: str = "",
 ) -> Prompt:
-    """The prompt that a new session of this user would be given. It isn't recorded."""
+    """The prompt that a new session of this user would be given. It isn't recorded.
+
+    `before` has the session's turns so far, one to a line.
+    """
     actor.require(Permission.PLAY)
     actor.require(Permission.READ, user)
     limits.check_size(query, limits.QUERY_BYTES, field="query")
@@ -61,7 +67,10 @@ def trial_prompt(
     else:
         # As in chat, not even the user's variables are filled in.
         scope = Scope(actor.project, None, version.agent)
-    return build(Situation(scope, version, query=query, max_tokens=max_tokens))
+    if max_tokens:
+        version = adjusted(version, {"context_tokens": max_tokens})
+    turns = trials.as_turns(before, query)
+    return build(Situation(scope, version, query=query, turns=turns))
 
 
 def _by_status(memory: Memory) -> Verdict:
@@ -92,6 +101,8 @@ class Examiner:
     def about(self, memory: Memory) -> Finding:
         verdict = self._used(memory) or self._barred(memory) or self._outranked(memory)
         explanation = verdict.explanation
+        if Dropped.PROFILE_FULL in self._reasons_dropped(memory.public_id):
+            explanation += " The profile was full too. Pin it to put it first."
         if memory.has_ended:
             explanation += f" It ended on {memory.until}, so it counts as past."
         return Finding(verdict.label, explanation, memory.statement, memory)
@@ -108,7 +119,13 @@ class Examiner:
             return None
         if variables.is_default(memory):
             return verdicts.DEFAULT_IN_USE
-        return verdicts.USED
+        shown = [item for item in self.prompt.items if not item.dropped]
+        own = [item for item in shown if item.ref == memory.public_id]
+        if any(item.is_recalled for item in own):
+            return verdicts.USED
+        if own[0].part == ContextItem.Part.PROFILE:
+            return verdicts.IN_PROFILE
+        return verdicts.AS_FILLING
 
     def _barred(self, memory: Memory) -> Verdict | None:
         """What would keep it out whatever the query."""
@@ -137,24 +154,36 @@ class Examiner:
         """Why this query didn't bring in a memory that could have been recalled."""
         dropped = self._reasons_dropped(memory.public_id)
         if Dropped.BUDGET in dropped:
-            return verdicts.OVER_BUDGET
+            return self._over_budget()
         if self.version.recall_limit == 0:
             return verdicts.RECALL_OFF
         if Dropped.RANKED_LOW in dropped:
             return verdicts.OVER_LIMIT
-        if Dropped.IRRELEVANT in dropped:
-            return verdicts.IRRELEVANT
-        if Dropped.KEPT_OUT in dropped:
-            return verdicts.IRRELEVANT
+        if (self.prompt.context.searched or {}).get("small_talk"):
+            return verdicts.SMALL_TALK
         if self._relevant_refs is None:
             return verdicts.SEARCH_FAILED
         is_relevant = memory.public_id in self._relevant_refs
-        if self.version.recall_cap is not None:
+        if not is_relevant and is_asked_for_only(memory):
+            return verdicts.IRRELEVANT if memory.name else verdicts.KEPT_OUT
+        if self._is_at_limit():
             return verdicts.OVER_LIMIT if is_relevant else verdicts.IRRELEVANT
-        is_small_talk = (self.prompt.context.searched or {}).get("small_talk")
-        if is_small_talk or (is_asked_for_only(memory) and not is_relevant):
-            return verdicts.IRRELEVANT
-        return verdicts.OVER_BUDGET
+        return self._over_budget()
+
+    def _is_at_limit(self) -> bool:
+        """Whether the search gave the prompt as many facts as the agent allows."""
+        cap = self.version.recall_cap
+        facts = [item for item in self.prompt.items if item.kind == Kind.MEMORY]
+        found = [item for item in facts if item.score is not None and not item.dropped]
+        return cap is not None and len(found) >= cap
+
+    def _over_budget(self) -> Verdict:
+        """Names the budget that left memory the least room."""
+        tokens = self.prompt.context.tokens
+        rest = tokens["instructions"] + tokens["summary"] + tokens["window"]
+        if self.version.context_tokens - rest < self.version.memory_tokens:
+            return verdicts.OVER_BUDGET
+        return verdicts.OVER_MEMORY_BUDGET
 
     @cached_property
     def _relevant_refs(self) -> set[str] | None:
@@ -162,7 +191,7 @@ class Examiner:
 
         The prompt can't tell, since it lists only the best few that it left out.
         """
-        query = Query(self.prompt.context.query, local_today(self.scope.user))
+        query = query_of(self.prompt.context)
         everything = self.scope.active().count()
         with tolerate("search index", "The recall tester can't rank facts."):
             hits = find(self.scope, query, facts=everything, messages=0).facts

@@ -11,6 +11,16 @@ class Verdict(NamedTuple):
 
 
 USED = Verdict("Used", "It is in the prompt.")
+IN_PROFILE = Verdict(
+    "Used",
+    "It is in the prompt as part of the profile. It didn't pass the relevance cut, so "
+    "it doesn't count as recalled.",
+)
+AS_FILLING = Verdict(
+    "Used",
+    "It is in the prompt because there was room. It didn't pass the relevance cut, so "
+    "it doesn't count as recalled.",
+)
 DEFAULT_IN_USE = Verdict(
     "Used", "Nobody has set this variable, so the agent's default fills the prompt."
 )
@@ -30,7 +40,19 @@ SHADOWED = Verdict(
 )
 EMPTY = Verdict("Empty", "This variable has no value.")
 OVER_BUDGET = Verdict(
-    "Cut by the budget", "It was chosen, but didn't fit. Raise the token budget."
+    "Cut by the budget", "The prompt had no room for it. Raise the token budget."
+)
+OVER_MEMORY_BUDGET = Verdict(
+    "Cut by the budget",
+    "The agent's memory budget had no room left for it. Raise that budget, or pin it.",
+)
+KEPT_OUT = Verdict(
+    "Kept out",
+    "It is kept out of the profile, and shares too little with the query to pass the "
+    "relevance cut.",
+)
+SMALL_TALK = Verdict(
+    "Small talk", "Greetings and thanks get only the profile, and it isn't in that."
 )
 RECALL_OFF = Verdict(
     "Recall is off", "This version's recall limit is 0, so nothing is searched for."

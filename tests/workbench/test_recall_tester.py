@@ -37,11 +37,34 @@ def test_a_hypothetical_was_never_learned(api, verdicts_on):
     assert explanation.startswith("It is hypothetical")
 
 
-def test_an_unrelated_fact_is_ranked_low(api, verdicts_on):
+def test_an_unrelated_fact_that_staff_keep_out_is_said_to_be(api, verdicts_on):
     api.chat("I work at Hooli", wait=True)
     api.remember("I keep bees", in_profile=False)
-    label, _ = verdicts_on("bees")[0]
-    assert label == "Ranked low"
+    assert verdicts_on("bees") == [verdicts.KEPT_OUT]
+
+
+def test_the_profile_and_the_filling_are_told_from_what_is_recalled(api, verdicts_on):
+    api.remember("I have a nut allergy")
+    api.remember("Penguins huddle for warmth")
+    assert verdicts_on("nut") == [verdicts.IN_PROFILE]
+    assert verdicts_on("penguins") == [verdicts.AS_FILLING]
+
+
+def test_small_talk_is_named(api, verdicts_on):
+    api.remember("Penguins huddle for warmth")
+    assert verdicts_on("penguins", "Thanks!") == [verdicts.SMALL_TALK]
+
+
+@pytest.mark.parametrize("limit", [8, 30])
+def test_the_memory_budget_is_told_from_the_other_limits(api, verdicts_on, limit):
+    for number in range(14):
+        api.remember(f"I own bicycle b{number}x", in_profile=False)
+    settings = {"memory_tokens": 110, "recall_limit": limit}
+    found = {
+        verdicts_on(f"b{number}x", "Which bicycle do I own?", **settings)[0]
+        for number in range(14)
+    }
+    assert found == {verdicts.USED, verdicts.OVER_MEMORY_BUDGET}
 
 
 def test_words_that_nothing_holds_were_never_said(api, verdicts_on):
@@ -73,7 +96,7 @@ def test_every_fact_beyond_the_limit_is_said_to_be_cut_by_it(api, verdicts_on):
 
 
 def test_an_unrelated_fact_among_many_is_said_to_be_irrelevant(api, verdicts_on):
-    api.remember("Penguins huddle for warmth", in_profile=False)
+    api.remember("Penguins huddle for warmth")
     for number in range(12):
         api.remember(f"I own bicycle b{number}x")
     found = verdicts_on("penguins", "Which bicycle do I own?", recall_limit=1)

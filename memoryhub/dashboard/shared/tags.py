@@ -26,6 +26,7 @@ TOKEN_LABELS = {
     "profile": "Profile",
     "facts": "Facts",
     "messages": "Past messages",
+    "further": "Further",
     "summary": "Summary",
     "window": "History",
 }

@@ -13,6 +13,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
 from memoryhub.conversations.contexts import replies_that_used
 from memoryhub.conversations.models import ContextItem
+from memoryhub.conversations.models.context import UNASKED
 from memoryhub.core.warnings import warn
 from memoryhub.dashboard.shared import conflicts
 from memoryhub.dashboard.shared.dialogs import announce, bound, dialog, notify, submit
@@ -66,6 +67,7 @@ def _replies_using(actor: Actor, ref: str) -> QuerySet[Any]:
     return replies.select_related("session__user").annotate(
         used_version=Subquery(as_read.values("version")[:1]),
         used_text=Subquery(as_read.values("content")[:1]),
+        unasked_part=Subquery(as_read.filter(UNASKED).values("part")[:1]),
     )
 
 

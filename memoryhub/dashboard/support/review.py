@@ -12,6 +12,7 @@ from memoryhub.audit import log as audit
 from memoryhub.conversations import review as reviews
 from memoryhub.conversations.models import Flag
 from memoryhub.core.errors import Conflict, Invalid, NotFound
+from memoryhub.dashboard.shared.explaining import explanation_of
 from memoryhub.dashboard.shared.screen import (
     PageRequest,
     action,
@@ -19,7 +20,6 @@ from memoryhub.dashboard.shared.screen import (
     screen,
     whole_number,
 )
-from memoryhub.dashboard.support.replies import explanation_of
 from memoryhub.dashboard.support.transcripts import lay_out
 from memoryhub.memories import editing
 from memoryhub.memories.models import Memory

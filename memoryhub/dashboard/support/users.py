@@ -1,4 +1,4 @@
-"""The list of users, one user's page, and their profile."""
+"""The list of users, one user's page, and their details."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ from memoryhub.dashboard.shared.screen import (
     page_of,
     screen,
 )
+from memoryhub.dashboard.support import profiles
 from memoryhub.dashboard.support.previews import with_previews
 from memoryhub.memories.models import Source
 from memoryhub.memories.scopes import memories_for
@@ -72,11 +73,12 @@ def user(request: PageRequest, pk: int) -> HttpResponse:
         "variables": memories.exclude(name="").order_by("name")[:100],
         "sessions": with_previews(list(sessions[:RECENT_SESSIONS])),
         "session_count": sessions.count(),
+        **profiles.on_user_page(request.actor, person),
     }
     return render(request, "support/users/user.html", shown)
 
 
-class Profile(forms.Form):
+class Details(forms.Form):
     name = forms.CharField(max_length=200, required=False)
     email = forms.CharField(label="E-mail address", max_length=254, required=False)
     time_zone = forms.CharField(
@@ -91,24 +93,24 @@ def edit(request: PageRequest, pk: int) -> HttpResponse:
     person = find(request, pk)
 
     def save(data: dict[str, Any]) -> None:
-        profile = {"name": data["name"], "email": data["email"]}
+        details = {"name": data["name"], "email": data["email"]}
         # A form that was sent without the field leaves the zone as it is.
         if "time_zone" in request.POST:
-            profile["time_zone"] = data["time_zone"]
+            details["time_zone"] = data["time_zone"]
         save_user(
             request.actor,
             person.external_id,
             expected_version=data["version"],
-            **profile,
+            **details,
         )
 
-    current = {name: getattr(person, name) for name in Profile.base_fields}
+    current = {name: getattr(person, name) for name in Details.base_fields}
     return dialog(
         request,
-        "Edit profile",
+        "Edit details",
         save,
-        form=bound(request, Profile, initial=current),
+        form=bound(request, Details, initial=current),
         button="Save",
-        done="The profile is saved.",
+        done="The details are saved.",
         then=link(request, "user", pk),
     )

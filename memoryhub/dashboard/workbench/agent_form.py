@@ -84,15 +84,24 @@ class AgentForm(forms.Form):
     )
     recall_limit = _count(
         "Recall limit",
-        "Facts, and as many past messages, beside the profile. 8 leaves the count to "
-        "the memory budget, and 0 also means no profile.",
+        "8, the default, leaves the count to the memory budget. Any other number is "
+        "the most facts, and the most past messages, beside the profile. 0 also "
+        "turns the profile off.",
         required=True,
     )
-    memory_tokens = _count("Memory budget", "The most tokens that memory adds.")
+    memory_tokens = _count(
+        "Memory budget",
+        "The most tokens that memory adds to a prompt: the date, the user's profile, "
+        "and then facts and past messages by rank. 2,000 by default.",
+    )
     memory_position = forms.ChoiceField(
         label="Recalled memory goes",
         choices=AgentVersion.MemoryPosition.choices,
         required=False,
+        help_text=(
+            "Beside the newest message, the system message holds only the prompt and "
+            "the profile, so a provider can cache it and the history."
+        ),
     )
     context_tokens = _count("Token budget", "For the whole prompt.", required=True)
     backend = forms.ChoiceField(label="History backend", required=False)

@@ -7,15 +7,15 @@ from memoryhub.chat.intake import awaits_reply
 from memoryhub.conversations.models import Session
 from memoryhub.core.ids import new_id
 from memoryhub.dashboard.shared import snippets
+from memoryhub.dashboard.shared.explaining import explanation_of
 from memoryhub.dashboard.shared.screen import PageRequest, link, page_of
 from memoryhub.dashboard.support.previews import with_previews
-from memoryhub.dashboard.support.replies import explanation_of
 from memoryhub.dashboard.support.transcripts import Entry, stretch
 from memoryhub.dashboard.workbench.bench import Bench, test_users
 from memoryhub.learning.learner import UNFINISHED
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
-from memoryhub.workbench import live_reply
+from memoryhub.workbench import live_reply, trials
 from memoryhub.workbench.models import Fork
 
 LIST_SIZE = 8
@@ -113,6 +113,8 @@ def _inspected_turn(request: PageRequest, entries: list[Entry]) -> Shown:
     for entry in entries:
         if entry.message.role == "user" and entry.message.seq < reply.seq:
             shown["asked"] = entry
+    if reply.context:
+        shown["said_before"] = trials.as_lines(reply.context)
     return shown | explanation_of(request.actor, reply.context)
 
 

@@ -8,14 +8,21 @@ from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
+from memoryhub.dashboard.shared.dialogs import text_area
+from memoryhub.dashboard.shared.explaining import explanation
 from memoryhub.dashboard.shared.screen import PageRequest, screen
-from memoryhub.dashboard.support.replies import explanation
 from memoryhub.dashboard.workbench.bench import Bench
 from memoryhub.workbench.diagnosis import diagnose, trial_prompt
 
 
 class Trial(forms.Form):
     query = forms.CharField(label="What the user asks", max_length=2000)
+    before = text_area(
+        "Said just before",
+        required=False,
+        max_length=4000,
+        help_text="For a follow-up. One message a line; start the agent's with “agent:”.",
+    )
     expected = forms.CharField(
         label="A word from the fact that you expected", required=False, max_length=500
     )
@@ -38,7 +45,12 @@ def tester(request: PageRequest) -> HttpResponse:
         data = form.cleaned_data
         audit.record(actor, "search", user=bench.user.copy_of or bench.user)
         prompt = trial_prompt(
-            actor, bench.user, bench.version, data["query"], data["max_tokens"]
+            actor,
+            bench.user,
+            bench.version,
+            data["query"],
+            data["max_tokens"],
+            data["before"],
         )
         shown |= explanation(actor, prompt)
         if data["expected"]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from memoryhub.language.asking import Name, NamedDays, Reliance
 from memoryhub.language.base import Search
 from memoryhub.language.en import follow_ups, names, periods
-from memoryhub.language.en.claims.asking import BEINGS
+from memoryhub.language.en.claims.beings import BEINGS
 from memoryhub.language.en.vocabulary import content_terms
 
 # "What have I told you about my work?" is a query for "my work".

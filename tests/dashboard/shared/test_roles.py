@@ -40,7 +40,7 @@ SCREENS = {
         hand-over edit-message redact-message delete-message flag-message edit-user
         export-user erase-user mute-memories delete-memories correct-memory memory-row
         memory-settings memory-status delete-memory review decide privacy erasure
-        relearn-user
+        relearn-user memory-profile
     """,
     DEVELOPERS: """
         playground send save-draft new-test-user discard-test-user fork compare recall

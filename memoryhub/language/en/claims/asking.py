@@ -1,6 +1,7 @@
 """Tells whether a statement is about someone other than whom some words ask about."""
 
 import re
+from collections.abc import Iterable
 
 from memoryhub.language.en.claims import lexicon
 from memoryhub.language.en.claims.beings import BEINGS
@@ -24,6 +25,18 @@ PERSONAL_SLOTS = frozenset({"name", "age", "birthday"})
 FEELINGS = frozenset(
     map(predicate_slot, ["like", "fear", *lexicon.terms_of("allergy")])
 )
+# Another word for the same being.
+SAME_BEING = dict(
+    zip(
+        lexicon.terms_of("puppy kitten bunny pony"),
+        lexicon.terms_of("dog cat rabbit horse"),
+        strict=True,
+    )
+)
+
+
+def _beings(terms: Iterable[str]) -> set[str]:
+    return {SAME_BEING.get(term, term) for term in terms if term in BEINGS}
 
 
 def is_about_another(asked: str, statement: str) -> bool:
@@ -35,9 +48,9 @@ def is_about_another(asked: str, statement: str) -> bool:
     claims = read(statement).claims
     if not claims or wanted & COLLECTIVE or any(token.is_name for token in tokens):
         return False
-    meant = wanted & BEINGS
-    mentioned = set(terms_of(tokenize(statement[:1000]))) & BEINGS
-    owners = [claim.owner & BEINGS for claim in claims]
+    meant = _beings(wanted)
+    mentioned = _beings(terms_of(tokenize(statement[:1000])))
+    owners = [_beings(claim.owner) for claim in claims]
     if all(owner - meant for owner in owners):
         return True
     if not meant:
