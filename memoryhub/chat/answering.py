@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from memoryhub.chat import matters
-from memoryhub.chat.gathering import only_asks
-from memoryhub.chat.prompt import Prompt
+from memoryhub.chat.prompting.gathering import only_asks
+from memoryhub.chat.prompting.prompt import Prompt
 from memoryhub.conversations.models import Context, ContextItem, Message
-from memoryhub.conversations.shaping import FILLER
 from memoryhub.conversations.summary import user_lines
 from memoryhub.conversations.window import Turn
+from memoryhub.conversations.wire.shaping import FILLER
 from memoryhub.core.database import Vector
 from memoryhub.language.asking import Stance
 from memoryhub.language.candidates import Reason
@@ -18,8 +18,8 @@ from memoryhub.language.registry import current_language
 from memoryhub.learning import builtin
 from memoryhub.memories.models import Memory
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.recall.following import query_for
-from memoryhub.recall.query import Query, local_today
+from memoryhub.recall.queries.following import query_for
+from memoryhub.recall.queries.query import Query, local_today
 from memoryhub.recall.relevance import evidence, is_relevant
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences

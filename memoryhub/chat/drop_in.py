@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from memoryhub.agents.models import AgentVersion
-from memoryhub.conversations.chat_form import calls_in, has_unsendable_parts
 from memoryhub.conversations.history import History
 from memoryhub.conversations.image_room import with_fitting_images
 from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
-from memoryhub.conversations.shaping import keeps_attachments
 from memoryhub.conversations.window import Turn, from_a_question, trim, usable
+from memoryhub.conversations.wire.chat_form import calls_in, has_unsendable_parts
+from memoryhub.conversations.wire.shaping import keeps_attachments
 from memoryhub.core.warnings import warn
 
 CUT = (

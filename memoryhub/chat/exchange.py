@@ -10,7 +10,7 @@ from memoryhub.agents.model_names import BUILTIN
 from memoryhub.chat import replies, responder
 from memoryhub.chat.admission import admitted
 from memoryhub.chat.outcome import Outcome, Relay
-from memoryhub.chat.prompt import Prompt, elapsed_ms
+from memoryhub.chat.prompting.prompt import Prompt, elapsed_ms
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
 from memoryhub.chat.tool_loop import Tool, ToolLoop

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from memoryhub.chat.prompt import Prompt
+from memoryhub.chat.prompting.prompt import Prompt
 from memoryhub.chat.replies import for_caller
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.learning.learner import UNFINISHED, explain

@@ -8,9 +8,9 @@ from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import adjusted, running_version
-from memoryhub.chat import building
-from memoryhub.chat.gathering import learned_refs
-from memoryhub.chat.prompt import Prompt, Situation
+from memoryhub.chat.prompting import building
+from memoryhub.chat.prompting.gathering import learned_refs
+from memoryhub.chat.prompting.prompt import Prompt, Situation
 from memoryhub.conversations import sessions
 from memoryhub.conversations.models import Session
 from memoryhub.core import limits

@@ -8,14 +8,15 @@ from django.db import transaction
 
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import tools
-from memoryhub.chat.prompt import CHANGED, Prompt
+from memoryhub.chat.prompting.prompt import CHANGED, Prompt
 from memoryhub.chat.replies import body_of
 from memoryhub.chat.request import ChatRequest
-from memoryhub.conversations import sessions, shaping, transcript
+from memoryhub.conversations import sessions, transcript
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import Context, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
+from memoryhub.conversations.wire import shaping
 from memoryhub.core.errors import Conflict, Refusal
 from memoryhub.providers.chat.model import Completion
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from memoryhub.chat.answering import best_quotes
-from memoryhub.chat.prompt import Prompt
+from memoryhub.chat.prompting.prompt import Prompt
 from memoryhub.language.candidates import Reason
 from memoryhub.language.registry import current_language
 from memoryhub.learning import builtin

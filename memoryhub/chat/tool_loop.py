@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from memoryhub.chat import tools
-from memoryhub.chat.prompt import Prompt
+from memoryhub.chat.prompting.prompt import Prompt
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.replies import tool_name
 from memoryhub.chat.request import ChatRequest

@@ -8,7 +8,7 @@ from typing import Any
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.agents.checks import VARIABLE_NAME
 from memoryhub.agents.models import AgentVersion
-from memoryhub.chat import gathering
+from memoryhub.chat.prompting import gathering
 from memoryhub.conversations.models import ContextItem, Message, Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Forbidden, Invalid, Refusal
@@ -22,7 +22,7 @@ from memoryhub.learning.utterances import utterance_of
 from memoryhub.memories import records, variables
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
-from memoryhub.recall.query import Query, local_today
+from memoryhub.recall.queries.query import Query, local_today
 from memoryhub.text import masking, quoting
 from memoryhub.text.repair import repair
 from memoryhub.text.sensitive import holds_secret

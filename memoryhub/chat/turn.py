@@ -15,11 +15,12 @@ from memoryhub.agents.connections import choose_model
 from memoryhub.agents.model_names import BUILTIN
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import adjusted, running_version
-from memoryhub.chat import building, drop_in, intake
+from memoryhub.chat import drop_in, intake
 from memoryhub.chat.admission import admitted
 from memoryhub.chat.exchange import Exchange, reloaded
-from memoryhub.chat.gathering import learned_refs
-from memoryhub.chat.prompt import Prompt, Situation, elapsed_ms
+from memoryhub.chat.prompting import building
+from memoryhub.chat.prompting.gathering import learned_refs
+from memoryhub.chat.prompting.prompt import Prompt, Situation, elapsed_ms
 from memoryhub.chat.recorder import Recorder
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import model_choice, passages, sessions

@@ -6,9 +6,9 @@ from typing import Any
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor
-from memoryhub.conversations import shaping
 from memoryhub.conversations.models import Context, ContextItem, Message, Session
 from memoryhub.conversations.models.context import DELETED, QUOTING_KEYS, UNASKED
+from memoryhub.conversations.wire import shaping
 from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import NotFound
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from memoryhub.conversations.chat_form import in_chat_form
-from memoryhub.conversations.exchanges import Turn as Turn
-from memoryhub.conversations.exchanges import exchanges, rejoined
+from memoryhub.conversations.wire.chat_form import in_chat_form
+from memoryhub.conversations.wire.exchanges import Turn as Turn
+from memoryhub.conversations.wire.exchanges import exchanges, rejoined
 from memoryhub.text.tokens import count_tokens, message_tokens
 
 # What a window takes or leaves as one: a message, or a tool loop with all its rounds.

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
-from memoryhub.recall import second_step
 from memoryhub.recall.filters import UNFILTERED, Filters
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.memories import MemorySearch
 from memoryhub.recall.messages import MessageSearch
-from memoryhub.recall.query import Query
+from memoryhub.recall.queries import second_step
+from memoryhub.recall.queries.query import Query
 
 
 @dataclass

@@ -14,13 +14,14 @@ from django.utils import timezone
 from memoryhub.memories.models import Memory
 from memoryhub.memories.retractions import statement_digest
 from memoryhub.memories.scopes import Scope
-from memoryhub.recall import bm25, days, relevance, second_step
+from memoryhub.recall import bm25, relevance
 from memoryhub.recall.bm25 import Mask, Scores
 from memoryhub.recall.fetching import Fetcher
 from memoryhub.recall.filters import UNFILTERED, Columns, Filters, microseconds
 from memoryhub.recall.hits import Hit
 from memoryhub.recall.memory_index import ROW, STATUSES, indexes_for
-from memoryhub.recall.query import Lead, Query
+from memoryhub.recall.queries import days, second_step
+from memoryhub.recall.queries.query import Lead, Query
 from memoryhub.recall.similarity import cosines, from_store
 from memoryhub.text.terms import stem
 

@@ -24,8 +24,8 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.bm25 import Corpus, Mask
 from memoryhub.recall.cache import IndexCache
-from memoryhub.recall.days import hour_number
 from memoryhub.recall.filters import microseconds
+from memoryhub.recall.queries.days import hour_number
 from memoryhub.recall.standing import tier_of
 from memoryhub.text.tokens import cautious_tokens
 

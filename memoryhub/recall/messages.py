@@ -13,7 +13,7 @@ from memoryhub.recall.bm25 import Mask
 from memoryhub.recall.fetching import Fetcher
 from memoryhub.recall.filters import UNFILTERED, Filters
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.query import Query
+from memoryhub.recall.queries.query import Query
 from memoryhub.recall.ranking import Ranking
 from memoryhub.recall.relevance import evidence, with_date
 from memoryhub.recall.user_index import UserIndex, index_for

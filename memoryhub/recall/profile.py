@@ -14,7 +14,7 @@ from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.memories import MemorySearch
 from memoryhub.recall.memory_index import STATUSES
-from memoryhub.recall.query import Query, local_today
+from memoryhub.recall.queries.query import Query, local_today
 from memoryhub.recall.standing import Tier
 
 # The share of the memory's tokens up to which each tier may fill the profile.

@@ -13,9 +13,10 @@ from memoryhub.conversations.passages import Trait
 from memoryhub.core.database import batches
 from memoryhub.language.registry import current_language
 from memoryhub.language.words import term_code
-from memoryhub.recall import bm25, days, neighbours, second_step
+from memoryhub.recall import bm25, neighbours
 from memoryhub.recall.bm25 import Mask, Scores
-from memoryhub.recall.query import Lead, Query
+from memoryhub.recall.queries import days, second_step
+from memoryhub.recall.queries.query import Lead, Query
 from memoryhub.recall.relevance import is_near, is_relevant, term_shares
 from memoryhub.recall.similarity import cosines
 from memoryhub.recall.user_index import UserIndex, checksum

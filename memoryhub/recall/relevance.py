@@ -11,7 +11,7 @@ import numpy as np
 from django.conf import settings
 from numpy.typing import ArrayLike, NDArray
 
-from memoryhub.recall.query import Query
+from memoryhub.recall.queries.query import Query
 
 # How far a shared word, or a shared topic, lowers the similarity that is needed.
 WORD_ALLOWANCE = 0.15

@@ -15,7 +15,7 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.recall.filters import Filters, check_metadata, check_times
 from memoryhub.recall.finding import find
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.query import Query, local_today
+from memoryhub.recall.queries.query import Query, local_today
 
 KINDS = ("memory", "message")
 

@@ -12,7 +12,7 @@ from memoryhub.core.health import tolerate
 from memoryhub.memories import indexing
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.bm25 import Mask, Scores
-from memoryhub.recall.query import Query
+from memoryhub.recall.queries.query import Query
 from memoryhub.stores import plugins
 from memoryhub.stores.objects import result_field
 

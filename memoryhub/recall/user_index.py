@@ -18,8 +18,8 @@ from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall import memory_index
 from memoryhub.recall.bm25 import Corpus
 from memoryhub.recall.cache import IndexCache
-from memoryhub.recall.days import hour_number
 from memoryhub.recall.filters import microseconds
+from memoryhub.recall.queries.days import hour_number
 
 # About 150 MB with the default model.
 CACHED_PASSAGES = 90_000

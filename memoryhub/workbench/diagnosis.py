@@ -10,9 +10,9 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import adjusted
 from memoryhub.chat.answering import query_of
-from memoryhub.chat.building import build
-from memoryhub.chat.candidates import is_asked_for_only
-from memoryhub.chat.prompt import Prompt, Situation
+from memoryhub.chat.prompting.building import build
+from memoryhub.chat.prompting.candidates import is_asked_for_only
+from memoryhub.chat.prompting.prompt import Prompt, Situation
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.core import limits

@@ -10,7 +10,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import turn
 from memoryhub.chat.outcome import Outcome, recalled
-from memoryhub.chat.prompt import elapsed_ms
+from memoryhub.chat.prompting.prompt import elapsed_ms
 from memoryhub.conversations.incoming import draft
 from memoryhub.conversations.models import Message
 from memoryhub.core.errors import ModelFailure

@@ -1,9 +1,9 @@
 """The turns before a question in the recall tester, written one to a line."""
 
 from memoryhub.conversations.models import Context
-from memoryhub.conversations.shaping import FILLER
 from memoryhub.conversations.window import Turn
-from memoryhub.recall.following import MOST_TURNS, TURN_LENGTH
+from memoryhub.conversations.wire.shaping import FILLER
+from memoryhub.recall.queries.following import MOST_TURNS, TURN_LENGTH
 from memoryhub.text.masking import hide_secrets
 from memoryhub.text.tokens import content_text
 

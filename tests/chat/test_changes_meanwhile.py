@@ -2,7 +2,8 @@
 
 import pytest
 
-from memoryhub.chat import building, turn
+from memoryhub.chat import turn
+from memoryhub.chat.prompting import building
 from memoryhub.chat.tool_loop import ToolLoop
 from tests.clients import Api, assistant, user
 

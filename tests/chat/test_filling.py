@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 from django.utils import timezone
 
-from memoryhub.chat import quoting
-from memoryhub.chat.block import Block
+from memoryhub.chat.prompting import quoting
+from memoryhub.chat.prompting.block import Block
 from memoryhub.conversations.models import Context, ContextItem, Message
 from memoryhub.text.tokens import cautious_tokens
 from tests.clients import assistant, user

@@ -4,7 +4,7 @@ import pytest
 from django.apps import apps
 
 from memoryhub import Agent, Memory
-from memoryhub.chat.image_budget import REFUSED_WARNING, WARNING
+from memoryhub.chat.prompting.image_budget import REFUSED_WARNING, WARNING
 from memoryhub.conversations.image_room import LEFT_OUT
 from memoryhub.conversations.models import Image, Message
 from memoryhub.core import limits

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from memoryhub.conversations import shaping
 from memoryhub.conversations.window import Turn, trim, turn_tokens
+from memoryhub.conversations.wire import shaping
 from tests.clients import assistant, tool_call, tool_result, user
 from tests.prompt_rules import broken_rules
 

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from memoryhub.conversations.window import Turn
-from memoryhub.recall.following import in_plain_words, query_for
+from memoryhub.recall.queries.following import in_plain_words, query_for
 from tests.clients import assistant, user
 
 HOTEL = [user("I booked the hotel in Lisbon"), assistant("A lovely city.")]

@@ -13,9 +13,9 @@ from memoryhub.api.protocols.reading import (
     unsupported,
 )
 from memoryhub.api.resources.records import Json
-from memoryhub.conversations.chat_form import in_chat_form, parts_of, text_part
 from memoryhub.conversations.incoming import check_totals, parse_message
 from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.wire.chat_form import in_chat_form, parts_of, text_part
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid
 from memoryhub.text.images import DATA_URL

@@ -11,7 +11,7 @@ from memoryhub.api.resources.records import ItemOut, Json, item_out
 from memoryhub.api.shape import Shape
 from memoryhub.chat.outcome import dropped, further, in_profile, recalled
 from memoryhub.chat.own_model import context_for
-from memoryhub.chat.prompt import Prompt
+from memoryhub.chat.prompting.prompt import Prompt
 from memoryhub.conversations.contexts import find_context
 
 

@@ -9,14 +9,14 @@ from django.db.models import Prefetch
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.chat import outcome
-from memoryhub.chat.prompt import Prompt
-from memoryhub.chat.quoting import today_line
+from memoryhub.chat.prompting.prompt import Prompt
+from memoryhub.chat.prompting.quoting import today_line
 from memoryhub.conversations.models import Context, ContextItem, Message
 from memoryhub.conversations.sessions import messages_for
 from memoryhub.memories.models import Memory, Source
 from memoryhub.memories.scopes import memories_for
-from memoryhub.recall.following import in_plain_words
-from memoryhub.recall.query import Query, QueryOut
+from memoryhub.recall.queries.following import in_plain_words
+from memoryhub.recall.queries.query import Query, QueryOut
 from memoryhub.text.images import images_in
 from memoryhub.text.tokens import content_text, count_tokens
 

@@ -7,7 +7,7 @@ from django.http import HttpResponse
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
-from memoryhub.chat.prompt import Prompt
+from memoryhub.chat.prompting.prompt import Prompt
 from memoryhub.conversations.contexts import find_context
 from memoryhub.conversations.images import filled
 from memoryhub.conversations.sessions import find_message

@@ -12,7 +12,7 @@ from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import agents_in, with_versions
-from memoryhub.chat import gathering
+from memoryhub.chat.prompting import gathering
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.core.health import tolerate
 from memoryhub.core.warnings import warn

@@ -25,7 +25,7 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.pipeline.digest import digest
 from memoryhub.recall.filters import Filters, check_metadata, check_times, read_time
 from memoryhub.recall.messages import MessageSearch
-from memoryhub.recall.query import Query, local_today
+from memoryhub.recall.queries.query import Query, local_today
 from memoryhub.text.repair import repair
 from memoryhub.text.tokens import message_tokens
 

@@ -10,7 +10,7 @@ from memoryhub.chat.outcome import Outcome, further, in_profile, recalled
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import parse_message
-from memoryhub.conversations.shaping import FILLER
+from memoryhub.conversations.wire.shaping import FILLER
 from memoryhub.integrations.operations import parts
 from memoryhub.integrations.operations.calls import DEFAULT_USER, acting, as_json
 from memoryhub.integrations.operations.messages import system_messages, window_overrides

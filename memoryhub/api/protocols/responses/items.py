@@ -17,8 +17,8 @@ from memoryhub.api.protocols.reading import (
 from memoryhub.api.protocols.responses import reasoning
 from memoryhub.api.protocols.responses.stored import Replies
 from memoryhub.api.resources.records import Json
-from memoryhub.conversations.chat_form import text_part
 from memoryhub.conversations.incoming import check_totals
+from memoryhub.conversations.wire.chat_form import text_part
 from memoryhub.core.errors import Invalid
 
 ROLES = ("user", "assistant", "system", "developer")

@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from memoryhub.conversations.call_ids import with_usable_ids
-from memoryhub.conversations.chat_form import (
+from memoryhub.conversations.wire.call_ids import with_usable_ids
+from memoryhub.conversations.wire.chat_form import (
     Json,
     in_chat_form,
     is_thinking,
@@ -21,7 +21,7 @@ from memoryhub.conversations.chat_form import (
     text_part,
     valid_name,
 )
-from memoryhub.conversations.exchanges import Turn, exchanges
+from memoryhub.conversations.wire.exchanges import Turn, exchanges
 from memoryhub.text.quoting import quote
 from memoryhub.text.tokens import content_text
 

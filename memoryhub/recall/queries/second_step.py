@@ -11,7 +11,7 @@ import numpy as np
 from memoryhub.language.registry import current_language
 from memoryhub.recall.bm25 import Mask, Scores
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.query import Lead, Query
+from memoryhub.recall.queries.query import Lead, Query
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences
 from memoryhub.text.terms import content_terms

@@ -3,8 +3,8 @@
 These facts have no retraction, which would take their messages out of the search.
 """
 
-from memoryhub.chat.candidates import Citation
-from memoryhub.chat.repeats import GAP, says, without_gap_runs
+from memoryhub.chat.prompting.candidates import Citation
+from memoryhub.chat.prompting.repeats import GAP, says, without_gap_runs
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.memories.models import Memory
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import count
 
-from memoryhub.conversations.chat_form import Json
-from memoryhub.conversations.exchanges import Turn
+from memoryhub.conversations.wire.chat_form import Json
+from memoryhub.conversations.wire.exchanges import Turn
 
 SHORT_LENGTH = 9
 # The only form that Mistral takes. Every other server takes it too.

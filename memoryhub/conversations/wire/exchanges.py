@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from memoryhub.conversations.chat_form import (
+from memoryhub.conversations.wire.chat_form import (
     LONGEST_NAME,
     Json,
     blocks_in,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from memoryhub.chat import quoting
-from memoryhub.chat.candidates import Citation
+from memoryhub.chat.prompting import quoting
+from memoryhub.chat.prompting.candidates import Citation
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.window import Turn
 from memoryhub.language.registry import current_language

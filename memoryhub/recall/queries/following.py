@@ -7,7 +7,7 @@ from datetime import date
 from memoryhub.conversations.window import Turn
 from memoryhub.language.asking import Reliance, Stance
 from memoryhub.language.registry import current_language
-from memoryhub.recall.query import DaysOut, EarlierTurn, Query, QueryOut
+from memoryhub.recall.queries.query import DaysOut, EarlierTurn, Query, QueryOut
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.sentences import sentences, shorten
 from memoryhub.text.terms import content_terms

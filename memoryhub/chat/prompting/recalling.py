@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from datetime import date
 
 from memoryhub.agents.models import AgentVersion
-from memoryhub.chat import candidates, drop_in, gathering
-from memoryhub.chat.candidates import Candidates
-from memoryhub.chat.image_budget import without_refused_images
-from memoryhub.chat.prompt import Situation, elapsed_ms
-from memoryhub.chat.quoting import Line
+from memoryhub.chat import drop_in
+from memoryhub.chat.prompting import candidates, gathering
+from memoryhub.chat.prompting.candidates import Candidates
+from memoryhub.chat.prompting.image_budget import without_refused_images
+from memoryhub.chat.prompting.prompt import Situation, elapsed_ms
+from memoryhub.chat.prompting.quoting import Line
 from memoryhub.conversations import history
 from memoryhub.conversations.history import History
 from memoryhub.conversations.models import ContextItem, Session
@@ -18,10 +19,10 @@ from memoryhub.core import limits
 from memoryhub.core.health import tolerate
 from memoryhub.memories.models import Memory
 from memoryhub.recall import profile
-from memoryhub.recall.following import query_for
 from memoryhub.recall.memories import MemorySearch
 from memoryhub.recall.profile import Profile
-from memoryhub.recall.query import Query, local_today
+from memoryhub.recall.queries.following import query_for
+from memoryhub.recall.queries.query import Query, local_today
 from memoryhub.text import masking
 from memoryhub.text.tokens import content_text
 

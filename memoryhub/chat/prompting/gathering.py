@@ -11,7 +11,7 @@ from django.db.models import Q
 
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import PLACEHOLDER
-from memoryhub.chat.quoting import (
+from memoryhub.chat.prompting.quoting import (
     Line,
     Section,
     fact_as_line,
@@ -27,7 +27,7 @@ from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.scopes import Scope
 from memoryhub.recall.finding import find
 from memoryhub.recall.hits import Hit
-from memoryhub.recall.query import Query
+from memoryhub.recall.queries.query import Query
 from memoryhub.text.masking import excerpt_without_secrets
 from memoryhub.text.quoting import quote
 from memoryhub.text.sentences import sentences, shorten

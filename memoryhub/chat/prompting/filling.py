@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from heapq import merge
 
-from memoryhub.chat import gathering, quoting
-from memoryhub.chat.block import Block
-from memoryhub.chat.candidates import is_asked_for_only
-from memoryhub.chat.quiet import Quiet
-from memoryhub.chat.quoting import Section
-from memoryhub.chat.recalling import Material
-from memoryhub.chat.repeats import Said
+from memoryhub.chat.prompting import gathering, quoting
+from memoryhub.chat.prompting.block import Block
+from memoryhub.chat.prompting.candidates import is_asked_for_only
+from memoryhub.chat.prompting.quiet import Quiet
+from memoryhub.chat.prompting.quoting import Section
+from memoryhub.chat.prompting.recalling import Material
+from memoryhub.chat.prompting.repeats import Said
 from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.conversations.window import Turn
 from memoryhub.language.asking import Reliance

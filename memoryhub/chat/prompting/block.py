@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Hashable
 from math import ceil
 
-from memoryhub.chat import quoting
-from memoryhub.chat.quoting import Layout, Line, Section
+from memoryhub.chat.prompting import quoting
+from memoryhub.chat.prompting.quoting import Layout, Line, Section
 from memoryhub.conversations.models import ContextItem
 from memoryhub.text.tokens import CHARACTERS_A_TOKEN, count_tokens
 

@@ -9,13 +9,15 @@ from django.db import transaction
 from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.connections import choose_model
-from memoryhub.chat import budget, drop_in, quoting
-from memoryhub.chat.block import Block
-from memoryhub.chat.prompt import CHANGED, Prompt, Situation
-from memoryhub.chat.recalling import Material, recall
-from memoryhub.conversations import sessions, shaping
+from memoryhub.chat import drop_in
+from memoryhub.chat.prompting import budget, quoting
+from memoryhub.chat.prompting.block import Block
+from memoryhub.chat.prompting.prompt import CHANGED, Prompt, Situation
+from memoryhub.chat.prompting.recalling import Material, recall
+from memoryhub.conversations import sessions
 from memoryhub.conversations.models import Context, ContextItem, Session
 from memoryhub.conversations.window import Turn, turn_tokens
+from memoryhub.conversations.wire import shaping
 from memoryhub.core.errors import Conflict
 from memoryhub.core.warnings import collected
 from memoryhub.memories.models import Memory

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from memoryhub.agents.models import DEFAULT_INSTRUCTIONS
-from memoryhub.chat import quoting
-from memoryhub.chat.block import Block
-from memoryhub.chat.filling import Filling
-from memoryhub.chat.image_budget import fit_images
-from memoryhub.chat.quoting import Line, Section
-from memoryhub.chat.recalling import Material
+from memoryhub.chat.prompting import quoting
+from memoryhub.chat.prompting.block import Block
+from memoryhub.chat.prompting.filling import Filling
+from memoryhub.chat.prompting.image_budget import fit_images
+from memoryhub.chat.prompting.quoting import Line, Section
+from memoryhub.chat.prompting.recalling import Material
 from memoryhub.conversations.models import ContextItem
 from memoryhub.conversations.window import Turn, trim, turn_tokens
 from memoryhub.core.warnings import warn
 from memoryhub.language.registry import current_language
-from memoryhub.recall.following import LONGEST_READ, TURNS_READ
 from memoryhub.recall.profile import DAY_TOKENS, LINE_TOKENS
+from memoryhub.recall.queries.following import LONGEST_READ, TURNS_READ
 from memoryhub.text.tokens import (
     CHARACTERS_A_TOKEN,
     MESSAGE_OVERHEAD,

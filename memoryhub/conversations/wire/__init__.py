@@ -1,0 +1,1 @@
+"""Stored messages, in the form that a model server takes."""

@@ -1,0 +1,1 @@
+"""What to search for: follow-ups, dates and a second step through a name."""
