@@ -125,6 +125,7 @@ INSTALLED_APPS = [
     "memoryhub.privacy",
     "memoryhub.transfer",
     "memoryhub.workbench",
+    "memoryhub.signals",
     "memoryhub.memories",
     "memoryhub.conversations",
     "memoryhub.agents",

@@ -1,0 +1,1 @@
+"""Marks the messages that show a conversation going badly."""
