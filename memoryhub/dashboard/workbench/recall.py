@@ -21,7 +21,7 @@ class Trial(forms.Form):
         "Said just before",
         required=False,
         max_length=4000,
-        help_text="For a follow-up. One message a line; start the agent's with “agent:”.",
+        help_text="For a follow-up. One message a line; the agent's begin “agent:”.",
     )
     expected = forms.CharField(
         label="A word from the fact that you expected", required=False, max_length=500
