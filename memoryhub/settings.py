@@ -124,6 +124,7 @@ INSTALLED_APPS = [
     "memoryhub.dashboard",
     "memoryhub.privacy",
     "memoryhub.transfer",
+    "memoryhub.grading",
     "memoryhub.workbench",
     "memoryhub.signals",
     "memoryhub.memories",

@@ -21,6 +21,7 @@ WORDLESS = """
     Image.digest Image.data
     Passage.embedding_model Passage.terms
     Note.author Flag.author Flag.decided_by Fork.author
+    Grade.points Grade.missed Grade.author SignalOpinion.name SignalOpinion.author
     Memory.public_id Memory.digest Memory.slot Memory.terms Memory.embedding_model
     Memory.stored_in Revision.changed Revision.author
     Retraction.gist_digest
@@ -50,7 +51,7 @@ def test_each_model_comes_after_those_it_points_to():
 def test_only_indexes_and_tokens_are_erased_without_being_exported():
     kinds = {m.ownership.kind for m in owned_models() if not m.ownership.exported}
     # Images are exported inside their messages.
-    assert kinds == {"index_entries", "tokens", "images", "attachments"}
+    assert kinds == {"index_entries", "tokens", "images", "attachments", "assignments"}
 
 
 def test_only_taking_a_lock_makes_a_locked_type():

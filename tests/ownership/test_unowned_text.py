@@ -22,6 +22,7 @@ EXEMPT = {
         AgentVersion.remember AgentVersion.memory_position
         ModelConnection.name ModelConnection.base_url ModelConnection.model
         ModelConnection.encrypted_key RemovedConnection.name
+        Checklist.points
     """,
     "digests": """
         Installation.secret_fingerprint AccessLink.digest ApiKey.digest
@@ -39,7 +40,7 @@ EXEMPT = {
         Upload.report Upload.error Upload.holder Upload.author Submission.outcome
         HeldCopy.kind HeldCopy.family HeldCopy.holder HeldCopy.place Tally.public_id
         Tally.action Tally.status Tally.author Tally.fact_marks RestoredBatch.section
-        RestoredBatch.made RestoredBatch.links Quirk.name Retry.job
+        RestoredBatch.made RestoredBatch.links Quirk.name Retry.job Claim.kind
     """,
     "emptied by the erasure's own steps, which it waits for": """
         StoredHistory.key StoredHistory.messages PendingRemoval.key HeldCopy.key

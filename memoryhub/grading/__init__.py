@@ -1,0 +1,1 @@
+"""Staff grade conversations: the checklist, assignments, claims and grades."""
