@@ -22,6 +22,7 @@ from memoryhub.api.bodies import read_json
 from memoryhub.api.errors import Error
 from memoryhub.api.schema import documented
 from memoryhub.api.shape import Shape, read_body, read_query
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.core.paging import paginate
 from memoryhub.core.warnings import collected
 from memoryhub.text.repair import repair
@@ -76,6 +77,11 @@ class Call:
         if page.next_cursor:
             link = self._link_to(page.next_cursor)
         return {"results": [show(row) for row in page.rows], "next": link}
+
+    def near_page(self, rows: Narrowed[Any], order: Sequence[str]) -> QuerySet[Any]:
+        """The rows, in the form that gives `page` its answer soonest."""
+        size = self.query.get("limit", PAGE_SIZE)
+        return rows.for_page(order, self.query.get("cursor"), size)
 
     def _link_to(self, cursor: str) -> str:
         query = self.request.query_params.copy()

@@ -5,7 +5,6 @@ behind praise. It is good if all of its ratings are.
 """
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
@@ -57,12 +56,3 @@ def rating_of(session: Session) -> str | None:
     if given:
         return Rating.GOOD.value
     return None
-
-
-def rated(found: QuerySet[Session], rating: str) -> QuerySet[Session]:
-    """Those of the sessions that have this rating."""
-    with_bad = Feedback.objects.filter(rating=Rating.BAD).values("session")
-    if rating == Rating.BAD:
-        return found.filter(pk__in=with_bad)
-    with_good = Feedback.objects.filter(rating=Rating.GOOD).values("session")
-    return found.filter(pk__in=with_good).exclude(pk__in=with_bad)

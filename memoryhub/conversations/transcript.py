@@ -17,7 +17,7 @@ from memoryhub.core.prepared import update_row
 from memoryhub.core.queue import Job, enqueue
 
 # The fields of a session that follow from its messages.
-TOTALS = ("last_seq", "message_count", "created_at", "last_message_at")
+TOTALS = ("last_seq", "message_count", "created_at", "last_message_at", "agent_version")
 
 
 @transaction.atomic
@@ -149,3 +149,4 @@ def _update_totals(session: Session, added: Sequence[Message]) -> None:
         times.append(session.last_message_at)
     session.last_message_at = max(times)
     session.message_count += len(added)
+    session.agent_version = added[-1].agent_version

@@ -46,7 +46,12 @@ def _later_than(order: Sequence[str], values: Sequence[Any]) -> Q:
     return later & Q((later_or_equal, values[0]))
 
 
-def _after(rows: QuerySet[Any], order: Sequence[str], cursor: str) -> QuerySet[Any]:
+def after(
+    rows: QuerySet[Any], order: Sequence[str], cursor: str | None
+) -> QuerySet[Any]:
+    """The rows from the cursor on, or all of them if there is none."""
+    if not cursor:
+        return rows
     try:
         values = json.loads(urlsafe_base64_decode(cursor))
         return rows.filter(_later_than(order, values))
@@ -72,8 +77,7 @@ def paginate(
 
     `shorten` may end the page early, by returning only its first rows.
     """
-    if cursor:
-        rows = _after(rows, order, cursor)
+    rows = after(rows, order, cursor)
     # One more than is shown tells whether another page follows.
     found = list(rows.order_by(*order)[: size + 1])
     shown = shorten(found[:size])

@@ -10,6 +10,11 @@ from django.db import connection
 from django.db.models.expressions import RawSQL
 
 
+def _all_of(codes: Collection[str]) -> str:
+    """The FTS5 query for rows that hold every one of the codes."""
+    return " ".join(f'"{code}"' for code in codes)
+
+
 @dataclass(frozen=True)
 class TextIndex:
     name: str
@@ -23,8 +28,30 @@ class TextIndex:
                 f"{select} string_to_array(terms, ' ') @> %s::text[]", [list(codes)]
             )
         matching = f"SELECT rowid FROM {self.name} WHERE {self.name} MATCH %s"
-        all_codes = " ".join(f'"{code}"' for code in codes)
-        return RawSQL(f"{select} id IN ({matching})", [all_codes])
+        return RawSQL(f"{select} id IN ({matching})", [_all_of(codes)])
+
+    def matching(
+        self, codes: Collection[str], select: str, *, phrase: str = ""
+    ) -> RawSQL:
+        """Like `holding`, but a LIMIT after it stops the work, newest first on SQLite.
+
+        `select` is a column or a subquery, which calls the table's row `found`. With
+        `phrase`, the row's terms must also hold those codes side by side.
+        """
+        in_order = "found.terms LIKE %s"
+        if connection.vendor == "postgresql":
+            return RawSQL(
+                f"SELECT {select} FROM {self.table} AS found "
+                f"WHERE string_to_array(terms, ' ') @> %s::text[] AND {in_order}",
+                [list(codes), f"%{phrase}%"],
+            )
+        return RawSQL(
+            f"SELECT {select} FROM {self.name} "
+            f"CROSS JOIN {self.table} AS found ON found.id = {self.name}.rowid "
+            f"WHERE {self.name} MATCH %s AND {in_order} "
+            f"ORDER BY {self.name}.rowid DESC",
+            [_all_of(codes), f"%{phrase}%"],
+        )
 
     def drop_deleted_terms(self) -> None:
         """Optimizes SQLite's index, which holds deleted terms until then."""

@@ -111,6 +111,7 @@ class Copy:
             session = self._session_like(message.session)
             session.last_seq = message.seq
             session.last_message_at = message.created_at
+            session.agent_version_id = message.agent_version_id
             session.message_count += 1
             copy = clone(
                 message,
@@ -125,7 +126,13 @@ class Copy:
         images.share(self.messages)
         Session.objects.bulk_update(
             self.sessions.values(),
-            ["last_seq", "message_count", "last_message_at", "history_start"],
+            [
+                "last_seq",
+                "message_count",
+                "last_message_at",
+                "agent_version",
+                "history_start",
+            ],
         )
 
     def _add_memories(self, originals: list[Memory]) -> None:

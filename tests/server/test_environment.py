@@ -66,5 +66,8 @@ def test_no_migration_has_dropped_a_trigger():
         "memory_added",
         "memory_removed",
         "memory_changed",
+        "session_metadata_added",
+        "session_metadata_removed",
+        "session_metadata_changed",
         "audit_is_append_only",
     }

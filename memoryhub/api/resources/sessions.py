@@ -3,8 +3,6 @@
 from operator import attrgetter
 from typing import Any, TypedDict
 
-from django.db.models import QuerySet
-
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents.versions import current_version
 from memoryhub.api import fields, token_access
@@ -20,47 +18,55 @@ from memoryhub.api.resources.records import (
 )
 from memoryhub.api.schema import list_of
 from memoryhub.api.shape import Shape
-from memoryhub.conversations import history, images, passages, ratings, transcript
+from memoryhub.browsing.session_filter import RATINGS, SIGNALS, VERDICTS, SessionFilter
+from memoryhub.conversations import history, images, passages, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.langchain import as_chat_messages
-from memoryhub.conversations.models import Feedback, Message, Session
-from memoryhub.conversations.sessions import edit_metadata, find_session, sessions_for
+from memoryhub.conversations.models import Message
+from memoryhub.conversations.sessions import edit_metadata, find_session
 from memoryhub.core.errors import Invalid
 from memoryhub.core.warnings import collected
 from memoryhub.pipeline.digest import digest
 from memoryhub.privacy.deletion import delete_all, delete_session
 
-LOOKUPS = {"agent": "agent__name", "prefix": "external_id__has_prefix"}
 # All that a browser token is shown.
 SPOKEN_ROLES = ("user", "assistant")
 
 
-class SessionFilter(Shape):
+class SessionFilters(Shape):
     user_id = fields.UserId()
     agent = fields.agent_name()
+    version = fields.Count(
+        help_text="The number of the agent's version at the newest message"
+    )
     prefix = fields.Text(
         max_length=200, help_text="The start of the session id, taken literally"
     )
-    metadata = fields.MetadataFilter()
-    rating = fields.Choice(
-        Feedback.Rating.values, help_text="bad if any of its ratings is bad"
+    since = fields.Moment(help_text="The newest message is at or after this")
+    until = fields.Moment(help_text="The newest message is before this")
+    q = fields.Text(
+        help_text="Words that one message holds, in any form. In quotation marks, "
+        "in this order"
     )
+    metadata = fields.MetadataFilter()
+    rating = fields.Choice(list(RATINGS), help_text="bad if any of its ratings is bad")
+    signal = fields.Choice(list(SIGNALS))
+    verdict = fields.Choice(list(VERDICTS), help_text="How staff graded it")
 
 
-class SessionQuery(SessionFilter, fields.Paged):
+class SessionQuery(SessionFilters, fields.Paged):
     pass
 
 
-def _matching(call: Call) -> QuerySet[Session]:
-    found = sessions_for(call.actor, call.query.get("user_id"))
-    for name, lookup in LOOKUPS.items():
-        if call.query.get(name):
-            found = found.filter(**{lookup: call.query[name]})
-    for entry in call.query.get("metadata", {}).items():
-        found = found.filter(metadata__has_entry=entry)
-    if call.query.get("rating"):
-        found = ratings.rated(found, call.query["rating"])
-    return found
+def _filter_of(call: Call) -> SessionFilter:
+    given = {
+        name: value
+        for name, value in call.query.items()
+        if name not in ("cursor", "limit")
+    }
+    users = given.pop("user_id", None)
+    metadata = {key: [value] for key, value in given.pop("metadata", {}).items()}
+    return SessionFilter(users=users, metadata=metadata, **given)
 
 
 class Sessions(Endpoint):
@@ -71,22 +77,23 @@ class Sessions(Endpoint):
         returns=list_of(SessionOut),
     )
     def get(self, call: Call) -> Json:
-        sessions = _matching(call).select_related("user", "agent")
+        sessions = call.near_page(_filter_of(call).narrowed(call.actor), ["-id"])
+        sessions = sessions.select_related("user", "agent")
         return call.page(sessions.prefetch_related("feedback"), ["-id"], session_out)
 
     @operation(
         "Delete matching sessions",
         needs=Permission.WRITE,
-        query=SessionFilter,
+        query=SessionFilters,
         returns=Deleted,
     )
     def delete(self, call: Call) -> Deleted:
         if not call.query or not all(call.query.values()):
             raise Invalid(
-                "Give user_id, agent, prefix, metadata or rating, none of them empty. "
-                "Nothing was deleted."
+                "Give at least one filter, such as user_id, agent or prefix, and none "
+                "that is empty. Nothing was deleted."
             )
-        return {"deleted": delete_all(call.actor, _matching(call))}
+        return {"deleted": delete_all(call.actor, _filter_of(call).rows(call.actor))}
 
 
 class SessionChange(Shape):

@@ -4,7 +4,7 @@ from django.db import models
 from django.utils import timezone
 
 from memoryhub.accounts.models import EndUser, Project
-from memoryhub.agents.models import Agent
+from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.core import ids
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
@@ -20,6 +20,15 @@ class Session(OwnedRecord):
         EndUser, models.CASCADE, null=True, blank=True, related_name="sessions"
     )
     agent = models.ForeignKey(Agent, models.RESTRICT, related_name="sessions")
+    # The version under which the newest message was stored. Empty before the first.
+    agent_version = models.ForeignKey(
+        AgentVersion,
+        models.SET_NULL,
+        null=True,
+        blank=True,
+        related_name="+",
+        db_index=False,
+    )
     metadata = models.JSONField(default=dict, blank=True)
     last_seq = models.PositiveIntegerField(default=0)
     message_count = models.PositiveIntegerField(default=0)
@@ -63,7 +72,16 @@ class Session(OwnedRecord):
                 fields=["project", "external_id"], name="one_session_per_id"
             )
         ]
-        indexes = [models.Index(fields=["project", "-last_message_at", "-id"])]
+        indexes = [
+            models.Index(fields=["project", "-last_message_at", "-id"]),
+            models.Index(
+                fields=["project", "agent_version", "-last_message_at", "-id"],
+                name="active_sessions_by_version",
+            ),
+            models.Index(
+                fields=["project", "agent_version", "-id"], name="sessions_by_version"
+            ),
+        ]
 
     def __str__(self) -> str:
         return f"Session {self.pk}"

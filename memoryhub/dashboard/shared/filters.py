@@ -1,5 +1,6 @@
 """Filters that live in the URL, so that a bulk action covers what its list shows."""
 
+from collections.abc import Collection
 from datetime import date, datetime, time, timedelta
 from typing import Any, Self
 
@@ -12,19 +13,20 @@ from memoryhub.agents.versions import agents_in
 from memoryhub.core.errors import Invalid
 from memoryhub.dashboard.shared.screen import PageRequest
 
-NOT_FILTERS = {"cursor", "at", "q", "before", "after", "format"}
+NOT_FILTERS = {"cursor", "at", "mark", "before", "after", "format"}
+
+
+def check_year(day: date) -> None:
+    if not 1900 <= day.year <= 9000:
+        raise forms.ValidationError("Enter a date between the years 1900 and 9000.")
 
 
 def day_field(label: str) -> forms.DateField:
-    def is_plausible(day: date) -> None:
-        if not 1900 <= day.year <= 9000:
-            raise forms.ValidationError("Enter a date between the years 1900 and 9000.")
-
     return forms.DateField(
         label=label,
         required=False,
         widget=forms.DateInput({"type": "date"}),
-        validators=[is_plausible],
+        validators=[check_year],
     )
 
 
@@ -68,9 +70,12 @@ class Filter(forms.Form):
         with_tests = "tests" in self.given
         return users_meant(self.actor, self.given["user"], with_tests=with_tests)
 
-    def strictly(self) -> Self:
-        """Refuses an unknown filter, which would widen a bulk action to everything."""
-        unknown = set(self.data) - set(self.fields) - NOT_FILTERS
+    def strictly(self, also: Collection[str] = ()) -> Self:
+        """Refuses an unknown filter, which would widen a bulk action to everything.
+
+        `also` names the action's own parameters.
+        """
+        unknown = set(self.data) - set(self.fields) - NOT_FILTERS - set(also)
         if unknown:
             raise Invalid(
                 f"There is no filter called {min(unknown)}. Nothing was done."

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django import forms
 from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
@@ -10,9 +9,8 @@ from django.shortcuts import render
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
 from memoryhub.conversations import history
-from memoryhub.conversations.models import Flag, Message, Note, Session
+from memoryhub.conversations.models import Message, Note, Session
 from memoryhub.conversations.sessions import sessions_for
-from memoryhub.dashboard.shared import filters
 from memoryhub.dashboard.shared.dialogs import dialog, render_dialog
 from memoryhub.dashboard.shared.screen import (
     PageRequest,
@@ -23,11 +21,11 @@ from memoryhub.dashboard.shared.screen import (
     screen,
     whole_number,
 )
+from memoryhub.dashboard.support.conversation_filter import ConversationFilter
 from memoryhub.dashboard.support.previews import with_previews
 from memoryhub.dashboard.support.transcripts import stretch
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
-from memoryhub.stores.backends import backend_names
 from memoryhub.transfer.exports.downloads import download
 from memoryhub.transfer.exports.tables import export_conversations
 
@@ -36,55 +34,15 @@ NOTES_SHOWN = 50
 FLAGS_SHOWN = 20
 FACTS_SHOWN = 10
 OTHER_SESSIONS_SHOWN = 5
-VERDICTS_BY_FILTER: dict[str, list[str]] = {
-    "open": [Flag.Verdict.OPEN],
-    "wrong": [Flag.Verdict.WRONG],
-    "any": Flag.Verdict.values,
-}
-
-
-def _backend_choices() -> list[tuple[str, str]]:
-    return [("", "Any"), *((name, name) for name in backend_names())]
-
-
-class SessionFilter(filters.Filter):
-    user = forms.CharField(label="User id or e-mail", required=False)
-    agent = filters.options("Agent", [])
-    since = filters.day_field("Active since")
-    until = filters.day_field("Active until")
-    flag = filters.options(
-        "Flag", [("open", "Open"), ("any", "Ever flagged"), ("wrong", "Found wrong")]
-    )
-    backend = forms.ChoiceField(required=False, choices=_backend_choices)
-    tests = forms.BooleanField(label="Include test users", required=False)
-
-    def rows(self) -> QuerySet[Session]:
-        given = self.given
-        found = sessions_for(self.actor, self.users())
-        if "agent" in given:
-            found = found.filter(agent__name=given["agent"])
-        if "backend" in given:
-            found = found.filter(backend=given["backend"])
-        if "since" in given:
-            found = found.filter(last_message_at__gte=filters.start_of(given["since"]))
-        if "until" in given:
-            end = filters.start_of(given["until"], days_later=1)
-            found = found.filter(last_message_at__lt=end)
-        if "flag" in given:
-            flags = Flag.objects.filter(verdict__in=VERDICTS_BY_FILTER[given["flag"]])
-            found = found.filter(pk__in=flags.values("session"))
-        if "tests" not in given and "user" not in given:
-            found = found.exclude(user__is_test=True)
-        return found
 
 
 def _listing(request: PageRequest) -> dict[str, Any]:
-    form = SessionFilter(request)
+    form = ConversationFilter(request)
     rows = form.rows().select_related("user", "agent")
     page = page_of(request, rows, ["-last_message_at", "-id"], LIST_SIZE)
     # The list's links keep its filter, but not the place in this transcript.
     kept = request.GET.copy()
-    for name in ("at", "q"):
+    for name in ("at", "mark"):
         kept.pop(name, None)
     return {
         "filter": form,
@@ -175,7 +133,7 @@ def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
     if pk:
         rows = Session.objects.filter(pk=find(request, pk).pk)
     else:
-        rows = SessionFilter(request).strictly().rows()
+        rows = ConversationFilter(request).strictly().rows()
     kind = request.GET.get("format")
     if kind:
         pieces = export_conversations(request.actor, rows, kind)

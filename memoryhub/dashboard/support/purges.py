@@ -8,6 +8,7 @@ from memoryhub.conversations.sessions import find_message
 from memoryhub.dashboard.shared.bulk import counted_dialog
 from memoryhub.dashboard.shared.screen import PageRequest, form_screen, link
 from memoryhub.dashboard.support import conversations
+from memoryhub.dashboard.support.conversation_filter import ConversationFilter
 from memoryhub.dashboard.support.memory_forms import MemoryFilter
 from memoryhub.dashboard.support.messages import place_of
 from memoryhub.memories.models import Memory
@@ -71,7 +72,7 @@ def delete_memory(request: PageRequest, ref: str) -> HttpResponse:
 
 @form_screen(Permission.WRITE)
 def purge_conversations(request: PageRequest) -> HttpResponse:
-    chosen = conversations.SessionFilter(request).strictly()
+    chosen = ConversationFilter(request).strictly()
     which = "every matching conversation" if chosen.given else "all conversations"
     return counted_dialog(
         request,

@@ -115,7 +115,9 @@ def _only_result(request: PageRequest, text: str, found: Found) -> str | None:
     if found.sessions and not found.exact_users:
         return link(request, "conversation", found.sessions[0].pk)
     if len(said) == 1 and not found.users:
-        return link(request, "conversation", said[0].session_id, at=said[0].seq, q=text)
+        return link(
+            request, "conversation", said[0].session_id, at=said[0].seq, mark=text
+        )
     return None
 
 
@@ -135,6 +137,7 @@ def search(request: PageRequest) -> HttpResponse:
         return redirect(address)
     shown = {
         "text": text,
+        "searched": typed,
         "users": found.users,
         "has_more_users": len(found.users) == FEW,
         "sessions": found.sessions,

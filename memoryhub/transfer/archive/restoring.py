@@ -231,8 +231,13 @@ def _add_to_sessions(messages: list[Message]) -> None:
         session = sessions.lock(added[0].session, even_if_erasing=True)
         images.keep(session, added)
         passages.index(sessions.locked_user(session), added)
+        # An older export doesn't give the session's version.
+        newest = max(added, key=attrgetter("seq"))
+        if session.agent_version_id is None or newest.seq == session.last_seq:
+            session.agent_version = newest.agent_version
         Session.objects.filter(pk=pk).update(
-            message_count=F("message_count") + len(added)
+            message_count=F("message_count") + len(added),
+            agent_version=session.agent_version_id,
         )
 
 

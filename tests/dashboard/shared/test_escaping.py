@@ -40,7 +40,8 @@ def pages(api, actor):
     review.raise_flag(actor, session, reason=HOSTILE)
     return [
         "conversations",
-        f"conversations/{session.pk}?at=1&q={HOSTILE}",
+        f"conversations/{session.pk}?at=1&mark={HOSTILE}",
+        f"conversations/{session.pk}?q={HOSTILE}&metadata=a={HOSTILE}",
         f"messages/{reply['message_id']}/why",
         "users",
         f"users/{person.pk}",
