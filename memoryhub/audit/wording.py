@@ -17,11 +17,18 @@ VERBS = {
 TOPICS = {
     "erasure": "Erasures",
     "flag": "Flags",
+    "grade": "Grades",
+    "assignment": "Assignments",
     "agent": "Agents",
     "key": "Keys",
     "staff": "Staff",
 }
 ACTIONS = {
+    "grade.add": "Graded conversation",
+    "grade.undo": "Took a grade back",
+    "assignment.add": "Sent conversation to review",
+    "assignment.release": "Freed assignments",
+    "assignment.withdraw": "Withdrew assignments",
     "staff.roles": "Changed roles",
     "staff.invite": "Made an invitation",
     "staff.uninvite": "Withdrew an invitation",

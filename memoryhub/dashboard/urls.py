@@ -31,6 +31,7 @@ urlpatterns = [
     path("welcome/<slug:token>", accounts.welcome, name="welcome"),
     path("admin/", site.urls),
     path("p/<slug:project>/", include("memoryhub.dashboard.support.urls")),
+    path("p/<slug:project>/", include("memoryhub.dashboard.quality.urls")),
     path("p/<slug:project>/", include("memoryhub.dashboard.workbench.urls")),
     path("p/<slug:project>/", include("memoryhub.dashboard.settings.urls")),
 ]

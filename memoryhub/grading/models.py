@@ -9,6 +9,7 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Audience, Ownership
 from memoryhub.ownership.records import OwnedRecord
+from memoryhub.signals.models import Signal
 
 
 class Checklist(models.Model):
@@ -28,18 +29,22 @@ class Assignment(OwnedRecord):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     session = models.OneToOneField(Session, models.CASCADE, related_name="assignment")
-    # If this is empty, or someone who may no longer review, anyone may take it.
+    # Anyone may take it if this is someone who may no longer review, or is empty, as
+    # after a restore: an export holds no staff accounts.
     reviewer = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+"
     )
+    # What a grade said that was taken back, so that an undo loses no typing.
+    draft = models.JSONField(default=dict, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     ownership = Ownership(
         kind="assignments",
         user="session__user",
         project="project",
-        # It names a staff account, and an export holds none.
-        exported=False,
+        text={"draft": shapes.values_only},
+        audience=Audience.NOTES,
+        restored_with="session",
     )
 
     def __str__(self) -> str:
@@ -131,3 +136,7 @@ class SignalOpinion(OwnedRecord):
 
     def __str__(self) -> str:
         return f"Signal opinion {self.pk}"
+
+    @property
+    def label(self) -> str:
+        return str(dict(Signal.Name.choices).get(self.name, self.name))

@@ -32,6 +32,7 @@ COUNTED_AS = {
     "users": "profiles",
     "contexts": "prompts",
     "flags": "notes",
+    "assignments": "grades",
     "forks": "notes",
     "scenario_runs": "scenarios",
 }

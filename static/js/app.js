@@ -4,6 +4,7 @@ import "./sign-in.js";
 import { enhance } from "./text.js";
 import { toast } from "./toasts.js";
 
+const TAKES_TEXT = "input:not([type=checkbox], [type=radio]), textarea, select";
 const dialog = document.querySelector("dialog");
 
 function openDialog(address) {
@@ -56,7 +57,7 @@ document.addEventListener("click", (event) => {
 
 document.addEventListener("keydown", (event) => {
   const isTyping =
-    event.target.matches("input, textarea, select") ||
+    event.target.matches(TAKES_TEXT) ||
     document.querySelector("dialog[open]");
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
   const wantsSearch =
@@ -69,7 +70,8 @@ document.addEventListener("keydown", (event) => {
   } else if (event.key === "Escape") {
     for (const menu of document.querySelectorAll(".menu[open]")) menu.open = false;
   } else if (!isTyping && !hasModifier && !event.repeat) {
-    document.querySelector(`[aria-keyshortcuts="${CSS.escape(event.key)}"]`)?.click();
+    const key = CSS.escape(event.key.toLowerCase());
+    document.querySelector(`[aria-keyshortcuts="${key}"]`)?.click();
   }
 });
 

@@ -51,7 +51,7 @@ def test_each_model_comes_after_those_it_points_to():
 def test_only_indexes_and_tokens_are_erased_without_being_exported():
     kinds = {m.ownership.kind for m in owned_models() if not m.ownership.exported}
     # Images are exported inside their messages.
-    assert kinds == {"index_entries", "tokens", "images", "attachments", "assignments"}
+    assert kinds == {"index_entries", "tokens", "images", "attachments"}
 
 
 def test_only_taking_a_lock_makes_a_locked_type():

@@ -4,6 +4,7 @@ from django.urls import path
 
 from memoryhub.dashboard.settings import (
     audit,
+    checklist,
     connections,
     imports,
     keys,
@@ -30,6 +31,7 @@ urlpatterns = [
         staff.withdraw_invitation,
         name="withdraw-invitation",
     ),
+    path("settings/checklist", checklist.checklist, name="checklist"),
     path("settings/data", imports.data, name="data"),
     path("settings/data/export", imports.export, name="export-project"),
     path("settings/data/samples", projects.samples, name="samples"),

@@ -15,7 +15,7 @@ from memoryhub.conversations.sessions import messages_for, sessions_for
 from memoryhub.core import health
 from memoryhub.dashboard.shared.filters import start_of
 from memoryhub.dashboard.shared.screen import PageRequest, link, screen
-from memoryhub.dashboard.support.review import queues
+from memoryhub.grading.queues import queues
 from memoryhub.memories.scopes import memories_for
 from memoryhub.pipeline.embedding import progress
 from memoryhub.privacy.erasure import UNFINISHED

@@ -16,7 +16,6 @@ from memoryhub.dashboard.support import (
     purges,
     relearning,
     replies,
-    review,
     search,
     users,
 )
@@ -69,8 +68,6 @@ urlpatterns = [
     path("memories/<slug:ref>/status", memories.set_status, name="memory-status"),
     path("memories/<slug:ref>/profile", profiles.choose, name="memory-profile"),
     path("memories/<slug:ref>/delete", purges.delete_memory, name="delete-memory"),
-    path("review", review.review, name="review"),
-    path("review/<slug:queue>/<pk:pk>", review.decide, name="decide"),
     path("privacy", erasures.erasures, name="privacy"),
     path("privacy/retention", policies.retention_page, name="retention"),
     path("privacy/masking", policies.masking_page, name="masking"),

@@ -18,6 +18,7 @@ from memoryhub.agents.models import (
 )
 from memoryhub.audit.log import subject_digest
 from memoryhub.audit.models import AuditEntry
+from memoryhub.grading.models import Checklist
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.ownership.records import OwnedRecord
 from memoryhub.ownership.registry import owned_models
@@ -31,6 +32,7 @@ NOT_EXPORTED = {
     "project",
     "project_pk",
     "actor_pk",
+    "reviewer",
     "encrypted_key",
     "erasing",
     "index_stamp",
@@ -93,7 +95,7 @@ class Section:
             return rows.filter(
                 subject=subject_digest(user.project_id, user.external_id)
             )
-        if self in (CONNECTIONS, REMOVED_CONNECTIONS):
+        if self in (CONNECTIONS, REMOVED_CONNECTIONS, CHECKLISTS):
             return rows.none()
         return rows
 
@@ -113,6 +115,8 @@ AGENT_VERSIONS = _of_project(
     reference=("agent__name", "number"),
 )
 AGENT_SECTIONS = (CONNECTIONS, REMOVED_CONNECTIONS, AGENTS, AGENT_VERSIONS)
+# A project that has written its own keeps it through a restore.
+CHECKLISTS = _of_project(Checklist, "checklists", "project", identity=("project",))
 AUDIT = _of_project(
     AuditEntry,
     "audit",
@@ -129,7 +133,7 @@ def sections() -> tuple[Section, ...]:
         for model in owned_models()
         if model.ownership.exported
     ]
-    return (*AGENT_SECTIONS, *owned, AUDIT)
+    return (*AGENT_SECTIONS, *owned, CHECKLISTS, AUDIT)
 
 
 def section_of(model: Any) -> Section:

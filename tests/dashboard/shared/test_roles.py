@@ -41,6 +41,7 @@ SCREENS = {
         export-user erase-user mute-memories delete-memories correct-memory memory-row
         memory-settings memory-status delete-memory review decide privacy erasure
         relearn-user memory-profile
+        send-to-review grade undo-grade keep-claim reviewers reassign
     """,
     DEVELOPERS: """
         playground send save-draft new-test-user discard-test-user fork compare recall
@@ -49,6 +50,7 @@ SCREENS = {
     """,
     ADMINS: """
         retention masking decline-erasure check-erasure audit export-audit keys
+        checklist
         revoke-key models new-model edit-model test-model delete-model staff edit-roles
         withdraw-invitation data export-project samples import new-project
     """,
@@ -221,7 +223,7 @@ def test_a_row_is_not_found_from_within_another_project(addresses, outsider):
         assert outsider.get(own).status_code in (404, 405), name
         posted = outsider.post(own, form)
         # A verdict on an unknown item leads back to the queue.
-        if name != "decide":
+        if name not in ("decide", "keep-claim"):
             assert posted.status_code in (404, 405), name
     assert Session.objects.get(external_id="quokka").flags.get().verdict == ""
 

@@ -1,31 +1,26 @@
-"""The queue: flagged replies, then doubtful facts, then possible conflicts."""
+"""Review serves one item at a time: a conversation to grade, a flag, or a fact."""
 
+from dataclasses import replace
 from typing import Any
 
 from django.contrib import messages
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
 from memoryhub.conversations import review as reviews
-from memoryhub.conversations.models import Flag
+from memoryhub.conversations.models import Flag, Session
+from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core.errors import Conflict, Invalid, NotFound
 from memoryhub.dashboard.shared.explaining import explanation_of
-from memoryhub.dashboard.shared.screen import (
-    PageRequest,
-    action,
-    link,
-    screen,
-    whole_number,
-)
+from memoryhub.dashboard.shared.screen import PageRequest, action, screen
 from memoryhub.dashboard.support.transcripts import lay_out
+from memoryhub.dashboard.quality import review_tabs, scorecard
+from memoryhub.grading import claims
+from memoryhub.grading.queues import queues, serve
 from memoryhub.memories import editing
-from memoryhub.memories.models import Memory
-from memoryhub.memories.scopes import memories_for
 
-Status = Memory.Status
 MESSAGES_SHOWN = 7
 MESSAGES_AFTER = 2
 VERDICTS = {
@@ -37,19 +32,6 @@ VERDICTS = {
         "both": "Both hold",
     },
 }
-
-
-def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
-    facts = memories_for(actor).exclude(user__is_test=True)
-    return {
-        "flags": reviews.flags_for(actor).filter(verdict=Flag.Verdict.OPEN),
-        "doubts": facts.filter(status=Status.PENDING),
-        "conflicts": facts.filter(
-            conflicts_with__isnull=False,
-            status=Status.ACTIVE,
-            conflicts_with__status=Status.ACTIVE,
-        ),
-    }
 
 
 def _flag_evidence(actor: Actor, flag: Flag) -> dict[str, Any]:
@@ -87,23 +69,35 @@ def _present(actor: Actor, queue: str, item: Any) -> dict[str, Any]:
 
 @screen(Permission.REVIEW)
 def review(request: PageRequest) -> HttpResponse:
-    waiting = queues(request.actor)
-    counts = {name: rows.count() for name, rows in waiting.items()}
-    total = sum(counts.values())
-    skip = whole_number(request.GET, "skip") or 0
-    if skip >= total:
-        skip = 0
-    shown: dict[str, Any] = {"counts": counts, "total": total, "skip": skip}
-    # The queues count as one list. If an item has just gone, the next queue's is shown.
-    position = skip
-    for name, rows in waiting.items():
-        if position < counts[name]:
-            item = rows.order_by("pk")[position:].first()
-            if item is not None:
-                shown |= _present(request.actor, name, item)
-                break
-        position = max(position - counts[name], 0)
-    return render(request, "support/review.html", shown)
+    place = review_tabs.place_in(request.GET)
+    served = serve(request.actor, place.queues, place.skip)
+    if served is None:
+        shown = review_tabs.frame(request, place)
+        return render(request, "quality/review.html", shown)
+    place = replace(place, skip=served.skip)
+    if isinstance(served.item, Session):
+        return scorecard.show(request, served.item, place, queue=served.queue)
+    shown = review_tabs.frame(request, place, served.queue)
+    shown |= _present(request.actor, served.queue, served.item)
+    return render(request, "quality/review.html", shown)
+
+
+@action(Permission.REVIEW)
+def keep(request: PageRequest, queue: str, pk: int) -> HttpResponse:
+    """Renews the claim of an open page. Answers with a notice if it came too late."""
+    actor = request.actor
+    if queue in VERDICTS:
+        waiting = queues(actor)[queue]
+    else:
+        waiting = sessions_for(actor).filter(grade=None)
+    item = waiting.filter(pk=pk).first()
+    notice = "This one no longer waits for a verdict."
+    if item:
+        claims.renew(actor, item)
+        notice = ""
+        if holder := claims.holder_of(actor, item):
+            notice = f"{holder} took this one over while you were away."
+    return render(request, "quality/review_frame.html#taken", {"notice": notice})
 
 
 def _apply_verdict(actor: Actor, queue: str, pk: int, verdict: str) -> None:
@@ -133,5 +127,4 @@ def decide(request: PageRequest, queue: str, pk: int) -> HttpResponse:
         _apply_verdict(request.actor, queue, pk, verdict)
     except (Conflict, NotFound) as refusal:
         messages.warning(request, refusal.message)
-    skip = whole_number(request.POST, "skip")
-    return redirect(link(request, "review", skip=skip or None))
+    return redirect(review_tabs.place_in(request.POST).address(request))

@@ -1,0 +1,1 @@
+"""The quality desk: finding, grading and counting the bad conversations."""

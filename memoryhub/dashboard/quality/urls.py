@@ -1,0 +1,16 @@
+"""The addresses of the quality desk. Each follows /p/PROJECT/."""
+
+from django.urls import path
+
+from memoryhub.dashboard.quality import review, reviewers, scorecard, sending
+
+urlpatterns = [
+    path("review", review.review, name="review"),
+    path("review/send", sending.send, name="send-to-review"),
+    path("review/reviewers", reviewers.reviewers, name="reviewers"),
+    path("review/reviewers/reassign", reviewers.reassign, name="reassign"),
+    path("review/conversations/<pk:pk>", scorecard.grade, name="grade"),
+    path("review/conversations/<pk:pk>/undo", scorecard.undo, name="undo-grade"),
+    path("review/<slug:queue>/<pk:pk>", review.decide, name="decide"),
+    path("review/<slug:queue>/<pk:pk>/keep", review.keep, name="keep-claim"),
+]

@@ -1,0 +1,70 @@
+"""What waits for a reviewer, and which item they are served next."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from memoryhub.accounts.actors import Actor
+from memoryhub.conversations.models import Flag, Session
+from memoryhub.conversations.review import flags_for
+from memoryhub.grading import assignments, claims
+from memoryhub.memories.models import Memory
+from memoryhub.memories.scopes import memories_for
+
+Status = Memory.Status
+
+
+def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
+    """Each queue's conversations, flags or memories, in the order of serving."""
+    mine = assignments.open_in(actor.project).filter(reviewer__pk=actor.staff_pk or 0)
+    shared = assignments.unassigned_in(actor.project)
+    facts = memories_for(actor).exclude(user__is_test=True)
+    return {
+        "mine": Session.objects.filter(pk__in=mine.values("session")),
+        "flags": flags_for(actor).filter(verdict=Flag.Verdict.OPEN),
+        "doubts": facts.filter(status=Status.PENDING),
+        "conflicts": facts.filter(
+            conflicts_with__isnull=False,
+            status=Status.ACTIVE,
+            conflicts_with__status=Status.ACTIVE,
+        ),
+        "shared": Session.objects.filter(pk__in=shared.values("session")),
+    }
+
+
+def waiting_counts(actor: Actor) -> dict[str, int]:
+    return {name: rows.count() for name, rows in queues(actor).items()}
+
+
+@dataclass(frozen=True)
+class Served:
+    queue: str
+    item: Any
+    # How many free items come before it.
+    skip: int
+
+
+@transaction.atomic
+def serve(actor: Actor, among: Collection[str], skip: int = 0) -> Served | None:
+    """Claims the item that follows `skip` others, of those that no colleague holds.
+
+    The queues that `among` names count as one list, which starts again after its end.
+    """
+    claims.lock(actor)
+    to_pass = skip
+    for name, waiting in queues(actor).items():
+        if name not in among:
+            continue
+        free = claims.free(actor, waiting).order_by("pk")
+        item = free[to_pass:].first()
+        if item and claims.take(actor, item):
+            return Served(name, item, skip)
+        if to_pass:
+            to_pass = max(to_pass - free.count(), 0)
+    if skip:
+        return serve(actor, among)
+    claims.let_go(actor)
+    return None

@@ -1,0 +1,44 @@
+"""Draws conversations at random, without reading all of those that it draws from.
+
+It tries random row numbers, and keeps those that are in the list. Unlike "the next row
+after a random number", that favours no row behind a gap. Where few numbers hit, it
+reads the list's numbers after all. Either way, every row has the same chance.
+"""
+
+import random
+
+from django.db.models import QuerySet
+
+from memoryhub.conversations.models import Session
+
+# A list up to this long is simply read.
+SHORT_LIST = 2000
+TRIES_PER_ROUND = 900
+MOST_ROUNDS = 12
+
+
+def draw(rows: QuerySet[Session], count: int, chance: random.Random) -> list[int]:
+    """The primary keys of `count` of the rows, or of all if they are fewer."""
+    pks = rows.order_by().values_list("pk", flat=True)
+    found = list(pks[: SHORT_LIST + 1])
+    if len(found) > SHORT_LIST:
+        found = _hits(rows, count, chance) or list(pks)
+    return chance.sample(sorted(found), min(count, len(found)))
+
+
+def _hits(rows: QuerySet[Session], count: int, chance: random.Random) -> list[int]:
+    """At least `count` rows that random numbers hit, or none if that takes too long."""
+    every_pk = Session.objects.order_by("pk").values_list("pk", flat=True)
+    numbers = range(every_pk.first() or 0, (every_pk.last() or 0) + 1)
+    tries = chance.sample(numbers, min(len(numbers), TRIES_PER_ROUND * MOST_ROUNDS))
+    hits: list[int] = []
+    for start in range(0, len(tries), TRIES_PER_ROUND):
+        end = start + TRIES_PER_ROUND
+        hit = rows.filter(pk__in=tries[start:end]).order_by()
+        hits += hit.values_list("pk", flat=True)
+        if len(hits) >= count:
+            return hits
+        expected_in_all = len(hits) * len(tries) / end
+        if expected_in_all < count:
+            break
+    return []
