@@ -28,6 +28,12 @@ def expect_text(page, text):
     expect(page.get_by_text(text)).to_be_visible()
 
 
+def ready_for_a_verdict(page):
+    """Review takes no verdict in the moment after the last one."""
+    page.wait_for_load_state()
+    expect(page.locator("button[name=verdict]").first).to_be_enabled()
+
+
 def create_account(page, link, name):
     page.goto(link)
     page.get_by_label("Username").fill(name)

@@ -10,8 +10,10 @@ from playwright.sync_api import expect
 from tests.browser.pages import click, create_account, expect_text, open_menu, say
 
 ADDRESSES = """
-    . search?q=frame&all=1 conversations users memories review review?skip=1
-    review?skip=2 privacy privacy/retention privacy/masking audit agents scenarios
+    . search?q=frame&all=1 conversations users memories review review?only=flags
+    review?only=facts review?only=facts&skip=1 review/reviewers review/send
+    settings/checklist
+    privacy privacy/retention privacy/masking audit agents scenarios
     settings settings/models settings/staff settings/data settings/status
     memories/new /password /nothing
 """.split()

@@ -3,7 +3,13 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.pages import click, expect_text, open_menu, visit
+from tests.browser.pages import (
+    click,
+    expect_text,
+    open_menu,
+    ready_for_a_verdict,
+    visit,
+)
 from tests.clients import assistant, user
 
 QUESTION = "What is my frame size?"
@@ -105,7 +111,7 @@ def test_a_colleague_clears_the_review_queue_by_keyboard(
     click(colleague, "Review", exact=True)
     for evidence in ("Called her back", "allergic to latex"):
         expect(colleague.get_by_label("Evidence")).to_contain_text(evidence)
-        colleague.wait_for_load_state()
+        ready_for_a_verdict(colleague)
         colleague.keyboard.press("1")
     expect_text(colleague, "The queue is clear")
     expect_audited(("kim", "Flag: decide"))

@@ -124,9 +124,10 @@ def tell_colleagues(reader):
 
 def close_the_flag(reader):
     reader.choose("Review")
+    reader.choose("Flags")
     reader.see("Was the agent wrong?")
     reader.choose("The reply was wrong")
-    assert "0 flags" in reader.text_of("main")
+    assert "Flags 0" in reader.text_of("main")
 
 
 def export_her_data(reader):

@@ -10,6 +10,8 @@ from memoryhub.conversations import ratings, review
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.usage import Purpose, record_usage
 from memoryhub.core.errors import Refusal
+from memoryhub.grading import checklists, grades
+from memoryhub.grading.models import Assignment, SignalOpinion
 from memoryhub.providers.chat.connect import model_at
 from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.records import Options
@@ -45,6 +47,13 @@ def add_staff_work(actor, reply):
     ratings.rate(actor, reply.session, reply=reply, rating="bad", comment="Too big")
     review.add_note(actor, reply.session, "Called back")
     review.raise_flag(actor, reply.session, message=reply, reason="Wrong")
+    checklists.set_points(actor, ["Gave the right size"])
+    grades.give(actor, reply.session, "fail", missed=["Gave the right size"])
+    SignalOpinion.objects.create(
+        session=reply.session, message=reply, name="refused", agrees=False, author="sam"
+    )
+    waiting = actor.project.sessions.get(external_id="two")
+    Assignment.objects.create(project=actor.project, session=waiting)
     scenario = scenarios.from_playground(actor, sandbox.hand_over(actor, reply).session)
     steps = [Step("Size?", reply_contains=["58"])]
     scenarios.save_scenario(actor, scenario, name="Size", steps=steps)

@@ -13,10 +13,10 @@ from memoryhub.conversations import review as reviews
 from memoryhub.conversations.models import Flag, Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core.errors import Conflict, Invalid, NotFound
+from memoryhub.dashboard.quality import review_tabs, scorecard
 from memoryhub.dashboard.shared.explaining import explanation_of
 from memoryhub.dashboard.shared.screen import PageRequest, action, screen
 from memoryhub.dashboard.support.transcripts import lay_out
-from memoryhub.dashboard.quality import review_tabs, scorecard
 from memoryhub.grading import claims
 from memoryhub.grading.queues import queues, serve
 from memoryhub.memories import editing
