@@ -114,6 +114,7 @@ MEMORYHUB_MIN_SIMILARITY = env.fraction("MEMORYHUB_MIN_SIMILARITY", 0.38)
 # For users who have none of their own.
 MEMORYHUB_TIME_ZONE = env.time_zone("MEMORYHUB_TIME_ZONE")
 MEMORYHUB_RATE_LIMIT = env.number("MEMORYHUB_RATE_LIMIT", 60_000)
+MEMORYHUB_WEBHOOK_HOSTS = env.hosts("MEMORYHUB_WEBHOOK_HOSTS")
 MEMORYHUB_QUEUE = env.choice("MEMORYHUB_QUEUE", ("sqlite", "redis"))
 MEMORYHUB_LOG_FORMAT = env.choice("MEMORYHUB_LOG_FORMAT", ("text", "json"))
 
@@ -130,6 +131,7 @@ INSTALLED_APPS = [
     "memoryhub.memories",
     "memoryhub.conversations",
     "memoryhub.agents",
+    "memoryhub.webhooks",
     "memoryhub.accounts",
     "memoryhub.audit",
     "memoryhub.stores",

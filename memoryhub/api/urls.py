@@ -20,6 +20,7 @@ from memoryhub.api.resources import (
     search,
     sessions,
     users,
+    webhooks,
 )
 from memoryhub.api.sdk_items import routes as sdk_items
 
@@ -50,6 +51,8 @@ ROUTES: dict[str, Any] = {
     "api/v1/tokens": users.Tokens,
     "api/v1/erasures": erasures.Erasures,
     "api/v1/erasures/<slug:erasure_id>": erasures.OneErasure,
+    "api/v1/webhooks": webhooks.Webhooks,
+    "api/v1/webhooks/<slug:webhook_id>": webhooks.OneWebhook,
     "api/v1/export": exports.Export,
     "api/v1/audit": audit.Audit,
     "v1/chat/completions": completions.Completions,

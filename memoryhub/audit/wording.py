@@ -22,6 +22,7 @@ TOPICS = {
     "agent": "Agents",
     "key": "Keys",
     "staff": "Staff",
+    "webhook": "Webhooks",
 }
 ACTIONS = {
     "grade.add": "Graded conversation",
@@ -33,6 +34,8 @@ ACTIONS = {
     "staff.invite": "Made an invitation",
     "staff.uninvite": "Withdrew an invitation",
     "staff.join": "Joined the staff",
+    "webhook.test": "Tested webhook",
+    "webhook.resend": "Sent failed deliveries again",
 }
 NOUNS = {"session": "conversation", "review": "review item", "audit": "audit log"}
 PLURALS = {"memory": "memories"}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from memoryhub.agents.model_names import BUILTIN
 from memoryhub.chat import replies, responder
 from memoryhub.chat.admission import admitted
+from memoryhub.chat.announcing import announce_failure
 from memoryhub.chat.outcome import Outcome, Relay
 from memoryhub.chat.prompting.prompt import Prompt, elapsed_ms
 from memoryhub.chat.recorder import Recorder
@@ -167,10 +168,12 @@ class Exchange:
         try:
             yield
         except (Refusal, GeneratorExit) as stop:
+            code = stop.code if isinstance(stop, Refusal) else "hung_up"
             if self.recorder:
-                code = stop.code if isinstance(stop, Refusal) else "hung_up"
                 message = stop.message if isinstance(stop, ModelFailure) else ""
                 self.recorder.store_failure(code, message)
+            else:
+                announce_failure(self.prompt.context, code, question=None)
             raise
 
     @contextmanager

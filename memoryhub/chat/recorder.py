@@ -8,6 +8,7 @@ from django.db import transaction
 
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import tools
+from memoryhub.chat.announcing import announce_failure
 from memoryhub.chat.prompting.prompt import CHANGED, Prompt
 from memoryhub.chat.replies import body_of
 from memoryhub.chat.request import ChatRequest
@@ -56,7 +57,9 @@ class Recorder:
     def store_failure(self, code: str, message: str = "") -> None:
         context = self.prompt.context
         stored = Context.objects.filter(pk=context.pk)
-        stored.update(error=code, usage=context.usage, left_out=context.left_out)
+        with transaction.atomic():
+            stored.update(error=code, usage=context.usage, left_out=context.left_out)
+            announce_failure(context, code, self.question)
         if message:
             # A server's message may quote the prompt.
             with suppress(Refusal), transaction.atomic():

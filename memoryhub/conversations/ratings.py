@@ -10,9 +10,11 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions
+from memoryhub.conversations.announcing import announce
 from memoryhub.conversations.models import Feedback, Message, Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid
+from memoryhub.webhooks.models import Event
 
 Rating = Feedback.Rating
 
@@ -39,6 +41,10 @@ def rate(
             field="message_id",
         )
     given = {"rating": rating, "comment": comment.strip(), "rated_at": timezone.now()}
+    # A comment that follows a bad rating is no second complaint.
+    rated_bad = locked.feedback.filter(message=reply, rating=Rating.BAD)
+    if rating == Rating.BAD and not rated_bad.exists():
+        announce(Event.FEEDBACK_BAD, locked, reply)
     feedback, _ = Feedback.objects.update_or_create(
         session=locked, message=reply, defaults=given
     )

@@ -7,9 +7,11 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions
+from memoryhub.conversations.announcing import announce
 from memoryhub.conversations.models import Flag, Message, Note, Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.webhooks.models import Event
 
 
 def flags_for(actor: Actor) -> QuerySet[Flag]:
@@ -44,8 +46,8 @@ def raise_flag(
 ) -> Flag:
     actor.require(Permission.REVIEW)
     limits.check_size(reason, limits.MEMORY_BYTES, field="reason")
-    flags = sessions.lock(session).flags
-    if flags.filter(message=message, verdict=Flag.Verdict.OPEN).exists():
+    locked = sessions.lock(session)
+    if locked.flags.filter(message=message, verdict=Flag.Verdict.OPEN).exists():
         raise Conflict(
             "This is already flagged and waiting for review. Add a note instead."
         )
@@ -53,6 +55,7 @@ def raise_flag(
         session=session, message=message, reason=reason.strip(), author=actor.name
     )
     audit.record(actor, "flag.raise", f"session:{session.pk}", user=session.user)
+    announce(Event.FLAG_OPENED, locked, message)
     return flag
 
 

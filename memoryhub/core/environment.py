@@ -17,6 +17,8 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 from dotenv import dotenv_values
 
+from memoryhub.core.hosts import HostRule
+
 DOTTED_PATH = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)+")
 CLASS_NAME = re.compile(r"[\w-]{1,40}")
 YES = ("true", "1", "yes", "on")
@@ -106,6 +108,20 @@ def origins(name: str) -> list[str]:
         raise refuse(
             name, "a comma-separated list of origins, such as https://app.example.com"
         )
+    return found
+
+
+def hosts(name: str) -> list[str]:
+    found = words(name)
+    try:
+        for entry in found:
+            HostRule.parse(entry)
+    except ValueError as error:
+        raise refuse(
+            name,
+            "a comma-separated list of host names, addresses or networks, such as "
+            "hooks.internal,127.0.0.1:9000,10.1.0.0/16",
+        ) from error
     return found
 
 

@@ -19,6 +19,7 @@ class Job(StrEnum):
     LEARN = "learn"
     SUMMARIZE = "summarize"
     ERASE = "erase"
+    DELIVER = "deliver"
 
 
 PART = "job queue"

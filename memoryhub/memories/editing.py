@@ -149,6 +149,7 @@ def _make_room(owner: LockedOwner, memory: Memory, name: str, content: str) -> N
     indexing.remove_from_store(twin)
     in_prompts = ContextItem.objects.filter(ref=twin.public_id)
     in_prompts.update(ref=memory.public_id, version=None)
+    records.announce(owner, twin, "deleted")
     twin.delete()
 
 

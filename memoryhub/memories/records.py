@@ -21,6 +21,8 @@ from memoryhub.memories.scopes import Scope
 from memoryhub.ownership import intake, quotations
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.text.terms import encode_terms, index_terms
+from memoryhub.webhooks.models import Event
+from memoryhub.webhooks.outbox import emit
 
 Status = Memory.Status
 Kind = Retraction.Kind
@@ -58,6 +60,20 @@ def _derive(memory: Memory) -> None:
         memory.embedding_model = ""
     memory.stored_in = ""
     transaction.on_commit(partial(indexing.index, memory))
+
+
+def announce(owner: LockedOwner, memory: Memory, change: str) -> None:
+    """Tells webhooks that a memory was "added", "edited" or "deleted"."""
+    emit(
+        Event.MEMORY_CHANGED,
+        memory.project_id,
+        ("memory", memory.public_id),
+        user=owner if isinstance(owner, EndUser) else None,
+        memory_id=memory.public_id,
+        change=change,
+        version=memory.version,
+        status=memory.status,
+    )
 
 
 def _add_revision(memory: Memory, author: str, reason: str, changed: list[str]) -> None:
@@ -116,6 +132,7 @@ def create(
     _derive(memory)
     memory.save()
     _add_revision(memory, author, reason="", changed=[])
+    announce(owner, memory, "added")
     return memory
 
 
@@ -155,6 +172,7 @@ def revise(
         saved += [*DERIVED, *Memory.ownership.text]
     memory.save(update_fields=saved)
     _add_revision(memory, author, reason, changed)
+    announce(owner, memory, "edited")
 
     withheld_now = _withholding(memory)
     if withheld_now != withheld_before:
@@ -175,6 +193,7 @@ def add_reason(
     memory.updated_at = timezone.now()
     memory.save(update_fields=["version", "updated_at"])
     _add_revision(memory, author, reason, ["reason"])
+    announce(owner, memory, "edited")
     return ["reason"]
 
 
@@ -257,5 +276,6 @@ def remove(
         scrub_refs(memory.public_id for memory in batch)
         for memory in batch:
             indexing.remove_from_store(memory)
+            announce(owner, memory, "deleted")
         pks = [memory.pk for memory in batch]
         Memory.objects.filter(pk__in=pks).only("pk").delete()

@@ -22,8 +22,10 @@ from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
 from memoryhub.ownership.registry import owned_models, rows_of
 from memoryhub.privacy import checking
+from memoryhub.privacy.erasure import announce
 from memoryhub.privacy.models import Erasure
 from memoryhub.recall.user_index import evict_stale
+from memoryhub.webhooks.models import Event
 
 BATCH = 500
 Status = Erasure.Status
@@ -91,6 +93,7 @@ def _save_progress(erasure: Erasure) -> None:
             subject=erasure.subject,
             counts=erasure.counts,
         )
+        announce(Event.ERASURE_COMPLETED, erasure)
 
 
 def advance(erasure_pk: int) -> Erasure:

@@ -21,6 +21,8 @@ from memoryhub.privacy.models import Erasure
 from memoryhub.stores import lasting
 from memoryhub.text.masking import EMAIL
 from memoryhub.transfer.imports.uploads import withdraw
+from memoryhub.webhooks.models import Event
+from memoryhub.webhooks.outbox import emit
 
 Status = Erasure.Status
 UNFINISHED = (Status.REQUESTED, Status.RUNNING)
@@ -70,6 +72,11 @@ def receipt(erasure: Erasure) -> dict[str, Any]:
         "created_at": erasure.created_at,
         "completed_at": erasure.completed_at,
     }
+
+
+def announce(event: Event, erasure: Erasure) -> None:
+    screen = ("erasure", erasure.public_id)
+    emit(event, erasure.project_id, screen, erasure_id=erasure.public_id)
 
 
 def user_to_erase(actor: Actor, user_id: str) -> EndUser:
@@ -145,6 +152,7 @@ def request_erasure(actor: Actor, user: EndUser) -> Erasure:
     erasure.status = Status.REQUESTED
     erasure.save()
     audit.record(actor, "erasure.request", erasure.public_id, user=user)
+    announce(Event.ERASURE_REQUESTED, erasure)
     return erasure
 
 

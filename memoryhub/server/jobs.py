@@ -15,6 +15,7 @@ from memoryhub.recall.user_index import evict_stale
 from memoryhub.relearning.rehearsal import discard_abandoned
 from memoryhub.stores import removals
 from memoryhub.stores.models import PendingRemoval
+from memoryhub.webhooks import delivering
 
 Chore = Callable[[], object]
 
@@ -23,7 +24,10 @@ HANDLERS: dict[Job, Callable[[int], object]] = {
     Job.LEARN: jobs.finish_learning,
     Job.SUMMARIZE: jobs.summarize,
     Job.ERASE: eraser.advance,
+    Job.DELIVER: delivering.deliver_due,
 }
+# These wait for someone else's server, so each row gets a thread of its own.
+RUN_APART = {Job.DELIVER}
 
 # Each runs in its job's thread, between jobs, so the two never work on one row at once.
 RECOVERY: dict[Job, list[Chore]] = {
@@ -41,7 +45,7 @@ MODEL_CHORES: list[Chore] = [
     lambda: embedder().load(),
     lambda: clause_classifier().fit_for_model(),
 ]
-RETRY_CHORES: list[Chore] = [retries.enqueue_due]
+RETRY_CHORES: list[Chore] = [retries.enqueue_due, delivering.enqueue_due]
 VECTOR_CHORES: list[Chore] = [sweep.VectorSweep().run]
 PURGE_CHORES: list[Chore] = [tallies.resume_all]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]
@@ -53,4 +57,5 @@ SLOW_CHORES: list[Chore] = [
     drop_expired_tokens,
     discard_abandoned,
     retries.drop_old_pauses,
+    delivering.drop_old,
 ]

@@ -26,6 +26,8 @@ POLL_SECONDS = 0.5
 # Lets a burst of appends to one session become one job.
 GATHER_SECONDS = 0.2
 
+_running_apart: set[tuple[Job, int]] = set()
+
 
 def attempt(work: Callable[[], object]) -> None:
     """Runs background work. A failure is reported, and never ends the thread."""
@@ -52,6 +54,25 @@ def _repeat(chores: Sequence[jobs.Chore], seconds: float) -> None:
         time.sleep(seconds)
 
 
+def _run(job: Job, pk: int) -> None:
+    work = partial(jobs.HANDLERS[job], pk)
+    if job not in jobs.RUN_APART:
+        attempt(work)
+        return
+
+    def run_apart() -> None:
+        try:
+            attempt(work)
+            connection.close()
+        finally:
+            _running_apart.discard((job, pk))
+
+    # If the running one is just ending, a chore queues what it has missed.
+    if (job, pk) not in _running_apart:
+        _running_apart.add((job, pk))
+        _in_background(run_apart)
+
+
 def _consume(job: Job) -> None:
     next_sweep = 0.0
     while True:
@@ -59,7 +80,7 @@ def _consume(job: Job) -> None:
         taken = queue.take(job)
         started = timezone.now()
         for pk in taken:
-            attempt(partial(jobs.HANDLERS[job], pk))
+            _run(job, pk)
         if taken:
             attempt(partial(retries.ran, job, taken, started))
         if time.monotonic() >= next_sweep:

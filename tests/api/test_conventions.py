@@ -18,6 +18,7 @@ ADMIN_ONLY = (
     "erasures",
     "export",
     "audit",
+    "webhooks",
     "POST api/v1/agents",
     "PATCH api/v1/agents",
 )

@@ -2,6 +2,7 @@
 
 import pytest
 
+from memoryhub.webhooks import addresses
 from tests.clients import content_of, user
 
 # Methods and paths whose bodies need an id or a user from an earlier request.
@@ -37,7 +38,9 @@ def try_out(api, method, path, operation, **ids):
     assert response.status_code < 300, (method, path, content_of(response))
 
 
-def test_each_example_works_in_an_empty_project(api_for, operations):
+def test_each_example_works_in_an_empty_project(api_for, operations, monkeypatch):
+    # No test asks a name server about the example's webhook.
+    monkeypatch.setattr(addresses, "look_up", lambda name: [])
     for number, ((method, path), operation) in enumerate(operations.items()):
         is_filled_in = "requestBody" in operation or (
             method == "get" and ("{" not in path or "{name}" in path)

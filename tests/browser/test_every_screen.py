@@ -15,6 +15,7 @@ ADDRESSES = """
     settings/checklist
     privacy privacy/retention privacy/masking audit agents scenarios
     settings settings/models settings/staff settings/data settings/status
+    settings/webhooks
     memories/new /password /nothing
 """.split()
 DESKTOP = 1440

@@ -42,7 +42,7 @@ def test_a_turn_that_asks(api):
 
 
 def test_a_turn_that_states_a_fact(api):
-    with expect_queries(52):
+    with expect_queries(53):
         api.chat("I keep bees", session_id="s")
 
 

@@ -10,10 +10,11 @@ from django.db import transaction
 from django.db.models import Model
 
 import memoryhub
-from memoryhub.accounts.models import EndUser
+from memoryhub.accounts.models import EndUser, Project
 from memoryhub.core.prepared import Prepared, insert_rows, update_row
 from memoryhub.memories.models import Memory
 from memoryhub.stores.models import StoredHistory
+from memoryhub.webhooks.models import Webhook
 from tests.clients import assistant, user
 
 PACKAGE = Path(memoryhub.__file__).parent
@@ -21,6 +22,7 @@ PACKAGE = Path(memoryhub.__file__).parent
 
 def use_every_prepared_query(api):
     """Makes each one find rows. Add to this when a new one isn't reached."""
+    Webhook.objects.create(project=Project.objects.get(name="default"))
     instructions = {"role": "system", "content": "Be brief"}
     api.append("s", instructions, user("I keep bees"), assistant("Fine"))
     api.append("s", *(user(f"Parcel {number} went to Oslo") for number in range(12)))

@@ -20,6 +20,7 @@ EXEMPT = {
         AgentVersion.instructions AgentVersion.variables AgentVersion.model
         AgentVersion.extractor AgentVersion.backend AgentVersion.author
         AgentVersion.remember AgentVersion.memory_position
+        Webhook.url Webhook.events Webhook.encrypted_secret
         ModelConnection.name ModelConnection.base_url ModelConnection.model
         ModelConnection.encrypted_key RemovedConnection.name
         Checklist.points
@@ -31,6 +32,8 @@ EXEMPT = {
         Restore.export Tally.marks Quirk.model Pause.model Retry.model
     """,
     "internal ids, counts, fixed words and staff names": """
+        Webhook.public_id Delivery.public_id Delivery.event Delivery.body
+        Delivery.status Delivery.result
         AuditEntry.actor_kind AuditEntry.actor_name AuditEntry.action AuditEntry.target
         AuditEntry.details AuditEntry.request_id Erasure.public_id Erasure.user_pks
         Erasure.status Erasure.counts Erasure.backends Erasure.waiting_for

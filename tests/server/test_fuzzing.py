@@ -32,6 +32,10 @@ def test_generated_requests_meet_no_500_and_no_breach_of_the_schema(hub, remote)
         conformance.content_type_conformance,
     ]
     for operation in schema.get_all_operations():
+        # The server would look up, and then call, whatever host was made up. Generated
+        # addresses are tried in tests/webhooks/test_addresses.py, with no network.
+        if operation.ok().label == "POST /api/v1/webhooks":
+            continue
         for mode in schemathesis.GenerationMode:
             strategy = operation.ok().as_strategy(generation_mode=mode)
             send_examples(strategy, remote.key, checks)

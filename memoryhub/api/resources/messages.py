@@ -30,10 +30,15 @@ class MessageChange(Shape):
     version = fields.Count(help_text="1 until the message is first changed")
 
 
+class PlacedMessageOut(MessageOut):
+    session_id: str
+
+
 class OneMessage(Endpoint):
-    @operation("Get a message", needs=Permission.READ, returns=MessageOut)
+    @operation("Get a message", needs=Permission.READ, returns=PlacedMessageOut)
     def get(self, call: Call, message_id: str) -> Json:
-        return message_out(find_message(call.actor, message_id))
+        message = find_message(call.actor, message_id)
+        return message_out(message, session_id=message.session.external_id)
 
     @operation(
         "Edit a message", needs=Permission.WRITE, body=MessageChange, returns=MessageOut

@@ -62,13 +62,14 @@ class MessageOut(TypedDict):
     edited_at: NotRequired[datetime]
 
 
-def message_out(message: Message) -> Json:
+def message_out(message: Message, **more: str) -> Json:
     ours: Json = {
         "id": message.public_id,
         "seq": message.seq,
         "metadata": message.metadata,
         "context_id": message.context.public_id if message.context else None,
         "created_at": message.created_at,
+        **more,
     }
     if message.version > 1:
         ours["version"] = message.version

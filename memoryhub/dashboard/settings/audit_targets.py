@@ -21,6 +21,7 @@ from memoryhub.dashboard.shared.lookups import follow
 from memoryhub.dashboard.shared.screen import PageRequest, link
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.privacy.models import Erasure
+from memoryhub.webhooks.models import Webhook
 from memoryhub.workbench.models import Scenario
 
 NUMBERED = re.compile(r"([a-z]+):([0-9]{1,15})")
@@ -89,6 +90,7 @@ PUBLIC_KINDS = {
     "mem": Kind("Memory", Memory, user="user", screen="memory"),
     "msg": _in_session("Message", Message, screen="message"),
     "ctx": Kind("Prompt", Context, user="user"),
+    "whk": Kind("Webhook", Webhook, label=lambda webhook: webhook.public_id),
     "era": Kind("Erasure", Erasure, screen="erasure"),
 }
 

@@ -11,6 +11,7 @@ from memoryhub.dashboard.settings import (
     projects,
     staff,
     status,
+    webhooks,
 )
 
 urlpatterns = [
@@ -32,6 +33,14 @@ urlpatterns = [
         name="withdraw-invitation",
     ),
     path("settings/checklist", checklist.checklist, name="checklist"),
+    path("settings/webhooks", webhooks.webhook_list, name="webhooks"),
+    path("settings/webhooks/<slug:ref>/test", webhooks.test, name="test-webhook"),
+    path(
+        "settings/webhooks/<slug:ref>/resend",
+        webhooks.send_again,
+        name="resend-webhook",
+    ),
+    path("settings/webhooks/<slug:ref>/delete", webhooks.delete, name="delete-webhook"),
     path("settings/data", imports.data, name="data"),
     path("settings/data/export", imports.export, name="export-project"),
     path("settings/data/samples", projects.samples, name="samples"),

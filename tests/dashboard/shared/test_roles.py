@@ -24,6 +24,7 @@ from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Scenario
 from tests.clients import content_of, user
 from tests.photos import PIXEL, image_url
+from tests.webhooks.receiver import add_webhook
 
 READERS = "viewer support admin"
 SUPPORT = "support admin"
@@ -53,6 +54,7 @@ SCREENS = {
         checklist
         revoke-key models new-model edit-model test-model delete-model staff edit-roles
         withdraw-invitation data export-project samples import new-project
+        webhooks test-webhook resend-webhook delete-webhook
     """,
     # A developer is sent on to the playground, and may add memories to test users.
     "viewer support developer admin": "overview",
@@ -140,6 +142,7 @@ def addresses(api, actor, signed_in, model_server):
         ).pk,
         "staff": Membership.objects.get().pk,
         "invitations": AccessLink.objects.get().pk,
+        "webhooks": add_webhook(actor, model_server.url).public_id,
         "imports": uploads.receive(actor, [b"[]"], 2).pk,
     }
     return {
