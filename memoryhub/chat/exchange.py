@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
+from memoryhub.accounts.reserved_ids import is_reserved
 from memoryhub.agents.model_names import BUILTIN
 from memoryhub.chat import replies, responder
 from memoryhub.chat.admission import admitted
@@ -183,7 +184,9 @@ class Exchange:
             yield
         finally:
             context = self.prompt.context
-            if self.model is not None:
+            # With no session to lead to its user, a test would pass for real use.
+            is_test = is_reserved(self.request.user_id or "")
+            if self.model is not None and (self.recorder or not is_test):
                 record_usage(
                     Purpose.CHAT,
                     self.model,

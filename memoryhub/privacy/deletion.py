@@ -21,6 +21,7 @@ from memoryhub.memories.editing import delete_memory
 from memoryhub.memories.models import Memory
 from memoryhub.memories.orphans import facts_only_from
 from memoryhub.privacy import losses
+from memoryhub.quality import keeping
 
 ROWS_PER_STEP = 200
 
@@ -31,7 +32,8 @@ def delete_message(actor: Actor, message: Message) -> None:
     session = sessions.lock(message.session)
     current = sessions.message_in(session, message.pk)
     facts = facts_only_from([current]).count()
-    change_messages(session, [current], Remove())
+    with keeping.deleting_messages(session):
+        change_messages(session, [current], Remove())
     audit.record(
         actor, "message.delete", message.public_id, user=session.user, memories=facts
     )
@@ -56,6 +58,7 @@ class SessionRemoval:
             session = sessions.lock(self.session)
             if not may_begin(session):
                 return False
+            keeping.before_deleting(session)
             self._last_seq = session.last_seq
             self._forks = [fork.session for fork in losses.forks_of([session.pk])]
             is_done = self._step(session)

@@ -24,6 +24,7 @@ from memoryhub.ownership.registry import owned_models, rows_of
 from memoryhub.privacy import checking
 from memoryhub.privacy.erasure import announce
 from memoryhub.privacy.models import Erasure
+from memoryhub.quality import keeping
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.webhooks.models import Event
 
@@ -106,7 +107,9 @@ def advance(erasure_pk: int) -> Erasure:
         if erasure.status != Status.RUNNING:
             return erasure
         _mark_sessions(erasure)
+        keeping.before_erasing(erasure.user_pks)
         _delete_rows(erasure)
+        keeping.after_erasing()
         evict_stale()
         erasure.waiting_for = checking.obstacles(erasure)
         if not erasure.waiting_for:

@@ -31,6 +31,7 @@ from memoryhub.memories import records
 from memoryhub.memories.models import Memory
 from memoryhub.privacy import losses, storage
 from memoryhub.privacy.deletion import ROWS_PER_STEP, SessionRemoval
+from memoryhub.quality import keeping
 
 MOST_DAYS = 36_500
 Limits = Mapping[str, int | None]
@@ -177,7 +178,8 @@ def _expire_session(session: Session, overdue: Overdue, removed: Counter[str]) -
         with pacing.step():
             locked = sessions.lock(session)
             messages = list(due.order_by("seq")[:ROWS_PER_STEP])
-            change_messages(locked, messages, EXPIRE)
+            with keeping.deleting_messages(locked):
+                change_messages(locked, messages, EXPIRE)
         removed[MESSAGES] += len(messages)
         if len(messages) < ROWS_PER_STEP:
             return

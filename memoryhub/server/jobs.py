@@ -11,6 +11,7 @@ from memoryhub.pipeline import jobs, sweep
 from memoryhub.privacy import eraser, retention, storage, tallies
 from memoryhub.providers import retries
 from memoryhub.providers.embeddings.embedder import embedder
+from memoryhub.quality import counting
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.relearning.rehearsal import discard_abandoned
 from memoryhub.stores import removals
@@ -48,6 +49,7 @@ MODEL_CHORES: list[Chore] = [
 RETRY_CHORES: list[Chore] = [retries.enqueue_due, delivering.enqueue_due]
 VECTOR_CHORES: list[Chore] = [sweep.VectorSweep().run]
 PURGE_CHORES: list[Chore] = [tallies.resume_all]
+COUNTING_CHORES: list[Chore] = [counting.catch_up]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]
 SLOW_CHORES: list[Chore] = [
     retention.enforce_all,

@@ -17,6 +17,7 @@ from django.db.migrations.loader import MigrationLoader
 from memoryhub.accounts.projects import check_secret, ensure_project
 from memoryhub.agents.versions import ensure_default_agent
 from memoryhub.core.environment import private_file
+from memoryhub.quality import triggers
 from memoryhub.recall.chroma_lock import claim_chroma
 from memoryhub.stores import plugins, presence
 from memoryhub.stores.backends import NamedBackend, backend_names, choose_backend
@@ -108,6 +109,7 @@ def prepare() -> None:
                 call_command(
                     "migrate", verbosity=0, interactive=False, skip_checks=True
                 )
+            triggers.install()
             check_secret()
             ensure_default_agent(ensure_project())
     except OperationalError as error:

@@ -117,6 +117,7 @@ def start(role: str, *, run_jobs: bool = True) -> None:
             partial(_repeat, jobs.RETRY_CHORES, POLL_SECONDS),
             partial(_repeat, jobs.VECTOR_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.PURGE_CHORES, SWEEP_SECONDS),
+            partial(_repeat, jobs.COUNTING_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.EXPIRY_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.SLOW_CHORES, SLOW_SWEEP_SECONDS),
         ]

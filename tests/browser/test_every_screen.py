@@ -16,6 +16,7 @@ ADDRESSES = """
     privacy privacy/retention privacy/masking audit agents scenarios
     settings settings/models settings/staff settings/data settings/status
     settings/webhooks
+    quality quality?by=version quality/cost settings/prices
     memories/new /password /nothing
 """.split()
 DESKTOP = 1440

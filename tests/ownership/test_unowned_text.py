@@ -23,13 +23,15 @@ EXEMPT = {
         Webhook.url Webhook.events Webhook.encrypted_secret
         ModelConnection.name ModelConnection.base_url ModelConnection.model
         ModelConnection.encrypted_key RemovedConnection.name
+        Share.agent DailyCounts.agent DailyTokens.agent DailyTokens.connection
+        DailyTokens.model Price.connection Price.model Price.currency Calendar.zone
         Checklist.points
     """,
     "digests": """
         Installation.secret_fingerprint AccessLink.digest ApiKey.digest
         ErasedMark.digest AuditEntry.subject AuditEntry.also_shown Erasure.subject
         IdempotencyRecord.key_digest IdempotencyRecord.request_digest Submission.digest
-        Restore.export Tally.marks Quirk.model Pause.model Retry.model
+        Restore.export Tally.marks Quirk.model Pause.model Retry.model Share.digest
     """,
     "internal ids, counts, fixed words and staff names": """
         Webhook.public_id Delivery.public_id Delivery.event Delivery.body
@@ -43,7 +45,8 @@ EXEMPT = {
         Upload.report Upload.error Upload.holder Upload.author Submission.outcome
         HeldCopy.kind HeldCopy.family HeldCopy.holder HeldCopy.place Tally.public_id
         Tally.action Tally.status Tally.author Tally.fact_marks RestoredBatch.section
-        RestoredBatch.made RestoredBatch.links Quirk.name Retry.job Claim.kind
+        RestoredBatch.made RestoredBatch.links Quirk.name Retry.job
+        DailyTokens.purpose Claim.kind
     """,
     "emptied by the erasure's own steps, which it waits for": """
         StoredHistory.key StoredHistory.messages PendingRemoval.key HeldCopy.key

@@ -8,6 +8,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
 from memoryhub.core import environment
+from memoryhub.quality.triggers import TRIGGERS
 
 LINES = "# Mine\nexport ONE='a $b'\nTWO = ü # why\n"
 
@@ -59,6 +60,8 @@ def test_no_migration_has_dropped_a_trigger():
     with connection.cursor() as cursor:
         cursor.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'")
         names = {name for (name,) in cursor.fetchall()}
+    # Start-up makes these, if they are missing.
+    names -= {trigger.name for trigger in TRIGGERS}
     assert names == {
         "passage_added",
         "passage_removed",

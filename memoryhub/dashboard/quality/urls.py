@@ -2,9 +2,13 @@
 
 from django.urls import path
 
-from memoryhub.dashboard.quality import review, reviewers, scorecard, sending
+from memoryhub.dashboard.quality import figures, review, reviewers, scorecard, sending
 
 urlpatterns = [
+    path("quality", figures.quality, name="quality"),
+    path("quality/report", figures.spreadsheet, name="quality-report"),
+    path("quality/cost", figures.cost, name="quality-cost"),
+    path("quality/versions/<pk:pk>", figures.difference, name="version-difference"),
     path("review", review.review, name="review"),
     path("review/send", sending.send, name="send-to-review"),
     path("review/reviewers", reviewers.reviewers, name="reviewers"),

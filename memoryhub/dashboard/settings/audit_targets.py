@@ -22,6 +22,7 @@ from memoryhub.dashboard.shared.screen import PageRequest, link
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.privacy.models import Erasure
 from memoryhub.webhooks.models import Webhook
+from memoryhub.quality.models import Price
 from memoryhub.workbench.models import Scenario
 
 NUMBERED = re.compile(r"([a-z]+):([0-9]{1,15})")
@@ -79,6 +80,7 @@ NUMBERED_KINDS = {
     "key": Kind("Key", ApiKey, label=lambda key: key.name),
     "agent": Kind("Agent", Agent, label=lambda agent: agent.name, screen="agent"),
     "model": Kind("Model", ModelConnection, label=lambda model: model.name),
+    "price": Kind("Price", Price, label=lambda price: price.model),
     "scenario": Kind(
         "Scenario", Scenario, label=lambda scenario: scenario.name, screen="scenario"
     ),

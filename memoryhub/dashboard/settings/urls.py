@@ -8,6 +8,7 @@ from memoryhub.dashboard.settings import (
     connections,
     imports,
     keys,
+    prices,
     projects,
     staff,
     status,
@@ -25,6 +26,9 @@ urlpatterns = [
     path("settings/models/<pk:pk>", connections.edit, name="edit-model"),
     path("settings/models/<pk:pk>/test", connections.test, name="test-model"),
     path("settings/models/<pk:pk>/delete", connections.delete, name="delete-model"),
+    path("settings/prices", prices.price_list, name="prices"),
+    path("settings/prices/edit", prices.edit, name="edit-price"),
+    path("settings/prices/remove", prices.remove, name="remove-price"),
     path("settings/staff", staff.staff_list, name="staff"),
     path("settings/staff/<pk:pk>", staff.edit_roles, name="edit-roles"),
     path(

@@ -5,8 +5,8 @@ from django.test.utils import CaptureQueriesContext
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Session
-from memoryhub.dashboard.support import overview
 from memoryhub.privacy.erasure import request_erasure
+from memoryhub.quality.counting import catch_up
 
 P = "/p/default"
 
@@ -23,6 +23,7 @@ def add_rows(api, actor, number):
 
 def count_queries(client, pages):
     counts = {}
+    catch_up()
     for page in pages:
         with CaptureQueriesContext(connection) as captured:
             assert client.get(page).status_code == 200
@@ -30,17 +31,15 @@ def count_queries(client, pages):
     return counts
 
 
-def test_each_list_takes_the_same_number_of_queries_however_long(
-    api, actor, admin, monkeypatch
-):
-    # Otherwise a busy machine would have the charts cached, and not counted.
-    monkeypatch.setattr(overview, "SLOW_SECONDS", float("inf"))
+def test_each_list_takes_the_same_number_of_queries_however_long(api, actor, admin):
     honey = api.remember("I like honey")
     for number in (0, 1):
         add_rows(api, actor, number)
     screens = [
         "",
         "conversations",
+        "quality",
+        "quality?by=version",
         "users",
         "memories",
         "audit",

@@ -33,6 +33,7 @@ ADMINS = "admin"
 SCREENS = {
     READERS: """
         search conversations conversation message why users user memories memory status
+        quality quality-report quality-cost version-difference
         message-image prompt-image
     """,
     SUPPORT: """
@@ -53,6 +54,7 @@ SCREENS = {
         retention masking decline-erasure check-erasure audit export-audit keys
         checklist
         revoke-key models new-model edit-model test-model delete-model staff edit-roles
+        prices edit-price remove-price
         withdraw-invitation data export-project samples import new-project
         webhooks test-webhook resend-webhook delete-webhook
     """,
@@ -136,6 +138,7 @@ def addresses(api, actor, signed_in, model_server):
         ).pk,
         "agents": reply.session.agent_id,
         "publish": 1,
+        "versions": reply.agent_version_id,
         "keys": ApiKey.objects.get().pk,
         "models": save_connection(
             actor, name="m", base_url=model_server.url, model="m"
