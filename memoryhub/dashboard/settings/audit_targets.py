@@ -21,8 +21,8 @@ from memoryhub.dashboard.shared.lookups import follow
 from memoryhub.dashboard.shared.screen import PageRequest, link
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.privacy.models import Erasure
-from memoryhub.webhooks.models import Webhook
 from memoryhub.quality.models import Price
+from memoryhub.webhooks.models import Webhook
 from memoryhub.workbench.models import Scenario
 
 NUMBERED = re.compile(r"([a-z]+):([0-9]{1,15})")

@@ -6,6 +6,7 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import models
 
+from memoryhub.conversations.models import Context
 from memoryhub.core.errors import Invalid
 from memoryhub.transfer.archive.sections import FORMAT, VERSION, Section, sections
 from memoryhub.transfer.sources.files import TextFile
@@ -62,7 +63,9 @@ def sections_in_order(file: TextFile) -> Iterator[tuple[Section, Items]]:
 
 def checked_value(field: Any, given: Any) -> Any:
     value = field.to_python(given)
-    if isinstance(field, models.JSONField) and field.null:
+    if field is Context._meta.get_field("left_out"):
+        fits = isinstance(value, list | None)
+    elif isinstance(field, models.JSONField) and field.null:
         fits = isinstance(value, dict | None)
     elif isinstance(field, models.JSONField):
         fits = isinstance(value, type(field.get_default()))
