@@ -91,6 +91,14 @@ document.addEventListener("htmx:load", (event) => {
   if (event.target !== document.body) enhance(event.target);
 });
 
+// On a phone, filters start folded away. A wider page has no way to unfold them.
+const phone = matchMedia("(max-width: 800px)");
+function foldOnPhone() {
+  for (const fold of document.querySelectorAll(".phone-fold")) fold.open = !phone.matches;
+}
+phone.addEventListener("change", foldOnPhone);
+
+foldOnPhone();
 enhance(document);
 const currentItem = document.querySelector(".item[aria-current]:not(.compact)");
 currentItem?.scrollIntoView({ block: "nearest" });

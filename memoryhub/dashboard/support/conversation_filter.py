@@ -21,8 +21,6 @@ from memoryhub.recall.filters import check_metadata
 from memoryhub.stores.backends import backend_names
 
 NO_ENTRY = 'Write it as plan=pro, or as JSON such as {"plan": "pro", "seats": 5}.'
-# The fields that are shown at once. The others are behind "More filters".
-MAIN_FIELDS = ("rating", "signal", "verdict", "user")
 
 
 def _backend_choices() -> list[tuple[str, str]]:
@@ -83,7 +81,7 @@ class ConversationFilter(filters.Filter):
     rating = filters.options("Rating", session_filter.RATINGS.items(), "All")
     signal = filters.options("Signal", session_filter.SIGNALS.items(), "All")
     verdict = filters.options("Grade", session_filter.VERDICTS.items(), "All")
-    user = forms.CharField(label="Customer", required=False)
+    user = forms.CharField(label="User", required=False)
     agent = filters.options("Agent", [])
     version = forms.IntegerField(required=False, min_value=1, max_value=2**31 - 1)
     since = _bound_field("Last active from")
@@ -126,11 +124,15 @@ class ConversationFilter(filters.Filter):
     def rows(self) -> QuerySet[Session]:
         return self.narrowed().all()
 
-    def main_fields(self) -> list[forms.BoundField]:
-        return [self[name] for name in MAIN_FIELDS]
+    def query(self, *, without: str = "") -> dict[str, str]:
+        """The parameters that select the same conversations, and no others."""
+        return {name: self.data[name] for name in self.given if name != without}
 
-    def more_fields(self) -> list[forms.BoundField]:
-        return [field for field in self if field.name not in ("q", *MAIN_FIELDS)]
+    def in_a_sentence(self) -> str:
+        """What a confirmation says of the filter. Empty if none is set."""
+        if not self.given:
+            return ""
+        return f"The filter is: {'; '.join(self.in_words().values())}."
 
     def in_words(self) -> dict[str, str]:
         """Each filter that is set, by its name, as in "Rating: Bad"."""

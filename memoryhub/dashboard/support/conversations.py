@@ -1,14 +1,17 @@
 """The Conversations screen: the list, a transcript and its user, side by side."""
 
 from typing import Any
+from urllib.parse import urlencode
 
-from django.db.models import QuerySet
+from django.db.models import Min, QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.audit import log as audit
+from memoryhub.browsing.outcomes import outcomes_of
 from memoryhub.conversations import history
+from memoryhub.conversations.lookup import QUOTES
 from memoryhub.conversations.models import Message, Note, Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.dashboard.shared.dialogs import dialog, render_dialog
@@ -26,10 +29,14 @@ from memoryhub.dashboard.support.previews import with_previews
 from memoryhub.dashboard.support.transcripts import stretch
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
+from memoryhub.signals.models import Signal
 from memoryhub.transfer.exports.downloads import download
 from memoryhub.transfer.exports.tables import export_conversations
 
 LIST_SIZE = 30
+ORDER = ("-last_message_at", "-id")
+# A greater total is shown as this with a plus.
+MOST_COUNTED = 1000
 NOTES_SHOWN = 50
 FLAGS_SHOWN = 20
 FACTS_SHOWN = 10
@@ -38,18 +45,42 @@ OTHER_SESSIONS_SHOWN = 5
 
 def _listing(request: PageRequest) -> dict[str, Any]:
     form = ConversationFilter(request)
-    rows = form.rows().select_related("user", "agent")
-    page = page_of(request, rows, ["-last_message_at", "-id"], LIST_SIZE)
-    # The list's links keep its filter, but not the place in this transcript.
-    kept = request.GET.copy()
-    for name in ("at", "mark"):
-        kept.pop(name, None)
+    found = form.narrowed()
+    rows = found.for_page(ORDER, request.GET.get("cursor"), LIST_SIZE)
+    page = page_of(request, rows.select_related("user", "agent"), ORDER, LIST_SIZE)
+    total = found.count_up_to(MOST_COUNTED)
+    outcomes = outcomes_of(page.rows)
+    # The list's links keep its filter and its page, but not the place in a transcript.
+    on_page = form.query()
+    if request.GET.get("cursor"):
+        on_page["cursor"] = request.GET["cursor"]
     return {
         "filter": form,
         "page": page,
-        "rows": with_previews(page.rows),
-        "list_query": kept.urlencode(),
+        "rows": [(*row, outcomes[row.session.pk]) for row in with_previews(page.rows)],
+        "total": min(total, MOST_COUNTED),
+        "has_more": total > MOST_COUNTED,
+        "chips": [
+            (words, urlencode(form.query(without=name)))
+            for name, words in form.in_words().items()
+        ],
+        "filter_values": form.query().items(),
+        "filter_query": urlencode(form.query()),
+        "list_query": urlencode(on_page),
     }
+
+
+def _jumps(session: Session) -> list[tuple[str, str, int]]:
+    """The label, the tone and the first message of each kind of mark on a message."""
+    rated = session.feedback.exclude(message=None).values_list("rating")
+    signals = session.signals.values_list("name")
+    jumps = [
+        (f"Rated {rating}", rating, seq)
+        for rating, seq in rated.annotate(seq=Min("message__seq"))
+    ]
+    for name, seq in signals.annotate(seq=Min("message__seq")):
+        jumps.append((str(Signal.Name(name).label), "warn", seq))
+    return sorted(jumps, key=lambda jump: jump[2])
 
 
 def newest_notes(session: Session) -> QuerySet[Note]:
@@ -60,6 +91,7 @@ def _side_panel(request: PageRequest, session: Session) -> dict[str, Any]:
     flags = session.flags.select_related("message").order_by("-pk")
     shown: dict[str, Any] = {
         "notes": newest_notes(session),
+        "jumps": _jumps(session),
         "flags": flags[:FLAGS_SHOWN],
         "feedback": session.feedback.filter(message=None).first(),
     }
@@ -100,6 +132,7 @@ def conversation(request: PageRequest, pk: int) -> HttpResponse:
         "session": session,
         "stretch": stretch(session, at=at, before=before, after=after),
         "target": at,
+        "marked": request.GET.get("mark") or request.GET.get("q", "").strip(QUOTES),
     }
     if request.htmx:
         audit.record(request.actor, "session.view", f"session:{pk}", user=session.user)
@@ -130,10 +163,12 @@ def clear_history(request: PageRequest, pk: int) -> HttpResponse:
 
 @screen(Permission.EXPORT)
 def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
+    filters = ""
     if pk:
         rows = Session.objects.filter(pk=find(request, pk).pk)
     else:
-        rows = ConversationFilter(request).strictly().rows()
+        chosen = ConversationFilter(request).strictly()
+        rows, filters = chosen.rows(), chosen.in_a_sentence()
     kind = request.GET.get("format")
     if kind:
         pieces = export_conversations(request.actor, rows, kind)
@@ -142,5 +177,5 @@ def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
     messages = Message.objects.filter(session__in=rows, replaced=False)
     counts = {"conversations": rows.count(), "messages": messages.count()}
     return render_dialog(
-        request, "support/conversations/export.html", {"counts": counts}
+        request, "support/conversations/export.html", {"counts": counts, "filters": filters}
     )

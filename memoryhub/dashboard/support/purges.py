@@ -79,7 +79,7 @@ def purge_conversations(request: PageRequest) -> HttpResponse:
         f"Purge {which}?",
         Action.DELETE_SESSIONS,
         chosen.rows(),
-        lead=EVERY_PAGE,
+        lead=f"{chosen.in_a_sentence()} {EVERY_PAGE}".strip(),
         button="Purge",
         then=link(request, "conversations"),
     )

@@ -11,7 +11,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.users import users_called, users_like
 from memoryhub.audit import log as audit
-from memoryhub.conversations.lookup import search_messages
+from memoryhub.conversations.lookup import QUOTES, search_messages
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.conversations.sessions import sessions_for
@@ -26,7 +26,6 @@ FEW = 8
 SNIPPET_LENGTH = 240
 # How many characters a snippet shows before the match.
 LEAD_IN = 60
-QUOTES = "\"'“”‘’„«»"
 
 
 @dataclass(frozen=True)

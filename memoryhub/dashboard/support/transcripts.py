@@ -11,6 +11,7 @@ from memoryhub.conversations.contexts import failed_turns
 from memoryhub.conversations.models import Feedback, Flag, Message, Session
 from memoryhub.learning import waiting
 from memoryhub.learning.learner import explain
+from memoryhub.signals.models import Signal
 from memoryhub.text.images import ImagePart, image_part, images_in
 
 IDLE = timedelta(minutes=30)
@@ -37,6 +38,7 @@ class Entry:
     failure: str = ""
     # For a reply: what the customer thought of it.
     feedback: Feedback | None = None
+    signals: list[Signal] = field(default_factory=list)
 
     @property
     def images(self) -> list[tuple[int, ImagePart]]:
@@ -137,8 +139,10 @@ def stretch(
     failed = failed_turns(found)
     rated = session.feedback.filter(message__in=found)
     feedback_on = {feedback.message_id: feedback for feedback in rated}
+    signals = list(session.signals.filter(message__in=found).order_by("name"))
     for entry in entries:
         entry.feedback = feedback_on.get(entry.message.pk)
+        entry.signals = [one for one in signals if one.message_id == entry.message.pk]
         if entry.message.seq in failed:
             entry.failure = failed[entry.message.seq].failure
     return Stretch(entries, more_before, more_after)

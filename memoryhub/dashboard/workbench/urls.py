@@ -7,6 +7,7 @@ from memoryhub.dashboard.workbench import (
     compare,
     playground,
     playground_chat,
+    rating,
     recall,
     scenarios,
 )
@@ -18,6 +19,8 @@ urlpatterns = [
     path("playground/new-user", playground.new_user, name="new-test-user"),
     path("playground/discard-user", playground.discard_user, name="discard-test-user"),
     path("playground/forks/<pk:pk>", playground.open_fork, name="fork"),
+    path("playground/replies/<slug:ref>/rate", rating.rate, name="rate-reply"),
+    path("playground/replies/<slug:ref>/comment", rating.comment, name="comment-on-reply"),
     path("compare", compare.comparison, name="compare"),
     path("recall", recall.tester, name="recall"),
     path("scenarios", scenarios.scenario_list, name="scenarios"),

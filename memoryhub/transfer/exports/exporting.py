@@ -33,9 +33,13 @@ def export(
     if kind == "json":
         return export_archive(actor, user, left_out)
     if kind != "html":
-        with_prompts = Audience.PROMPTS not in left_out
-        sessions = sessions_for(actor, user_id)
-        return export_conversations(actor, sessions, kind, with_prompts=with_prompts)
+        return export_conversations(
+            actor,
+            sessions_for(actor, user_id),
+            kind,
+            with_prompts=Audience.PROMPTS not in left_out,
+            with_grades=Audience.NOTES not in left_out,
+        )
     if user is None:
         raise Invalid(
             "The readable page is for one user. Give their id.", field="user_id"
