@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 from memoryhub.core.errors import Invalid
 
@@ -28,6 +28,14 @@ class Options:
     date_order: str = ""
     # For times that name no zone, or an ambiguous one. Empty means UTC.
     time_zone: str = ""
+    # For a table: "1-5", "1-10" or "0-1", for ratings that are bare numbers.
+    rating_scale: str = ""
+
+
+class Rating(TypedDict):
+    # "good" or "bad". Empty in a row that has only the comment.
+    rating: str
+    comment: str
 
 
 @dataclass
@@ -42,6 +50,11 @@ class Turn:
     is_replaced: bool = False
     # The fingerprint under which earlier releases stored it, if that was another.
     former_mark: str = ""
+    # What the user thought of this reply, and of the whole conversation.
+    rating: Rating | None = None
+    conversation_ratings: list[Rating] = field(default_factory=list)
+    # The file's id for it, if ratings elsewhere may refer to that.
+    source_id: str = ""
 
 
 @dataclass(eq=False)
@@ -92,6 +105,15 @@ class Skip:
 
 
 @dataclass
+class Note:
+    """Something worth knowing of how the file was read. It never quotes the file."""
+
+    sentence: str
+    # The field of `Options` that would let more in.
+    wanted_option: str = ""
+
+
+@dataclass
 class Choices:
     """What a table offers to choose from. It quotes the file, so no report keeps it."""
 
@@ -108,7 +130,7 @@ class Progress:
     percent: int
 
 
-Record = Conversation | Fact | Skip | Choices | Progress
+Record = Conversation | Fact | Skip | Note | Choices | Progress
 
 
 class Undecided(Invalid):
@@ -124,6 +146,7 @@ class Report:
     sessions: int = 0
     messages: int = 0
     memories: int = 0
+    ratings: int = 0
     formats: list[str] = field(default_factory=list)
     reasons: Counter[str] = field(default_factory=Counter)
     problems: list[str] = field(default_factory=list)
@@ -155,12 +178,14 @@ class Report:
             self.wanted_options.append(option)
 
     def counts(self) -> dict[str, int]:
-        return {
+        counts = {
             "sessions": self.sessions,
             "messages": self.messages,
             "memories": self.memories,
-            "skipped": self.reasons.total(),
         }
+        if self.ratings:
+            counts["ratings"] = self.ratings
+        return counts | {"skipped": self.reasons.total()}
 
     def as_json(self) -> Json:
         return {

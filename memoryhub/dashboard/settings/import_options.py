@@ -19,7 +19,12 @@ COLUMN_LABELS = {
     "session": "Conversation",
     "user": "User",
     "time": "Date",
+    "rating": "Rating or CSAT",
+    "rating_comment": "Rating's comment",
+    "reply_rating": "Thumbs",
+    "reply_comment": "Thumbs' comment",
 }
+SCALE_LABELS = {"1-5": "From 1 to 5", "1-10": "From 1 to 10", "0-1": "From 0 to 1"}
 # The choice of no column. Headings are trimmed, so none can be the same.
 NO_COLUMN = " none"
 
@@ -88,6 +93,11 @@ class OptionsForm(forms.Form):
                 choices=choices + [(heading, heading) for heading in headings],
                 required=False,
             )
+        self.fields["rating_scale"] = forms.ChoiceField(
+            label="Ratings that are numbers run",
+            choices=[("", "Detect"), *SCALE_LABELS.items()],
+            required=False,
+        )
 
     def clean_time_zone(self) -> str:
         try:
@@ -115,6 +125,7 @@ class OptionsForm(forms.Form):
             assistants=given.get("assistants", []),
             date_order=given["date_order"],
             time_zone=given["time_zone"],
+            rating_scale=given.get("rating_scale", ""),
         )
 
     def differs_from_preview(self) -> bool:

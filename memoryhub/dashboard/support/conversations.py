@@ -177,5 +177,7 @@ def export(request: PageRequest, pk: int | None = None) -> HttpResponseBase:
     messages = Message.objects.filter(session__in=rows, replaced=False)
     counts = {"conversations": rows.count(), "messages": messages.count()}
     return render_dialog(
-        request, "support/conversations/export.html", {"counts": counts, "filters": filters}
+        request,
+        "support/conversations/export.html",
+        {"counts": counts, "filters": filters},
     )

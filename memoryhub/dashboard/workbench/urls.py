@@ -20,7 +20,9 @@ urlpatterns = [
     path("playground/discard-user", playground.discard_user, name="discard-test-user"),
     path("playground/forks/<pk:pk>", playground.open_fork, name="fork"),
     path("playground/replies/<slug:ref>/rate", rating.rate, name="rate-reply"),
-    path("playground/replies/<slug:ref>/comment", rating.comment, name="comment-on-reply"),
+    path(
+        "playground/replies/<slug:ref>/comment", rating.comment, name="comment-on-reply"
+    ),
     path("compare", compare.comparison, name="compare"),
     path("recall", recall.tester, name="recall"),
     path("scenarios", scenarios.scenario_list, name="scenarios"),

@@ -173,7 +173,12 @@ def _json_lines(transcripts: Iterable[Transcript]) -> Iterator[str]:
 
 
 def export_conversations(
-    actor: Actor, sessions: QuerySet[Session], kind: str, *, with_prompts: bool = True, with_grades: bool = True,
+    actor: Actor,
+    sessions: QuerySet[Session],
+    kind: str,
+    *,
+    with_prompts: bool = True,
+    with_grades: bool = True,
 ) -> Iterator[str]:
     """Leaves out turns that a client replaced: these formats can't mark them."""
     actor.require(Permission.EXPORT)

@@ -18,6 +18,7 @@ from memoryhub.transfer.formats.fields import (
 )
 from memoryhub.transfer.formats.log import Entry, Log, moment_of
 from memoryhub.transfer.formats.products import claude_code
+from memoryhub.transfer.formats.ratings import rating_on
 from memoryhub.transfer.marks import mark_of
 from memoryhub.transfer.records import Conversation, Json, Options, Record, Skip, Turn
 from memoryhub.transfer.sources.times import Clock
@@ -45,7 +46,7 @@ def _format_of(raws: Iterable[Any]) -> str:
 
 def _turns_in(raw: Any, place: str, reader: MessageReader) -> list[Turn]:
     if not claude_code.is_entry(raw):
-        return [Turn(reader.read(raw), place)]
+        return [Turn(reader.read(raw), place, rating=rating_on(raw))]
     # Earlier releases stored such an entry as its raw JSON.
     former_mark = ""
     if is_message(raw):

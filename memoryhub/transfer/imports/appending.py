@@ -1,7 +1,7 @@
 """Adds one conversation's new messages to its session, in short transactions."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db import transaction
 from django.db.models import Max, Min
@@ -15,8 +15,17 @@ from memoryhub.core.errors import Refusal
 from memoryhub.transfer.imports.identity import Owner, refuse_if_erased
 from memoryhub.transfer.imports.ledger import Ledger
 from memoryhub.transfer.imports.matching import Match
+from memoryhub.transfer.imports.rating import Rater
 from memoryhub.transfer.marks import unmasked
-from memoryhub.transfer.records import KNOWN, Conversation, Options, Report, Skip, Turn
+from memoryhub.transfer.records import (
+    KNOWN,
+    Conversation,
+    Options,
+    Rating,
+    Report,
+    Skip,
+    Turn,
+)
 from memoryhub.transfer.sources.times import Timing
 
 NO_USER = "Some conversations name no user, so nothing is learned from them."
@@ -72,8 +81,19 @@ class Appender:
     added: int = 0
     known: int = 0
     refused: int = 0
+    # A new reply has no seq until it is stored.
+    _rated_drafts: list[tuple[Message, Rating]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._rater = Rater(self.job.actor, self.job.report, self.job.dry_run)
 
     def append_to(self, match: Match) -> None:
+        self._add_messages(match)
+        for draft, rating in self._rated_drafts:
+            self._rater.note_reply(rating, match.name, draft.seq or 0)
+        self._rater.store(match.name, is_stored=bool(match.session or self.added))
+
+    def _add_messages(self, match: Match) -> None:
         for batch in _batches(self._new_drafts(match)):
             self._add(match, batch)
             self.job.pause()
@@ -89,9 +109,10 @@ class Appender:
         for session in filter(None, [match.session, *match.former]):
             # One misread message may hold several, so that one isn't used up.
             was_misread = turn.former_mark not in ("", mark)
-            if ledger.take(session, mark) or (
-                was_misread and ledger.holds(session, turn.former_mark)
-            ):
+            seq = ledger.take(session, mark)
+            if seq and turn.rating and turn.message["role"] == "assistant":
+                self._rater.note_reply(turn.rating, session.external_id, seq)
+            if seq or (was_misread and ledger.holds(session, turn.former_mark)):
                 if session != match.session:
                     self.job.report.note(REGROUPED)
                 return True
@@ -101,6 +122,7 @@ class Appender:
         report, moment = self.job.report, self.timing.first
         for number, turn in enumerate(self.conversation.turns, 1):
             place = turn.place or f"{self.conversation.place}, message {number}"
+            self._rater.look_at(turn)
             if self.timing.question is None:
                 written = turn.message.get("created_at")
                 moment = self.timing.clock.read(written) or moment
@@ -118,6 +140,8 @@ class Appender:
             if self.timing.question:
                 raise self.timing.question
             draft.replaced = turn.is_replaced
+            if turn.rating and draft.role == "assistant":
+                self._rated_drafts.append((draft, turn.rating))
             yield draft
 
     def _add(self, match: Match, batch: list[Message]) -> None:

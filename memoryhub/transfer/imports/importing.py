@@ -1,7 +1,7 @@
 """Imports a file of any format that can be told."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -15,12 +15,14 @@ from memoryhub.core.errors import Invalid
 from memoryhub.transfer import formats
 from memoryhub.transfer.archive.reading import archive_header
 from memoryhub.transfer.archive.restoring import restore
+from memoryhub.transfer.formats.products.chatgpt_ratings import ChatGptRatings
 from memoryhub.transfer.imports.appending import Job
 from memoryhub.transfer.imports.ledger import Ledger
 from memoryhub.transfer.imports.storing import Storer
 from memoryhub.transfer.records import (
     Conversation,
     Fact,
+    Note,
     Options,
     Progress,
     Record,
@@ -28,7 +30,7 @@ from memoryhub.transfer.records import (
     Skip,
     Undecided,
 )
-from memoryhub.transfer.sources.files import TextFile
+from memoryhub.transfer.sources.files import RatingsFile, TextFile
 from memoryhub.transfer.sources.unpacking import Source, sources_in
 
 # Told the share that is done, and any record in hand. It may raise to stop the import.
@@ -91,19 +93,37 @@ def _percent_of(source: Source, record: Record) -> int:
     return 0
 
 
+def _take_notes(report: Report, notes: Iterable[Note]) -> None:
+    for note in notes:
+        report.note(note.sentence)
+        if note.wanted_option:
+            report.want(note.wanted_option)
+
+
 def _import_sources(job: Job, sources: list[Source], pace: Pace) -> bool:
     """Returns False if no record could be read."""
     storer, has_restored = Storer(job), False
-    for number, source in enumerate(sources):
+    ratings = ChatGptRatings()
+    files = []
+    for source in sources:
+        if isinstance(source, RatingsFile):
+            _take_notes(job.report, ratings.read(source))
+        else:
+            files.append(source)
+    for number, source in enumerate(files):
         if _restore_if_ours(job, source):
             has_restored = True
             continue
         for record in formats.read(source, job.options):
+            if isinstance(record, Conversation):
+                _take_notes(job.report, ratings.add_to(record))
             done = 100 * number + _percent_of(source, record)
-            pace.percent = max(pace.percent, done // len(sources))
+            pace.percent = max(pace.percent, done // len(files))
             pace.pause(record)
             if isinstance(record, Skip):
                 job.report.skip(record)
+            elif isinstance(record, Note):
+                _take_notes(job.report, [record])
             elif isinstance(record, Conversation | Fact):
                 storer.store(record)
     return has_restored or storer.has_read

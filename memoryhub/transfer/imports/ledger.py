@@ -123,17 +123,17 @@ class Ledger:
         query = "SELECT 1 FROM held WHERE session = ? AND form = ?"
         return bool(self._one(query, session.pk, mark))
 
-    def take(self, session: Session, mark: str) -> bool:
-        """Pairs a message with a stored one that is still unpaired, if there is one."""
+    def take(self, session: Session, mark: str) -> int | None:
+        """Pairs a message with a stored one that is still unpaired. Returns its seq."""
         self._load(session)
         query = "SELECT seq FROM held WHERE session = ? AND form = ? AND taken = 0"
         seq = self._one(query, session.pk, mark)
         if seq is None:
-            return False
+            return None
         self._database.execute(
             "UPDATE held SET taken = 1 WHERE session = ? AND seq = ?", [session.pk, seq]
         )
-        return True
+        return seq
 
     def _sessions(self) -> Iterator[tuple[int, str, str]]:
         sessions = self._project.sessions.filter(external_id__contains="-")

@@ -11,6 +11,7 @@ from memoryhub.text import masking
 from memoryhub.text.sentences import shorten
 from memoryhub.text.tokens import content_text
 from memoryhub.transfer.formats.fields import trimmed_id
+from memoryhub.transfer.imports.rating import overall
 from memoryhub.transfer.models import Upload
 from memoryhub.transfer.records import (
     Choices,
@@ -18,6 +19,7 @@ from memoryhub.transfer.records import (
     Fact,
     Json,
     Options,
+    Rating,
     Record,
 )
 
@@ -56,7 +58,16 @@ class Preview:
             return [*lines, self._line("memory", record.content)]
         for turn in islice(record.turns, MESSAGES_SHOWN):
             lines.append(self._line(turn.message["role"], turn.message.get("content")))
+            if turn.rating:
+                lines.append(self._rating_line("reply rated", turn.rating))
+        given = (one for turn in record.turns for one in turn.conversation_ratings)
+        if whole := overall(list(given)):
+            lines.append(self._rating_line("conversation rated", whole))
         return lines
+
+    def _rating_line(self, label: str, rating: Rating) -> list[str]:
+        parts = filter(None, [rating["rating"].capitalize(), rating["comment"]])
+        return self._line(label, ": ".join(parts))
 
     def offered(self) -> Json:
         return {

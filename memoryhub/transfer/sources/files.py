@@ -123,3 +123,10 @@ class Workbook:
 
     open_bytes: Callable[[], Any]
     label: str = ""
+
+
+@dataclass
+class RatingsFile:
+    """The `message_feedback.json` of ChatGPT's export."""
+
+    open_bytes: Callable[[], Any]

@@ -14,7 +14,7 @@ from zipfile import BadZipFile, ZipFile, ZipInfo
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, TooLarge
 from memoryhub.transfer.sources import files
-from memoryhub.transfer.sources.files import TOO_LARGE, TextFile, Workbook
+from memoryhub.transfer.sources.files import TOO_LARGE, RatingsFile, TextFile, Workbook
 
 # A zip may be larger than other files, since its pictures are never read.
 LARGEST_ZIP = 50 * 1024 * limits.MB
@@ -28,9 +28,10 @@ DOCUMENT = (
 )
 READABLE = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".xlsx", ".af")
 CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
+RATINGS = "message_feedback.json"
 DAMAGED = (BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError)
 
-Source = TextFile | Workbook
+Source = TextFile | Workbook | RatingsFile
 
 
 @dataclass
@@ -92,7 +93,9 @@ def _chosen(archive: ZipFile, stack: ExitStack, notes: list[str]) -> list[Member
         members = _with_inner_zips_opened(members, stack)
     # ChatGPT's and Claude's exports also hold account details and attachments.
     chosen = _exported_conversations(members)
-    if not chosen:
+    if chosen:
+        chosen += [member for member in members if member.path.name == RATINGS]
+    else:
         chosen = [member for member in members if member.path.suffix in READABLE]
     if not chosen:
         raise Invalid(
@@ -118,6 +121,11 @@ def _in_zip(path: Path, stack: ExitStack, notes: list[str]) -> list[Source]:
         raise Invalid(DOCUMENT)
     members = _chosen(archive, stack, notes)
     sources: list[Source] = []
+    if _exported_conversations(members):
+        sources += [
+            RatingsFile(one.open) for one in members if one.path.name == RATINGS
+        ]
+        members = _exported_conversations(members)
     for number, member in enumerate(members, 1):
         label = f"file {number}, " if len(members) > 1 else ""
         if member.path.suffix == ".xlsx":

@@ -48,7 +48,7 @@ SCREENS = {
     DEVELOPERS: """
         playground send save-draft new-test-user discard-test-user fork compare recall
         scenarios new-scenario run-scenarios scenario edit-scenario run-scenario
-        delete-scenario agents new-agent agent publish
+        delete-scenario agents new-agent agent publish rate-reply comment-on-reply
     """,
     ADMINS: """
         retention masking decline-erasure check-erasure audit export-audit keys
@@ -127,6 +127,7 @@ def addresses(api, actor, signed_in, model_server):
         "notes": review.add_note(actor, reply.session, "quokka").pk,
         "flags": review.raise_flag(actor, reply.session).pk,
         "messages": reply.public_id,
+        "replies": reply.public_id,
         "images": Message.objects.get(role="user").public_id,
         "prompts": reply.context.public_id,
         "users": reply.session.user_id,

@@ -9,7 +9,7 @@ from typing import Any
 
 from memoryhub.core.errors import Invalid
 from memoryhub.server import commands
-from memoryhub.transfer.formats.tables.layout import HEADINGS
+from memoryhub.transfer.formats.tables.layout import PURPOSES
 from memoryhub.transfer.imports.importing import Watcher, import_file
 from memoryhub.transfer.records import Options, Report, Undecided
 
@@ -21,6 +21,7 @@ FLAGS = {
     "assistants": "Name each agent with --assistant NAME.",
     "date_order": "Use --date-order dmy or --date-order mdy.",
     "time_zone": "Use --time-zone, as in --time-zone Europe/London.",
+    "rating_scale": "Use --rating-scale 1-5, 1-10 or 0-1.",
 }
 
 
@@ -50,14 +51,16 @@ def _options(given: dict[str, Any]) -> Options:
         assistants=given["assistant"],
         date_order=given["date_order"],
         time_zone=given["time_zone"],
+        rating_scale=given["rating_scale"],
     )
 
 
 def _summary(report: Report, dry_run: bool) -> str:
     verb = "Would add" if dry_run else "Added"
+    ratings = f", {report.ratings:,} ratings" if report.ratings else ""
     return (
-        f"{verb} {report.sessions:,} sessions, {report.messages:,} messages and "
-        f"{report.memories:,} memories ({', '.join(report.formats)})."
+        f"{verb} {report.sessions:,} sessions, {report.messages:,} messages{ratings} "
+        f"and {report.memories:,} memories ({', '.join(report.formats)})."
     )
 
 
@@ -109,7 +112,7 @@ class Command(commands.Command):
             action="append",
             default=[],
             metavar="PURPOSE=HEADING",
-            help=f"for a table: {', '.join(HEADINGS)}",
+            help=f"for a table: {', '.join(PURPOSES)}",
         )
         parser.add_argument(
             "--assistant",
@@ -129,6 +132,12 @@ class Command(commands.Command):
             default="",
             metavar="ZONE",
             help="for times with no zone, or an ambiguous one; default: UTC",
+        )
+        parser.add_argument(
+            "--rating-scale",
+            choices=["1-5", "1-10", "0-1"],
+            default="",
+            help="for a table's ratings, if they are numbers",
         )
 
     def handle(

@@ -87,7 +87,8 @@ def read(record: Json, place: str) -> Iterator[Record]:
     }
     messages: list[Json] = []
     open_call = None
-    for raw in _branch(nodes, record.get("current_node")):
+    branch = _branch(nodes, record.get("current_node"))
+    for raw in branch:
         message = _message(raw, open_call)
         messages.append(message)
         if "tool_calls" in message:
@@ -98,7 +99,10 @@ def read(record: Json, place: str) -> Iterator[Record]:
         messages[0]["created_at"] = record.get("create_time")
     if messages and record.get("title"):
         messages[0]["metadata"]["title"] = record["title"]
-    turns = [Turn(message) for message in messages]
+    turns = [
+        Turn(message, source_id=str(raw.get("id")))
+        for message, raw in zip(messages, branch, strict=True)
+    ]
     source_id = record.get("conversation_id") or record.get("id")
     yield Conversation(place, "ChatGPT", turns, source_id)
     total = sum(1 for node in nodes.values() if node.get("message"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from memoryhub.transfer.formats.fields import LISTS, own_user
+from memoryhub.transfer.formats.ratings import rating_on
 from memoryhub.transfer.records import Conversation, Json, Record, Turn
 
 
@@ -78,7 +79,7 @@ def read(record: Json, place: str) -> Iterator[Record]:
     flat = _flattened(list(_roots(record)))
     left_behind = _left_behind(flat)
     turns = [
-        Turn(_message(raw), is_replaced=position in left_behind)
+        Turn(_message(raw), is_replaced=position in left_behind, rating=rating_on(raw))
         for position, (raw, _) in enumerate(flat)
     ]
     if record.get("title"):

@@ -6,6 +6,10 @@ from itertools import islice
 
 from memoryhub.core.errors import Invalid
 from memoryhub.transfer.formats.fields import plain_name
+from memoryhub.transfer.formats.tables.rating_columns import (
+    PATTERNS,
+    add_rating_columns,
+)
 
 # By purpose, the headings that are taken for it, best first.
 CORE_HEADINGS = {
@@ -35,6 +39,7 @@ HEADINGS = {
     purpose: f"{names} {MORE_HEADINGS.get(purpose, '')}"
     for purpose, names in CORE_HEADINGS.items()
 }
+PURPOSES = [*HEADINGS, *PATTERNS]
 # A title or notes may stand above the headings.
 ROWS_SEARCHED = 20
 MOST_HEADINGS = 100
@@ -91,16 +96,19 @@ def _columns(
 
 def best_layout(rows: Iterable[list[str]], chosen: dict[str, str]) -> Layout | None:
     """The layout that the likeliest of the first rows gives; None if all are empty."""
-    if unknown := set(chosen) - set(HEADINGS):
+    if unknown := set(chosen) - set(PURPOSES):
         raise Invalid(
             f"A column can't be mapped to {min(unknown)}. "
-            f"The purposes are: {', '.join(HEADINGS)}."
+            f"The purposes are: {', '.join(PURPOSES)}."
         )
     layouts = []
     for number, cells in enumerate(islice(rows, ROWS_SEARCHED)):
         headings = [cell.strip() for cell in cells]
         if any(headings) and not headings[0].startswith("sep="):
             columns = _columns(headings, chosen, HEADINGS)
+            names = [plain_name(heading[:LONGEST_NAME]) for heading in headings]
+            if "role" in columns or "speaker" in columns:
+                add_rating_columns(names, columns, chosen)
             former_columns = _columns(headings, chosen, CORE_HEADINGS)
             layouts.append(Layout(number, headings, columns, former_columns))
     return max(layouts, key=lambda layout: layout.fit, default=None)

@@ -8,6 +8,7 @@ from itertools import islice
 from memoryhub.transfer.exports.tables import unguarded
 from memoryhub.transfer.formats.fields import plain_name
 from memoryhub.transfer.formats.tables.layout import Layout
+from memoryhub.transfer.formats.tables.rating_columns import PATTERNS
 from memoryhub.transfer.records import Skip
 
 TOO_MANY_CELLS = (
@@ -68,11 +69,13 @@ class Sheet:
 
     @cached_property
     def _others(self) -> dict[int, str]:
-        used = {*self.layout.columns.values(), self._clock}
+        """The columns that become metadata. Ratings do too, so that 4 isn't lost."""
+        columns = self.layout.columns
+        used = {columns[purpose] for purpose in columns if purpose not in PATTERNS}
         return {
             index: heading
             for index, heading in enumerate(self.layout.headings)
-            if self._names[index] and index not in used
+            if self._names[index] and index not in used and index != self._clock
         }
 
     @property

@@ -8,10 +8,11 @@ from contextlib import closing, suppress
 from memoryhub.text.repair import repair
 from memoryhub.transfer.formats.fields import plain_name, role_named
 from memoryhub.transfer.formats.log import Entry, Log
+from memoryhub.transfer.formats.tables.rating_columns import COMMENT_ON, RatingColumn
 from memoryhub.transfer.formats.tables.sheet import Row, Sheet
 from memoryhub.transfer.formats.tables.survey import Survey, speaker_of, survey
 from memoryhub.transfer.marks import mark_of
-from memoryhub.transfer.records import Fact, Json, Options, Record, Skip, Turn
+from memoryhub.transfer.records import Fact, Json, Note, Options, Record, Skip, Turn
 
 NO_TEXT = "No heading names a column of messages or memories, so it wasn't read."
 
@@ -75,7 +76,38 @@ def _entry(row: Row, role: str | None, sheet: Sheet) -> Entry:
     )
 
 
-def _add_messages(sheet: Sheet, name: str, found: Survey, log: Log) -> Iterator[Skip]:
+def _rating_columns(sheet: Sheet, found: Survey) -> list[RatingColumn]:
+    layout = sheet.layout
+    columns = [
+        RatingColumn(purpose, layout.headings[index], found.options.rating_scale)
+        for purpose, index in layout.columns.items()
+        if purpose in COMMENT_ON
+    ]
+    if not columns:
+        return []
+    for row in sheet.rows():
+        if isinstance(row, Row):
+            role = _role(row.values, found)
+            # A row with no message can't be a rated reply.
+            if _fault(row.values, role):
+                role = None
+            for column in columns:
+                column.look_at(row.values, role)
+    return columns
+
+
+def _only_rates(row: Row, before: Entry) -> bool:
+    """True for a survey's answer, in a row of its own after its conversation's."""
+    if not before.session or row.values.get("content"):
+        return False
+    is_rated = any(row.values.get(purpose) for purpose in COMMENT_ON)
+    return is_rated and row.values.get("session") == before.session
+
+
+def _entries(sheet: Sheet, found: Survey) -> Iterator[Entry | Skip | Note]:
+    rating_columns = _rating_columns(sheet, found)
+    # Each entry waits for the next row, which may rate it.
+    before: Entry | None = None
     misread: dict[str, str] = {}
     misread_mark = ""
     for row in sheet.rows():
@@ -83,7 +115,14 @@ def _add_messages(sheet: Sheet, name: str, found: Survey, log: Log) -> Iterator[
             yield row
             continue
         role = _role(row.values, found)
-        if fault := _fault(row.values, role):
+        fault = _fault(row.values, role)
+        if fault and before and _only_rates(row, before):
+            message = before.turn.message
+            message["metadata"] = row.metadata | message["metadata"]
+            for column in rating_columns:
+                column.rate(before.turn, row.values)
+            continue
+        if fault:
             is_stranger = role is None and speaker_of(row.values)
             wanted = ("assistants",) if is_stranger else ()
             yield Skip(row.place, fault, wanted_options=wanted)
@@ -95,7 +134,15 @@ def _add_messages(sheet: Sheet, name: str, found: Survey, log: Log) -> Iterator[
             misread_mark = mark_of(_message(misread, _role(misread, found)))
         if row.was_misread:
             entry.turn.former_mark = misread_mark
-        log.add(entry, name)
+        for column in rating_columns:
+            column.rate(entry.turn, row.values)
+        if before:
+            yield before
+        before = entry
+    if before:
+        yield before
+    for column in rating_columns:
+        yield from column.notes()
 
 
 def _fact(row: Row, name: str, found: Survey) -> Fact:
@@ -123,7 +170,11 @@ def read_tables(sheets: list[Sheet], name: str, options: Options) -> Iterator[Re
             if not sheet.layout.has_text:
                 yield Skip(sheet.place, NO_TEXT, wanted_options=("columns",))
             elif sheet.layout.has_messages:
-                yield from _add_messages(sheet, name, found, log)
+                for item in _entries(sheet, found):
+                    if isinstance(item, Entry):
+                        log.add(item, name)
+                    else:
+                        yield item
             else:
                 for row in sheet.rows():
                     yield row if isinstance(row, Skip) else _fact(row, name, found)
