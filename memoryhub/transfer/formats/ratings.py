@@ -17,11 +17,11 @@ WORDS = {
 EMOJI = {"good": "👍😀😃😄😁😊🙂☺😍🤩❤", "bad": "👎😞😟😠😡🙁☹😢😭😒"}
 BY_WORD = {word: name for name, words in WORDS.items() for word in words.split()}
 BY_EMOJI = {sign: name for name, signs in EMOJI.items() for sign in signs}
-INTENSIFIER = re.compile("^(very|extremely|highly)")
+INTENSIFIER = re.compile("^(very|extremely|highly|quite|somewhat)")
 # A number, perhaps with its scale or a label: "4", "4,0", "4/5", "4 stars", "4 - Good".
 NUMBER = re.compile(
     r"([+-]?\d{1,3}(?:[.,]\d{1,2})?)"
-    r"(?:\s*(?:/|out of|of)\s*(\d{1,3}))?(?:\s*(stars?)|[\s:=(-]+[^\d]*)?"
+    r"(?:\s*(?:/|out of|of)\s*(\d{1,3}))?(?:\s*(stars?)|([\s:=(-]\D*))?"
 )
 STARS = re.compile("([★⭐]{1,5})☆*")
 # For each scale: its least value, the highest bad one, the lowest good one, its top.
@@ -35,6 +35,10 @@ def _normal(text: str) -> str:
     return re.sub("[\ufe0e\ufe0f\U0001f3fb-\U0001f3ff]", "", text).strip()
 
 
+def _named_by(words: str) -> str:
+    return BY_WORD.get(INTENSIFIER.sub("", plain_name(words)), "")
+
+
 def number_in(text: str) -> tuple[float, str] | None:
     """The number that a cell gives, with its scale if the cell names one."""
     text = _normal(text)
@@ -43,14 +47,17 @@ def number_in(text: str) -> tuple[float, str] | None:
     match = NUMBER.fullmatch(text)
     if match is None:
         return None
-    number, top, is_in_stars = match.groups()
+    number, top, is_in_stars, label = match.groups()
+    # Excel turns 4/5 into a date such as 04-May, whose number may be either half.
+    if label and not _named_by(label):
+        return None
     scale = "1-5" if is_in_stars else ""
     return float(number.replace(",", ".")), f"1-{top}" if top else scale
 
 
 def _on_scale(number: float, scale: str) -> str:
     if scale == THUMBS:
-        return {1.0: "good", -1.0: "bad", 0.0: ""}.get(number, "")
+        return {1.0: "good", -1.0: "bad"}.get(number, "")
     if scale == "0-1":
         return {1.0: "good", 0.0: "bad"}.get(number, "")
     if scale not in SCALES:
@@ -69,8 +76,8 @@ def rating_in(text: str, scale: str = "") -> str:
         number, own_scale = found
         return _on_scale(number, own_scale or scale)
     text = _normal(text)
-    if word := plain_name(text):
-        return BY_WORD.get(INTENSIFIER.sub("", word), "")
+    if plain_name(text):
+        return _named_by(text)
     named = {BY_EMOJI.get(sign, "") for sign in text}
     return named.pop() if len(named) == 1 else ""
 

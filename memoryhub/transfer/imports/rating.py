@@ -50,7 +50,7 @@ class Rater:
         self._of_replies.append(((session_id, seq), rating))
 
     def store(self, session_id: str, *, is_stored: bool) -> None:
-        """`is_stored` is false if the conversation has no session, nor would get one."""
+        """`is_stored` is false if the conversation neither has nor gets a session."""
         wanted = list(self._of_replies)
         whole = overall(self._of_conversation)
         # Our own CSV file gives a conversation the rating that its replies imply.

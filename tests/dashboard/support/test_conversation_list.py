@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from memoryhub.accounts.users import ensure_user
 from memoryhub.conversations.models import Feedback, Message, Session
 from memoryhub.dashboard.support import conversations
 from memoryhub.grading.models import Grade
@@ -101,10 +102,10 @@ def rate(client, reply, rating):
     return client.post(address, {"rating": rating}, headers=HTMX)
 
 
-def test_a_playground_rating_can_change_and_keeps_its_comment(api, signed_in):
+def test_a_playground_rating_can_change_and_keeps_its_comment(api, actor, signed_in):
     developer = signed_in("developer")
-    address = developer.get("/p/default/playground").context["bench"].user.external_id
-    api.append("s", assistant("Hello"), user_id=address)
+    tester = ensure_user(actor, "tester", is_test=True)
+    api.append("s", assistant("Hello"), user_id=tester.external_id)
     reply = Message.objects.get()
     rate(developer, reply, "good")
     dialog = developer.get(f"/p/default/playground/replies/{reply.public_id}/comment")
