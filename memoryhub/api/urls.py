@@ -6,7 +6,7 @@ from django.urls import URLPattern, path, re_path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from memoryhub.api import errors
-from memoryhub.api.protocols import chat, completions, ui_chat
+from memoryhub.api.protocols import chat, completions, openai_errors, ui_chat
 from memoryhub.api.protocols.responses.route import Responses
 from memoryhub.api.resources import (
     agents,
@@ -32,6 +32,7 @@ ROUTES: dict[str, Any] = {
     "api/v1/search": search.Search,
     "api/v1/chat": chat.Chat,
     "api/chat": ui_chat.UiChat,
+    "api/chat/<str:session_id>/stream": ui_chat.UiResumption,
     "api/v1/sessions": sessions.Sessions,
     "api/v1/sessions/<str:session_id>": sessions.OneSession,
     "api/v1/sessions/<str:session_id>/items": sdk_items.Items,
@@ -82,5 +83,6 @@ urlpatterns = [
     *either_way(
         "api/docs", SpectacularSwaggerSplitView.as_view(url_name="schema"), "api-docs"
     ),
-    re_path(r"^(?:api|v1)/", errors.no_such_route),
+    re_path(r"^api/", errors.no_such_route),
+    re_path(r"^v1/", openai_errors.no_such_route),
 ]

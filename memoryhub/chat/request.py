@@ -43,6 +43,9 @@ class ChatRequest:
     needs_question: bool = True
     # The client is known to send the whole conversation with every turn.
     is_whole: bool = False
+    # The client says when it edits, and hasn't. So questions that it lacks were asked
+    # elsewhere, as in another tab, and they stand.
+    only_adds: bool = False
     # The seq of the stored message that the drafts follow, if the client has named it.
     # Whatever came after it is replaced, unless the drafts repeat it.
     follows: int | None = None

@@ -54,6 +54,11 @@ class Comparison:
     def keeps_all(self) -> bool:
         return self.overlap.end == len(self.stored)
 
+    @property
+    def unmatched(self) -> list[Known]:
+        """The stored turns after the last one that was sent again."""
+        return self.stored[self.overlap.end :]
+
 
 def compare(
     session: Session, said: list[Message], *, is_whole: bool = False
@@ -95,11 +100,15 @@ def reconcile(session: LockedSession, request: ChatRequest) -> Reconciled:
     overlap = compared.overlap
 
     last_resent = None
+    scattered: set[int] = set()
     if overlap.length:
         last_resent = compared.stored[overlap.end - 1].seq
         first_new = rest.index(compared.said[overlap.length - 1]) + 1
         resent, rest = rest[:first_new], rest[first_new:]
-        if not compared.keeps_all:
+        went_on_elsewhere = any(turn.role == "user" for turn in compared.unmatched)
+        if request.only_adds and went_on_elsewhere and without_instructions(rest):
+            rest, scattered = _without_those_among(compared.unmatched, rest)
+        elif not compared.keeps_all:
             _replace_after(session, last_resent)
         _answer_stored_calls(compared, rest)
         rest = _without_repeated_instructions(session, last_resent, resent, rest)
@@ -112,6 +121,7 @@ def reconcile(session: LockedSession, request: ChatRequest) -> Reconciled:
     seqs = frozenset(
         compared.stored[at].seq for at, sent in overlap.pairs if sent < overlap.length
     )
+    seqs |= scattered
     if request.follows is not None:
         seqs |= _seqs_up_to(session, request.follows)
     if request.renews_instructions:
@@ -119,6 +129,25 @@ def reconcile(session: LockedSession, request: ChatRequest) -> Reconciled:
     else:
         instructions = pinning.changed(session, instructions)
     return Reconciled(instructions + rest, last_resent, seqs)
+
+
+def _without_those_among(
+    stored: list[Known], drafts: list[Message]
+) -> tuple[list[Message], set[int]]:
+    """The new drafts, and the seqs of the others. The last draft is no copy.
+
+    Two clients that speak at once leave their turns interleaved.
+    """
+    new = []
+    seqs: set[int] = set()
+    for draft in drafts[:-1]:
+        known = Known.of_draft(draft)
+        copies = (turn.seq for turn in stored if turn.matches(known))
+        if seq := next((seq for seq in copies if seq not in seqs), None):
+            seqs.add(seq)
+        else:
+            new.append(draft)
+    return [*new, drafts[-1]], seqs
 
 
 def _seqs_up_to(session: Session, seq: int) -> set[int]:

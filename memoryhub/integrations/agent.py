@@ -5,7 +5,7 @@ from typing import Any
 
 from memoryhub.integrations import runtime
 from memoryhub.integrations.memory import Memory, conversation_of
-from memoryhub.integrations.values import AgentRun, AwaitableReply, Reply
+from memoryhub.integrations.values import AgentRun, AwaitableReply, Input, Reply
 from memoryhub.integrations.vector_memory import VectorMemory
 
 STORE_METHODS = ("save", "search")
@@ -22,6 +22,10 @@ def _parts_of(memory: Any) -> tuple[Memory | None, Any]:
     if memory is None or isinstance(memory, bool):
         return None, None
     parts = memory if isinstance(memory, list | tuple) else [memory]
+    for part in parts:
+        if isinstance(part, type):
+            name = part.__name__
+            raise TypeError(f"memory takes an object, not a class: write {name}().")
     short = [part for part in parts if isinstance(part, Memory)]
     long = [part for part in parts if isinstance(part, VectorMemory) or _is_store(part)]
     if len(short) > 1 or len(long) > 1 or len(short) + len(long) != len(parts):
@@ -77,8 +81,8 @@ class Agent:
         self.session = checked_session(session)
 
     @runtime.with_django
-    def run(self, text: str, user_id: str | None = None) -> AwaitableReply:
-        """Answers one message, and returns once it has been learned from.
+    def run(self, text: Input, user_id: str | None = None) -> AwaitableReply:
+        """Answers a text or a list of messages, and returns once it has learned.
 
         It may be awaited, but the call itself blocks. `arun` never does.
         """
@@ -86,11 +90,11 @@ class Agent:
 
         return turns.run_agent(_describe_run(self, text, user_id))
 
-    async def arun(self, text: str, user_id: str | None = None) -> Reply:
+    async def arun(self, text: Input, user_id: str | None = None) -> Reply:
         return await asyncio.to_thread(self.run, text, user_id)
 
 
-def _describe_run(agent: Agent, text: str, user_id: str | None) -> AgentRun:
+def _describe_run(agent: Agent, text: Input, user_id: str | None) -> AgentRun:
     run = AgentRun(
         text=text,
         user_id=user_id,

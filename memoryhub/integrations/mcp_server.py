@@ -5,6 +5,7 @@ The model reads each tool's `description`, or else its docstring.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -14,6 +15,7 @@ from memoryhub import __version__
 from memoryhub.accounts.keys import find_key
 from memoryhub.api.authentication import Credential, identify
 from memoryhub.api.errors import as_refusal
+from memoryhub.api.shape import QUOTED_LENGTH
 from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Invalid, Unauthenticated
 from memoryhub.integrations.mcp_tools import Tools
@@ -35,6 +37,26 @@ HISTORY_DESCRIPTION = (
 NO_USER = "Say whose memory this is, with the x-user-id header, or use a browser token."
 
 
+class StrictServer(MCPServer):
+    """Refuses an argument that a tool lacks, which the package would drop.
+
+    A fact sent with a `user_id` would otherwise be kept for somebody else.
+    """
+
+    async def call_tool(
+        self, name: str, arguments: Json, *args: Any, **kwargs: Any
+    ) -> Any:
+        schemas = {tool.name: tool.input_schema for tool in await self.list_tools()}
+        if name in schemas:
+            known = schemas[name]["properties"]
+            if unknown := arguments.keys() - known.keys():
+                raise ToolError(
+                    f"Unknown argument {min(unknown)[:QUOTED_LENGTH]}. "
+                    f"Known: {', '.join(known)}."
+                )
+        return await super().call_tool(name, arguments, *args, **kwargs)
+
+
 def check_key(token: str) -> None:
     if find_key(token) is None:
         raise Unauthenticated(
@@ -49,7 +71,7 @@ def build_server(token: str, user_id: str) -> MCPServer:
 
 
 def server_for(caller: Callable[[], Credential], user_id: str | None) -> MCPServer:
-    server = MCPServer(
+    server = StrictServer(
         "MemoryHub",
         instructions="Long-term memory about one user.",
         version=__version__,

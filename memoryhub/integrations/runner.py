@@ -5,7 +5,7 @@ from copy import copy
 
 from memoryhub.integrations.agent import Agent, checked_session
 from memoryhub.integrations.memory import Memory
-from memoryhub.integrations.values import Reply
+from memoryhub.integrations.values import Input, Reply
 
 
 class Runner:
@@ -14,7 +14,7 @@ class Runner:
     @staticmethod
     def run_sync(
         agent: Agent,
-        input: str,
+        input: Input,
         *,
         user_id: str | None = None,
         session: Memory | None = None,
@@ -27,7 +27,7 @@ class Runner:
     @staticmethod
     async def run(
         agent: Agent,
-        input: str,
+        input: Input,
         *,
         user_id: str | None = None,
         session: Memory | None = None,

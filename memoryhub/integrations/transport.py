@@ -12,6 +12,7 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.parse import quote, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
+from uuid import UUID
 
 from memoryhub import errors
 from memoryhub.core.errors import Invalid, Refusal, Unavailable
@@ -49,9 +50,11 @@ def session_path(session_id: str) -> str:
 
 
 def _plain(value: Any) -> Any:
-    """Dates, and pydantic's objects such as LangChain's messages, as JSON values."""
+    """Dates, UUIDs and pydantic's objects such as LangChain's messages, as JSON."""
     if isinstance(value, date):
         return value.isoformat()
+    if isinstance(value, UUID):
+        return str(value)
     if hasattr(value, "model_dump"):
         return value.model_dump(mode="json")
     raise TypeError(f"{type(value).__name__} is not JSON")

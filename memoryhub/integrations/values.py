@@ -6,6 +6,8 @@ from datetime import date
 from typing import Any, NoReturn
 
 Json = dict[str, Any]
+# What an agent is run on: a text, chat messages, or the parts of one message.
+Input = str | list[Json]
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Conversation:
 class AgentRun:
     """What one `Agent.run` asks for."""
 
-    text: str
+    text: Input
     user_id: str | None
     conversation: Conversation
     agent_name: str

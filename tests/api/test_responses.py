@@ -366,3 +366,30 @@ def test_what_cannot_be_done_is_named_in_openais_shape_and_stores_nothing(api):
         error = api.error(400, "POST", PATH, body("Hi") | fields)
         assert (error["param"], error["type"]) == (param, "invalid_request_error")
     assert not Session.objects.exists()
+
+
+def test_a_response_that_another_overtook_keeps_its_own_question(api, model):
+    model.will("A", "B", "C", "D")
+    first = respond(api, "One")
+    slow = body("Two", previous_response_id=first["id"], stream=True)
+    begun = api.raw("POST", PATH, slow)
+    after(api, first, "Other")
+    _, completed = events(content_of(begun))[-1]
+    after(api, completed["response"], "Back")
+    assert spoken_to(model) == ["One", "A", "Two", "B", "Back"]
+
+
+def test_a_reply_that_is_brought_back_keeps_its_prompt(api, model):
+    first = respond(api, "One")
+    second = after(api, first, "Two")
+    after(api, first, "Other")
+    after(api, second, "Back")
+    transcript = api.transcript(session_of(first))
+    standing = [one for one in transcript if not one.get("replaced")]
+    assert standing[3]["context_id"] == second["memoryhub"]["context_id"]
+
+
+def test_a_route_that_only_openai_has_is_refused_in_its_shape(api):
+    error = api.error(404, "GET", f"{PATH}/resp_1")
+    assert error["type"] == "invalid_request_error"
+    assert "POST responses" in error["message"]

@@ -44,6 +44,7 @@ def test_a_token_cannot_continue_another_session(api, browser, other_session):
 def test_a_token_reaches_no_other_route(browser):
     allowed = (
         "POST api/chat",
+        "GET api/chat/<str:session_id>/stream",
         "POST api/v1/chat",
         "POST api/v1/feedback",
         "GET api/v1/sessions/<str:session_id>/",

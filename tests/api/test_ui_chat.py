@@ -180,3 +180,46 @@ def test_bad_input_is_named_and_stores_nothing(api):
     for field, sent in refused.items():
         assert api.error(400, "POST", PATH, sent)["field"] == field
     assert not Session.objects.exists()
+
+
+def test_a_tab_that_is_behind_replaces_nothing(api, model):
+    api.patch("agents/assistant", extractor="builtin")
+    model.will("A", "B", "C", "D")
+    shared = [ui("One"), ui("A", "assistant")]
+    send(api, ui("One"))
+    send(api, *shared, ui("I live in Lisbon"))
+    send(api, *shared, ui("Two"))
+    assert api.facts() == ["I live in Lisbon"]
+    send(api, *shared, ui("I live in Lisbon"), ui("B", "assistant"), ui("Three"))
+    expected = ["One", "A", "I live in Lisbon", "B", "Two", "C", "Three", "D"]
+    assert api.said("chat") == standing(api) == expected
+
+
+def test_turns_of_two_tabs_that_spoke_at_once_are_not_stored_again(api, model):
+    stored = [user("Hi"), assistant("Hello"), user("One"), user("Two")]
+    api.append("chat", *stored, assistant("A"), assistant("B"))
+    known = [ui("Hi"), ui("Hello", "assistant"), ui("One"), ui("A", "assistant")]
+    send(api, *known, ui("Three"))
+    assert api.said("chat") == standing(api)
+    assert standing(api)[2:] == ["One", "Two", "A", "B", "Three", "Fine."]
+
+
+def test_the_part_kept_after_a_late_stop_replaces_the_whole_reply(api, model):
+    model.will("Half and half")
+    send(api, ui("One"))
+    send(api, ui("One"), ui("Half", "assistant"), ui("Two"))
+    assert standing(api) == ["One", "Half", "Two", "Fine."]
+
+
+def test_a_chat_goes_on_after_a_message_that_was_refused(api, model):
+    document = {"type": "file", "mediaType": "application/pdf", "url": "data:,x"}
+    refused = [ui("Read this", "user", document), ui(" ")]
+    for message in refused:
+        api.error(400, "POST", PATH, body(message))
+    finish = send(api, *refused, ui("Hello"))[-1]
+    assert api.said("chat") == ["Hello", "Fine."]
+    assert "application/pdf" in finish["messageMetadata"]["warnings"][0]
+
+
+def test_a_page_that_resumes_is_told_that_there_is_no_stream(browser):
+    assert browser.raw("GET", f"{PATH}/chat/stream").status_code == 204

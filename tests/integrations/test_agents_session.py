@@ -231,3 +231,10 @@ def test_the_mcp_snippet_of_settings_works(server, programs):
     body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}
     answer = server.client.post(entry["url"], json=body, headers=entry["headers"])
     assert not answer.json()["result"]["isError"]
+
+
+def test_an_object_that_is_no_item_is_refused(api):
+    items = [{"role": "user", "content": "Hello"}, {"text": "Hello"}]
+    error = api.error(400, "POST", "sessions/s/items", {"items": items})
+    assert error["field"] == "items"
+    assert api.all("sessions") == []

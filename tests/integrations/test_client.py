@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+import uuid
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -102,3 +103,9 @@ Client({server.url!r}, "key").chat("Hi")
 assert settings.INSTALLED_APPS == []
 """
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+def test_a_uuid_is_sent_as_its_text():
+    user_id = uuid.UUID(int=7)
+    sent = json.loads(transport.encoded({"user_id": user_id}))
+    assert sent == {"user_id": str(user_id)}

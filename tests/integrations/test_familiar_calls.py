@@ -137,3 +137,15 @@ def test_so_it_is_for_one_that_the_settings_name(api, settings):
     assert receipt["status"] == "complete"
     assert "mine long-term store" not in receipt["checks"]
     assert "mine long-term store" in receipt["beyond_reach"][-1]
+
+
+def test_a_runner_takes_a_list_of_messages():
+    agent = Agent("a")
+    reply = Runner.run_sync(agent, [user("My name is Alice")])
+    assert reply.learned == ["My name is Alice"]
+    assert agent.session.messages[0] == user("My name is Alice")
+
+
+def test_a_stores_class_is_not_taken_for_a_store():
+    with pytest.raises(TypeError, match=r"write Keeping\(\)"):
+        Agent("a", memory=Keeping)

@@ -126,3 +126,11 @@ def test_start_up_does_not_load_the_package():
         "assert 'mcp' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=True)
+
+
+def test_an_unknown_argument_is_named_and_stores_nothing(api):
+    arguments = {"content": "I keep bees", "user_id": "bob"}
+    result = call(token_for(api, "ann"), "remember", arguments)
+    assert result["isError"]
+    assert "Unknown argument user_id" in result["content"][0]["text"]
+    assert api.facts() == []

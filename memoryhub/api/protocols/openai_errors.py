@@ -2,12 +2,14 @@
 
 from typing import TypedDict
 
+from django.http import HttpRequest, JsonResponse
+from django.views.decorators.csrf import csrf_exempt
 from rest_framework.response import Response
 
 from memoryhub.api import errors
 from memoryhub.api.endpoint import Endpoint
 from memoryhub.api.resources.records import Json
-from memoryhub.core.errors import ModelFailure, Refusal
+from memoryhub.core.errors import ModelFailure, NotFound, Refusal
 
 ERROR_TYPES = {
     401: "authentication_error",
@@ -65,6 +67,15 @@ def error_out(refusal: Refusal) -> Json:
         "code": OPENAI_CODES.get(refusal.code, refusal.code),
     }
     return {"error": error | asked_wait(refusal)}
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> JsonResponse:
+    message = (
+        "MemoryHub's /v1 has only POST chat/completions, POST responses and GET "
+        "models. Its own routes are under /api/v1, and /api/docs lists them."
+    )
+    return JsonResponse(error_out(NotFound(message)), status=404)
 
 
 class OpenAiEndpoint(Endpoint):

@@ -130,6 +130,7 @@ def _go_back_if_asked(data: Json, session: Session, request: ChatRequest) -> Non
     page_id = question.body.get("id")
     is_edited = page_id is not None and data.get("messageId") == page_id
     if not is_edited and data.get("trigger") != REGENERATE:
+        request.only_adds = True
         return
     request.is_whole = True
     if page_id is None:
@@ -190,6 +191,17 @@ class UiChat(Endpoint):
         response = event_stream(_events(call, turn), turn.session_id)
         response["x-vercel-ai-ui-message-stream"] = "v1"
         return response
+
+
+class UiResumption(Endpoint):
+    @operation(
+        "Tell useChat that there is no stream to resume",
+        needs=Permission.READ,
+        statuses=[204],
+        for_tokens=True,
+    )
+    def get(self, call: Call, session_id: str) -> None:
+        """A reply ends with its connection. To `useChat`, a 404 is an error."""
 
 
 class UiHistory(Endpoint):

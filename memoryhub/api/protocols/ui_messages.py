@@ -2,6 +2,7 @@
 
 import mimetypes
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any, TypedDict
 
 from memoryhub.accounts.models import Project
@@ -17,7 +18,8 @@ from memoryhub.conversations.incoming import check_totals, parse_message
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.wire.chat_form import in_chat_form, parts_of, text_part
 from memoryhub.core import limits
-from memoryhub.core.errors import Invalid
+from memoryhub.core.errors import Invalid, TooLarge
+from memoryhub.core.warnings import warn
 from memoryhub.text.images import DATA_URL
 from memoryhub.text.thinking import without_thinking
 
@@ -46,12 +48,21 @@ def read_messages(project: Project, raw: Any, session: Session | None) -> list[M
     check_totals(raw, field="messages")
     loaded = _loaded_from(session, [str(sent.get("id")) for _, sent in placed])
     drafts = []
-    for place, sent in placed:
-        message = _chat_message(sent, place)
-        if not message["content"] and message["role"] != "user":
-            # A reply that failed, or was stopped, before its first word.
+    next_roles = [sent.get("role") for _, sent in placed[1:]]
+    for (place, sent), next_role in zip_longest(placed, next_roles):
+        # A page keeps a question that was refused, and sends it with every later one.
+        was_passed_over = sent.get("role") == next_role == "user"
+        try:
+            message = _chat_message(sent, place)
+            draft = parse_message(project, message, place)
+        except (Invalid, TooLarge) as refusal:
+            if not was_passed_over:
+                raise
+            warn(f"An earlier message was left out. {refusal.message}")
             continue
-        draft = parse_message(project, message, place)
+        if not message["content"] and (was_passed_over or draft.role != "user"):
+            # Also a reply that failed, or was stopped, before its first word.
+            continue
         original = loaded.get(str(sent.get("id")))
         if original and ui_message(original)["parts"] == sent["parts"]:
             draft.fingerprints += f" {original.fingerprints}"

@@ -43,6 +43,9 @@ class NewItems(Shape):
     def validate_items(self, items: list[Json]) -> list[Json]:
         if not all(isinstance(item, dict) for item in items):
             raise Invalid("Each of items must be a JSON object.", field="items")
+        # A reference to an item may have nothing but its id.
+        if not all(item.keys() & {"role", "type", "id"} for item in items):
+            raise Invalid("Each of items must have a role or a type.", field="items")
         return items
 
 

@@ -14,7 +14,7 @@ from memoryhub.conversations.wire.shaping import FILLER
 from memoryhub.integrations.operations import parts
 from memoryhub.integrations.operations.calls import DEFAULT_USER, acting, as_json
 from memoryhub.integrations.operations.messages import system_messages, window_overrides
-from memoryhub.integrations.values import AgentRun, AwaitableReply
+from memoryhub.integrations.values import AgentRun, AwaitableReply, Input, Json
 from memoryhub.memories import indexing
 from memoryhub.memories.scopes import memories_for
 
@@ -42,7 +42,7 @@ def _request(actor: Actor, run: AgentRun) -> ChatRequest:
     conversation = run.conversation
     user_id = str(run.user_id or conversation.user_id or DEFAULT_USER)
     session_id = _session_id_for(actor, conversation.session_id, user_id)
-    said = [*system_messages(conversation), {"role": "user", "content": run.text}]
+    said = [*system_messages(conversation), *_as_messages(run.text)]
     drafts = [parse_message(actor.project, raw, "text") for raw in as_json(said)]
     return ChatRequest(
         drafts=drafts,
@@ -55,6 +55,15 @@ def _request(actor: Actor, run: AgentRun) -> ChatRequest:
         overrides=window_overrides(conversation) | run.overrides,
         wait=True,
     )
+
+
+def _as_messages(said: Input) -> list[Json]:
+    """A list holds messages, or else the parts of one."""
+    if isinstance(said, list):
+        has_roles = any(isinstance(one, dict) and "role" in one for one in said)
+        if has_roles:
+            return said
+    return [{"role": "user", "content": said}]
 
 
 def _session_id_for(actor: Actor, session_id: str, user_id: str) -> str:

@@ -20,8 +20,8 @@ from memoryhub.core.warnings import warn
 
 RESPONSE, MESSAGE, CALL, REASONING = "resp", "msg", "fc", "rs"
 WHY_NOT_FOUND = (
-    "It may be another user's, have been deleted or erased, or come from an agent "
-    "with memory off."
+    "It may be another user's, have been stopped, deleted or erased, or come from an "
+    "agent with memory off."
 )
 LEFT_OUT = "An item refers to a reply that was stopped or deleted, and was left out."
 
@@ -125,8 +125,18 @@ def way_back_to(reply: Message) -> tuple[int, list[Json]]:
     spoken = reply.session.messages.filter(
         seq__lte=reply.seq, role__in=("user", "assistant", "tool")
     ).exclude(origin=Message.Origin.MEMORY_TOOL)
-    fork = spoken.filter(replaced=False).order_by("seq").last()
-    fork_seq = fork.seq if fork else 0
     in_prompt = [seq for seq, _ in reply.context.window]
+    # What was stored while the model was answering belongs to another branch.
+    last_shown = spoken.filter(seq__in=in_prompt).order_by("seq").last()
+    shared = spoken.filter(replaced=False, seq__lte=last_shown.seq if last_shown else 0)
+    fork = shared.order_by("seq").last()
+    fork_seq = fork.seq if fork else 0
     branch = spoken.filter(seq__gt=fork_seq, seq__in=[*in_prompt, reply.seq])
-    return fork_seq, [as_given(message) for message in branch.order_by("seq")]
+    return fork_seq, [_with_its_prompt(message) for message in branch.order_by("seq")]
+
+
+def _with_its_prompt(message: Message) -> Json:
+    """A copy of a reply is explained by the prompt of its original."""
+    if message.context is None:
+        return as_given(message)
+    return as_given(message) | {"context_id": message.context.public_id}
