@@ -72,6 +72,10 @@ def refit(folder: Path, *, with_misses: bool) -> None:
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
+    files = ROOT.glob("memoryhub/language/*/examples/*/*/*.txt")
+    folders = sorted({path.parent.parent for path in files})
+    names = sorted({folder.name for folder in folders})
+    parser.add_argument("--only", choices=names, help="refit this classifier alone")
     parser.add_argument("--misses", action="store_true", help="list each wrong label")
     given = parser.parse_args()
     # The weights that ship are for the default model, whatever is configured here.
@@ -89,9 +93,9 @@ def main() -> None:
         settings.MEMORYHUB_EMBEDDING_URL = ""
         if not embedder().is_ready():
             raise SystemExit("The default embedding model could not be loaded.")
-        files = ROOT.glob("memoryhub/language/*/examples/*/*/*.txt")
-        for folder in sorted({path.parent.parent for path in files}):
-            refit(folder, with_misses=given.misses)
+        for folder in folders:
+            if given.only in (None, folder.name):
+                refit(folder, with_misses=given.misses)
 
 
 if __name__ == "__main__":

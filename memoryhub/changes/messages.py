@@ -13,6 +13,7 @@ from memoryhub.core.errors import NotFound
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.memories import copies
 from memoryhub.ownership import quotations
+from memoryhub.signals import checking
 
 
 class Change(ABC):
@@ -47,6 +48,8 @@ def change_messages(
     change_in_forks = change.in_forks()
     forked = copies.of_messages(session.user_id, messages) if change_in_forks else []
 
+    if change.alters_what_was_said:
+        checking.follow_change(session, min(message.seq for message in messages))
     change.apply(session, messages)
 
     if change.alters_what_was_said:

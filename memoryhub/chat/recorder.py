@@ -20,6 +20,7 @@ from memoryhub.conversations.window import Turn
 from memoryhub.conversations.wire import shaping
 from memoryhub.core.errors import Conflict, Refusal
 from memoryhub.providers.chat.model import Completion
+from memoryhub.signals import checking
 
 Call = dict[str, Any]
 
@@ -65,6 +66,7 @@ class Recorder:
             with suppress(Refusal), transaction.atomic():
                 self._lock_unless_scrubbed()
                 stored.update(error_message=message)
+        checking.follow_failure(self.session, self.question)
 
     def run_tools(self, answer: Completion) -> None:
         """Runs the calls, and adds them and their results to transcript and prompt."""

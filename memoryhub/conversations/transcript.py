@@ -17,7 +17,14 @@ from memoryhub.core.prepared import update_row
 from memoryhub.core.queue import Job, enqueue
 
 # The fields of a session that follow from its messages.
-TOTALS = ("last_seq", "message_count", "created_at", "last_message_at", "agent_version")
+TOTALS = (
+    "reply_due_at",
+    "last_seq",
+    "message_count",
+    "created_at",
+    "last_message_at",
+    "agent_version",
+)
 
 
 @transaction.atomic
@@ -30,7 +37,7 @@ def append(
     agent_name: str | None = None,
     learn: bool = True,
     metadata: dict[str, Any] | None = None,
-) -> Session:
+) -> LockedSession:
     """Appends every draft, creating the session and its user if need be."""
     session, version = open_for_appending(actor, session_id, user_id, agent_name)
     sessions.set_metadata(session, metadata)
@@ -149,4 +156,5 @@ def _update_totals(session: Session, added: Sequence[Message]) -> None:
         times.append(session.last_message_at)
     session.last_message_at = max(times)
     session.message_count += len(added)
+    session.reply_due_at = None
     session.agent_version = added[-1].agent_version

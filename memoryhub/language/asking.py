@@ -55,3 +55,13 @@ class Name:
     words: str
     # The terms of what the text says that it names: "landlord" in "my landlord, Tom".
     role: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a question or a request comes to, without its phrasing."""
+
+    # The terms of what it is about.
+    terms: frozenset[str]
+    # What it wants to know of that, such as a time or a price, if the language tells.
+    wanted: frozenset[str] = frozenset()

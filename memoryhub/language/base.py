@@ -1,8 +1,8 @@
 """What a language must tell the rest of MemoryHub.
 
-A `Language` has six parts. It needs its own `Vocabulary`, `Facts` and `Replies`. Every
-method that isn't abstract has a default that recognises nothing, so a language can
-start small. A "term" is a word that has been through `Vocabulary.stem`.
+A `Language` has seven parts. It needs its own `Vocabulary`, `Facts` and `Replies`.
+Every method that isn't abstract has a default that recognises nothing, so a language
+can start small. A "term" is a word that has been through `Vocabulary.stem`.
 """
 
 from abc import ABC, abstractmethod
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from memoryhub.language.asking import Name, NamedDays, Reliance
+from memoryhub.language.asking import Name, NamedDays, Question, Reliance
 from memoryhub.language.candidates import Candidate
 from memoryhub.language.meanings import Caption, Claim, Reading, Target
 from memoryhub.language.verdicts import Judge
@@ -214,6 +214,22 @@ class Secrets:
         return False
 
 
+class Trouble:
+    """How a conversation shows that it is going badly."""
+
+    # The folders of labelled examples of what users say, and of what agents reply.
+    complaints: Path | None = None
+    replies: Path | None = None
+
+    def clauses_of(self, sentence: str) -> list[str]:
+        """The parts of a sentence that could each be a complaint."""
+        return []
+
+    def question_in(self, sentence: str) -> Question | None:
+        """What it would ask as a question. None for the ever new "Another one"."""
+        return Question(frozenset(words(sentence)))
+
+
 @dataclass(frozen=True)
 class Replies:
     """What the built-in responder says. `{}` stands for the quoted facts."""
@@ -241,3 +257,4 @@ class Language:
     search: Search = field(default_factory=Search)
     dates: Dates = field(default_factory=Dates)
     secrets: Secrets = field(default_factory=Secrets)
+    trouble: Trouble = field(default_factory=Trouble)

@@ -8,7 +8,7 @@ from memoryhub.conversations import history
 from memoryhub.conversations.models import Session
 from memoryhub.conversations.summary import summarize_with_model, summary_model
 from memoryhub.learning.learner import learn
-from memoryhub.pipeline.digest import digest
+from memoryhub.pipeline.embedding import embed_session
 
 
 def _find_session(session_pk: int) -> Session | None:
@@ -20,7 +20,8 @@ def embed(session_pk: int) -> None:
     """Learns what needs no language model, and embeds what is new."""
     session = _find_session(session_pk)
     if session is not None:
-        digest(session, wait_for_model=False)
+        learn(session, wait_for_model=False)
+        embed_session(session)
 
 
 def finish_learning(session_pk: int) -> None:

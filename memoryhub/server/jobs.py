@@ -14,6 +14,8 @@ from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.quality import counting
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.relearning.rehearsal import discard_abandoned
+from memoryhub.signals import wording
+from memoryhub.signals.sweep import check_all
 from memoryhub.stores import removals
 from memoryhub.stores.models import PendingRemoval
 from memoryhub.webhooks import delivering
@@ -45,9 +47,11 @@ OWN_CHORES: list[Chore] = [
 MODEL_CHORES: list[Chore] = [
     lambda: embedder().load(),
     lambda: clause_classifier().fit_for_model(),
+    wording.fit_for_model,
 ]
 RETRY_CHORES: list[Chore] = [retries.enqueue_due, delivering.enqueue_due]
 VECTOR_CHORES: list[Chore] = [sweep.VectorSweep().run]
+SIGNAL_CHORES: list[Chore] = [check_all]
 PURGE_CHORES: list[Chore] = [tallies.resume_all]
 COUNTING_CHORES: list[Chore] = [counting.catch_up]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]

@@ -23,6 +23,7 @@ SWEEP_SECONDS = 5
 SLOW_SWEEP_SECONDS = 60
 HEARTBEAT_SECONDS = 20
 POLL_SECONDS = 0.5
+SIGNAL_SECONDS = 1
 # Lets a burst of appends to one session become one job.
 GATHER_SECONDS = 0.2
 
@@ -116,6 +117,7 @@ def start(role: str, *, run_jobs: bool = True) -> None:
             *(partial(_consume, job) for job in jobs.HANDLERS),
             partial(_repeat, jobs.RETRY_CHORES, POLL_SECONDS),
             partial(_repeat, jobs.VECTOR_CHORES, SWEEP_SECONDS),
+            partial(_repeat, jobs.SIGNAL_CHORES, SIGNAL_SECONDS),
             partial(_repeat, jobs.PURGE_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.COUNTING_CHORES, SWEEP_SECONDS),
             partial(_repeat, jobs.EXPIRY_CHORES, SWEEP_SECONDS),

@@ -11,6 +11,7 @@ from django.db.models import Prefetch, QuerySet
 from memoryhub.conversations.models import ContextItem, Message, Session
 from memoryhub.conversations.ratings import rating_of
 from memoryhub.memories.models import Memory, Source
+from memoryhub.signals.checking import names_of
 
 Json = dict[str, Any]
 
@@ -25,6 +26,7 @@ class SessionOut(TypedDict):
     agent: str
     metadata: Json
     rating: str | None
+    signals: list[str]
     backend: str
     message_count: int
     history_start: int
@@ -39,6 +41,7 @@ def session_out(session: Session) -> SessionOut:
         "agent": session.agent.name,
         "metadata": session.metadata,
         "rating": rating_of(session),
+        "signals": names_of(session),
         "backend": session.backend,
         "message_count": session.message_count,
         "history_start": session.history_start,

@@ -79,7 +79,9 @@ class Sessions(Endpoint):
     def get(self, call: Call) -> Json:
         sessions = call.near_page(_filter_of(call).narrowed(call.actor), ["-id"])
         sessions = sessions.select_related("user", "agent")
-        return call.page(sessions.prefetch_related("feedback"), ["-id"], session_out)
+        return call.page(
+            sessions.prefetch_related("feedback", "signals"), ["-id"], session_out
+        )
 
     @operation(
         "Delete matching sessions",

@@ -51,6 +51,10 @@ class Session(OwnedRecord):
     # The playground reply that is being written, and its last sign of life.
     reply_attempt = models.BigIntegerField(null=True, blank=True)
     reply_seen_at = models.DateTimeField(null=True, blank=True)
+    # The messages up to this seq have been checked for signals.
+    checked_seq = models.PositiveIntegerField(default=0, db_default=0)
+    # When the question that it ends on counts as unanswered, until that is checked.
+    reply_due_at = models.DateTimeField(null=True, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
     # The date of the newest message, which a client may set in the past.
     last_message_at = models.DateTimeField(default=timezone.now)
@@ -80,6 +84,16 @@ class Session(OwnedRecord):
             ),
             models.Index(
                 fields=["project", "agent_version", "-id"], name="sessions_by_version"
+            ),
+            models.Index(
+                fields=["-last_message_at"],
+                name="unchecked_sessions",
+                condition=models.Q(checked_seq__lt=models.F("last_seq")),
+            ),
+            models.Index(
+                fields=["reply_due_at"],
+                name="sessions_awaiting_reply",
+                condition=models.Q(reply_due_at__isnull=False),
             ),
         ]
 

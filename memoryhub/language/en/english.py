@@ -6,6 +6,7 @@ from memoryhub.language.en.dates import EnglishDates
 from memoryhub.language.en.facts import EnglishFacts
 from memoryhub.language.en.search import EnglishSearch
 from memoryhub.language.en.secrets.finding import EnglishSecrets
+from memoryhub.language.en.trouble import EnglishTrouble
 from memoryhub.language.en.vocabulary import VOCABULARY
 
 REPLIES = Replies(
@@ -41,4 +42,5 @@ ENGLISH = Language(
     search=EnglishSearch(),
     dates=EnglishDates(),
     secrets=EnglishSecrets(),
+    trouble=EnglishTrouble(),
 )

@@ -23,6 +23,7 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.core import pacing
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.signals import checking
 from memoryhub.transfer.archive import policies
 from memoryhub.transfer.archive.agents import AgentRestorer
 from memoryhub.transfer.archive.reading import Json, sections_in_order
@@ -231,6 +232,7 @@ def _add_to_sessions(messages: list[Message]) -> None:
         session = sessions.lock(added[0].session, even_if_erasing=True)
         images.keep(session, added)
         passages.index(sessions.locked_user(session), added)
+        checking.reopen(session, min(message.seq for message in added))
         # An older export doesn't give the session's version.
         newest = max(added, key=attrgetter("seq"))
         if session.agent_version_id is None or newest.seq == session.last_seq:

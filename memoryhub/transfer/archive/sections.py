@@ -41,6 +41,8 @@ NOT_EXPORTED = {
     "history_holder",
     "reply_attempt",
     "reply_seen_at",
+    "checked_seq",
+    "reply_due_at",
     "digest",
     "slot",
     "terms",

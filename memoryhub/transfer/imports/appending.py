@@ -12,6 +12,7 @@ from memoryhub.conversations.incoming import fingerprint, parse_message
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.core.errors import Refusal
+from memoryhub.signals import checking
 from memoryhub.transfer.imports.identity import Owner, refuse_if_erased
 from memoryhub.transfer.imports.ledger import Ledger
 from memoryhub.transfer.imports.matching import Match
@@ -169,7 +170,7 @@ class Appender:
     @transaction.atomic
     def _save(self, name: str, user_id: str | None, batch: list[Message]) -> None:
         actor, options = self.job.actor, self.job.options
-        transcript.append(
+        session = transcript.append(
             actor,
             name,
             batch,
@@ -177,6 +178,8 @@ class Appender:
             agent_name=options.agent,
             learn=options.learn,
         )
+        if batch and batch[-1].role == "user":
+            checking.expect_no_reply(session)
         # An erasure that ended since the last check would leave the user made anew.
         refuse_if_erased(actor, self.owner, self.timing.first)
         if unspoken := [draft.pk for draft in batch if _is_unspoken(draft)]:

@@ -1,0 +1,45 @@
+"""Checks the sessions that are due: new messages first, and then the older ones."""
+
+import time
+
+from django.db.models import F
+from django.utils import timezone
+
+from memoryhub.conversations.models import Session
+from memoryhub.core import pacing
+from memoryhub.signals.checking import check_stretch, is_due
+
+BATCH = 50
+# After this much work, requests get their turn.
+WORK_SECONDS = 0.05
+
+
+def _due_sessions() -> list[Session]:
+    sessions = Session.objects.select_related("user").exclude(user__erasing=True)
+    unchecked = sessions.filter(checked_seq__lt=F("last_seq"))
+    overdue = sessions.filter(reply_due_at__lte=timezone.now())
+    # Apart, so that each reads its own small index.
+    due = [*unchecked.order_by("-last_message_at")[:BATCH], *overdue[:BATCH]]
+    return list(dict.fromkeys(due))
+
+
+def check_batch() -> bool:
+    """Takes one step in each of some due sessions. Returns whether there is more."""
+    due = _due_sessions()
+    checked = []
+    started = time.monotonic()
+    for session in due:
+        if check_stretch(session):
+            checked.append(session)
+        worked = time.monotonic() - started
+        if worked >= WORK_SECONDS:
+            pacing.rest_after(worked)
+            started = time.monotonic()
+    if len(due) >= BATCH:
+        return bool(checked)
+    return any(is_due(session) for session in checked)
+
+
+def check_all() -> None:
+    while check_batch():
+        pass
