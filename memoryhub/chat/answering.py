@@ -228,7 +228,8 @@ def best_quotes(prompt: Prompt) -> list[str]:
         return _first_distinct([one.text for one in found], MOST_QUOTES_OF_EVERYTHING)
 
     closest = _closest(found)
-    if closest and closest[0].score >= PLAIN_MATCH:
+    # Without vectors, one shared word can make a full score.
+    if closest and closest[0].score >= PLAIN_MATCH and query.vector() is not None:
         return _first_distinct([one.text for one in closest], MOST_QUOTES)
     known: dict[str, Vector | None] = dict.fromkeys(lines)
     known.update(zip(lines, vectors or [], strict=False))

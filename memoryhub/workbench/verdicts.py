@@ -13,8 +13,8 @@ class Verdict(NamedTuple):
 USED = Verdict("Used", "It is in the prompt.")
 IN_PROFILE = Verdict(
     "Used",
-    "It is in the prompt as part of the profile. It didn't pass the relevance cut, so "
-    "it doesn't count as recalled.",
+    "It is in the prompt as part of the profile. The search didn't choose it, so it "
+    "doesn't count as recalled.",
 )
 AS_FILLING = Verdict(
     "Used",

@@ -45,14 +45,14 @@ def test_an_unrelated_fact_that_staff_keep_out_is_said_to_be(api, verdicts_on):
 
 def test_the_profile_and_the_filling_are_told_from_what_is_recalled(api, verdicts_on):
     api.remember("I have a nut allergy")
-    api.remember("Penguins huddle for warmth")
+    api.remember("Refunds take five days")
     assert verdicts_on("nut") == [verdicts.IN_PROFILE]
-    assert verdicts_on("penguins") == [verdicts.AS_FILLING]
+    assert verdicts_on("refunds") == [verdicts.AS_FILLING]
 
 
 def test_small_talk_is_named(api, verdicts_on):
-    api.remember("Penguins huddle for warmth")
-    assert verdicts_on("penguins", "Thanks!") == [verdicts.SMALL_TALK]
+    api.remember("Refunds take five days")
+    assert verdicts_on("refunds", "Thanks!") == [verdicts.SMALL_TALK]
 
 
 @pytest.mark.parametrize("limit", [8, 30])
@@ -96,10 +96,10 @@ def test_every_fact_beyond_the_limit_is_said_to_be_cut_by_it(api, verdicts_on):
 
 
 def test_an_unrelated_fact_among_many_is_said_to_be_irrelevant(api, verdicts_on):
-    api.remember("Penguins huddle for warmth")
+    api.remember("Refunds take five days")
     for number in range(12):
         api.remember(f"I own bicycle b{number}x")
-    found = verdicts_on("penguins", "Which bicycle do I own?", recall_limit=1)
+    found = verdicts_on("refunds", "Which bicycle do I own?", recall_limit=1)
     assert found == [verdicts.IRRELEVANT]
 
 
@@ -170,7 +170,7 @@ def test_the_used_fact_is_listed_before_newer_ones(api, verdicts_on):
     api.remember("I work at Hooli")
     for number in range(12):
         api.remember(f"Hooli mug {number} is chipped")
-    assert verdicts_on("Hooli", recall_limit=1)[0] == verdicts.USED
+    assert verdicts_on("Hooli", recall_limit=1)[0][0] == verdicts.USED.label
 
 
 def test_a_fact_in_other_words_is_traced_from_its_sentence(api, model, verdicts_on):

@@ -10,7 +10,7 @@ from tests.dashboard.pages import form_in
 
 P = "/p/default"
 ALLERGY = "I have a severe nut allergy"
-NOTE = "Penguins huddle for warmth"
+NOTE = "Refunds take five days"
 
 
 def user_page(client):
