@@ -67,11 +67,16 @@ def check_key(token: str) -> None:
 
 def build_server(token: str, user_id: str) -> MCPServer:
     """For standard input. Each call checks the key, and counts toward its limit."""
-    return server_for(lambda: identify(f"Bearer {token}"), user_id)
+    # Released clients may send arguments that a tool lacks, so those stay ignored.
+    return server_for(lambda: identify(f"Bearer {token}"), user_id, MCPServer)
 
 
-def server_for(caller: Callable[[], Credential], user_id: str | None) -> MCPServer:
-    server = StrictServer(
+def server_for(
+    caller: Callable[[], Credential],
+    user_id: str | None,
+    server_class: type[MCPServer] = StrictServer,
+) -> MCPServer:
+    server = server_class(
         "MemoryHub",
         instructions="Long-term memory about one user.",
         version=__version__,

@@ -90,3 +90,8 @@ def test_calls_count_toward_the_keys_limit(api_for):
     limited = api_for(rate_limit=1)
     # Three, since the minute may turn between two.
     assert any(call(limited, "history").is_error for _ in range(3))
+
+
+def test_an_argument_that_a_tool_lacks_is_ignored(api):
+    call(api, "remember", content="I keep bees", importance=3)
+    assert api.facts() == ["I keep bees"]
