@@ -22,6 +22,7 @@ THINGS = """
     kettle tent
 """.split()
 PLACES = "Oslo Lisbon Leeds Turin Ghent Kyoto Quito Tartu Perth Fez".split()
+NAMES = "Ann Ben Chloe Dev Elif Femi Gus Hana Ivo José".split()
 ROLES = ("user", "assistant")
 SENTENCES = (
     "Where is the {0} that was sent to {1} on day {2}?",
@@ -38,7 +39,7 @@ class Table(NamedTuple):
     unique: list[str]
 
 
-USERS = Table("accounts_enduser", ["id"], ["external_id"])
+USERS = Table("accounts_enduser", ["id"], ["external_id", "email"])
 MEMORIES = Table(
     "memories_memory", ["id", "user_id", "conflicts_with_id"], ["public_id"]
 )
@@ -67,6 +68,9 @@ def add_template(client: Client) -> None:
     """Stores the thousand messages, and the memories, that `multiply` copies."""
     chance = random.Random(1)
     for user in range(TEMPLATE_USERS):
+        client.post(
+            "users", user_id=f"u{user}", name=NAMES[user], email=f"u{user}@example.com"
+        )
         for session in range(SESSIONS_PER_USER):
             client.post(
                 f"sessions/s{user}.{session}/messages",

@@ -48,6 +48,10 @@ def requests(
             client.post, f"{session}/messages", messages=said[:1]
         ),
         "read history": partial(client.get, f"{session}/history"),
+        "find a user by address": partial(
+            client.get, f"users?email=U{original}@example.com-{number + 1}"
+        ),
+        "read a user's audit trail": partial(client.get, f"audit?user_id={user}"),
         "ingest a session": partial(
             client.post,
             f"sessions/new{number}/messages",
@@ -62,6 +66,14 @@ def requests(
     pages["their memories"] = f"memories?user={user}"
     pages["search for a user"] = f"search?q={user}&all=1"
     pages["search for words"] = "search?q=zeppelin"
+    pages["search for a common word"] = "search?q=the"
+    pages["search for a usual word"] = "search?q=kettle"
+    pages["their audit trail"] = f"audit?user={user}"
+    for rarity, text in (("rare", "zeppelin"), ("common", "kettle")):
+        pages[f"conversations, {rarity} word"] = f"conversations?q={text}"
+        pages[f"memories, {rarity} text"] = f"memories?text={text[:-1]}"
+    pages["users, rare text"] = "users?text=zeppel"
+    pages["users, common text"] = "users?text=example"
     for name, address in pages.items():
         work[f"page: {name}"] = partial(staff.get, address)
     return work
@@ -87,13 +99,13 @@ def compare_sizes(small: Hub, large: Hub) -> None:
         for name in on_small:
             contenders = {"small": on_small[name], "large": on_large[name]}
             rounds_by_name[name].append(contenders)
-    print(f"{'ms':26} {'100,000':>9} {'1,000,000':>9} {'ratio':>6}")
+    print(f"{'ms':34} {'100,000':>9} {'1,000,000':>9} {'ratio':>6}")
     for name, rounds in rounds_by_name.items():
         times = medians(rounds)
         small_ms = times["small"]
         large_ms = times["large"]
         ratio = large_ms / small_ms
-        print(f"{name:26} {small_ms:9.1f} {large_ms:9.1f} {ratio:6.2f}", flush=True)
+        print(f"{name:34} {small_ms:9.1f} {large_ms:9.1f} {ratio:6.2f}", flush=True)
 
 
 def search_a_large_user(client: Client) -> None:

@@ -160,7 +160,10 @@ class EndUser(OwnedRecord):
                 fields=["project", "external_id"], name="one_user_per_id"
             )
         ]
-        indexes = [models.Index("project", Lower("email"), name="users_by_address")]
+        indexes = [
+            models.Index("project", Lower("email"), name="users_by_address"),
+            models.Index("project", Lower("external_id"), name="users_by_lower_id"),
+        ]
 
     def __str__(self) -> str:
         return f"User {self.pk}"

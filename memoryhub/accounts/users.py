@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from django.db import transaction
-from django.db.models import Q, QuerySet, Value
+from django.db import connection, transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models.expressions import RawSQL
 from django.db.models.functions import Concat, Lower
 
 from memoryhub.accounts import pasted
@@ -14,7 +15,10 @@ from memoryhub.accounts.reserved_ids import is_reserved, reserved_id
 from memoryhub.audit import log as audit
 from memoryhub.core import limits, time_zones
 from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.narrowing import Condition, Narrowed, either, selected
 from memoryhub.core.prepared import Prepared
+from memoryhub.core.trigrams import USER_TEXT
+from memoryhub.language.words import fold
 from memoryhub.text.spellings import any_spelling
 
 PROFILE_FIELDS = ("name", "email", "metadata", "time_zone")
@@ -41,13 +45,26 @@ def find_user(actor: Actor, user_id: str) -> EndUser | None:
     return None
 
 
-def _with_id_or_address(actor: Actor, text: str) -> QuerySet[EndUser]:
+def _in_any_case(actor: Actor, field: str, text: str) -> QuerySet[Any]:
+    """The keys of the users with this in a field, from the index on its lower case."""
     in_project = EndUser.objects.filter(project=actor.project).values("pk")
-    with_address = in_project.alias(address=Lower("email"))
-    by_address = with_address.filter(address=Lower(Value(text)))
-    by_id = in_project.filter(external_id=text)
+    return in_project.alias(lowered=Lower(field)).filter(lowered=Lower(Value(text)))
+
+
+def _users_among(actor: Actor, pks: QuerySet[Any]) -> QuerySet[EndUser]:
+    # Nested, or SQLite would go through the project's users in search of them.
+    visible = users_for(actor).filter(pk=OuterRef("pk"))
+    return EndUser.objects.filter(Exists(visible), pk__in=pks)
+
+
+def users_with_address(actor: Actor, address: str) -> QuerySet[EndUser]:
+    return _users_among(actor, _in_any_case(actor, "email", address))
+
+
+def _with_id_or_address(actor: Actor, text: str) -> QuerySet[EndUser]:
+    by_id = EndUser.objects.filter(project=actor.project, external_id=text).values("pk")
     # A union, so that each half takes its own index.
-    return users_for(actor).filter(pk__in=by_address.union(by_id))
+    return _users_among(actor, _in_any_case(actor, "email", text).union(by_id))
 
 
 def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
@@ -59,10 +76,28 @@ def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
     addresses = pasted.addresses_in(text)
     if not addresses or len(text) > LONGEST_SEARCH or exact.exists():
         return exact
-    has_address = Q()
-    for address in addresses:
-        has_address |= Q(email__iexact=address) | Q(external_id__iexact=address)
-    return users_for(actor).filter(has_address)
+    first, *others = [
+        _in_any_case(actor, field, address)
+        for address in addresses
+        for field in ("email", "external_id")
+    ]
+    return _users_among(actor, first.union(*others))
+
+
+def _may_spell(words: list[str]) -> RawSQL | None:
+    """Selects the users who may have these words in their id, name or address.
+
+    The index knows only plain letters, so everyone with any others is among them.
+    """
+    in_index = USER_TEXT.holding(fold(" ".join(words)))
+    if in_index is None:
+        return None
+    joined = USER_TEXT.joined
+    size = f"length(CAST({joined} AS BLOB))"
+    if connection.vendor == "postgresql":
+        size = f"octet_length({joined})"
+    beyond_ascii = f"SELECT id FROM {USER_TEXT.table} WHERE {size} > length({joined})"
+    return either(in_index, RawSQL(beyond_ascii, []))
 
 
 def users_meant(
@@ -73,16 +108,19 @@ def users_meant(
     A test user's name may be a real user's id, so it counts only `with_tests`.
     """
     called = users_called(actor, text)
-    name_pattern = any_spelling(" ".join(pasted.words_in(text)))
+    words = pasted.words_in(text)
+    name_pattern = any_spelling(" ".join(words))
     if not name_pattern or len(text) > LONGEST_SEARCH or called.exists():
         return called
-    named = users_for(actor).filter(name__regex=f"^{name_pattern}$")
+    has_name = Q(name__regex=f"^{name_pattern}$")
+    condition = Condition(has_name, _may_spell(words), is_exact=False)
+    named = Narrowed(users_for(actor), [condition]).all()
     if with_tests:
         return named
     return named.filter(is_test=False)
 
 
-def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
+def users_resembling(actor: Actor, text: str) -> Narrowed[EndUser]:
     """Users with every word somewhere in their id, name or e-mail address.
 
     Case, accents and order don't matter. A pasted address finds its owner, whatever
@@ -90,14 +128,23 @@ def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
     """
     users = users_for(actor)
     if len(text) > LONGEST_SEARCH:
-        return users.none()
+        return Narrowed(users.none())
     words = pasted.words_in(text) or [text]
     has_every_word = Q()
     for word in set(words):
         has_every_word &= Q(profile__regex=any_spelling(word))
-    called = Q(pk__in=users_called(actor, text).values("pk"))
+    called = users_called(actor, text)
+    candidates = _may_spell(words)
+    if candidates:
+        candidates = either(candidates, selected(called))
+    holds = has_every_word | Q(pk__in=called.values("pk"))
     profile = Concat("external_id", Value("\n"), "name", Value("\n"), "email")
-    return users.alias(profile=profile).filter(has_every_word | called)
+    condition = Condition(holds, candidates, is_exact=False)
+    return Narrowed(users.alias(profile=profile), [condition])
+
+
+def users_like(actor: Actor, text: str) -> QuerySet[EndUser]:
+    return users_resembling(actor, text).all()
 
 
 def _has_typed_id(user: EndUser) -> bool:

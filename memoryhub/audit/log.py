@@ -5,11 +5,14 @@ from datetime import datetime
 from functools import partial
 from typing import Any, Protocol
 
+from django.db import connection
 from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
 
 from memoryhub.audit.models import AuditEntry
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.logs import request_id
+from memoryhub.core.narrowing import Condition, Narrowed, either, selected
 
 
 class Acting(Protocol):
@@ -83,26 +86,34 @@ def record(
     )
 
 
-def about(project_pk: int, user_ids: Iterable[str]) -> Q:
-    """Matches these users' trail: entries on their records, and lists that had them."""
-    # Matches nothing, where an empty Q would match everything.
-    trail = Q(pk__in=[])
-    for user_id in user_ids:
-        trail |= _about_subject(subject_digest(project_pk, user_id))
-    return trail
+def _shown_in_lists(digest: str) -> RawSQL:
+    """Selects the entries of lists that had this user, from a migration's index."""
+    if connection.vendor == "postgresql":
+        return RawSQL(
+            "SELECT id FROM audit_auditentry WHERE target = '' AND also_shown ? %s",
+            [digest],
+        )
+    return RawSQL("SELECT entry_id FROM audit_shown WHERE digest = %s", [digest])
 
 
-def _about_subject(digest: str) -> Q:
+def _trail(found: QuerySet[AuditEntry], digests: list[str]) -> QuerySet[AuditEntry]:
+    """These users' trail: entries on their records, and lists that had them."""
+    if not digests:
+        return found.none()
     # An older entry may have both a target and `also_shown`. It is about its subject
     # alone, so `also_shown` counts only without a target.
-    return Q(subject=digest) | Q(target="", also_shown__has_item=digest)
+    holds = Q(subject__in=digests)
+    on_theirs = selected(AuditEntry.objects.filter(holds))
+    for digest in digests:
+        holds |= Q(target="", also_shown__has_item=digest)
+    candidates = either(on_theirs, *map(_shown_in_lists, digests))
+    return Narrowed(found, [Condition(holds, candidates)]).all()
 
 
 def entries(
     project_pk: int,
     *,
-    user_id: str = "",
-    subject: str = "",
+    user_ids: Iterable[str] | None = None,
     action: str = "",
     actor: str = "",
     since: datetime | None = None,
@@ -113,10 +124,8 @@ def entries(
     `action` is a whole name such as "memory.edit", or a half: "memory" or "edit".
     """
     found = AuditEntry.objects.filter(project_pk=project_pk)
-    if user_id:
-        found = found.filter(about(project_pk, [user_id]))
-    elif subject:
-        found = found.filter(_about_subject(subject))
+    if user_ids is not None:
+        found = _trail(found, [subject_digest(project_pk, one) for one in user_ids])
     if action:
         found = found.filter(
             Q(action=action)

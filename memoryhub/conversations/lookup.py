@@ -1,12 +1,12 @@
 """Staff search over a project's messages, on each database's own text index."""
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.conversations.models import Message, Passage
-from memoryhub.conversations.sessions import messages_for
+from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core.errors import Invalid
-from memoryhub.core.narrowing import Condition
+from memoryhub.core.narrowing import Condition, Narrowed
 from memoryhub.core.text_index import PASSAGES
 from memoryhub.text.terms import encode_phrase
 
@@ -16,24 +16,31 @@ SESSION_OF_PASSAGE = (
 )
 
 
-def _holding(codes: list[str]) -> Q:
-    return Q(pk__in=PASSAGES.holding(codes, "message_id"))
+def _passage_with(codes: list[str], phrase: str) -> Condition:
+    passages = Passage.objects.filter(message=OuterRef("pk"), terms__contains=phrase)
+    return Condition(
+        Exists(passages), PASSAGES.matching(codes, "found.message_id", phrase=phrase)
+    )
 
 
-def search_messages(actor: Actor, text: str, *, as_phrase: bool) -> QuerySet[Message]:
+def messages_saying(actor: Actor, text: str, *, as_phrase: bool) -> Narrowed[Message]:
     """Messages that hold all the words in any form, and `as_phrase` in this order."""
     encoded = encode_phrase(text)
     if not encoded:
-        return Message.objects.none()
+        return Narrowed(Message.objects.none())
     codes = list(dict.fromkeys(encoded.split()))
-    found = messages_for(actor)
     if as_phrase:
-        in_order = Passage.objects.filter(
-            message=OuterRef("pk"), terms__contains=encoded
-        )
-        return found.filter(_holding(codes), Exists(in_order))
-    # A term at a time: the words of a long message may lie in different passages.
-    return found.filter(*(_holding([code]) for code in codes))
+        conditions = [_passage_with(codes, encoded)]
+    else:
+        # A term at a time: the words of a long message may lie in different passages.
+        conditions = [_passage_with([code], code) for code in codes]
+    # Not a join, or SQLite would start from the project's sessions.
+    visible = Exists(sessions_for(actor).filter(pk=OuterRef("session")))
+    return Narrowed(Message.objects.all(), [*conditions, Condition(visible)])
+
+
+def search_messages(actor: Actor, text: str, *, as_phrase: bool) -> QuerySet[Message]:
+    return messages_saying(actor, text, as_phrase=as_phrase).all()
 
 
 def said_in_session(text: str) -> Condition:

@@ -42,6 +42,12 @@ def has_row(related: QuerySet[Any], field: str) -> Condition:
     return Condition(holds, selected(related, field))
 
 
+def either(*candidates: RawSQL) -> RawSQL:
+    """Selects what any of them selects."""
+    sql = " UNION ALL ".join(part.sql for part in candidates)
+    return RawSQL(sql, [value for part in candidates for value in part.params])
+
+
 def _first(candidates: RawSQL, most: int) -> list[int]:
     with connection.cursor() as cursor:
         cursor.execute(f"{candidates.sql} LIMIT {most}", candidates.params)
@@ -74,6 +80,10 @@ class Narrowed(Generic[Row]):
         if self._rarest:
             return self._among(*self._rarest)
         return self._among(*self._indexed[0])
+
+    def where(self, test: Q) -> "Narrowed[Row]":
+        """With one more condition, which no index serves."""
+        return Narrowed(self.rows, [*self.conditions, Condition(test)])
 
     def for_page(
         self, order: Sequence[str], cursor: str | None, size: int

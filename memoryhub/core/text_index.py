@@ -20,21 +20,12 @@ class TextIndex:
     name: str
     table: str
 
-    def holding(self, codes: Collection[str], column: str = "id") -> RawSQL:
-        """Selects a column of the rows that hold every one of these term codes."""
-        select = f"SELECT {column} FROM {self.table} WHERE"
-        if connection.vendor == "postgresql":
-            return RawSQL(
-                f"{select} string_to_array(terms, ' ') @> %s::text[]", [list(codes)]
-            )
-        matching = f"SELECT rowid FROM {self.name} WHERE {self.name} MATCH %s"
-        return RawSQL(f"{select} id IN ({matching})", [_all_of(codes)])
-
     def matching(
         self, codes: Collection[str], select: str, *, phrase: str = ""
     ) -> RawSQL:
-        """Like `holding`, but a LIMIT after it stops the work, newest first on SQLite.
+        """Selects from the rows that hold every one of these term codes.
 
+        A LIMIT after it stops the work, and on SQLite the newest come first.
         `select` is a column or a subquery, which calls the table's row `found`. With
         `phrase`, the row's terms must also hold those codes side by side.
         """
@@ -53,10 +44,11 @@ class TextIndex:
             [_all_of(codes), f"%{phrase}%"],
         )
 
-    def drop_deleted_terms(self) -> None:
-        """Optimizes SQLite's index, which holds deleted terms until then."""
-        with connection.cursor() as cursor:
-            cursor.execute(f"INSERT INTO {self.name}({self.name}) VALUES ('optimize')")
+
+def drop_deleted_terms(index_name: str) -> None:
+    """Optimizes one of SQLite's text indexes, which holds deleted terms until then."""
+    with connection.cursor() as cursor:
+        cursor.execute(f"INSERT INTO {index_name}({index_name}) VALUES ('optimize')")
 
 
 PASSAGES = TextIndex("passage_search", "conversations_passage")

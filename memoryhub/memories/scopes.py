@@ -10,7 +10,9 @@ from memoryhub.accounts.actors import Actor, Users
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.models import Agent
 from memoryhub.core.errors import NotFound
+from memoryhub.core.narrowing import Condition, Narrowed
 from memoryhub.core.text_index import MEMORIES
+from memoryhub.core.trigrams import MEMORY_TEXT
 from memoryhub.memories.models import Memory
 from memoryhub.text.terms import encode_phrase
 
@@ -77,14 +79,20 @@ def memories_for(actor: Actor, of: Users = None) -> QuerySet[Memory]:
     return Memory.objects.filter(actor.visible(of=of), unexpired()).defer("vector")
 
 
-def memories_saying(actor: Actor, text: str) -> QuerySet[Memory]:
+def memories_saying(actor: Actor, text: str) -> Narrowed[Memory]:
     """The memories that hold the text as whole words."""
     codes = encode_phrase(text).split()
     if not codes:
-        return Memory.objects.none()
-    return memories_for(actor).filter(
-        pk__in=MEMORIES.holding(codes), content__icontains=text
-    )
+        return Narrowed(Memory.objects.none())
+    has_words = Q(*(Q(terms__contains=code) for code in codes))
+    in_index = Condition(has_words, MEMORIES.matching(codes, "found.id"))
+    return Narrowed(memories_for(actor), [in_index]).where(Q(content__icontains=text))
+
+
+def containing(text: str) -> Condition:
+    """Holds for a memory with this in its text or its name, if only inside a word."""
+    holds = Q(content__icontains=text) | Q(name__icontains=text)
+    return Condition(holds, MEMORY_TEXT.holding(text), is_exact=False)
 
 
 def find_memory(actor: Actor, memory_id: str) -> Memory:

@@ -1,7 +1,7 @@
 """Gets deleted text out of SQLite's files.
 
 `secure_delete`, which is always on, clears the tables' pages. That leaves copies in
-the search index and in the write-ahead log, which this module removes.
+the text indexes and in the write-ahead log, which this module removes.
 """
 
 from threading import Event
@@ -9,7 +9,8 @@ from threading import Event
 from django.db import connection
 
 from memoryhub.core.database import waiting_at_most
-from memoryhub.core.text_index import MEMORIES, PASSAGES
+from memoryhub.core.text_index import MEMORIES, PASSAGES, drop_deleted_terms
+from memoryhub.core.trigrams import MEMORY_TEXT, USER_TEXT
 from memoryhub.core.warnings import warn
 
 BLOCKED = "Another reader keeps SQLite's write-ahead log from being emptied."
@@ -35,8 +36,8 @@ def scrub_files() -> bool:
     """Scrubs the files. Returns False if a reader or a transaction is in the way."""
     if connection.vendor != "sqlite":
         return True
-    PASSAGES.drop_deleted_terms()
-    MEMORIES.drop_deleted_terms()
+    for index in (PASSAGES, MEMORIES, USER_TEXT, MEMORY_TEXT):
+        drop_deleted_terms(index.name)
     return not connection.in_atomic_block and _empty_log()
 
 

@@ -72,5 +72,13 @@ def test_no_migration_has_dropped_a_trigger():
         "session_metadata_added",
         "session_metadata_removed",
         "session_metadata_changed",
+        "user_trigrams_added",
+        "user_trigrams_removed",
+        "user_trigrams_changed",
+        "memory_trigrams_added",
+        "memory_trigrams_removed",
+        "memory_trigrams_changed",
+        "audit_shown_added",
+        "audit_shown_removed",
         "audit_is_append_only",
     }

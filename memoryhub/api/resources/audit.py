@@ -64,5 +64,7 @@ class Audit(Endpoint):
             for name, value in call.query.items()
             if name not in ("cursor", "limit")
         }
+        if "user_id" in filters:
+            filters["user_ids"] = [filters.pop("user_id")]
         entries = log.entries(call.actor.project.pk, **filters)
         return call.page(entries, ["-id"], entry_out)

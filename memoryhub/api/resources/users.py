@@ -6,7 +6,7 @@ from typing import TypedDict
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.tokens import issue_token
-from memoryhub.accounts.users import find_user, save_user, users_for
+from memoryhub.accounts.users import find_user, save_user, users_for, users_with_address
 from memoryhub.agents.versions import current_version, find_agent
 from memoryhub.api import fields
 from memoryhub.api.endpoint import Call, Endpoint, operation
@@ -18,7 +18,7 @@ from memoryhub.core.errors import NotFound
 from memoryhub.memories.scopes import memories_for
 from memoryhub.recall.profile import profile_of
 
-LOOKUPS = {"user_id": "external_id", "name": "name__iexact", "email": "email__iexact"}
+LOOKUPS = {"user_id": "external_id", "name": "name__iexact"}
 
 
 class UserQuery(fields.Paged):
@@ -71,6 +71,8 @@ class Users(Endpoint):
     )
     def get(self, call: Call) -> Json:
         found = users_for(call.actor)
+        if "email" in call.query:
+            found = users_with_address(call.actor, call.query["email"])
         for name, lookup in LOOKUPS.items():
             if name in call.query:
                 found = found.filter(**{lookup: call.query[name]})

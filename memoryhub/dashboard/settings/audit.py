@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 
 from django import forms
-from django.db.models import Q, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.utils import timezone
@@ -47,29 +47,28 @@ class AuditFilter(filters.Filter):
         given = self.given
         found = log.entries(
             self.actor.project.pk,
+            user_ids=self._meant(given["user"]) if "user" in given else None,
             action=given.get("action", ""),
             since=filters.start_of(given.get("since")),
             until=filters.start_of(given.get("until"), days_later=1),
         )
-        if "user" in given:
-            found = found.filter(self._about(given["user"]))
         if "actor_name" in given:
             found = found.filter(actor_name__regex=any_spelling(given["actor_name"]))
         return found
 
-    def _about(self, text: str) -> Q:
-        """Matches the entries about the users whom the text means.
+    def _meant(self, text: str) -> list[str]:
+        """The ids of the users whom the text means.
 
         It is tried as an id first, since an erased user has nothing else.
         """
         project_pk = self.actor.project.pk
-        if log.entries(project_pk, user_id=text).exists():
-            return log.about(project_pk, [text])
+        if log.entries(project_pk, user_ids=[text]).exists():
+            return [text]
         users = users_meant(self.actor, text)[: MOST_USERS + 1]
         user_ids = [user.external_id for user in users] or pasted.addresses_in(text)
         if len(user_ids) > MOST_USERS:
             raise Invalid(f"That fits more than {MOST_USERS} users. Give one's id.")
-        return log.about(project_pk, user_ids)
+        return user_ids
 
 
 @screen(Permission.ADMINISTER)

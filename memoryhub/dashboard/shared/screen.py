@@ -23,6 +23,7 @@ from django_htmx.middleware import HtmxDetails
 
 from memoryhub.accounts.actors import Actor, Permission, staff_actors
 from memoryhub.core.errors import NotFound
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.core.paging import Page, paginate
 
 Row = TypeVar("Row", bound=Model)
@@ -154,3 +155,17 @@ def page_of(
 ) -> Page:
     """The page of rows at the request's cursor."""
     return paginate(rows, order, request.GET.get("cursor"), size)
+
+
+def narrowed_page(
+    request: PageRequest,
+    found: Narrowed[Any],
+    *related: str,
+    order: Sequence[str] = ("-id",),
+    size: int = PAGE_SIZE,
+) -> Page:
+    """Like `page_of`, for a list that may be very long. It also fetches `related`."""
+    rows = found.for_page(order, request.GET.get("cursor"), size)
+    if related:
+        rows = rows.select_related(*related)
+    return page_of(request, rows, order, size)

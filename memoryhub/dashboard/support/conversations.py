@@ -19,8 +19,8 @@ from memoryhub.dashboard.shared.screen import (
     PageRequest,
     form_screen,
     link,
+    narrowed_page,
     one,
-    page_of,
     screen,
     whole_number,
 )
@@ -46,8 +46,7 @@ OTHER_SESSIONS_SHOWN = 5
 def _listing(request: PageRequest) -> dict[str, Any]:
     form = ConversationFilter(request)
     found = form.narrowed()
-    rows = found.for_page(ORDER, request.GET.get("cursor"), LIST_SIZE)
-    page = page_of(request, rows.select_related("user", "agent"), ORDER, LIST_SIZE)
+    page = narrowed_page(request, found, "user", "agent", order=ORDER, size=LIST_SIZE)
     total = found.count_up_to(MOST_COUNTED)
     outcomes = outcomes_of(page.rows)
     # The list's links keep its filter and its page, but not the place in a transcript.

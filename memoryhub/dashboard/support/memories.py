@@ -22,6 +22,7 @@ from memoryhub.dashboard.shared.screen import (
     action,
     form_screen,
     link,
+    narrowed_page,
     page_of,
     screen,
 )
@@ -43,7 +44,7 @@ REVISIONS_SHOWN = 50
 @screen(Permission.READ)
 def memories(request: PageRequest) -> HttpResponse:
     form = MemoryFilter(request)
-    page = page_of(request, form.rows().select_related("user", "agent"))
+    page = narrowed_page(request, form.narrowed(), "user", "agent")
     audit.record(
         request.actor, "memory.list", shown=[memory.user for memory in page.rows]
     )

@@ -10,10 +10,11 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor
 from memoryhub.accounts.users import users_called, users_for, users_meant
 from memoryhub.agents.versions import agents_in
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.dashboard.shared import filters
 from memoryhub.dashboard.shared.dialogs import text_area, version_field
 from memoryhub.memories.models import Memory
-from memoryhub.memories.scopes import memories_for
+from memoryhub.memories.scopes import containing, memories_for
 
 Status = Memory.Status
 KINDS = {"fact": Q(name=""), "variable": ~Q(name=""), "shared": Q(user=None)}
@@ -38,11 +39,11 @@ class MemoryFilter(filters.Filter):
     tests = forms.BooleanField(label="Include test users", required=False)
 
     def rows(self) -> QuerySet[Memory]:
+        return self.narrowed().all()
+
+    def narrowed(self) -> Narrowed[Memory]:
         given = self.given
         found = memories_for(self.actor, self.users())
-        if "text" in given:
-            text = given["text"]
-            found = found.filter(Q(content__icontains=text) | Q(name__icontains=text))
         if "agent" in given:
             agent = given["agent"]
             found = found.filter(Q(agent__name=agent) | Q(learned_by__name=agent))
@@ -54,7 +55,7 @@ class MemoryFilter(filters.Filter):
             found = found.filter(KINDS[given["kind"]])
         if "tests" not in given and "user" not in given:
             found = found.exclude(user__is_test=True)
-        return found
+        return Narrowed(found, [containing(given["text"])] if "text" in given else [])
 
 
 class Correction(forms.Form):

@@ -2,22 +2,24 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
-from memoryhub.accounts.users import users_called, users_like
+from memoryhub.accounts.users import users_called, users_resembling
 from memoryhub.audit import log as audit
-from memoryhub.conversations.lookup import QUOTES, search_messages
+from memoryhub.conversations.lookup import QUOTES, messages_saying
 from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core import limits
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.core.paging import Page
-from memoryhub.dashboard.shared.screen import PageRequest, link, page_of, screen
+from memoryhub.dashboard.shared.screen import PageRequest, link, narrowed_page, screen
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_saying
 from memoryhub.text.sentences import shorten
@@ -69,6 +71,10 @@ def _snippet(message: Message, text: str) -> str:
     return "…" + shorten(whole[start:], SNIPPET_LENGTH)
 
 
+def _newest(found: Narrowed[Any]) -> list[Any]:
+    return list(found.for_page(["-id"], None, FEW).order_by("-id")[:FEW])
+
+
 def _find(request: PageRequest, text: str, *, with_tests: bool) -> Found:
     def hidden(path_to_user: str) -> Q:
         """Matches the rows of test users, unless those were asked for."""
@@ -80,22 +86,22 @@ def _find(request: PageRequest, text: str, *, with_tests: bool) -> Found:
     exact_users = list(users_called(actor, text).exclude(hidden(""))[:FEW])
     users = exact_users
     if not users:
-        similar = users_like(actor, text).exclude(hidden(""))
-        users = list(similar.order_by("-pk")[:FEW])
+        users = _newest(users_resembling(actor, text).where(~hidden("")))
     sessions = sessions_for(actor).filter(external_id=text).exclude(hidden("user__"))
-    memories = memories_saying(actor, text).exclude(hidden("user__"))
+    memories = _newest(memories_saying(actor, text).where(~hidden("user__")))
+    prefetch_related_objects(memories, "user")
     # As a phrase first, and failing that, as words in any order.
     for as_phrase in (True, False):
-        messages = search_messages(actor, text, as_phrase=as_phrase)
-        messages = messages.exclude(hidden("session__user__"))
-        page = page_of(request, messages.select_related("session__user"), size=25)
+        messages = messages_saying(actor, text, as_phrase=as_phrase)
+        messages = messages.where(~hidden("session__user__"))
+        page = narrowed_page(request, messages, "session__user", size=25)
         if page.rows:
             break
     return Found(
         exact_users=exact_users,
         users=users,
         sessions=list(sessions.select_related("user")),
-        memories=list(memories.select_related("user")[:FEW]),
+        memories=memories,
         messages=page,
         as_phrase=as_phrase,
     )

@@ -3,20 +3,22 @@
 from typing import Any
 
 from django import forms
-from django.db.models import Prefetch
+from django.db.models import Prefetch, Q
 from django.http import HttpResponse
 from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
-from memoryhub.accounts.users import save_user, users_for, users_like
+from memoryhub.accounts.users import save_user, users_for, users_resembling
 from memoryhub.audit import log as audit
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.dashboard.shared import filters
 from memoryhub.dashboard.shared.dialogs import bound, dialog, version_field
 from memoryhub.dashboard.shared.screen import (
     PageRequest,
     form_screen,
     link,
+    narrowed_page,
     one,
     page_of,
     screen,
@@ -43,12 +45,12 @@ def users(request: PageRequest) -> HttpResponse:
     form = UserFilter(request)
     text = form.given.get("text")
     if text:
-        rows = users_like(request.actor, text)
+        found = users_resembling(request.actor, text)
     else:
-        rows = users_for(request.actor)
+        found = Narrowed(users_for(request.actor))
     if "tests" not in form.given:
-        rows = rows.filter(is_test=False)
-    page = page_of(request, rows)
+        found = found.where(Q(is_test=False))
+    page = narrowed_page(request, found)
     audit.record(request.actor, "user.list", shown=page.rows)
     return render(request, "support/users/list.html", {"filter": form, "page": page})
 
