@@ -2,7 +2,7 @@
 
 import random
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,6 +37,8 @@ class Table(NamedTuple):
     # The columns that hold ids, and the text columns that must be unique.
     ids: list[str]
     unique: list[str]
+    # The times that each copy moves back, by up to a day.
+    times: tuple[str, ...] = ()
 
 
 USERS = Table("accounts_enduser", ["id"], ["external_id", "email"])
@@ -49,6 +51,34 @@ TABLES = [
     Table("conversations_message", ["id", "session_id"], ["public_id"]),
     Table("conversations_passage", ["id", "message_id", "user_id"], []),
     MEMORIES,
+    Table("audit_auditentry", ["id"], []),
+]
+
+# For the template that `desk_story` makes.
+DESK_TABLES = [
+    Table("accounts_enduser", ["id"], ["external_id", "email"]),
+    Table(
+        "conversations_session",
+        ["id", "user_id"],
+        ["external_id"],
+        ("created_at", "last_message_at"),
+    ),
+    Table("conversations_context", ["id", "session_id", "user_id"], ["public_id"]),
+    Table("conversations_contextitem", ["id", "context_id"], ["ref"]),
+    Table(
+        "conversations_message",
+        ["id", "session_id", "context_id"],
+        ["public_id"],
+        ("created_at",),
+    ),
+    Table("conversations_passage", ["id", "message_id", "user_id"], []),
+    MEMORIES,
+    Table("conversations_feedback", ["id", "session_id", "message_id"], []),
+    Table("conversations_flag", ["id", "session_id", "message_id"], []),
+    Table("conversations_modelusage", ["id", "session_id"], [], ("created_at",)),
+    Table("signals_signal", ["id", "session_id", "message_id"], []),
+    Table("grading_grade", ["id", "session_id"], []),
+    Table("grading_assignment", ["id", "session_id"], []),
     Table("audit_auditentry", ["id"], []),
 ]
 
@@ -90,7 +120,7 @@ def _postgres(address: str) -> Iterator[Any]:
     with closing(psycopg.connect(address)) as connection:
         connection.execute("SET synchronous_commit = off")
         yield connection
-        for table in TABLES:
+        for table in (*TABLES, *DESK_TABLES):
             sequence = f"pg_get_serial_sequence('{table.name}', 'id')"
             connection.execute(f"SELECT setval({sequence}, max(id)) FROM {table.name}")
         connection.commit()
@@ -115,6 +145,14 @@ def database_of(hub: Hub) -> AbstractContextManager[Any]:
     return _sqlite(hub.home / "memoryhub.sqlite3")
 
 
+def _moved_back(connection: Any, column: str) -> str:
+    # A prime, so that the copies spread over the day.
+    seconds = "(n * 7919 - n * 7919 / 86400 * 86400)"
+    if isinstance(connection, sqlite3.Connection):
+        return f"datetime({column}, -{seconds} || ' seconds')"
+    return f"{column} - {seconds} * interval '1 second'"
+
+
 def _copy_rows(connection: Any, table: Table, copies: range, owner: str) -> None:
     # For each column, the SQL for its value in copy number `n`.
     values = {}
@@ -125,6 +163,8 @@ def _copy_rows(connection: Any, table: Table, copies: range, owner: str) -> None
         values[name] = f"{name} + n * {STRIDE}"
     for name in table.unique:
         values[name] = f"{name} || '-' || n"
+    for name in table.times:
+        values[name] = _moved_back(connection, name)
 
     originals = f"id < {STRIDE}"
     if owner and table == USERS:
@@ -144,13 +184,15 @@ def _copy_rows(connection: Any, table: Table, copies: range, owner: str) -> None
     )
 
 
-def multiply(hub: Hub, copies: range, *, owner: str = "") -> None:
+def multiply(
+    hub: Hub, copies: range, *, owner: str = "", tables: Sequence[Table] = TABLES
+) -> None:
     """Copies the template once for each number. Copy 7 of the user `u3` is `u3-7`.
 
     With `owner`, all the copied conversations go to one new user with no memories.
     """
     with database_of(hub) as connection:
-        for table in TABLES:
+        for table in tables:
             if owner and table == MEMORIES:
                 continue
             _copy_rows(connection, table, copies, owner)

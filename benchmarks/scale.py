@@ -85,13 +85,6 @@ def compare_sizes(small: Hub, large: Hub) -> None:
     large_client = Client(large.port, large.new_key())
     large_staff = staff_client(large)
 
-    small_ms = milliseconds(partial(small_staff.get, ""))
-    large_ms = milliseconds(partial(large_staff.get, ""))
-    print(
-        "The first Overview, which counts its charts: "
-        f"{small_ms:.0f} and {large_ms:.0f} ms"
-    )
-
     rounds_by_name = defaultdict(list)
     for number in range(ROUNDS):
         on_small = requests(small_client, small_staff, number)
@@ -172,6 +165,8 @@ def fill(hub: Hub, thousands: int) -> None:
     hub.stop()
     filling.multiply(hub, range(1, thousands))
     hub.start()
+    # Waits until the copies are counted, which would slow the other requests.
+    Client(hub.port, hub.new_key()).get("quality")
 
 
 def main() -> None:

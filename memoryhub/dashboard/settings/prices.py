@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.shortcuts import render
 
 from memoryhub.accounts.actors import Permission
-from memoryhub.core.errors import NotFound
+from memoryhub.core.errors import Invalid
 from memoryhub.dashboard.quality.figure_words import money
 from memoryhub.dashboard.quality.figures import is_up_to_date
 from memoryhub.dashboard.shared.dialogs import bound, dialog, version_field
@@ -55,7 +55,7 @@ def _plain(amount: Decimal | None) -> Decimal | None:
 def _find(request: PageRequest) -> PricedModel:
     named = PricedModel(request.GET.get("connection", ""), request.GET.get("model", ""))
     if named not in prices.models_to_price(request.actor.project):
-        raise NotFound("This project has no such model. It may have been changed.")
+        raise Invalid("This project has no such model. Choose one under Prices.")
     return named
 
 
