@@ -1,5 +1,6 @@
 """Says whether an agent version is really worse, or better, than the one before."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from enum import StrEnum
 from itertools import pairwise
@@ -8,8 +9,9 @@ from memoryhub.quality.rates import Rate, differ
 from memoryhub.quality.report import Figures
 from memoryhub.signals.models import Signal
 
+SIGNAL_MEASURES = ("with_signals", *Signal.Name.values)
 # The figures that versions are compared on. More is worse, except for `passed`.
-MEASURES = ("rated_bad", "passed", "with_signals", *Signal.Name.values)
+MEASURES = ("rated_bad", "passed", *SIGNAL_MEASURES)
 # With fewer conversations, even a doubled rate of trouble would hardly ever show.
 ENOUGH = 30
 
@@ -38,12 +40,18 @@ class Shift:
         return has_risen
 
 
-def shifts_between(before: Figures, after: Figures) -> list[Shift]:
+def shifts_between(
+    before: Figures, after: Figures, measures: Collection[str] = MEASURES
+) -> list[Shift]:
     """Allows for the number of measures, or one in three equal pairs would differ."""
+    among = len(measures)
+    if before.lacks_signals or after.lacks_signals:
+        # The newest are searched first, so the later side would always look worse.
+        measures = [figure for figure in measures if figure not in SIGNAL_MEASURES]
     return [
         Shift(figure, before.rate(figure), after.rate(figure))
-        for figure in MEASURES
-        if differ(before.rate(figure), after.rate(figure), among=len(MEASURES))
+        for figure in measures
+        if differ(before.rate(figure), after.rate(figure), among=among)
     ]
 
 

@@ -19,6 +19,7 @@ from memoryhub.quality.marks import FIGURES
 from memoryhub.quality.models import DailyCounts, DailyTokens
 from memoryhub.quality.prices import PricedModel, cost_at, prices_of
 from memoryhub.quality.rates import Rate
+from memoryhub.signals.sweep import has_backlog
 
 GROUPINGS = {"day": ("day",), "week": ("week",), "version": ("agent", "version")}
 BASES = {"rated_good": "rated", "rated_bad": "rated", "passed": "graded"}
@@ -71,6 +72,8 @@ class Figures:
     counts: Counter[str] = field(default_factory=Counter)
     deleted: Counter[str] = field(default_factory=Counter)
     spending: list[Spending] = field(default_factory=list)
+    # True while older conversations await the search for signals.
+    lacks_signals: bool = False
 
     def remaining(self, figure: str) -> int:
         """How many of the counted conversations a list still finds."""
@@ -119,6 +122,7 @@ def combined(scope: Scope, parts: Iterable[Figures]) -> Figures:
         whole.counts.update(part.counts)
         whole.deleted.update(part.deleted)
         whole.spending += part.spending
+        whole.lacks_signals |= part.lacks_signals
     return whole
 
 
@@ -136,12 +140,15 @@ def _grouped(actor: Actor, scope: Scope, by: str) -> list[Figures]:
     actor.require(Permission.READ)
     columns = GROUPINGS.get(by, ())
     wanted = Q(project=actor.project) & scope.condition()
+    lacks_signals = has_backlog(actor.project.pk)
     groups: dict[tuple[Any, ...], Figures] = {}
 
     def group_of(row: dict[str, Any]) -> Figures:
         key = tuple(row[column] for column in columns)
         if key not in groups:
-            groups[key] = Figures(_narrowed(scope, by, key))
+            groups[key] = Figures(
+                _narrowed(scope, by, key), lacks_signals=lacks_signals
+            )
         return groups[key]
 
     counts = DailyCounts.objects.filter(wanted).values(*columns, "is_deleted")

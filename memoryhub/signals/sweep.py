@@ -1,6 +1,7 @@
 """Checks the sessions that are due: new messages first, and then the older ones."""
 
 import time
+from datetime import timedelta
 
 from django.db.models import F
 from django.utils import timezone
@@ -12,6 +13,8 @@ from memoryhub.signals.checking import check_stretch, is_due
 BATCH = 50
 # After this much work, requests get their turn.
 WORK_SECONDS = 0.05
+# A new message has been checked by then, even on a busy server.
+USUAL_DELAY = timedelta(minutes=5)
 
 
 def _due_sessions() -> list[Session]:
@@ -43,3 +46,13 @@ def check_batch() -> bool:
 def check_all() -> None:
     while check_batch():
         pass
+
+
+def has_backlog(project_pk: int) -> bool:
+    """Whether older conversations still wait, as after an upgrade or a restore."""
+    unchecked = Session.objects.filter(
+        checked_seq__lt=F("last_seq"), last_message_at__lt=timezone.now() - USUAL_DELAY
+    )
+    # "+ 0" keeps the planner on the index of unchecked sessions, off the project's.
+    ours = unchecked.alias(owner=F("project") + 0).filter(owner=project_pk)
+    return ours.exclude(user__erasing=True).exists()

@@ -6,7 +6,7 @@ from typing import Any
 from memoryhub.dashboard.quality import figure_words as words
 from memoryhub.dashboard.shared.screen import PageRequest, link
 from memoryhub.quality import days
-from memoryhub.quality.comparing import Comparison
+from memoryhub.quality.comparing import Comparison, Shift
 from memoryhub.quality.report import Figures, Scope
 from memoryhub.signals.models import Signal
 
@@ -97,16 +97,24 @@ def cost_cell(request: PageRequest, figures: Figures, currency: str) -> dict[str
     return cell
 
 
+def _gap(shift: Shift) -> float:
+    return abs(shift.after.share - shift.before.share)
+
+
 def finding_of(request: PageRequest, comparison: Comparison) -> dict[str, Any]:
     """What a comparison of two versions shows, with the ways to its evidence."""
     finding = words.FINDINGS[comparison.verdict]
+    moved = comparison.shifts
+    # "Any signal" only repeats what a single kind of signal shows.
+    if any(shift.figure in Signal.Name.values for shift in moved):
+        moved = [shift for shift in moved if shift.figure != "with_signals"]
     shifts = [
         {
             "label": words.LABELS[shift.figure],
             "movement": words.movement(shift),
             "address": count_of(request, comparison.after, shift.figure).address,
         }
-        for shift in comparison.shifts
+        for shift in sorted(moved, key=_gap, reverse=True)
     ]
     return {
         "badge": finding.badge,

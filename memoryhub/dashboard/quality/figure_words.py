@@ -68,7 +68,7 @@ def money(amount: Decimal | float, currency: str, *, places: int = 2) -> str:
         places += 1
     number = f"{amount:,.{places}f}"
     whole, _, fraction = number.partition(".")
-    if len(fraction) > 2:
+    if round(amount, places) == amount:
         number = f"{whole}.{fraction.rstrip('0'):0<2}"
     if currency in SYMBOLS:
         return f"{SYMBOLS[currency]}{number}"
@@ -85,9 +85,9 @@ def compact(number: float) -> str:
 def span(first: date, last: date) -> str:
     if first == last:
         return f"{last:%-d %b %Y}"
-    if first.year != last.year:
+    if first.year != last.year and (last - first).days > 31:
         return f"{first:%-d %b %Y} – {last:%-d %b %Y}"
-    if first.month != last.month:
+    if (first.year, first.month) != (last.year, last.month):
         return f"{first:%-d %b} – {last:%-d %b %Y}"
     return f"{first.day}–{last:%-d %b %Y}"
 

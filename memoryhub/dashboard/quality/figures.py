@@ -31,6 +31,7 @@ from memoryhub.quality.comparing import Comparison, compare_versions
 from memoryhub.quality.prices import currency_of
 from memoryhub.quality.report import Figures, Scope
 from memoryhub.signals.models import Signal
+from memoryhub.signals.sweep import has_backlog
 from memoryhub.transfer.exports.downloads import download
 from memoryhub.transfer.exports.figures import export_figures
 
@@ -41,10 +42,11 @@ SIGNAL_RATES = [name for name in Signal.Name.values if name not in MAIN_RATES]
 PURPOSES = {"chat": "Replies", "extraction": "Learning facts", "summary": "Summaries"}
 
 
-def is_up_to_date() -> bool:
+def is_up_to_date(request: PageRequest) -> bool:
     """Counts what has changed, unless that is slow or the database takes no writes."""
     with suppress(OperationalError), waiting_at_most(1000 * COUNTING_SECONDS):
-        return counting.catch_up(COUNTING_SECONDS)
+        if counting.catch_up(COUNTING_SECONDS):
+            return not has_backlog(request.actor.project.pk)
     return False
 
 
@@ -131,6 +133,7 @@ def _by_week(request: PageRequest, found: list[Figures]) -> dict[str, Any]:
         since, until = figures.scope.since, figures.scope.until
         assert since and until
         row["title"] = words.span(since, until)
+        row["address"] = link(request, "quality", by="version", **vars(figures.scope))
         if since <= days.today() <= until:
             row["note"] = "So far"
         elif until - since < days.WEEK - days.DAY:
@@ -161,7 +164,7 @@ def _by_version(request: PageRequest, found: list[Figures]) -> dict[str, Any]:
 def quality(request: PageRequest) -> HttpResponse:
     form = FiguresFilter(request)
     asked = form.scope()
-    shown: dict[str, Any] = {"is_behind": not is_up_to_date()}
+    shown: dict[str, Any] = {"is_behind": not is_up_to_date(request)}
     scope = asked
     if form.grouping == "week":
         scope = _recent_weeks(request, asked)
@@ -201,7 +204,7 @@ def spreadsheet(request: PageRequest) -> HttpResponseBase:
 def cost(request: PageRequest) -> HttpResponse:
     """What the tokens of a period or a version were used for."""
     scope = FiguresFilter(request).scope()
-    is_behind = not is_up_to_date()
+    is_behind = not is_up_to_date(request)
     figures = report.figures_of_all(request.actor, scope)
     currency = currency_of(request.actor.project)
     parts = [

@@ -11,9 +11,8 @@ from memoryhub.dashboard.quality import figure_words as words
 from memoryhub.dashboard.quality.charts import Point
 from memoryhub.dashboard.shared.screen import PageRequest
 from memoryhub.quality import days, report
-from memoryhub.quality.comparing import Shift
+from memoryhub.quality.comparing import Verdict, shifts_between
 from memoryhub.quality.prices import currency_of
-from memoryhub.quality.rates import differ
 from memoryhub.quality.report import Figures, Scope
 
 # Each rate's title, and what it is a share of.
@@ -54,14 +53,17 @@ def periods(request: PageRequest, length: int) -> tuple[Period, Period]:
     return period(every_day[:length]), period(every_day[length:])
 
 
-def _growth(before: float, now: float) -> str:
+def _growth(points: list[Point]) -> str:
+    """Leaves out today and its counterpart, since today isn't over."""
+    before = sum(point.earlier for point in points[:-1])
+    now = sum(point.value for point in points[:-1])
     if not before:
-        return "None in the period before"
+        return "Too little came before to compare"
     change = round(100 * (now - before) / before)
     if not change:
-        return "As in the period before"
-    direction = "more" if change > 0 else "less"
-    return f"{abs(change):,}% {direction} than in the period before"
+        return "Level with the days before"
+    direction = "Up" if change > 0 else "Down"
+    return f"{direction} {abs(change):,}% on the days before"
 
 
 @dataclass
@@ -71,7 +73,8 @@ class Trends:
     now: Period
 
     def cards(self) -> list[dict[str, Any]]:
-        return [self._conversations(), *map(self._rate, RATES), self._cost()]
+        conversations = self._counted("Conversations", "conversations")
+        return [conversations, *map(self._rate, RATES), self._cost()]
 
     def _pairs(self) -> list[tuple[date, Figures, Figures]]:
         now = self.now.by_day
@@ -93,14 +96,9 @@ class Trends:
             "figure": f"{count.number:,}",
             "address": count.address,
             "deleted": count.deleted,
+            "remark": _growth(points),
             "chart": charts.lay_out(points, "{:,.0f}".format),
         }
-
-    def _conversations(self) -> dict[str, Any]:
-        before = self.before.whole.counts["conversations"]
-        now = self.now.whole.counts["conversations"]
-        card = self._counted("Conversations", "conversations")
-        return card | {"remark": _growth(before, now)}
 
     def _rate(self, figure: str) -> dict[str, Any]:
         title, of_what = RATES[figure]
@@ -113,10 +111,10 @@ class Trends:
         card["remark"] = f"{words.percent(now.share)} {of_what}"
         if before.total:
             card["remark"] += f", against {words.percent(before.share)} before"
-        if differ(before, now, among=len(RATES)):
-            is_worse = Shift(figure, before, now).is_worse
-            card["badge"] = "Worse" if is_worse else "Better"
-            card["badge_tone"] = "bad" if is_worse else "good"
+        for shift in shifts_between(self.before.whole, self.now.whole, RATES):
+            if shift.figure == figure:
+                verdict = Verdict.WORSE if shift.is_worse else Verdict.BETTER
+                card["finding"] = words.FINDINGS[verdict]
         return card
 
     def _cost(self) -> dict[str, Any]:
@@ -138,7 +136,7 @@ class Trends:
             for day, figures, earlier in self._pairs()
         ]
         written = partial(words.money, currency=currency)
-        remark = _growth(float(before.cost), float(now.cost))
+        remark = _growth(points)
         if not now.tokens:
             remark = "No model has counted any tokens in this period"
         return {

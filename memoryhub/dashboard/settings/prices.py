@@ -63,7 +63,7 @@ def _find(request: PageRequest) -> PricedModel:
 def price_list(request: PageRequest) -> HttpResponse:
     project = request.actor.project
     # A model is listed once its first tokens are counted.
-    is_up_to_date()
+    is_up_to_date(request)
     stored = prices.prices_of(project)
     connected = prices.connected_models(project)
     rows = []

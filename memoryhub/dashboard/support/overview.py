@@ -5,6 +5,7 @@ from typing import Any
 
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.utils import timezone
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.conversations.sessions import sessions_for
@@ -19,7 +20,7 @@ from memoryhub.grading.queues import waiting_counts
 from memoryhub.pipeline.embedding import progress
 from memoryhub.privacy.erasure import UNFINISHED
 from memoryhub.providers.embeddings.embedder import embedder
-from memoryhub.quality import days, report
+from memoryhub.quality import report
 from memoryhub.quality.comparing import Verdict, compare_versions
 from memoryhub.quality.report import Figures, Scope
 
@@ -106,7 +107,7 @@ def overview(request: PageRequest) -> HttpResponse:
     length = whole_number(request.GET, "days")
     if length is None or length not in LENGTHS:
         length = USUAL_LENGTH
-    is_behind = not is_up_to_date()
+    is_behind = not is_up_to_date(request)
     before, now = periods(request, length)
     has_figures = bool(before.whole.counts or now.whole.counts or now.whole.spending)
     real_sessions = sessions_for(actor).exclude(user__is_test=True)
@@ -114,7 +115,7 @@ def overview(request: PageRequest) -> HttpResponse:
     shown = {
         "is_behind": is_behind,
         "is_empty": not has_figures and not real_sessions.exists(),
-        "today": days.today(),
+        "today": timezone.localdate(),
         "zone": str(named_or_default("")),
         "needs": needs,
         "has_needs": any(need.count for need in needs),

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from memoryhub.agents.models import AgentVersion
-from memoryhub.conversations.models import Message
+from memoryhub.conversations.models import Message, Session
 from memoryhub.dashboard.quality.figure_words import compact, money, percent
 from memoryhub.quality.models import Price
 from memoryhub.signals.models import Signal
@@ -185,3 +185,16 @@ def test_the_overview_mentions_erasures_only_while_there_are_any(api, support):
 )
 def test_rounding_hides_nothing(written, expected):
     assert written == expected
+
+
+def test_signals_prove_nothing_while_older_conversations_await_them(api, support):
+    for number in range(8):
+        talk(api, f"old{number}")
+    api.patch("agents/assistant", instructions="Be curt.")
+    for number in range(8):
+        talk(api, f"new{number}", says="Let me talk to a real person")
+    assert "is doing worse" in words(support.get(f"{P}/quality?by=version"))
+    Session.objects.filter(external_id="old0").update(checked_seq=0)
+    page = words(support.get(f"{P}/quality?by=version"))
+    assert "is doing worse" not in page
+    assert "still being counted" in page
