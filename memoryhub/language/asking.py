@@ -65,3 +65,17 @@ class Question:
     terms: frozenset[str]
     # What it wants to know of that, such as a time or a price, if the language tells.
     wanted: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Grievance:
+    """What a complaint of being forgotten is about, without the complaining."""
+
+    # What the user says is so: "I'm vegetarian".
+    stated: tuple[str, ...] = ()
+    # What they only name: "my order number".
+    named: tuple[str, ...] = ()
+    # What they say the agent has wrong: "Anna" in "It's Ann, not Anna".
+    denied: tuple[str, ...] = ()
+    # They say that something is wrong, and not only forgotten.
+    disputes: bool = False

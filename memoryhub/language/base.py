@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from memoryhub.language.asking import Name, NamedDays, Question, Reliance
+from memoryhub.language.asking import Grievance, Name, NamedDays, Question, Reliance
 from memoryhub.language.candidates import Candidate
 from memoryhub.language.meanings import Caption, Claim, Reading, Target
 from memoryhub.language.verdicts import Judge
@@ -171,6 +171,14 @@ class Search:
     def tells_of_self(self, sentence: str) -> bool:
         """Whether they tell of themselves, which "help me" does not."""
         return self.is_first_person(sentence)
+
+    def grievance_in(self, sentences: list[str]) -> Grievance:
+        """What a complaint of being forgotten is about."""
+        return Grievance(named=tuple(sentences))
+
+    def as_asked_by_user(self, question: str) -> str:
+        """The agent's question as the user would put it: "Where do I live?"."""
+        return question
 
 
 class Dates:

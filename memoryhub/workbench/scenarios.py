@@ -74,7 +74,7 @@ def from_playground(actor: Actor, session: Session) -> Scenario:
     )
 
 
-def _check(name: str, steps: list[Step]) -> None:
+def check(name: str, steps: list[Step]) -> None:
     if not name.strip() or len(name) > 200:
         raise Invalid("Give the scenario a name of up to 200 characters.", field="name")
     each_says_something = all(step.say.strip() for step in steps)
@@ -128,7 +128,7 @@ def save_scenario(
     An `expected_version` that is no longer the stored one is a conflict.
     """
     actor.require(Permission.PLAY)
-    _check(name, steps)
+    check(name, steps)
     name = name.strip()
     agent = agent or scenario.agent
     stored = _locked(scenario)
@@ -175,6 +175,9 @@ def _failures(step: Step, played: Played) -> Iterator[str]:
     for text in step.must_not_recall:
         if _holds(recalled, text):
             yield f"“{text}” was recalled, and must not be."
+    for text in step.must_know:
+        if not _holds("\n".join(played.known), text):
+            yield f"No memory in the prompt holds “{text}”."
     for text in step.reply_contains:
         if not _holds(played.reply, text):
             yield f"The reply doesn't contain “{text}”."

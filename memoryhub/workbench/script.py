@@ -20,6 +20,7 @@ from memoryhub.text.images import images_in
 
 MOST_STEPS = 50
 MOST_TOOL_ROUNDS = 8
+EXPECTATIONS = ("must_recall", "must_not_recall", "must_know", "reply_contains")
 NOT_RECORDED = '{"error": "No result was recorded for this call."}'
 
 
@@ -32,12 +33,14 @@ class Step:
     must_recall: list[str] = field(default_factory=list)
     must_not_recall: list[str] = field(default_factory=list)
     reply_contains: list[str] = field(default_factory=list)
+    # A memory in the prompt holds each of these, whether recalled or in the profile.
+    must_know: list[str] = field(default_factory=list)
     # The application's own tool calls in this turn: {"name", "arguments", "result"}.
     tools: list[dict[str, str]] = field(default_factory=list)
 
     @property
     def has_expectation(self) -> bool:
-        return bool(self.must_recall or self.must_not_recall or self.reply_contains)
+        return any(getattr(self, name) for name in EXPECTATIONS)
 
     @property
     def content(self) -> Any:
@@ -74,6 +77,8 @@ class Played:
     model: str = ""
     backend: str = ""
     recalled: list[str] = field(default_factory=list)
+    # Every memory in the prompt.
+    known: list[str] = field(default_factory=list)
     tokens: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     replayed_tools: list[str] = field(default_factory=list)
@@ -199,11 +204,13 @@ def _play_step(
             drafts.append(draft(actor.project, "tool", body))
 
     context = outcome.prompt.context
+    shown = [item for item in outcome.prompt.items if not item.dropped]
     return Played(
         reply=outcome.reply.text,
         model=context.model,
         backend=context.backend,
         recalled=[item.content for item in recalled(outcome.prompt.items)],
+        known=[item.content for item in shown if item.version],
         tokens=context.tokens,
         warnings=outcome.warnings,
         replayed_tools=replayed_tools,

@@ -2,13 +2,23 @@
 
 from django.urls import path
 
-from memoryhub.dashboard.quality import figures, review, reviewers, scorecard, sending
+from memoryhub.dashboard.quality import (
+    figures,
+    forgot,
+    review,
+    reviewers,
+    scorecard,
+    sending,
+)
 
 urlpatterns = [
     path("quality", figures.quality, name="quality"),
     path("quality/report", figures.spreadsheet, name="quality-report"),
     path("quality/cost", figures.cost, name="quality-cost"),
     path("quality/versions/<pk:pk>", figures.difference, name="version-difference"),
+    path("complaints/<slug:ref>", forgot.forgot, name="forgot"),
+    path("complaints/<slug:ref>/mend", forgot.mend, name="forgot-mend"),
+    path("complaints/<slug:ref>/scenario", forgot.hand_over, name="forgot-scenario"),
     path("review", review.review, name="review"),
     path("review/send", sending.send, name="send-to-review"),
     path("review/reviewers", reviewers.reviewers, name="reviewers"),

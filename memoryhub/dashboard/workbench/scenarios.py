@@ -27,10 +27,9 @@ from memoryhub.dashboard.shared.screen import (
 from memoryhub.dashboard.workbench.bench import Bench, version_choices
 from memoryhub.workbench import scenarios
 from memoryhub.workbench.models import Scenario, ScenarioRun
-from memoryhub.workbench.script import MOST_STEPS, Step
+from memoryhub.workbench.script import EXPECTATIONS, MOST_STEPS, Step
 
 RUNS_LISTED = 5
-EXPECTATIONS = ("must_recall", "must_not_recall", "reply_contains")
 
 
 def _find(request: PageRequest, pk: int) -> Scenario:

@@ -4,9 +4,9 @@ import re
 from datetime import date
 from pathlib import Path
 
-from memoryhub.language.asking import Name, NamedDays, Reliance
+from memoryhub.language.asking import Grievance, Name, NamedDays, Reliance
 from memoryhub.language.base import Search
-from memoryhub.language.en import follow_ups, names, periods
+from memoryhub.language.en import follow_ups, grievances, names, periods
 from memoryhub.language.en.claims.beings import BEINGS
 from memoryhub.language.en.vocabulary import content_terms
 
@@ -85,3 +85,9 @@ class EnglishSearch(Search):
 
     def tells_of_self(self, sentence: str) -> bool:
         return bool(ABOUT_SELF.search(sentence))
+
+    def grievance_in(self, sentences: list[str]) -> Grievance:
+        return grievances.grievance_in(sentences)
+
+    def as_asked_by_user(self, question: str) -> str:
+        return grievances.as_asked_by_user(question)

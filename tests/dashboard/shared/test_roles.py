@@ -34,7 +34,7 @@ SCREENS = {
     READERS: """
         search conversations conversation message why users user memories memory status
         quality quality-report quality-cost version-difference
-        message-image prompt-image
+        message-image prompt-image forgot
     """,
     SUPPORT: """
         export-conversations purge-conversations export-conversation add-note
@@ -42,7 +42,7 @@ SCREENS = {
         hand-over edit-message redact-message delete-message flag-message edit-user
         export-user erase-user mute-memories delete-memories correct-memory memory-row
         memory-settings memory-status delete-memory review decide privacy erasure
-        relearn-user memory-profile
+        relearn-user memory-profile forgot-mend forgot-scenario
         send-to-review grade undo-grade keep-claim reviewers reassign
     """,
     DEVELOPERS: """
@@ -129,6 +129,7 @@ def addresses(api, actor, signed_in, model_server):
         "messages": reply.public_id,
         "replies": reply.public_id,
         "images": Message.objects.get(role="user").public_id,
+        "complaints": Message.objects.get(role="user").public_id,
         "prompts": reply.context.public_id,
         "users": reply.session.user_id,
         "memories": Memory.objects.get().public_id,

@@ -1,0 +1,1 @@
+"""Explains a complaint that the agent forgot something. Start reading at `cases`."""
