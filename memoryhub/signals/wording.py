@@ -24,6 +24,8 @@ CERTAIN = 0.98
 MOST_EMBEDDED = 3
 # Of a long message, this much is read at each end.
 CHARACTERS_AT_EACH_END = 2000
+# Fewer words say too little once they are cut from their sentence.
+SHORTEST_CLAUSE = 2
 # An agent refuses at the start of its reply, if at all.
 REPLY_SENTENCES = 5
 
@@ -73,8 +75,7 @@ def _texts_of(message: Message) -> list[str]:
     for sentence in own_sentences(message):
         texts.append(sentence)
         clauses = current_language().trouble.clauses_of(sentence)
-        # One word says too little once it is cut from its sentence.
-        texts += [clause for clause in clauses if " " in clause]
+        texts += [one for one in clauses if len(one.split()) >= SHORTEST_CLAUSE]
     return list(dict.fromkeys(texts))
 
 

@@ -41,6 +41,8 @@ ASKS_FOR_MORE = re.compile(
     r"\b(?:another|else|others?|different|next|continue|go on|(?:me|some|any|one) more"
     r"|more (?:options|please|ideas)|try again|joke|random)\b"
 )
+# The agent asked first, so saying the request again is no complaint.
+CONFIRMS = re.compile(r"\b(?:proceed|go ahead|i confirm)\b")
 SWITCHED = re.compile(r"\b(?:turn|switch|check|log|sign|opt)\b.*?\b(on|off|in|out)\b")
 # These only frame a question, or press it.
 FRAMING = STOP_WORDS | frozenset(
@@ -66,7 +68,7 @@ class EnglishTrouble(Trouble):
 
     def question_in(self, sentence: str) -> Question | None:
         text = sentence.lower().replace("’", "'")
-        if ASKS_FOR_MORE.search(text):
+        if ASKS_FOR_MORE.search(text) or CONFIRMS.search(text):
             return None
         wanted = set(SWITCHED.findall(text))
         for name, pattern in WANTED_PATTERNS.items():
