@@ -53,6 +53,7 @@ def given():
         ("Helpful?", "FALSE", "", "TRUE"),
         ("Thumbs", "-1", "0", "'+1"),
         ("Thumbs", "0", "??", "1"),
+        ("Thumbs", "(1)", "#N/A", "1.00E+00"),
         ("Feedback", "thumbs_down", "not bad", "Thumbs Up"),
         ("Conversation rating", "😡", "😐", "😀"),
     ],
@@ -77,6 +78,11 @@ def test_thumbs_in_replies_rows_rate_those_replies_and_are_masked(load, actor):
     set_rules(actor, ["emails"])
     load(THUMBS)
     assert given() == [(2, "good", ""), (3, "bad", "Ask [e-mail address]")]
+
+
+def test_a_row_of_totals_changes_no_rating(load):
+    load(THUMBS + "Total,,,,9,\n")
+    assert [seq for seq, _, _ in given()] == [2, 3]
 
 
 def test_a_surveys_row_rates_the_conversation_as_of_its_last_message(load):

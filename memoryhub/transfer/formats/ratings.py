@@ -20,9 +20,11 @@ BY_EMOJI = {sign: name for name, signs in EMOJI.items() for sign in signs}
 INTENSIFIER = re.compile("^(very|extremely|highly|quite|somewhat)")
 # A number, perhaps with its scale or a label: "4", "4,0", "4/5", "4 stars", "4 - Good".
 NUMBER = re.compile(
-    r"([+-]?\d{1,3}(?:[.,]\d{1,2})?)"
+    r"([+-]?\d{1,3}(?:[.,]\d{1,9})?(?:e[+-]\d\d)?)"
     r"(?:\s*(?:/|out of|of)\s*(\d{1,3}))?(?:\s*(stars?)|([\s:=(-]\D*))?"
 )
+# How a spreadsheet's accounting formats show -1.
+NEGATIVE = re.compile(r"^\(1\)$|^1-$")
 STARS = re.compile("([★⭐]{1,5})☆*")
 # For each scale: its least value, the highest bad one, the lowest good one, its top.
 SCALES = {"1-5": (1, 2, 4, 5), "1-10": (1, 4, 8, 10)}
@@ -41,7 +43,7 @@ def _named_by(words: str) -> str:
 
 def number_in(text: str) -> tuple[float, str] | None:
     """The number that a cell gives, with its scale if the cell names one."""
-    text = _normal(text)
+    text = NEGATIVE.sub("-1", _normal(text))
     if stars := STARS.fullmatch(text):
         return len(stars[1]), "1-5"
     match = NUMBER.fullmatch(text)

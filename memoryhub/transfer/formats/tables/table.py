@@ -85,23 +85,29 @@ def _rating_columns(sheet: Sheet, found: Survey) -> list[RatingColumn]:
     ]
     if not columns:
         return []
+    last_session = None
     for row in sheet.rows():
-        if isinstance(row, Row):
-            role = _role(row.values, found)
-            # A row with no message can't be a rated reply.
-            if _fault(row.values, role):
-                role = None
-            for column in columns:
-                column.look_at(row.values, role)
+        if not isinstance(row, Row):
+            continue
+        role = _role(row.values, found)
+        if not _fault(row.values, role):
+            last_session = row.values.get("session")
+        elif _only_rates(row, last_session):
+            role = None
+        else:
+            # Such as a row of totals.
+            continue
+        for column in columns:
+            column.look_at(row.values, role)
     return columns
 
 
-def _only_rates(row: Row, before: Entry) -> bool:
+def _only_rates(row: Row, last_session: str | None) -> bool:
     """True for a survey's answer, in a row of its own after its conversation's."""
-    if not before.session or row.values.get("content"):
+    if not last_session or row.values.get("content"):
         return False
     is_rated = any(row.values.get(purpose) for purpose in COMMENT_ON)
-    return is_rated and row.values.get("session") == before.session
+    return is_rated and row.values.get("session") == last_session
 
 
 def _entries(sheet: Sheet, found: Survey) -> Iterator[Entry | Skip | Note]:
@@ -116,7 +122,7 @@ def _entries(sheet: Sheet, found: Survey) -> Iterator[Entry | Skip | Note]:
             continue
         role = _role(row.values, found)
         fault = _fault(row.values, role)
-        if fault and before and _only_rates(row, before):
+        if fault and before and _only_rates(row, before.session):
             message = before.turn.message
             message["metadata"] = row.metadata | message["metadata"]
             for column in rating_columns:
