@@ -47,9 +47,13 @@ def _lock_names() -> None:
     Installation.objects.select_for_update().first()
 
 
+def secret_fingerprint() -> str:
+    return keyed_digest("installation", "")
+
+
 def check_secret() -> None:
     """Refuses any secret but the one that this database was first used with."""
-    fingerprint = keyed_digest("installation", "")
+    fingerprint = secret_fingerprint()
     installation, _ = Installation.objects.get_or_create(
         pk=1, defaults={"secret_fingerprint": fingerprint}
     )

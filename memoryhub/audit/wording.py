@@ -25,6 +25,8 @@ TOPICS = {
     "webhook": "Webhooks",
 }
 ACTIONS = {
+    "erasure.repeat": "Repeated an erasure after a restore",
+    "ledger.export": "Downloaded the ledger of erasures",
     "grade.add": "Graded conversation",
     "grade.undo": "Took a grade back",
     "assignment.add": "Sent conversation to review",

@@ -4,76 +4,56 @@ Every step can be repeated, so it resumes after any interruption.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 
 from django.db import transaction
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission, system_actor
-from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
-from memoryhub.chat.resend import exchange_marks
-from memoryhub.conversations import history
-from memoryhub.conversations.models import ErasedMark, Session
-from memoryhub.conversations.sessions import erased_session_mark, erased_user_mark
-from memoryhub.core import pacing
-from memoryhub.core.database import batches, in_order
-from memoryhub.memories import indexing
-from memoryhub.memories.models import Memory
-from memoryhub.ownership.registry import owned_models, rows_of
-from memoryhub.privacy import checking
+from memoryhub.ownership.registry import owned_models
+from memoryhub.privacy import checking, marking, wiping
 from memoryhub.privacy.erasure import announce
 from memoryhub.privacy.models import Erasure
 from memoryhub.quality import keeping
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.webhooks.models import Event
 
-BATCH = 500
+# Is told how far the work has got, in percent.
+Watcher = Callable[[int], object]
 Status = Erasure.Status
+# The rest is for the checks, which follow the rows.
+MOST_PERCENT = 95
 _running = threading.Lock()
 
 
-def _marks_of_session(session: Session) -> Iterator[str]:
-    assert session.user is not None
-    yield erased_session_mark(session.project_id, session.external_id)
-    spoken = session.messages.filter(replaced=False).exclude(origin="tool")
-    for first in range(0, session.last_seq + 1, BATCH):
-        # The stretches share a message, so that no exchange falls between two.
-        stretch = spoken.filter(seq__range=(first, first + BATCH)).order_by("seq")
-        turns = stretch.values_list("role", "fingerprints")
-        yield from exchange_marks(session.project_id, session.user.external_id, turns)
+def _nobody(percent: int) -> None:
+    """The watcher of work that nobody is waiting for."""
 
 
-def _marks(erasure: Erasure) -> Iterator[str]:
-    for user in EndUser.objects.filter(pk__in=erasure.user_pks):
-        yield erased_user_mark(erasure.project_id, user.external_id)
-    sessions = Session.objects.filter(user__in=erasure.user_pks)
-    for session in in_order(sessions.select_related("user")):
-        yield from _marks_of_session(session)
+def _rows_counted(erasure: Erasure) -> int:
+    return sum(erasure.counts.get(model.ownership.kind, 0) for model in owned_models())
 
 
-def _mark_sessions(erasure: Erasure) -> None:
-    """Leaves digests by which a resent conversation is refused."""
-    for marks in batches(_marks(erasure), BATCH):
-        with pacing.step():
-            ErasedMark.objects.bulk_create(
-                [ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True
-            )
+def _remove(erasure: Erasure, on_rows: Callable[[int], None]) -> None:
+    """Removes the user from the database. `on_rows` hears of each batch's size."""
+    total = max(_rows_counted(erasure), 1)
+    percent_before = erasure.percent_done
+    rows_gone = 0
 
+    def note_progress(rows: int) -> None:
+        nonlocal rows_gone
+        rows_gone += rows
+        percent = min(percent_before + MOST_PERCENT * rows_gone // total, MOST_PERCENT)
+        if percent > erasure.percent_done:
+            erasure.percent_done = percent
+            erasure.save(update_fields=["percent_done"])
+        on_rows(rows)
 
-def _delete_rows(erasure: Erasure) -> None:
-    # Each before what it points to, so that no delete cascades into an unbounded one.
-    for model in reversed(owned_models()):
-        remaining = rows_of(model, erasure.user_pks).values_list("pk", flat=True)
-        while pks := list(remaining[:BATCH]):
-            with pacing.step():
-                if model is Session:
-                    for session in erasure.project.sessions.filter(pk__in=pks):
-                        history.discard_stored(session)
-                if model is Memory:
-                    for memory in Memory.objects.filter(pk__in=pks).defer("vector"):
-                        indexing.remove_from_store(memory)
-                model.objects.filter(pk__in=pks).only("pk").delete()
+    marking.leave_marks(erasure.user_pks)
+    keeping.before_erasing(erasure.user_pks)
+    wiping.delete_rows(erasure.user_pks, note_progress)
+    keeping.after_erasing()
 
 
 @transaction.atomic
@@ -97,26 +77,42 @@ def _save_progress(erasure: Erasure) -> None:
         announce(Event.ERASURE_COMPLETED, erasure)
 
 
-def advance(erasure_pk: int) -> Erasure:
+def _check(erasure: Erasure) -> None:
+    erasure.waiting_for = checking.obstacles(erasure)
+    if not erasure.waiting_for:
+        erasure.status = Status.COMPLETE
+        erasure.completed_at = timezone.now()
+    _save_progress(erasure)
+
+
+def advance_all(erasure_pks: Sequence[int], watch: Watcher = _nobody) -> list[Erasure]:
     """Does all that can be done now.
 
-    Afterwards the erasure is complete, or says what it is waiting for.
+    Afterwards each erasure is complete, or says what it is waiting for.
     """
     with _running:
-        erasure = Erasure.objects.select_related("project").get(pk=erasure_pk)
-        if erasure.status != Status.RUNNING:
-            return erasure
-        _mark_sessions(erasure)
-        keeping.before_erasing(erasure.user_pks)
-        _delete_rows(erasure)
-        keeping.after_erasing()
+        with_project = Erasure.objects.select_related("project")
+        erasures = [with_project.get(pk=pk) for pk in erasure_pks]
+        running = [one for one in erasures if one.status == Status.RUNNING]
+        total = max(sum(map(_rows_counted, running)), 1)
+        rows_gone = 0
+
+        def tell_watcher(rows: int) -> None:
+            nonlocal rows_gone
+            rows_gone += rows
+            watch(min(MOST_PERCENT * rows_gone // total, MOST_PERCENT))
+
+        for erasure in running:
+            _remove(erasure, tell_watcher)
         evict_stale()
-        erasure.waiting_for = checking.obstacles(erasure)
-        if not erasure.waiting_for:
-            erasure.status = Status.COMPLETE
-            erasure.completed_at = timezone.now()
-        _save_progress(erasure)
-        return erasure
+        # After all the removals, so that SQLite's search index is rewritten only once.
+        for erasure in running:
+            _check(erasure)
+        return erasures
+
+
+def advance(erasure_pk: int, watch: Watcher = _nobody) -> Erasure:
+    return advance_all([erasure_pk], watch)[0]
 
 
 def check_again(actor: Actor, erasure: Erasure) -> None:

@@ -13,11 +13,13 @@ from memoryhub.accounts.users import find_user
 from memoryhub.audit import log as audit
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import Note, Session
+from memoryhub.core.database import in_order
 from memoryhub.core.errors import Conflict, NotFound
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.memories.models import Memory
 from memoryhub.privacy import inventory
-from memoryhub.privacy.models import Erasure
+from memoryhub.privacy.ledger import entries, lines, mirror
+from memoryhub.privacy.models import Erasure, LedgerEntry
 from memoryhub.stores import lasting
 from memoryhub.text.masking import EMAIL
 from memoryhub.transfer.imports.uploads import withdraw
@@ -33,6 +35,10 @@ BEYOND_REACH = (
     "it is recycled.",
     "Redis's snapshot and append-only files, until Redis next rewrites them.",
     "Mentions of this person in other users' data.",
+)
+AFTER_A_RESTORE = (
+    "An older backup still holds this user's data. Restoring it with the ledger of "
+    "erasures repeats this erasure; restoring it without brings the data back."
 )
 
 
@@ -64,14 +70,24 @@ def receipt(erasure: Erasure) -> dict[str, Any]:
         "id": erasure.public_id,
         "status": erasure.status,
         "counts": erasure.counts,
+        "percent_done": erasure.percent_to_show,
         "waiting_for": erasure.waiting_for,
         "checks": erasure.checks,
         "beyond_reach": beyond_reach(erasure),
+        "after_a_restore": AFTER_A_RESTORE,
         "requested_by": erasure.requested_by,
         "approved_by": erasure.decided_by,
         "created_at": erasure.created_at,
         "completed_at": erasure.completed_at,
     }
+
+
+def ledger_text(actor: Actor) -> str:
+    """The whole installation's ledger, since a backup holds every project."""
+    actor.require(Permission.ADMINISTER)
+    every_line = [lines.line_of(one) for one in in_order(LedgerEntry.objects.all())]
+    audit.record(actor, "ledger.export", erasures=len(every_line))
+    return "".join(every_line)
 
 
 def announce(event: Event, erasure: Erasure) -> None:
@@ -194,6 +210,8 @@ def approve(actor: Actor, erasure: Erasure) -> Erasure:
     )
     erasure.save()
     audit.record(actor, "erasure.approve", erasure.public_id, subject=erasure.subject)
+    entries.record(erasure, user)
+    transaction.on_commit(mirror.update)
     enqueue(Job.ERASE, erasure.pk)
     return erasure
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from memoryhub.accounts.models import EndUser
-from memoryhub.conversations.models import Message, Passage, Session
+from memoryhub.conversations.models import Passage, Session
 from memoryhub.memories.models import Memory
 from memoryhub.ownership.registry import owned_models, rows_of
 
@@ -11,10 +11,6 @@ from memoryhub.ownership.registry import owned_models, rows_of
 def with_copies(user: EndUser) -> list[int]:
     """The user, and the sandbox copies that were made of their memory."""
     return [user.pk, *user.copies.values_list("pk", flat=True)]
-
-
-def messages_left(user_pks: Collection[int]) -> int:
-    return rows_of(Message, user_pks).count()
 
 
 def count(user_pks: Collection[int]) -> dict[str, int]:

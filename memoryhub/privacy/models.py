@@ -1,4 +1,4 @@
-"""Erasures, and the sets of rows that purges have counted."""
+"""Erasures, their ledger, and the sets of rows that purges have counted."""
 
 from django.db import models
 from django.utils import timezone
@@ -27,6 +27,8 @@ class Erasure(models.Model):
     user_pks = models.JSONField(default=list)
     status = models.CharField(max_length=10, choices=Status, db_index=True)
     counts = models.JSONField(default=dict)
+    # The share of the rows that have gone, while it runs.
+    percent_done = models.PositiveSmallIntegerField(default=0, db_default=0)
     backends = models.JSONField(default=list)
     waiting_for = models.JSONField(default=list)
     # What the final check found left in each store.
@@ -40,6 +42,10 @@ class Erasure(models.Model):
         return self.public_id
 
     @property
+    def percent_to_show(self) -> int:
+        return 100 if self.status == self.Status.COMPLETE else self.percent_done
+
+    @property
     def counts_to_show(self) -> dict[str, int]:
         """Sessions, messages and memories, and then every other kind that had any."""
         shown = {"sessions": 0, "messages": 0, "memories": 0}
@@ -47,6 +53,27 @@ class Erasure(models.Model):
             if count:
                 shown[kind] = count
         return shown
+
+
+class LedgerEntry(models.Model):
+    """What it takes to repeat an erasure on an older backup: digests and a date.
+
+    It has no foreign keys, since that backup may lack the user and even the project.
+    """
+
+    erasure_id = models.CharField(max_length=40, unique=True)
+    project = models.CharField(max_length=32)
+    subject = models.CharField(max_length=32)
+    # A user with this subject who was created later is someone who came back.
+    erased_at = models.DateTimeField()
+    # The `ErasedMark`s of the user's id and of their sessions' ids.
+    marks = models.JSONField(default=list)
+
+    class Meta:
+        verbose_name_plural = "ledger entries"
+
+    def __str__(self) -> str:
+        return self.erasure_id
 
 
 class Tally(models.Model):

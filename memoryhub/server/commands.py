@@ -1,6 +1,9 @@
 """What MemoryHub's own commands share."""
 
+import sys
+import time
 from argparse import ArgumentParser
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +17,7 @@ from memoryhub.core.errors import NotFound, Refusal
 from memoryhub.server.startup import prepare
 
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
+PROGRESS_SECONDS = 2
 
 
 def address_file() -> Path:
@@ -56,6 +60,19 @@ class Command(BaseCommand):
             raise CommandError(refusal.message) from refusal
         except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
             raise CommandError(f"{error.filename}: {error.strerror}.") from error
+
+
+def progress(done: str) -> Callable[[int], None]:
+    """Prints a percentage now and then, such as "40% erased" for "erased"."""
+    shown_at = time.monotonic()
+
+    def show(percent: int) -> None:
+        nonlocal shown_at
+        if time.monotonic() - shown_at > PROGRESS_SECONDS:
+            shown_at = time.monotonic()
+            print(f"{percent}% {done}", file=sys.stderr)
+
+    return show
 
 
 def add_project_option(parser: ArgumentParser) -> None:

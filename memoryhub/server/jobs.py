@@ -9,6 +9,7 @@ from memoryhub.core.queue import Job
 from memoryhub.learning.labels import clause_classifier
 from memoryhub.pipeline import jobs, sweep
 from memoryhub.privacy import eraser, retention, storage, tallies
+from memoryhub.privacy.ledger import mirror
 from memoryhub.providers import retries
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.quality import counting
@@ -39,10 +40,11 @@ RECOVERY: dict[Job, list[Chore]] = {
     Job.ERASE: [eraser.resume_all, storage.finish_scrubbing],
 }
 
-# Every process owes these, since they concern what it holds in its own memory.
+# Every process owes these, since they concern what it holds in its memory and home.
 OWN_CHORES: list[Chore] = [
     lambda: removals.drain(PendingRemoval.objects.all()),
     evict_stale,
+    mirror.update,
 ]
 MODEL_CHORES: list[Chore] = [
     lambda: embedder().load(),

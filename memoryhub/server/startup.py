@@ -1,10 +1,12 @@
 """Brings the database up to date, and stops a start whose settings can't work."""
 
 import fcntl
+import logging
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from django.apps import apps
 from django.conf import settings
@@ -17,10 +19,15 @@ from django.db.migrations.loader import MigrationLoader
 from memoryhub.accounts.projects import check_secret, ensure_project
 from memoryhub.agents.versions import ensure_default_agent
 from memoryhub.core.environment import private_file
+from memoryhub.privacy import eraser
+from memoryhub.privacy.ledger import entries, mirror, replay
+from memoryhub.privacy.models import Erasure
 from memoryhub.quality import triggers
 from memoryhub.recall.chroma_lock import claim_chroma
 from memoryhub.stores import plugins, presence
 from memoryhub.stores.backends import NamedBackend, backend_names, choose_backend
+
+logger = logging.getLogger(__name__)
 
 MIGRATION_LOCK = 0x6D656D6F
 # The first with INSERT … RETURNING.
@@ -96,8 +103,12 @@ def _check_classes() -> None:
         plugins.load_class(path, setting="MEMORYHUB_STORE", methods=("save", "search"))
 
 
-def prepare() -> None:
-    """Checks the settings, migrates, and makes the default project and agent."""
+def prepare_database() -> list[Erasure]:
+    """Checks the settings, migrates, and makes the default project and agent.
+
+    Returns the erasures that it had to start again, since the home's ledger has them
+    and the database was put back to before them.
+    """
     _check_sqlite_version()
     _check_classes()
     _check_reachable()
@@ -112,10 +123,36 @@ def prepare() -> None:
             triggers.install()
             check_secret()
             ensure_default_agent(ensure_project())
+            entries.add_older_erasures()
+            repeated = replay.start_missing(mirror.readable_entries())
     except OperationalError as error:
         raise ImproperlyConfigured(
             f"The database can't be prepared: {error}"
         ) from error
+    mirror.update()
+    return repeated
+
+
+def unfinished_restore() -> Path:
+    """The folder that `restore` works in, and removes when it is done."""
+    return settings.MEMORYHUB_HOME / "restoring"
+
+
+def prepare() -> None:
+    """What every process does first."""
+    if unfinished_restore().exists():
+        raise ImproperlyConfigured(
+            "A restore is under way, or was stopped. Run the same restore command "
+            f"again to finish it, or delete {unfinished_restore()} to give it up."
+        )
+    repeated = prepare_database()
+    if repeated:
+        logger.warning(
+            "The database is older than %s. Erasures to repeat: %d.",
+            mirror.path(),
+            len(repeated),
+        )
+        eraser.advance_all([erasure.pk for erasure in repeated])
 
 
 def _comes_true(condition: Callable[[], bool]) -> bool:

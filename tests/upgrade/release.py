@@ -61,9 +61,9 @@ class Release:
     def api(self, hub, project="default"):
         return Api(self.record["keys"][project], hub.url)
 
-    def restore_backup(self, hub):
+    def restore_backup(self, hub, *options):
         hub.environment["PATH"] = f"{postgres_folder()}{os.pathsep}{os.environ['PATH']}"
-        hub.run("restore", self.folder / "backup.tar")
+        hub.run("restore", self.folder / "backup.tar", *options)
 
     def ask_again(self, api, kind, project="default"):
         """Today's answers at the paths that the release answered, in its terms."""

@@ -33,9 +33,11 @@ class Receipt(TypedDict):
     id: str
     status: str
     counts: dict[str, int]
+    percent_done: int
     waiting_for: list[str]
     checks: dict[str, int | None]
     beyond_reach: list[str]
+    after_a_restore: str
     requested_by: str
     approved_by: str
     created_at: datetime

@@ -20,12 +20,11 @@ from memoryhub.dashboard.shared.screen import (
     screen,
 )
 from memoryhub.dashboard.support import users
-from memoryhub.privacy import eraser, erasure, inventory
+from memoryhub.privacy import eraser, erasure
+from memoryhub.privacy.ledger.lines import FILE_NAME
 from memoryhub.privacy.models import Erasure
 
 USERS_SHOWN = 10
-# The bar stops here until the checks that follow the messages are done too.
-MOST_PERCENT = 95
 
 
 class Confirmation(forms.Form):
@@ -56,6 +55,15 @@ def erasures(request: PageRequest) -> HttpResponse:
     return render(request, "support/privacy/erasures.html", shown)
 
 
+@screen(Permission.ADMINISTER)
+def download_ledger(request: PageRequest) -> HttpResponse:
+    return HttpResponse(
+        erasure.ledger_text(request.actor),
+        content_type="application/jsonl",
+        headers={"Content-Disposition": f'attachment; filename="{FILE_NAME}"'},
+    )
+
+
 @form_screen(Permission.REQUEST_ERASURE)
 def erase(request: PageRequest, pk: int) -> HttpResponse:
     """Previews a user's erasure. An admin starts it here, and support requests it."""
@@ -78,15 +86,10 @@ def erase(request: PageRequest, pk: int) -> HttpResponse:
         "form": form,
         "erasure": preview,
         "beyond_reach": erasure.beyond_reach(preview),
+        "after_a_restore": erasure.AFTER_A_RESTORE,
         "elsewhere": erasure.mentions_elsewhere(actor, user),
     }
     return render(request, "support/privacy/erasure.html", shown)
-
-
-def _percent_done(running: Erasure) -> int:
-    total = running.counts["messages"]
-    done = total - inventory.messages_left(running.user_pks)
-    return min(100 * done // max(total, 1), MOST_PERCENT)
 
 
 @form_screen(Permission.REQUEST_ERASURE)
@@ -106,9 +109,8 @@ def one_erasure(request: PageRequest, ref: str) -> HttpResponse:
         "person": user,
         "form": form,
         "beyond_reach": erasure.beyond_reach(found),
+        "after_a_restore": erasure.AFTER_A_RESTORE,
     }
-    if found.status == Erasure.Status.RUNNING:
-        shown["percent"] = _percent_done(found)
     if found.status == Erasure.Status.REQUESTED and user:
 
         def approve(data: dict[str, Any]) -> Erasure:

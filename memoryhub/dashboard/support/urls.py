@@ -69,6 +69,7 @@ urlpatterns = [
     path("memories/<slug:ref>/profile", profiles.choose, name="memory-profile"),
     path("memories/<slug:ref>/delete", purges.delete_memory, name="delete-memory"),
     path("privacy", erasures.erasures, name="privacy"),
+    path("privacy/ledger", erasures.download_ledger, name="erasure-ledger"),
     path("privacy/retention", policies.retention_page, name="retention"),
     path("privacy/masking", policies.masking_page, name="masking"),
     path("privacy/erasures/<slug:ref>", erasures.one_erasure, name="erasure"),

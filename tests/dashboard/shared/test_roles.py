@@ -51,6 +51,7 @@ SCREENS = {
         delete-scenario agents new-agent agent publish rate-reply comment-on-reply
     """,
     ADMINS: """
+        erasure-ledger
         retention masking decline-erasure check-erasure audit export-audit keys
         checklist
         revoke-key models new-model edit-model test-model delete-model staff edit-roles

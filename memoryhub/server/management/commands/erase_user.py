@@ -37,7 +37,8 @@ class Command(commands.Command):
         if not dry_run:
             if not yes:
                 self._confirm(user_id, result.counts)
-            result = eraser.advance(erasure.erase_user(actor, user).pk)
+            started = erasure.erase_user(actor, user)
+            result = eraser.advance(started.pk, commands.progress("erased"))
         self.stdout.write(json.dumps(erasure.receipt(result), indent=2, default=str))
         if result.waiting_for:
             raise CommandError(

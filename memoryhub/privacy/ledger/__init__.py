@@ -1,0 +1,1 @@
+"""The ledger of erasures, by which they outlive the restore of an older backup."""

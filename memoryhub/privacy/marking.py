@@ -1,0 +1,59 @@
+"""Leaves the digests by which an erased user's resent conversation is refused."""
+
+from collections.abc import Collection, Iterator
+from itertools import groupby
+from operator import itemgetter
+
+from memoryhub.accounts.models import EndUser
+from memoryhub.chat.resend import exchange_marks
+from memoryhub.conversations.models import ErasedMark, Message
+from memoryhub.conversations.sessions import erased_session_mark, erased_user_mark
+from memoryhub.core import pacing
+from memoryhub.core.database import batches, in_order
+
+BATCH = 500
+# About how many messages are in memory at once.
+STRETCH = 5000
+
+
+def _groups(user: EndUser) -> Iterator[list[dict]]:
+    """The user's sessions, as many at a time as make up one stretch."""
+    group: list[dict] = []
+    length = 0
+    sessions = user.sessions.values("pk", "external_id", "last_seq")
+    for session in in_order(sessions, size=BATCH):
+        group.append(session)
+        length += session["last_seq"]
+        if length >= STRETCH or len(group) == BATCH:
+            yield group
+            group, length = [], 0
+    if group:
+        yield group
+
+
+def _marks_of(user: EndUser) -> Iterator[str]:
+    yield erased_user_mark(user.project_id, user.external_id)
+    spoken = Message.objects.filter(replaced=False).exclude(origin="tool")
+    turns = spoken.order_by("session", "seq").values_list(
+        "session", "role", "fingerprints"
+    )
+    for group in _groups(user):
+        for session in group:
+            yield erased_session_mark(user.project_id, session["external_id"])
+        in_group = turns.filter(session__in=[session["pk"] for session in group])
+        longest = max(session["last_seq"] for session in group)
+        for first in range(0, longest + 1, STRETCH):
+            # The stretches share a message, so that no exchange falls between two.
+            stretch = in_group.filter(seq__range=(first, first + STRETCH))
+            for _, rows in groupby(stretch, itemgetter(0)):
+                said = [(role, fingerprints) for _, role, fingerprints in rows]
+                yield from exchange_marks(user.project_id, user.external_id, said)
+
+
+def leave_marks(user_pks: Collection[int]) -> None:
+    for user in EndUser.objects.filter(pk__in=user_pks):
+        for marks in batches(_marks_of(user), BATCH):
+            with pacing.step():
+                ErasedMark.objects.bulk_create(
+                    [ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True
+                )
