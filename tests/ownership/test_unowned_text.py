@@ -47,7 +47,7 @@ EXEMPT = {
         HeldCopy.kind HeldCopy.family HeldCopy.holder HeldCopy.place Tally.public_id
         Tally.action Tally.status Tally.author Tally.fact_marks RestoredBatch.section
         RestoredBatch.made RestoredBatch.links Quirk.name Retry.job
-        DailyTokens.purpose Claim.kind
+        DailyTokens.purpose Claim.kind LastingCopy.store
     """,
     "emptied by the erasure's own steps, which it waits for": """
         StoredHistory.key StoredHistory.messages PendingRemoval.key HeldCopy.key

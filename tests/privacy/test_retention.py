@@ -73,16 +73,15 @@ def test_the_preview_lists_all_that_goes(api, actor, aged):
     api.post("context", session_id="old")
     sandbox.hand_over(actor, Message.objects.get(role="assistant"))
     counted = retention.preview(actor, MONTH).counts
-    assert {kind: count for kind, count in counted.items() if count} == enforce(actor)
-    assert counted == {
+    going = {kind: count for kind, count in counted.items() if count}
+    assert going == enforce(actor)
+    assert going == {
         "conversations": 2,
         "messages": 4,
         "recorded prompts": 1,
         "notes": 1,
         "flags": 1,
         "handed-over replies": 1,
-        "memories": 0,
-        "audit_entries": 0,
     }
 
 

@@ -91,7 +91,9 @@ NEEDS_NO_ROLE = {
     "healthz",
     "readyz",
     "metrics",
-    "^(?:api|v1)",
+    "mcp",
+    "^api",
+    "^v1",
 }
 ADMIN_MODELS = {
     READERS: "project enduser session message memory revision context note flag",
