@@ -185,6 +185,7 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "memoryhub.dashboard.shared.sign_in.ways_in",
             ],
             "builtins": [
                 "django.contrib.humanize.templatetags.humanize",
@@ -205,10 +206,24 @@ WHITENOISE_USE_FINDERS = True
 MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 LOGIN_URL = "sign-in"
+MEMORYHUB_OIDC_ISSUER = env.secure_url("MEMORYHUB_OIDC_ISSUER")
+MEMORYHUB_OIDC_CLIENT_ID = env.text("MEMORYHUB_OIDC_CLIENT_ID")
+MEMORYHUB_OIDC_CLIENT_SECRET = env.text("MEMORYHUB_OIDC_CLIENT_SECRET")
+env.all_or_none(
+    "MEMORYHUB_OIDC_ISSUER", "MEMORYHUB_OIDC_CLIENT_ID", "MEMORYHUB_OIDC_CLIENT_SECRET"
+)
+MEMORYHUB_PASSWORDS = env.flag("MEMORYHUB_PASSWORDS", default=True)
+if not MEMORYHUB_PASSWORDS and not MEMORYHUB_OIDC_ISSUER:
+    raise env.refuse("MEMORYHUB_PASSWORDS", "on unless MEMORYHUB_OIDC_ISSUER is set")
+BACKEND_WITH_PASSWORD = "django.contrib.auth.backends.ModelBackend"
+BACKEND_WITHOUT_PASSWORD = "memoryhub.accounts.backends.WithoutPassword"
 AUTHENTICATION_BACKENDS = [
     "axes.backends.AxesStandaloneBackend",
-    "django.contrib.auth.backends.ModelBackend",
+    BACKEND_WITHOUT_PASSWORD,
 ]
+if MEMORYHUB_PASSWORDS:
+    AUTHENTICATION_BACKENDS.append(BACKEND_WITH_PASSWORD)
+SESSION_COOKIE_AGE = 3600 * env.number("MEMORYHUB_SESSION_HOURS", 336, maximum=8760)
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -221,6 +236,9 @@ AXES_FAILURE_LIMIT = 5
 AXES_COOLOFF_TIME = timedelta(minutes=10)
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_CLIENT_IP_CALLABLE = "memoryhub.server.proxies.client_address"
+AXES_USERNAME_CALLABLE = "memoryhub.accounts.backends.name_to_lock"
+# The fields, beside the password, that are left out of the record of an attempt.
+AXES_SENSITIVE_PARAMETERS = ["username", "ip_address", "unsent"]
 AXES_RESET_ON_SUCCESS = True
 AXES_LOCKOUT_TEMPLATE = "shared/accounts/locked.html"
 AXES_DISABLE_ACCESS_LOG = True

@@ -67,12 +67,13 @@ class Membership(models.Model):
 
 
 class AccessLink(models.Model):
-    """A one-time link that creates the first admin, or signs in or invites someone."""
+    """A one-time link: the first admin's, a sign-in, an invitation or a reset."""
 
     class Purpose(models.TextChoices):
         SET_UP = "set_up"
         SIGN_IN = "sign_in"
         INVITE = "invite"
+        RESET = "reset"
 
     digest = models.CharField(max_length=64, unique=True)
     purpose = models.CharField(max_length=10, choices=Purpose)
@@ -83,7 +84,9 @@ class AccessLink(models.Model):
         Project, models.CASCADE, null=True, related_name="invitations"
     )
     roles = models.JSONField(default=list)
-    # Who made an invitation. It works only while they administer its project.
+    # Whom an invitation is for, at the sign-in provider. Empty for whoever holds it.
+    email = models.CharField(max_length=254, blank=True)
+    # Who made an invitation or a reset. It works only while they could make it again.
     made_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+"
     )
@@ -91,6 +94,29 @@ class AccessLink(models.Model):
 
     def __str__(self) -> str:
         return f"Access link {self.pk}"
+
+
+class Identity(models.Model):
+    """Who a member of staff is at the sign-in provider."""
+
+    staff = models.OneToOneField(
+        settings.AUTH_USER_MODEL, models.CASCADE, related_name="identity"
+    )
+    issuer = models.TextField()
+    subject = models.TextField()
+    # As it was last verified. It is only shown, and finds nobody.
+    email = models.CharField(max_length=254, blank=True)
+
+    class Meta:
+        verbose_name_plural = "identities"
+        constraints = [
+            models.UniqueConstraint(
+                fields=["issuer", "subject"], name="one_account_per_identity"
+            )
+        ]
+
+    def __str__(self) -> str:
+        return f"Identity {self.pk}"
 
 
 class ApiKey(models.Model):

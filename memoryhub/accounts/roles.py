@@ -19,7 +19,7 @@ def staff_of(project: Project) -> QuerySet[User]:
         "memberships", project.memberships.all(), to_attr="memberships_here"
     )
     people = User.objects.filter(is_member | is_superuser)
-    return people.prefetch_related(memberships_here)
+    return people.select_related("identity").prefetch_related(memberships_here)
 
 
 def admins_of(project: Project) -> QuerySet[User]:

@@ -1,6 +1,7 @@
 """How staff come and go: one-time links, invitations and changes of role."""
 
 import secrets
+import string
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -10,6 +11,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from memoryhub.accounts import resets
 from memoryhub.accounts.actors import Actor
 from memoryhub.accounts.models import AccessLink, Membership, Project, Role
 from memoryhub.accounts.projects import ensure_project
@@ -22,14 +24,16 @@ from memoryhub.accounts.roles import (
 )
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import token_digest
-from memoryhub.core.errors import Conflict, Invalid, NotFound
+from memoryhub.core.errors import Conflict, Forbidden, Invalid, NotFound
 
 Purpose = AccessLink.Purpose
 LIFETIMES = {
     Purpose.SET_UP: timedelta(days=1),
     Purpose.SIGN_IN: timedelta(hours=1),
     Purpose.INVITE: timedelta(days=7),
+    Purpose.RESET: timedelta(days=1),
 }
+LOWER_ASCII = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 SPENT = (
     "This link was already used, was withdrawn or has expired. Ask an admin for a new "
     "one, or run the login_link command."
@@ -74,17 +78,53 @@ def login_token(username: str | None = None) -> str:
     return _issue(Purpose.SIGN_IN, staff=person)
 
 
+def plain_address(email: str) -> str:
+    """For comparing. `lower` would make some other scripts' letters ours."""
+    return email.strip().translate(LOWER_ASCII)
+
+
 @transaction.atomic
-def invite(actor: Actor, *, roles: Iterable[str]) -> str:
-    """Returns the token of a link by which one person joins with these roles."""
+def invite(actor: Actor, *, roles: Iterable[str], email: str = "") -> str:
+    """Returns the token of a link by which one person joins with these roles.
+
+    With `email`, only whoever has that address at the sign-in provider can join, and
+    they need no link. It replaces an earlier invitation to that address.
+    """
     lock_as_admin(actor)
     checked = check_roles(roles)
     if not checked:
         raise Invalid("Choose at least one role.", field="roles")
-    audit.record(actor, "staff.invite", roles=checked)
+    address = plain_address(email)
+    if address:
+        actor.project.invitations.filter(email=address).delete()
+        audit.record(actor, "staff.invite", roles=checked, email=address)
+    else:
+        audit.record(actor, "staff.invite", roles=checked)
     return _issue(
-        Purpose.INVITE, project=actor.project, roles=checked, made_by_id=actor.staff_pk
+        Purpose.INVITE,
+        project=actor.project,
+        roles=checked,
+        email=address,
+        made_by_id=actor.staff_pk,
     )
+
+
+@transaction.atomic
+def issue_reset(actor: Actor, colleague: User) -> str:
+    """Returns the token of a link by which a colleague chooses a new password."""
+    lock_as_admin(actor)
+    if actor.staff_pk is None:
+        raise Forbidden("Only an admin who is signed in can reset a password.")
+    admin = User.objects.get(pk=actor.staff_pk)
+    if obstacle := resets.obstacle(admin, colleague):
+        raise Forbidden(obstacle)
+    withdraw_resets(colleague)
+    audit.record(actor, "staff.reset", f"staff:{colleague.pk}")
+    return _issue(Purpose.RESET, staff=colleague, made_by=admin)
+
+
+def withdraw_resets(person: User) -> None:
+    AccessLink.objects.filter(purpose=Purpose.RESET, staff=person).delete()
 
 
 def open_invitations(project: Project) -> QuerySet[AccessLink]:
@@ -109,14 +149,30 @@ def _works(link: AccessLink) -> bool:
         return open_invitations(link.project).filter(pk=link.pk).exists()
     if link.purpose == Purpose.SET_UP and has_owner():
         return False
+    if link.purpose == Purpose.RESET:
+        assert link.made_by and link.staff
+        if resets.obstacle(link.made_by, link.staff):
+            return False
     return link.expires_at > timezone.now()
 
 
-def find_link(token: str) -> AccessLink:
-    link = AccessLink.objects.filter(digest=token_digest(token)).first()
+def link_with(**lookup: Any) -> AccessLink:
+    link = AccessLink.objects.filter(**lookup).first()
     if link is None or not _works(link):
         raise NotFound(SPENT)
     return link
+
+
+def find_link(token: str) -> AccessLink:
+    return link_with(digest=token_digest(token))
+
+
+def invitations_to(address: str) -> list[AccessLink]:
+    """The open ones, in the order in which their projects must be locked."""
+    if not address:
+        return []
+    links = AccessLink.objects.filter(purpose=Purpose.INVITE, email=address)
+    return [link for link in links.order_by("project_id") if _works(link)]
 
 
 def _spend(link: AccessLink) -> None:
@@ -138,7 +194,7 @@ def redeem(link: AccessLink, staff: User) -> Project | None:
     if link.purpose == Purpose.SET_UP:
         staff.is_superuser = True
     staff.save()
-    if link.purpose == Purpose.SIGN_IN:
+    if link.purpose in (Purpose.SIGN_IN, Purpose.RESET):
         return None
     if link.project:
         project = link.project

@@ -36,6 +36,11 @@ ACTIONS = {
     "staff.invite": "Made an invitation",
     "staff.uninvite": "Withdrew an invitation",
     "staff.join": "Joined the staff",
+    "staff.sign_in": "Signed in",
+    "staff.sign_in_failed": "Failed to sign in",
+    "staff.connect": "Connected single sign-on",
+    "staff.reset": "Made a password reset link",
+    "staff.password": "Changed their password",
     "webhook.test": "Tested webhook",
     "webhook.resend": "Sent failed deliveries again",
 }

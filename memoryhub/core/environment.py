@@ -64,10 +64,14 @@ def words(name: str) -> list[str]:
     return [word.strip() for word in text(name).split(",") if word.strip()]
 
 
-def number(name: str, default: int, *, minimum: int = 1) -> int:
+def number(
+    name: str, default: int, *, minimum: int = 1, maximum: float = math.inf
+) -> int:
     value = text(name, str(default))
     if not value.isdecimal() or int(value) < minimum:
         raise refuse(name, f"a whole number, {minimum} or more")
+    if int(value) > maximum:
+        raise refuse(name, f"at most {maximum}")
     return int(value)
 
 
@@ -139,6 +143,23 @@ def url(name: str, default: str, schemes: Collection[str]) -> str:
     if value and parts.scheme not in schemes:
         raise refusal
     return value
+
+
+def secure_url(name: str) -> str:
+    """Reads an https address. Plain http is taken only for this machine."""
+    value = url(name, "", ("https", "http"))
+    parts = urlsplit(value)
+    is_local = parts.hostname in ("localhost", "127.0.0.1", "::1")
+    if parts.scheme == "http" and not is_local:
+        raise refuse(name, "a URL that starts with https://", show_value=False)
+    return value
+
+
+def all_or_none(*names: str) -> None:
+    given = [name for name in names if text(name)]
+    missing = [name for name in names if not text(name)]
+    if given and missing:
+        raise refuse(missing[0], f"set along with {given[0]}", show_value=False)
 
 
 def classes(

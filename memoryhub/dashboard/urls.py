@@ -5,7 +5,7 @@ from django.urls import include, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
 from memoryhub.dashboard.admin.site import site
-from memoryhub.dashboard.shared import accounts
+from memoryhub.dashboard.shared import accounts, single_sign_on
 
 
 class RowNumber(IntConverter):
@@ -26,6 +26,9 @@ urlpatterns = [
         name="to-playground",
     ),
     path("sign-in", accounts.SignIn.as_view(), name="sign-in"),
+    path("sign-in/sso", single_sign_on.start, name="sso"),
+    path("sign-in/sso/callback", single_sign_on.callback, name="sso-callback"),
+    path("sign-in/sso/connect", single_sign_on.connect, name="sso-connect"),
     path("sign-out", LogoutView.as_view(next_page="sign-in"), name="sign-out"),
     path("password", accounts.password, name="password"),
     path("welcome/<slug:token>", accounts.welcome, name="welcome"),

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from django.contrib.sessions.backends.db import SessionStore
+
 from memoryhub.accounts.tokens import drop_expired_tokens
 from memoryhub.api.idempotency import drop_old_records
 from memoryhub.conversations import history, images
@@ -63,6 +65,7 @@ SLOW_CHORES: list[Chore] = [
     images.drop_unused,
     drop_old_records,
     drop_expired_tokens,
+    SessionStore.clear_expired,
     discard_abandoned,
     retries.drop_old_pauses,
     delivering.drop_old,

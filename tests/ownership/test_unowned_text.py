@@ -20,6 +20,7 @@ EXEMPT = {
         AgentVersion.instructions AgentVersion.variables AgentVersion.model
         AgentVersion.extractor AgentVersion.backend AgentVersion.author
         AgentVersion.remember AgentVersion.memory_position
+        AccessLink.email Identity.issuer Identity.subject Identity.email
         Webhook.url Webhook.events Webhook.encrypted_secret
         ModelConnection.name ModelConnection.base_url ModelConnection.model
         ModelConnection.encrypted_key RemovedConnection.name

@@ -56,6 +56,10 @@ class Site(admin.AdminSite):
         way_back = request.GET.get("next", reverse("admin:index"))
         return redirect(reverse("sign-in", query={"next": way_back}))
 
+    def password_change(self, request: HttpRequest, extra_context: Any = None) -> Any:
+        """Leads to the dashboard's page, which is audited and can be turned off."""
+        return redirect("password")
+
 
 def actors_of(request: Any) -> dict[int, Actor]:
     """Who this person is in each of their projects, by the project's pk."""

@@ -3,11 +3,12 @@
 from typing import Any
 
 from django import forms
+from django.conf import settings
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
-from memoryhub.accounts import roles, staff
+from memoryhub.accounts import resets, roles, staff
 from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import Role
 from memoryhub.dashboard.shared import snippets
@@ -36,6 +37,25 @@ class RolesForm(forms.Form):
     )
 
 
+class InvitationForm(RolesForm):
+    email = forms.EmailField(label="E-mail address", max_length=254)
+    field_order = ["email", "roles"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        email = self.fields["email"]
+        email.help_text = "Theirs at the sign-in provider."
+        if not settings.MEMORYHUB_OIDC_ISSUER:
+            del self.fields["email"]
+        elif settings.MEMORYHUB_PASSWORDS:
+            email.required = False
+            email.help_text += " Leave it empty to let them choose a password."
+
+
+def _address_of(request: PageRequest, token: str) -> str:
+    return snippets.origin(request) + reverse("welcome", args=[token])
+
+
 class MemberForm(RolesForm):
     version = version_field(required=False)
 
@@ -43,7 +63,7 @@ class MemberForm(RolesForm):
 @form_screen(Permission.ADMINISTER)
 def staff_list(request: PageRequest) -> HttpResponse:
     project = request.actor.project
-    form = bound(request, RolesForm)
+    form = bound(request, InvitationForm)
     token = submit(form, lambda data: staff.invite(request.actor, **data))
     invitations = staff.open_invitations(project).select_related("made_by")
     shown = {
@@ -52,9 +72,24 @@ def staff_list(request: PageRequest) -> HttpResponse:
         "invitations": invitations.order_by("-pk"),
     }
     if token:
-        address = reverse("welcome", args=[token])
-        shown["invitation"] = snippets.origin(request) + address
+        shown["invitation"] = _address_of(request, token)
+        shown["invited"] = form.cleaned_data.get("email")
+        shown["form"] = InvitationForm()
     return render(request, "settings/staff.html", shown)
+
+
+@form_screen(Permission.ADMINISTER)
+def reset_link(request: PageRequest, pk: int) -> HttpResponse:
+    memberships = request.actor.project.memberships.select_related("staff")
+    colleague = one(memberships, "member", pk=pk).staff
+    shown = {
+        "colleague": colleague,
+        "obstacle": resets.obstacle(request.user, colleague),
+    }
+    if request.method == "POST":
+        token = staff.issue_reset(request.actor, colleague)
+        shown["address"] = _address_of(request, token)
+    return render(request, "settings/reset_link.html", shown)
 
 
 @form_screen(Permission.ADMINISTER)

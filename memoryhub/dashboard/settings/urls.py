@@ -31,6 +31,7 @@ urlpatterns = [
     path("settings/prices/remove", prices.remove, name="remove-price"),
     path("settings/staff", staff.staff_list, name="staff"),
     path("settings/staff/<pk:pk>", staff.edit_roles, name="edit-roles"),
+    path("settings/staff/<pk:pk>/reset", staff.reset_link, name="reset-link"),
     path(
         "settings/invitations/<pk:pk>/withdraw",
         staff.withdraw_invitation,

@@ -25,7 +25,9 @@ def bare(request: HttpRequest, status: int, message: str) -> HttpResponse:
     return HttpResponse(render_to_string("shared/error.html", shown), status=status)
 
 
-def explain(request: HttpRequest, status: int, message: str) -> HttpResponse:
+def explain(
+    request: HttpRequest, status: int, message: str, title: str = ""
+) -> HttpResponse:
     """An error page with a project's navigation, or else with a way to sign out."""
     if request.headers.get("HX-Request") or not hasattr(request, "user"):
         return bare(request, status, message)
@@ -34,6 +36,8 @@ def explain(request: HttpRequest, status: int, message: str) -> HttpResponse:
     else:
         shown = _page_values(status, message, "shared/accounts/frame.html")
         shown["offers_sign_out"] = request.user.is_authenticated
+    if title:
+        shown["title"] = title
     return render(request, "shared/error.html", shown, status=status)
 
 

@@ -57,7 +57,7 @@ SCREENS = {
         revoke-key models new-model edit-model test-model delete-model staff edit-roles
         prices edit-price remove-price
         withdraw-invitation data export-project samples import new-project
-        webhooks test-webhook resend-webhook delete-webhook
+        reset-link webhooks test-webhook resend-webhook delete-webhook
     """,
     # A developer is sent on to the playground, and may add memories to test users.
     "viewer support developer admin": "overview",
@@ -80,6 +80,9 @@ WITHOUT_A_PROJECT = {
     "to-dashboard",
     "to-playground",
     "sign-in",
+    "sso",
+    "sso-callback",
+    "sso-connect",
     "sign-out",
     "password",
     "welcome",
