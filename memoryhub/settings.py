@@ -125,6 +125,7 @@ INSTALLED_APPS = [
     "memoryhub.dashboard",
     "memoryhub.privacy",
     "memoryhub.transfer",
+    "memoryhub.uses",
     "memoryhub.quality",
     "memoryhub.grading",
     "memoryhub.workbench",

@@ -160,6 +160,9 @@ def _in_other_words(
     vectors = [vector for vector in known.values() if vector is not None]
     has_all = len(vectors) == len(known)
     told = matter.told_by(list(known), vectors if has_all else None)
+    if not matter.is_told_of_others:
+        is_about_another = current_language().facts.is_about_another
+        told = [text for text in told if not is_about_another(query.subject, text)]
     return [text for text in told if not _is_make_believe(text)]
 
 

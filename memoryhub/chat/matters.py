@@ -105,6 +105,12 @@ class Matter:
     # The statements of every matter.
     told: Examples
 
+    @property
+    def is_told_of_others(self) -> bool:
+        """As being married is, by "My wife is a designer"."""
+        terms = content_terms(" ".join(self.told.of(self.name)))
+        return not current_language().search.being_terms.isdisjoint(terms)
+
     def _cues(self) -> set[str]:
         """The terms that several of its statements have, and no other matter's."""
         own: Counter[str] = Counter()

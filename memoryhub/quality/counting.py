@@ -21,6 +21,7 @@ from memoryhub.quality import days
 from memoryhub.quality.marks import Marks, marks_of, still_lost
 from memoryhub.quality.models import Change, Share
 from memoryhub.quality.totals import Additions
+from memoryhub.uses import totals as memory_totals
 
 BATCH = 500
 COUNTING_LOCK = 0x636F756E
@@ -183,7 +184,9 @@ def _count_batch(due: QuerySet[Change]) -> bool:
     """Counts the oldest changes, and says whether there may be more."""
     lock()
     changes = list(due.order_by("pk")[:BATCH])
-    recount = Recount({change.session_pk for change in changes if change.session_pk})
+    session_pks = {change.session_pk for change in changes if change.session_pk}
+    memory_totals.recount(session_pks)
+    recount = Recount(session_pks)
     recount.add_usage_without_session(
         [change.usage_pk for change in changes if change.usage_pk]
     )

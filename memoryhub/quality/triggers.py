@@ -13,7 +13,9 @@ from django.db import connection, transaction
 from memoryhub.quality.models import Calendar
 
 NOTE = "INSERT INTO quality_change (session_pk, usage_pk)"
-SESSION_COLUMNS = "last_message_at, created_at, agent_id, agent_version_id, user_id"
+SESSION_COLUMNS = (
+    "last_message_at, created_at, agent_id, agent_version_id, user_id, message_count"
+)
 LIST_TRIGGERS = {
     "sqlite": "SELECT name FROM sqlite_master WHERE type = 'trigger'",
     "postgresql": "SELECT tgname FROM pg_trigger WHERE pg_table_is_visible(tgrelid)",
@@ -56,6 +58,7 @@ def _on_every_change(table: str, session: str, columns: str) -> list[Trigger]:
 TRIGGERS = [
     *_on_every_change("conversations_session", "id", SESSION_COLUMNS),
     *_on_every_change("conversations_feedback", "session_id", "rating"),
+    *_on_every_change("conversations_flag", "session_id", "verdict"),
     *_on_every_change("signals_signal", "session_id", "name"),
     *_on_every_change("grading_grade", "session_id", "verdict"),
     Trigger(

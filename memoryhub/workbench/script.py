@@ -10,12 +10,13 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat import turn
 from memoryhub.chat.outcome import Outcome, recalled
-from memoryhub.chat.prompting.prompt import elapsed_ms
+from memoryhub.chat.prompting.prompt import Prompt, elapsed_ms
 from memoryhub.conversations.incoming import draft
-from memoryhub.conversations.models import Message
+from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.core.errors import ModelFailure
 from memoryhub.core.ids import new_id
 from memoryhub.core.warnings import collecting
+from memoryhub.memories.models import Memory
 from memoryhub.text.images import images_in
 
 MOST_STEPS = 50
@@ -149,6 +150,17 @@ def _recorded_tools(step: Step) -> list[dict[str, Any]]:
     ]
 
 
+def known_in(prompt: Prompt) -> list[str]:
+    """The memories in a prompt that was just built. A message may stand in for one."""
+    shown = [item for item in prompt.items if not item.dropped]
+    quoted = [item.ref for item in shown if item.kind == ContextItem.Kind.MESSAGE]
+    stated = Memory.objects.filter(
+        sources__message__public_id__in=quoted, status=Memory.Status.ACTIVE
+    )
+    known = [item.content for item in shown if item.version]
+    return known + [memory.statement for memory in stated.defer("vector")]
+
+
 def _ask(
     actor: Actor,
     user: EndUser,
@@ -204,13 +216,12 @@ def _play_step(
             drafts.append(draft(actor.project, "tool", body))
 
     context = outcome.prompt.context
-    shown = [item for item in outcome.prompt.items if not item.dropped]
     return Played(
         reply=outcome.reply.text,
         model=context.model,
         backend=context.backend,
         recalled=[item.content for item in recalled(outcome.prompt.items)],
-        known=[item.content for item in shown if item.version],
+        known=known_in(outcome.prompt),
         tokens=context.tokens,
         warnings=outcome.warnings,
         replayed_tools=replayed_tools,

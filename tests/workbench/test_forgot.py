@@ -92,7 +92,7 @@ def test_words_that_were_passed_over_were_never_learned(api, actor, mend):
 
 
 def test_a_message_that_left_the_window_is_said_to_have(api, actor):
-    set_agent(api, max_history=2, recall_limit=0)
+    set_agent(api, max_messages=2, recall_limit=0)
     tell(api, "Please leave it by the green shed", session=SESSION)
     tell(api, "Thanks", session=SESSION)
     message = complain(api, "Done?", "It's at the door.", "I said by the green shed")
@@ -266,7 +266,7 @@ def test_a_secret_is_never_offered_as_a_memory(api, actor):
 def test_a_remedy_that_is_no_longer_the_one_shown_does_nothing(api, actor):
     tell(api, VEGETARIAN)
     edit(api, status="muted")
-    case = examine(actor, complain(api, *DINNER))
+    case = examine(actor, complain(api, *DINNER[:2], "I told you about my diet"))
     mark = remedies.outlook_of(case).remedy.mark
     edit(api, description="A colleague was here")
     with pytest.raises(Conflict):

@@ -15,9 +15,11 @@ from memoryhub.conversations.contexts import replies_that_used
 from memoryhub.conversations.models import ContextItem
 from memoryhub.conversations.models.context import UNASKED
 from memoryhub.core.warnings import warn
+from memoryhub.dashboard.quality.figures import is_up_to_date
 from memoryhub.dashboard.shared import conflicts
 from memoryhub.dashboard.shared.dialogs import announce, bound, dialog, notify, submit
 from memoryhub.dashboard.shared.screen import (
+    PAGE_SIZE,
     PageRequest,
     action,
     form_screen,
@@ -36,6 +38,8 @@ from memoryhub.dashboard.support.memory_forms import (
 from memoryhub.memories import editing
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.memories.scopes import find_memory, memories_for
+from memoryhub.uses import sorting
+from memoryhub.uses.replies import counted_replies
 
 Status = Memory.Status
 REVISIONS_SHOWN = 50
@@ -44,7 +48,14 @@ REVISIONS_SHOWN = 50
 @screen(Permission.READ)
 def memories(request: PageRequest) -> HttpResponse:
     form = MemoryFilter(request)
-    page = narrowed_page(request, form.narrowed(), "user", "agent")
+    is_counted = is_up_to_date(request)
+    if by := form.given.get("sort"):
+        cursor = request.GET.get("cursor")
+        project_pk = request.actor.project.pk
+        page = sorting.sorted_page(form.narrowed(), project_pk, by, cursor, PAGE_SIZE)
+    else:
+        page = narrowed_page(request, form.narrowed(), "user", "agent")
+    sorting.with_uses(page.rows)
     audit.record(
         request.actor, "memory.list", shown=[memory.user for memory in page.rows]
     )
@@ -55,7 +66,12 @@ def memories(request: PageRequest) -> HttpResponse:
     return render(
         request,
         "support/memories/list.html",
-        {"filter": form, "page": page, "has_tests": has_tests},
+        {
+            "filter": form,
+            "page": page,
+            "has_tests": has_tests,
+            "is_counted": is_counted,
+        },
     )
 
 
@@ -84,6 +100,10 @@ def memory(request: PageRequest, ref: str) -> HttpResponse:
     found = find_memory(request.actor, ref)
 
     replies = _replies_using(request.actor, ref)
+    counted_as = request.GET.get("replies")
+    if counted_as in sorting.COUNTS:
+        counted = counted_replies(ref, only_bad=counted_as == "bad")
+        replies = replies.filter(pk__in=counted)
     if request.GET.get("outdated"):
         replies = replies.exclude(used_text=None).exclude(used_text=found.statement)
     page = page_of(request, replies, size=25)
@@ -166,6 +186,7 @@ def correct(request: PageRequest, ref: str) -> HttpResponse:
 
 
 def _row(request: PageRequest, shown: Memory) -> HttpResponse:
+    sorting.with_uses([shown])
     return render(request, "support/memories/list.html#row", {"memory": shown})
 
 

@@ -36,6 +36,11 @@ class MemoryFilter(filters.Filter):
             ("shared", "Shared by all users"),
         ],
     )
+    sort = filters.options(
+        "Sort by",
+        [("used", "Most replies"), ("bad", "Most that went badly")],
+        anything="Newest",
+    )
     tests = forms.BooleanField(label="Include test users", required=False)
 
     def rows(self) -> QuerySet[Memory]:

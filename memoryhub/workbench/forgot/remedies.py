@@ -28,6 +28,7 @@ from memoryhub.workbench.forgot.cases import Case
 from memoryhub.workbench.forgot.causes import Cause
 from memoryhub.workbench.forgot.matching import contradicts, says
 from memoryhub.workbench.forgot.statements import Saying, Statement
+from memoryhub.workbench.script import known_in
 
 Status = Memory.Status
 MOST_COMPARED = 50
@@ -218,9 +219,7 @@ class Mender:
         before = trials.as_lines(complaint.prompt.context) if complaint.prompt else ""
         turns = trials.as_turns(before, query)
         prompt = build(Situation(self.scope, self._version, query=query, turns=turns))
-        return any(
-            item.ref == memory.public_id and not item.dropped for item in prompt.items
-        )
+        return memory.statement in known_in(prompt)
 
     def _without_memory(self, rival: Memory | None) -> Outlook:
         if self.text and _is_secret(self.text):

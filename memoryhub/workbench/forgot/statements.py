@@ -58,6 +58,8 @@ class Statement:
     then: Revision | None = None
     # The memory that was learned from it, if staff had given that another text by then.
     corrected: Memory | None = None
+    # The other times that they said it.
+    repeats: tuple[Saying, ...] = ()
     # The sentence says this and nothing else, so its words may stand for the memory's.
     is_whole_sentence: bool = False
 
@@ -68,6 +70,10 @@ class Statement:
             return self.saying.text
         content = self.then.content if self.then else self.memory.content
         return f"{self.memory.name}: {content}" if self.memory.name else content
+
+    @property
+    def sayings(self) -> list[Saying]:
+        return [self.saying, *self.repeats] if self.saying else []
 
     @property
     def wordings(self) -> list[str]:
@@ -191,12 +197,9 @@ class Gathering:
         learned = [one for one in found if one.saying]
         for statement in learned:
             statement.is_whole_sentence = self._is_alone(statement, learned)
+        sayings = [saying for one in learned for saying in one.sayings]
         for message in self._messages:
-            cited = [
-                one.saying.sentence
-                for one in learned
-                if one.saying and one.saying.message == message
-            ]
+            cited = [one.sentence for one in sayings if one.message == message]
             found += self._unlearned(message, cited)
         return found
 
@@ -207,16 +210,21 @@ class Gathering:
         if then is None and (not sources or memory.origin == Memory.Origin.GIVEN):
             return
         outdated = {retraction.message_id for retraction in loaded["corrections"]}
-        saying = None
+        sayings = []
         for source in sources:
             said = Saying(source.message, source.sentence)
             if source.message_id in outdated:
                 key = f"{memory.public_id}-{source.message.seq}"
                 yield Statement(key, said, corrected=memory)
             else:
-                saying = saying or said
-        if saying or not memory.has_expired:
-            yield Statement(memory.public_id, saying, memory, then)
+                sayings.append(said)
+        if sayings:
+            latest, *repeats = sayings
+            yield Statement(
+                memory.public_id, latest, memory, then, repeats=tuple(repeats)
+            )
+        elif not memory.has_expired:
+            yield Statement(memory.public_id, None, memory, then)
 
     def _is_alone(self, statement: Statement, learned: list[Statement]) -> bool:
         saying = statement.saying

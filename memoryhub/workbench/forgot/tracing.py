@@ -172,21 +172,31 @@ class Tracer:
             if item.dropped in ("", Dropped.REPEATED):
                 is_standing = item.part in (Part.PROFILE, Part.ALWAYS)
                 return IN_PROFILE if is_standing else AS_MEMORY
-        if self.saying and self._is_in_window(self.saying):
+        sayings = self.statement.sayings
+        if any(map(self._is_in_window, sayings)):
             return IN_CONVERSATION
-        said = self.saying.sentence if self.saying else self.statement.text
-        for item in self._items:
+        shown = [item for item in self._items if not item.dropped]
+        for item in shown:
+            for saying in sayings:
+                is_its_message = item.ref == saying.message.public_id
+                if (
+                    is_its_message
+                    and item.kind == Kind.MESSAGE
+                    and self._has(item, saying)
+                ):
+                    return AS_MESSAGE
+        terms = telling_terms(self.statement.text)
+        for item in shown:
             if (
-                item.dropped
-                or share_held(telling_terms(said), item.content) < MOST_TERMS
+                item.kind == Kind.SUMMARY
+                and share_held(terms, item.content) >= MOST_TERMS
             ):
-                continue
-            if item.kind == Kind.SUMMARY:
                 return IN_SUMMARY
-            is_its_message = self.saying and item.ref == self.saying.message.public_id
-            if item.kind == Kind.MESSAGE and is_its_message:
-                return AS_MESSAGE
         return ""
+
+    def _has(self, item: ContextItem, saying: Saying) -> bool:
+        """A prompt may have only a part of a long message."""
+        return share_held(telling_terms(saying.sentence), item.content) >= MOST_TERMS
 
     def _is_here(self, saying: Saying) -> bool:
         return saying.message.session_id == self.complaint.message.session_id
