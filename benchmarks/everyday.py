@@ -1,7 +1,7 @@
 """What the built-in extractor makes of everyday messages.
 
 The cases in everyday_cases/ are model-written and model-labelled, apart from the
-classifier's examples. Tune on `development` only: `held_out` is for reporting.
+classifier's examples. Tune on `development` and `tricky`: `held_out` is for reporting.
 
 A case has a `kind` and what the user `said`. It may have the question that they were
 `asked`, or what they said `earlier`, in another session. `words` are what a memory

@@ -101,6 +101,10 @@ class Facts(ABC):
         claim = self.claim_of(statement)
         return Reading((claim,), gist=" ".join(found), cues=claim.value)
 
+    def is_hedged(self, statement: str, message: str) -> bool:
+        """Whether its message frames the statement as untrue, or takes it back."""
+        return False
+
     def is_about_another(self, asked: str, statement: str) -> bool:
         """Whether the words ask about one person or pet, and it tells of another."""
         return False

@@ -40,6 +40,7 @@ class Reason(StrEnum):
     CORRECTED = "corrected"
     NO_ORDER = "no_order"
     UNSURE = "unsure"
+    OWN_ID = "own_id"
 
 
 # For staff and for models, who read them in English whatever users write in.
@@ -86,6 +87,7 @@ EXPLANATIONS: dict[str, str] = {
     Reason.CORRECTED: "It would change a fact that staff have corrected",
     Reason.NO_ORDER: "It is no plain order to forget",
     Reason.UNSURE: "The model was unsure, so the known fact was left as it is",
+    Reason.OWN_ID: "It only gives the id under which the user is stored",
 }
 
 

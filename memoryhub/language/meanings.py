@@ -35,6 +35,8 @@ class Claim:
     affirmed: bool
     # False where the words may mean something else: "I joined Figma".
     is_clear: bool = True
+    # Other words may confine it or take it back, so it replaces nothing.
+    is_hedged: bool = False
     # Whom it is about. Empty for the user.
     owner: frozenset[str] = frozenset()
     # What another value must show to take this slot, and what this statement shows.

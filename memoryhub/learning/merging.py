@@ -1,5 +1,6 @@
 """Puts a fact among a user's memories: as new, as a repeat, or in place of another."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -20,6 +21,8 @@ from memoryhub.text.sentences import shorten
 
 Status = Memory.Status
 AUTHOR = "learning"
+MADE_UP_ID = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w-]{6,}")
+MOST_WORDS_BEFORE_ID = 8
 
 
 @dataclass
@@ -40,6 +43,15 @@ def passed(candidate: Candidate, reason: Reason) -> Lesson:
     """The lesson for a candidate that was passed over."""
     opening = excerpt_without_secrets(candidate.text, 0, 1000)
     return Lesson("passed", shorten(opening, 200), reason)
+
+
+def _only_gives_id(candidate: Candidate, user_id: str) -> bool:
+    """As "My user ID is ann_4471" does. An id may also be a name or an address."""
+    if candidate.decided or candidate.explicit or not MADE_UP_ID.fullmatch(user_id):
+        return False
+    # Of an answer, its question doesn't count.
+    *before, last = candidate.text.rpartition("? ")[2].split() or [""]
+    return last == user_id and len(before) <= MOST_WORDS_BEFORE_ID
 
 
 def _first_state(candidate: Candidate, standing: Standing) -> dict[str, Any]:
@@ -119,6 +131,8 @@ class Merger:
             return Reason.SECRET
         if len(candidate.text.encode()) > limits.MEMORY_BYTES:
             return Reason.TOO_LONG
+        if _only_gives_id(candidate, user.external_id):
+            return Reason.OWN_ID
         if retractions.blocks_learning(
             user.pk, self.message, candidate.text, candidate.sentence
         ):

@@ -113,10 +113,13 @@ class Rivals:
         theirs = [self.read(fact.content) for fact in earlier]
         standing = Standing()
         found = verdicts(reading, theirs, self._likeness)
+        is_firm = Verdict.REPLACED in found and not current_language().facts.is_hedged(
+            candidate.text, self._message.text
+        )
         for fact, verdict in zip(earlier, found, strict=True):
-            if verdict == Verdict.REPLACED:
+            if verdict == Verdict.REPLACED and is_firm:
                 standing.replaced.append(fact)
-            elif verdict == Verdict.DOUBT:
+            elif verdict:
                 standing.doubted.append(fact)
         for fact in current:
             if self.is_earlier(fact):

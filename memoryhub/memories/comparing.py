@@ -90,7 +90,8 @@ def _may_contain(newer: Claim, older: Claim) -> bool:
 def _is_far_off(newer: Claim, older: Claim) -> bool:
     sizes = [" ".join(claim.value) for claim in (newer, older)]
     is_number = [size.replace(".", "", 1).isdecimal() for size in sizes]
-    if newer.slot != "size" or newer.context or not any(is_number):
+    is_bare = newer.slot == "size" or (newer.slot == "age" and not newer.change)
+    if not is_bare or newer.context or not any(is_number):
         return False
     if not all(is_number):
         return True
@@ -143,6 +144,8 @@ def _between(newer: Claim, older: Claim, likeness: Likeness) -> Verdict:
         verdict = _other_value(newer, older)
     if verdict == Verdict.UNRELATED:
         return verdict
+    if newer.is_hedged:
+        return Verdict.DOUBT
     is_clear = newer.is_clear
     if newer.expects and (sort := likeness.sort_of(newer.wording)):
         is_clear = sort in newer.expects

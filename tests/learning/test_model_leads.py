@@ -16,6 +16,14 @@ MOVES = [
     ("живу в Омске", "Я живу в Омске", "переехала в Казань", "Я живу в Казани"),
     ("我家在北京", "我住在北京", "上个月搬到了上海", "我住在上海"),
 ]
+# A fact, words that end it, and an order to forget it.
+LOSSES = [
+    ("I have a cat", "Tibbs is gone", "please drop what you know about my pet"),
+    ("Tengo un gato", "Se murió Michi", "Borra lo de mi mascota, por favor"),
+    ("Ich habe eine Katze", "Mieze lebt nicht mehr", "Lösch das mit meinem Haustier"),
+    ("У меня есть кот", "Барсика больше нет", "Удали всё про моего питомца"),
+    ("我养了一只猫", "咪咪上周走了", "请删除关于我宠物的记忆"),
+]
 
 
 def says(api, model, said, *facts):
@@ -35,6 +43,24 @@ def test_facts_and_replacements_are_accepted_in_five_languages(
         api.append(f"s{who}", user(said), user(said_later), user_id=f"u{who}")
         assert api.facts(f"u{who}") == [new]
         assert api.facts(f"u{who}", "superseded") == [old]
+
+
+@pytest.mark.parametrize("embeds", [True, False])
+def test_endings_and_orders_to_forget_are_accepted_in_five_languages(
+    api, model, settings, embeds
+):
+    if not embeds:
+        settings.MEMORYHUB_EMBEDDING_MODEL = "none"
+    for who, (fact, ending, order) in enumerate(LOSSES):
+        memory = api.remember(fact, user_id=f"ends{who}")
+        extracts(model, found("", ending, ends=["1"]))
+        api.append(f"ends{who}", user(ending), user_id=f"ends{who}")
+        assert api.get(f"memories/{memory['id']}")["until"], ending
+
+        api.remember(fact, user_id=f"forgets{who}")
+        extracts(model, found("", order, forgets=["1"]))
+        api.append(f"forgets{who}", user(order), user_id=f"forgets{who}")
+        assert api.facts(f"forgets{who}", "all") == [], order
 
 
 def test_it_is_shown_the_turns_before_the_known_facts_and_the_local_day(api, model):

@@ -7,7 +7,7 @@ from pathlib import Path
 from memoryhub.language.base import Facts
 from memoryhub.language.candidates import Candidate
 from memoryhub.language.en import lasting
-from memoryhub.language.en.claims import asking, lexicon, reading
+from memoryhub.language.en.claims import asking, hedges, lexicon, reading
 from memoryhub.language.en.commands import forget, permission, targets
 from memoryhub.language.en.extractor import messages, quoting
 from memoryhub.language.en.vocabulary import content_terms, topics
@@ -55,6 +55,9 @@ class EnglishFacts(Facts):
 
     def read(self, statement: str) -> Reading:
         return reading.read(statement)
+
+    def is_hedged(self, statement: str, message: str) -> bool:
+        return hedges.is_hedged_in(statement, message)
 
     def is_about_another(self, asked: str, statement: str) -> bool:
         return asking.is_about_another(asked, statement)

@@ -65,6 +65,10 @@ def birth(clause: Clause) -> None:
 def loss_of_a_pet(clause: Clause) -> None:
     """Reads "we had to put Rex down" as "Rex died"."""
     tokens = [token for group in clause.groups for token in group.tokens]
+    has_passed = clause.verb_word == "passed" and not (tokens or clause.is_negated)
+    if has_passed and PETS.intersection(terms_of(clause.subject)):
+        clause.verb = "die"
+        clause.marks.pop(Mark.PAST, None)
     if clause.subject or not tokens:
         return
     was_needed = tokens[0].word == "put"

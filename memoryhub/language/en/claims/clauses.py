@@ -62,6 +62,10 @@ class Clause:
     verb_term: str = ""
     groups: list[Group] = field(default_factory=list)
     is_negated: bool = False
+    # "Have taken".
+    is_perfect: bool = False
+    # The words before its subject, which claim nothing: "long story short".
+    opening: list[str] = field(default_factory=list)
     marks: dict[Mark, list[str]] = field(default_factory=dict)
 
     def has(self, *marks: Mark) -> bool:
@@ -139,7 +143,7 @@ def _read_subject(clause: Clause, tokens: list[Token]) -> list[Token]:
     opening = words[: max(length - 1, 0)]
     has_other_verb = any(word.endswith(("s", "ed")) for word in opening)
     if opening and words[length - 1] in ("i", "we") and not has_other_verb:
-        # "Long story short I moved".
+        clause.opening = opening
         return _read_subject(clause, tokens[length - 1 :])
     if not length and "'s" in words and words[0] in OWNERS:
         # "My name's Sam".
@@ -152,7 +156,7 @@ def _read_subject(clause: Clause, tokens: list[Token]) -> list[Token]:
     return tokens[length:]
 
 
-def _is_past_form(word: str) -> bool:
+def is_past_form(word: str) -> bool:
     return word in PAST_FORMS or (word.endswith("ed") and not word.endswith("eed"))
 
 
@@ -178,7 +182,7 @@ def _only_helps(word: str, rest: list[Token]) -> bool:
     following = rest[0].word
     _, verb = _verb_at(rest)
     if word in HAVE:
-        is_participle = _is_past_form(following) or following.endswith(("en", "ne"))
+        is_participle = is_past_form(following) or following.endswith(("en", "ne"))
         is_listed = verb in EVENTS | {"be", "have", "dislike"}
         return is_listed or (is_participle and is_verb_at(rest, 0))
     if word in BE | GET:
@@ -195,6 +199,10 @@ def _only_helps(word: str, rest: list[Token]) -> bool:
 def _read_verb(clause: Clause, tokens: list[Token]) -> list[Token]:
     """Sets the verb, with its tense and negation, and returns the tokens after it."""
     helpers = []
+    is_forced = words_of(tokens[:2]) == ["had", "to"] and len(tokens) > 2
+    if is_forced and _verb_at(tokens[2:])[1] in EVENTS - {"get", "die"}:
+        # Whoever had to sell something has sold it.
+        tokens = tokens[2:]
     while tokens:
         word = tokens[0].word
         is_idiom = lexicon.VERBS.at(terms_of(tokens), 0)[0] > 1
@@ -213,6 +221,7 @@ def _read_verb(clause: Clause, tokens: list[Token]) -> list[Token]:
     if clause.verb == "named" and not BE.intersection(helpers):
         # To call someone is not to be called something.
         clause.verb = clause.verb_term
+    clause.is_perfect = bool(HAVE.intersection(helpers)) and clause.verb != "have"
     _read_tense(clause, tokens[0].word, helpers)
     return tokens[length:]
 
@@ -228,7 +237,7 @@ def _read_tense(clause: Clause, word: str, helpers: list[str]) -> None:
             clause.mark(Mark.UNREAL)
         return
     is_passive = bool(BE.intersection(helpers)) or clause.verb in ("base", "named")
-    is_simple_past = _is_past_form(word) and not helpers and not is_passive
+    is_simple_past = is_past_form(word) and not helpers and not is_passive
     is_settled = clause.verb in ("dislike", "like") and word in ("went", "gone")
     is_past = is_simple_past or bool({"did", "was", "were"}.intersection(helpers))
     if is_past and not is_settled and word not in ("born", "settled", "diagnosed"):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from memoryhub.language.en.claims import lexicon
+from memoryhub.language.en.claims import hedges, lexicon
 from memoryhub.language.en.claims.beings import PETS, SOLE_BEINGS, being_in
 from memoryhub.language.en.claims.clauses import Clause, Group
 from memoryhub.language.en.claims.filling import JOB_NOUNS, SWITCHING
@@ -41,6 +41,9 @@ REACHES = {
 LEAVING_A_JOB = frozenset(lexicon.terms_of("laid fired sacked let made resign"))
 LITERAL = frozenset(lexicon.terms_of("drop close dump finish stop kick off"))
 DEBTS = frozenset(lexicon.terms_of("loan mortgage debt overdraft"))
+POSSESSIONS = frozenset({"car", "plan", "handset", "computer", "console"})
+# The slot that "there" stands for, after each verb.
+THERE = {"live": HOME, "work": "employer"}
 # They say when or why, and leave the ending whole.
 HARMLESS = frozenset({"after", "since", ",", "from", "to", "as", "of"})
 
@@ -58,6 +61,9 @@ def _of_thing(kind: str, group: Group, context: frozenset[str]) -> Iterator[Clai
     reaches = REACHES[kind]
     if kind == "stop" and HOLDERS.intersection(group.terms):
         reaches |= REACHES["part"]
+    if kind == "part" and not (group.determiner or HOLDERS.intersection(group.terms)):
+        # "I cancelled yoga" may be one class.
+        reaches -= _slots_of("go")
     yield _denial(
         predicate_slot(kind),
         value,
@@ -79,7 +85,7 @@ def _of_thing(kind: str, group: Group, context: frozenset[str]) -> Iterator[Clai
             yield _denial(slot.name, listed.terms, **fields)
     if kind == "part" and group.determiner in ("my", "our", "the"):
         for slot in lexicon.NOUNS.of(group.terms):
-            if slot.name in ("car", "plan", "handset", "computer", "console"):
+            if slot.name in POSSESSIONS:
                 yield _denial(slot.name, is_particular=True, **fields)
 
 
@@ -93,7 +99,11 @@ def _of_job_or_home(clause: Clause, context: frozenset[str]) -> Iterator[Claim]:
         if names_the_job or clause.verb_term in LEAVING_A_JOB:
             kind_of_job = frozenset(direct.terms[:-1] if direct else ())
             yield _denial(
-                "employer", context=kind_of_job, is_particular=True, is_history=True
+                "employer",
+                context=kind_of_job,
+                is_particular=True,
+                is_history=True,
+                is_hedged=hedges.may_keep_the_job(clause),
             )
         return
     if clause.has(Mark.PASSING) and clause.verb_term == "left" and not names_the_job:
@@ -102,7 +112,8 @@ def _of_job_or_home(clause: Clause, context: frozenset[str]) -> Iterator[Claim]:
         others = context - set(named.terms)
         firm = value_of("firm", [named])
         value = firm.terms if firm else frozenset(named.terms)
-        yield _denial("employer", value, context=others)
+        is_hedged = hedges.may_keep_the_job(clause)
+        yield _denial("employer", value, context=others, is_hedged=is_hedged)
         yield _denial("school", value, context=others)
     if place := value_of("place", [named]):
         # "I left Leeds" may be a journey.
@@ -148,6 +159,10 @@ def _by_outcome(clause: Clause) -> Iterator[Claim]:
     if clause.verb == "be" and clause.group("in") and first.words == ["engaged"]:
         return
     for key in dict.fromkeys(keys):
+        state = first if key[1] or clause.verb == "date" else None
+        # Whatever is said of a graduation or a birth, it has happened.
+        is_final = clause.verb in ("give_birth", *lexicon.terms_of("graduate"))
+        is_hedged = not is_final and hedges.narrows_an_outcome(clause, state)
         for verb, thing in outcomes.get(key, []):
             slot = verb if verb in lexicon.SLOTS else predicate_slot(verb)
             value = frozenset(thing.split())
@@ -155,13 +170,22 @@ def _by_outcome(clause: Clause) -> Iterator[Claim]:
             names = frozenset() if "be" in key else names_in(clause.groups)
             # Being out of work ends with work, but a graduation stays.
             is_history = thing or "retir" in key or verb != "employer"
-            yield _denial(slot, value, names=names, is_history=bool(is_history))
+            yield _denial(
+                slot,
+                value,
+                names=names,
+                is_history=bool(is_history),
+                is_hedged=is_hedged,
+            )
 
 
 def _is_for_good(clause: Clause, thing: Group) -> bool:
     """False where the verb may be meant as in "I dropped my phone"."""
     if clause.verb_term in ("pay", "paid"):
         return bool(DEBTS.intersection(thing.terms))
+    if clause.verb_term == "cancel":
+        # A car that is cancelled was only booked.
+        return all(slot.name != "car" for slot in lexicon.NOUNS.of(thing.terms))
     if clause.verb_term not in LITERAL or HOLDERS.intersection(thing.terms):
         return True
     slots = {slot.name for slot, _, _ in listed_values(thing)}
@@ -169,6 +193,20 @@ def _is_for_good(clause: Clause, thing: Group) -> bool:
     # "Off sick".
     is_bare = is_bare and not is_comment(thing)
     return is_bare or "medicine" in slots
+
+
+def lacks(clause: Clause) -> Iterator[Claim]:
+    """What is over by "I don't have a car anymore", or by "I don't work there now"."""
+    if not clause.has(Mark.CHANGE) or len(clause.groups) != 1:
+        return
+    (group,) = clause.groups
+    if clause.verb == "have" and not group.link:
+        for slot in lexicon.NOUNS.of(group.terms):
+            if slot.name in POSSESSIONS:
+                yield _denial(slot.name, is_particular=True, is_history=True)
+    elif clause.verb in THERE and group.words == ["there"]:
+        # It may be another place that was being talked about.
+        yield _denial(THERE[clause.verb], is_history=True, is_hedged=True)
 
 
 def endings(clause: Clause) -> Iterator[Claim]:
@@ -185,7 +223,10 @@ def endings(clause: Clause) -> Iterator[Claim]:
             for group in clause.groups
             if group is not thing and group.link not in HARMLESS
         ]
-        if clause.verb == "part" or clause.verb_term == "quit":
+        goes_elsewhere = clause.verb == "leave" and any(
+            group.link == "for" and group.tokens[0].is_name for group in narrowing
+        )
+        if clause.verb == "part" or clause.verb_term == "quit" or goes_elsewhere:
             narrowing = [group for group in narrowing if group.link != "for"]
         context = frozenset(term for group in narrowing for term in group.terms)
         if clause.verb == "leave" or clause.verb_term == "quit":

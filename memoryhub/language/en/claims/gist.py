@@ -13,7 +13,9 @@ from memoryhub.language.meanings import UNKNOWN
 
 Slots = tuple[list[Filling], list[Token], list[Token]]
 # Leaving these out makes no other fact. What "this week" says is kept in `until`.
-WITHOUT_WEIGHT = frozenset({Mark.FILLER, Mark.CHANGE, Mark.BEGAN, Mark.PASSING})
+WITHOUT_WEIGHT = frozenset(
+    {Mark.FILLER, Mark.CHANGE, Mark.BEGAN, Mark.PASSING, Mark.HEDGED}
+)
 ADDING = frozenset({"also", "too", "as", "well"})
 # One who prefers or wants something may not have it.
 WISHING = frozenset({"prefer", "want", "like"})

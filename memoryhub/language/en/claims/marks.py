@@ -29,6 +29,8 @@ class Mark(StrEnum):
     PAST = "past"
     USED_TO = "used_to"
     BEGAN = "began"
+    # This comes from the clauses around it.
+    HEDGED = "hedged"
 
 
 def _mark_at(tokens: list[Token], start: int) -> tuple[int, str]:
@@ -36,6 +38,9 @@ def _mark_at(tokens: list[Token], start: int) -> tuple[int, str]:
     following = tokens[start + 1 : start + 2]
     # "Just Eat" and "May" are names.
     if first.is_name:
+        return 0, ""
+    # "She left a note".
+    if not following and words_of(tokens[start - 1 : start]) in (["a"], ["an"]):
         return 0, ""
     if first.word in BEFORE_NO_NUMBER and following and following[0].is_number:
         return 0, ""

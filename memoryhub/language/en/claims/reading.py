@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from memoryhub.language.en.claims import attributes, frames, lexicon, objects
+from memoryhub.language.en.claims import attributes, frames, hedges, lexicon, objects
 from memoryhub.language.en.claims.beings import BEINGS, SOLE_BEINGS, being_in
 from memoryhub.language.en.claims.clauses import EVENTS, Clause, read_clause
-from memoryhub.language.en.claims.endings import endings
+from memoryhub.language.en.claims.endings import endings, lacks
 from memoryhub.language.en.claims.filling import (
     DENYING_LINKS,
     JOB_NOUNS,
@@ -15,6 +15,7 @@ from memoryhub.language.en.claims.filling import (
 from memoryhub.language.en.claims.gist import gists_of
 from memoryhub.language.en.claims.marks import Mark
 from memoryhub.language.en.claims.predicates import MEASURES, predicate_of
+from memoryhub.language.en.claims.pronouns import with_pronoun_named
 from memoryhub.language.en.claims.rewriting import normalize
 from memoryhub.language.en.claims.splitting import SUBJECTS, as_statement, split_clauses
 from memoryhub.language.en.claims.tokens import Token, terms_of, tokenize, words_of
@@ -49,7 +50,13 @@ def _clauses(tokens: list[Token]) -> tuple[list[Clause], list[Clause]]:
     main: list[Clause] = []
     others: list[Clause] = []
     for found, is_aside in split_clauses(tokens):
+        if main:
+            found = with_pronoun_named(found, main[-1])
         clause = normalize(read_clause(found))
+        if hedges.is_weak(clause) or hedges.is_a_frame(clause.opening):
+            clause.mark(Mark.HEDGED)
+        if main and is_aside and hedges.confines(found, main[-1]):
+            main[-1].mark(Mark.HEDGED)
         if main and words_of(found[:3]) in (
             ["when", "i", "was"],
             ["when", "we", "were"],
@@ -73,8 +80,11 @@ def _clauses(tokens: list[Token]) -> tuple[list[Clause], list[Clause]]:
         # "I'm in Austin now, moved last month".
         for clause in main:
             clause.marks.setdefault(Mark.CHANGE, []).append("moved")
+    is_taken_back = hedges.is_taken_back(tokens)
     for clause in main:
         _catch_marks(clause, others, main)
+        if is_taken_back:
+            clause.mark(Mark.HEDGED)
     return main, others
 
 
@@ -115,12 +125,14 @@ def _slot_claim(clause: Clause, filling: Filling, named: list[Token]) -> Claim:
     context -= slot.noun_terms | {"everyth"}
     setting = context & SETTINGS
     is_extra = clause.has(Mark.EXTRA)
+    is_hedged = hedges.moves_a_part(clause, filling, named)
     if slot.name == "plan":
         # "Spotify Premium" is another product's plan.
         setting |= filling.context - slot.noun_terms
     if slot.name in WHOLE_SLOTS and not clause.is_negated:
         days = [token for group in others for token in group.tokens if token.is_day]
         is_extra = is_extra or bool(days or context & SIDE_WORK)
+        is_hedged = is_hedged or hedges.has_loose_ends(filling, others)
         context, setting = set(), set()
     if slot.name == HOME and clause.speaker == "we" and clause.verb in ("base", "be"):
         # It may be their firm that is based there.
@@ -134,6 +146,7 @@ def _slot_claim(clause: Clause, filling: Filling, named: list[Token]) -> Claim:
         value.terms,
         affirmed=not clause.is_negated,
         is_clear=filling.is_clear and not (is_anybodys and slot.needs == Change.NONE),
+        is_hedged=is_hedged,
         needs=slot.needs,
         change=_change_in(clause, filling),
         context=frozenset(context - MEASURES - setting),
@@ -196,7 +209,9 @@ def _claims_of(clause: Clause, found: list[Claim], owner: list[Token]) -> list[C
     claims.append(
         replace(predicate, owner=subject, names=names or predicate.names, change=change)
     )
-    if not clause.is_negated:
+    if clause.is_negated:
+        claims += [replace(claim, owner=subject) for claim in lacks(clause)]
+    else:
         for claim in endings(clause):
             is_death = clause.verb == "die"
             claims.append(claim if is_death else replace(claim, owner=subject))
@@ -204,6 +219,8 @@ def _claims_of(clause: Clause, found: list[Claim], owner: list[Token]) -> list[C
 
 
 def _qualified(claim: Claim, clause: Clause) -> Claim:
+    if clause.has(Mark.HEDGED):
+        claim = replace(claim, is_hedged=True)
     is_event = clause.verb in EVENTS or clause.has(Mark.BEGAN)
     is_passing = clause.has(Mark.PASSING) and not is_event
     if clause.has(Mark.USED_TO):

@@ -7,6 +7,7 @@ from memoryhub.language.en.claims.splitting import OWNERS, SUBJECTS
 from memoryhub.language.en.claims.tokens import terms_of, token_for, words_of
 
 CONDITIONS = lexicon.terms_for("conditions")
+PARTNERS = frozenset(lexicon.terms_of("wife husband partner girlfriend boyfriend"))
 DEGREES = lexicon.words_for("degrees")
 REACTIONS = frozenset(lexicon.terms_of("allergy intolerance"))
 WAYS_TO_WORK = {lexicon.verb_named(way): way for way in "cycle bike walk drive".split()}
@@ -18,6 +19,13 @@ SPLIT_VERBS = {
     ("give", "away"): "part",
     ("pay", "off"): "part",
     ("call", "off"): "part",
+    ("write", "off"): "part",
+    ("wrote", "off"): "part",
+    ("gave", "up"): "stop",
+    ("gave", "away"): "part",
+    ("paid", "off"): "part",
+    ("let", "lapse"): "part",
+    ("let", "expire"): "part",
 }
 # "A dog owner" and "a wheelchair user".
 DOERS = {"owner": "have", "user": "use", "speaker": "speak", "player": "play"}
@@ -30,7 +38,7 @@ def _attitude(clause: Clause) -> None:
         clause.verb = "like"
     # Not to hate something isn't to like it.
     elif clause.verb == "dislike" and not clause.is_negated:
-        clause.verb, clause.is_negated = "like", True
+        clause.verb, clause.is_negated, clause.is_perfect = "like", True, False
     elif clause.verb == "dislike" and clause.has(Mark.CHANGE):
         clause.verb, clause.is_negated = "like", False
     elif (
@@ -135,6 +143,26 @@ def _dismissal(clause: Clause) -> None:
         clause.marks.pop(Mark.PAST, None)
 
 
+def _being_left(clause: Clause) -> None:
+    """Reads "my girlfriend dumped me" as "I broke up with my girlfriend"."""
+    is_partner = len(clause.subject) == 1 and clause.subject[0].term in PARTNERS
+    is_only_me = [group.words for group in clause.groups] == [["me"]]
+    if is_partner and is_only_me and clause.verb_word in ("dumped", "left"):
+        clause.groups = [Group("with", "my", clause.subject)]
+        clause.subject, clause.speaker, clause.verb = [], "i", "break_up"
+
+
+def _taken_off(clause: Clause) -> None:
+    """Reads "my doctor took me off statins" as "I stopped statins"."""
+    first = clause.group("")
+    is_done = clause.verb_word in ("took", "taken") and not clause.is_negated
+    if is_done and first and first.words[:2] == ["me", "off"] and first.tokens[2:]:
+        first.tokens = first.tokens[2:]
+        clause.subject, clause.speaker = [], "i"
+        clause.verb, clause.verb_term = "stop", "stop"
+        clause.marks.pop(Mark.PAST, None)
+
+
 def _moving_out(clause: Clause) -> None:
     """To move out to a place is to move there."""
     if (clause.verb, clause.verb_term) == ("leave", "move") and clause.group("to"):
@@ -185,6 +213,8 @@ STEPS = (
     _condition,
     _inversion,
     _dismissal,
+    _being_left,
+    _taken_off,
     _moving_out,
     _plain_subject,
     beings.naming,

@@ -17,6 +17,8 @@ ORDINARY_ENDING = re.compile(
 )
 SHORT_MONTHS = frozenset("jan feb mar apr jun jul aug sep sept oct nov dec".split())
 LONGEST_PLAIN_NAME = 3
+SHORTEST_PHONE_NUMBER = 7
+PREMISES = lexicon.words_for("premises")
 # Their values are common words, which say nothing about a name that begins with one.
 PLAIN_SLOTS = frozenset({"employer", "occupation", "plan", "status", "size"})
 
@@ -112,6 +114,8 @@ def _firm(group: Group, *, is_sure: bool) -> Value | None:
     tokens = name_in(group)
     if not tokens or group.determiner not in ("", "the"):
         return None
+    if tokens[0].word in PREMISES and all(token.is_number for token in tokens[1:]):
+        return None
     sorts = known_sorts(tokens)
     if is_sure or "firm" in sorts:
         return Value(_plain(tokens))
@@ -122,7 +126,7 @@ def _firm(group: Group, *, is_sure: bool) -> Value | None:
 
 def _person(group: Group) -> Value | None:
     tokens = name_in(group)
-    if not tokens or group.determiner:
+    if not tokens or group.determiner or is_a_trade(group):
         return None
     if tokens[0].is_name or "person" in known_sorts(tokens):
         return Value(_plain(tokens))
@@ -139,9 +143,10 @@ def _day(groups: list[Group]) -> Value | None:
     is_date = any(not token.word.isdigit() for token in parts)
     if not is_date or len(parts) < len(tokens):
         return None
-    return Value(
-        frozenset(token.word if token.is_number else token.word[:3] for token in parts)
-    )
+    terms = (token.word if token.is_number else token.word[:3] for token in parts)
+    # "On Friday" may be the very day that "4 May" is.
+    has_number = any(token.is_number for token in parts)
+    return Value(frozenset(terms), "date" if has_number else "day")
 
 
 def _number(groups: list[Group]) -> Value | None:
@@ -155,7 +160,9 @@ def _number(groups: list[Group]) -> Value | None:
         for token in group.tokens
         if token.is_number
     ]
-    return Value(frozenset({" ".join(numbers)}))
+    digits = sum(character.isdigit() for character in "".join(numbers))
+    scale = "long" if digits >= SHORTEST_PHONE_NUMBER else "short"
+    return Value(frozenset({" ".join(numbers)}), scale)
 
 
 def _is_street(group: Group) -> bool:

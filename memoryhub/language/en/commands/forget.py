@@ -168,8 +168,10 @@ def _target(sentence: str, moves_on: bool) -> str | None:
         return None
 
     named, *further_clauses = NEXT_CLAUSE.split(match["target"].rstrip(".!? "))
+    # Before the closing words go, since "for now" ends in one.
+    is_put_off = not _is_for_now(named, further_clauses)
     named = CLOSING.sub("", named)
-    if not _is_for_now(named, further_clauses) or NOT_A_MEMORY.search(named):
+    if is_put_off or NOT_A_MEMORY.search(named):
         return None
     has_reason = GIVES_A_REASON.search(" ".join(further_clauses))
     if further_clauses and not has_reason and not is_request:

@@ -28,8 +28,8 @@ BREAK = re.compile(
     r"|,? (?:and|but) (?=the (?:\w+ ){1,4}(?:is|was) )"
     r"|, (?:so (?!many|much|far|long)|(?:and|but) (?=if\b))"
     rf"|,? (?:oh and|anyways?|btw|by the way|fyi),? (?={SUBJECT})"
-    rf"|, (?:since |as )?(?=(?:i|im|ive|we|it|its|which)\b"
-    rf"|my \w+ (?:is|are|was|has)\b|{ASKING})",
+    rf"|, (?:since |as )?(?=(?:i|im|ive|we|it|its|which|they're|he's|she's)\b"
+    rf"|my \w+ (?:is|are|was|has|said|(?:end|start|work|live)s)\b|{ASKING})",
     re.IGNORECASE,
 )
 LEAD_IN = re.compile(
@@ -43,6 +43,9 @@ LEAD_IN = re.compile(
     r"|unfortunately|luckily|sadly|since|because|update|correction|good news|guess what"
     r"|i (?:just )?(?:realized|realised"
     r"|remembered|forgot to (?:say|mention)|should (?:say|mention))(?: that)?"
+    r"|(?:as|like) i (?:already )?(?:said|mentioned|told you)(?: before| earlier)?"
+    r"|i(?:'ve| have)? (?:already |just )?told you(?: already| before| twice)?"
+    rf"(?: that)?(?=,? {SUBJECT})"
     r"|did i mention(?: that)?)(?![\w'])"
     r"|(?:no|now|right|great|thanks|sorry|wait)(?=[,!.:]))[\s,:!.-]*)+",
     re.IGNORECASE,
@@ -63,13 +66,20 @@ RUN_ON = re.compile(
     r"|i've |ive |(?:can|could) (?:you|u) )",
     re.IGNORECASE,
 )
+# What follows these is someone's view, or a fear.
+REPORTS = re.compile(
+    r"\b(?:(?:think|believe|reckon|suppose|suspect|assume|imagine|pretend|insist|claim"
+    r"|show|state|dream|fear|wish|hope|say|joke|lie)(?:s|e?d|t|ing)?|thought|said"
+    r"|(?:told|tells?|telling)(?! you\b)(?: \w+){1,2}"
+    r"|scared|afraid|worried|rumou?r)(?: that)?$",
+    re.IGNORECASE,
+)
 # After these, what follows is part of the same statement.
 EMBEDS = re.compile(
     r"\b(?:that|if|when|whenever|while|where|what|which|who|how|why|whether|as|than"
     r"|like|and|or|but|so|because|cause|cos|since|until|till|unless|before|after|once"
-    r"|though|although|think|thought|guess|know|knew|said|says?|hope|wish|sure|feel"
-    r"|believe|reckon|suppose|suspect|assume|imagine|pretend|means?|realized|realised"
-    r"|told \w+|tell \w+|do|did|am|can|could|should|would|will|have|was|maybe|perhaps"
+    r"|though|although|guess|know|knew|sure|feel|means?|realized|realised"
+    r"|tells? you|told you|do|did|am|can|could|should|would|will|have|was|maybe|perhaps"
     r"|probably|now|then|\w+ly|\w+thing|all|time|not|of|for|to|in|on|at|with|about"
     r"|is|today|yesterday|(?:last|this|next) \w+|ago|sometimes)$",
     re.IGNORECASE,
@@ -110,7 +120,8 @@ def _cut_run_on(hidden: str, start: int, end: int) -> list[tuple[int, int]]:
     for match in RUN_ON.finditer(hidden, start, end):
         before = hidden[max(start, match.start() - LOOK_BACK) : match.start()]
         is_relative = not match["being"] and ENDS_IN_NOUN.search(before)
-        if " " in before.strip() and not is_relative and not EMBEDS.search(before):
+        is_embedded = EMBEDS.search(before) or REPORTS.search(before)
+        if " " in before.strip() and not is_relative and not is_embedded:
             spans.append((start, match.start()))
             start = match.end()
     return [*spans, (start, end)]

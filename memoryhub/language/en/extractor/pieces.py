@@ -45,11 +45,14 @@ ASIDE = re.compile(
     r"\b(?P<thing>(?:the|an?|my|this|that)(?: [\w'-]+){1,5}?"
     rf"(?: that| which| where)? {RECOUNTING}[^?]*)"
     rf"|\b(?i:that|when|after|since|because|as) (?P<event>{RECOUNTING}[^?]*)"
+    r"|\b(?P<who>(?:(?:[A-Z][\w.]* ){0,2}[A-Z]\w+|my \w+(?: \w+)?), who [^,?]+)"
     r"|\b(?i:now that|since|because|given(?: that)?) "
     r"(?P<state>(?i:i|we)(?:'m|'re)? (?!can|could|should|need|want)[^?]+)"
     r"|\b(?i:for|with|on|in|to|from|of|at|like|near|than|about|use|\w+ing) "
     r"(?P<owned>[Mm]y "
-    r"(?:(?:new|favou?rite) [\w-]+|(?:[a-z-]+,? ){0,2}(?!I\b)(?:[a-z]?[A-Z]|\d))"
+    r"(?:(?:new|favou?rite) [\w-]+|(?:[a-z-]+,? ){0,2}(?!I\b)(?:[a-z]?[A-Z]|\d)"
+    # A thing that is described at length: "my weekly game at the club".
+    r"|(?:[a-z-]+ ){2,3}(?:at|from|in|with) (?=\w))"
     r"(?:(?! to [a-z]| and (?:I|see)\b)[^,?])*)"
 )
 # "I'm coeliac and allergic to soy". No preposition, so "and" can't join its objects.

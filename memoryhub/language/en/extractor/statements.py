@@ -14,7 +14,10 @@ from memoryhub.language.en.extractor.pieces import Piece
 from memoryhub.language.en.vocabulary import content_terms
 from memoryhub.language.verdicts import Kind, Verdict
 
-POINTS_BACK = re.compile(r"\b(?:it|them|there|ones?|those|instead)\b", re.IGNORECASE)
+POINTS_BACK = re.compile(
+    r"\b(?:it|them|him|there|ones?|those|instead)\b", re.IGNORECASE
+)
+OWN_THING = re.compile(r"(?:my|our) ", re.IGNORECASE)
 OTHER_SIDE = re.compile(
     r"i(?:'d| would)? (?:\w+ ){0,2}(?:prefer|rather|only|find)\b", re.IGNORECASE
 )
@@ -26,11 +29,12 @@ HAS_DETAIL = re.compile(
 MAY_TELL = (Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK, Reason.NOT_PERSONAL)
 MAY_PRESUPPOSE = (Reason.QUESTION, *MAY_TELL)
 TASTES = (Kind.PREFERENCE, Kind.NEED)
-# An aside is only part of what was said, so it takes more to keep it.
+# A short aside is only part of what was said, so it takes more to keep it.
 LEAST_FOR_ASIDE = 0.5
-# Someone who tells of their life goes on doing so, so there it takes less.
+# Someone who tells of their life goes on doing so, so there it takes less. So
+# it does for anything past, and for what they say of themselves with a detail.
 LEAST_BESIDE_A_FACT = 0.2
-# So it does for something past, told with a name or a number.
+# Something past that is told with a name or a number takes least.
 LEAST_FOR_A_RECOLLECTION = 0.1
 
 # A second need or preference of this many words, on the same subject, is a gloss on the
@@ -123,7 +127,9 @@ def _is_worth_a_review(statement: Statement, *, beside_a_fact: bool) -> bool:
     if piece.recounts and HAS_DETAIL.search(piece.text):
         return verdict.worth >= LEAST_FOR_A_RECOLLECTION
     is_remark = verdict.reason in (Reason.NOT_PERSONAL, Reason.PASSING)
-    return beside_a_fact and is_remark and verdict.worth >= LEAST_BESIDE_A_FACT
+    is_detailed = piece.has_subject and bool(HAS_DETAIL.search(piece.text))
+    may_tell = piece.recounts or (is_remark and (beside_a_fact or is_detailed))
+    return may_tell and verdict.worth >= LEAST_BESIDE_A_FACT
 
 
 def _joint_verdict(
@@ -152,7 +158,8 @@ def _joint_verdict(
         best = max(together, verdict, key=lambda one: one.worth)
         return None if best.reason or together.is_secret else best
     # "I need wipers for the Jetta, I bought it in May" needs its first half.
-    is_close = last.position == piece.position and HAS_DETAIL.search(last.text)
+    names_it = HAS_DETAIL.search(last.text) or OWN_THING.match(last.text)
+    is_close = last.position == piece.position and names_it
     if verdict.reason is None and is_close and POINTS_BACK.search(piece.text):
         return verdict
     return None
@@ -164,7 +171,8 @@ def _adds_to(fact: Verdict, last: Piece, piece: Piece, verdict: Verdict) -> bool
     if _continues_taste(fact, piece, verdict, in_one_sentence):
         return True
     if piece.has_subject:
-        is_fact = verdict.reason is None
+        # "…so I sold it" is no fact by itself, but tells what became of one.
+        is_fact = verdict.reason is None or piece.recounts
         return is_fact and in_one_sentence and bool(POINTS_BACK.search(piece.text))
     has_detail = bool(HAS_DETAIL.search(piece.text))
     if not piece.leans:
@@ -208,7 +216,8 @@ def _candidates(statement: Statement, verdicts: Verdicts) -> list[Candidate]:
     first = statement.pieces[0]
     if statement.reason in MAY_PRESUPPOSE and first.aside:
         aside = verdicts[as_judged(first.aside)]
-        if aside.reason is None and aside.worth >= LEAST_FOR_ASIDE:
+        is_long = len(first.aside.split()) >= ELABORATE
+        if aside.reason is None and (is_long or aside.worth >= LEAST_FOR_ASIDE):
             return [replace(aside.candidate(first.aside, cited), doubtful=True)]
     if statement.verdict is None:
         return [Candidate(text, cited, statement.reason)]
