@@ -43,11 +43,12 @@ def report(title: str, outcomes: list[tuple[str, str]]) -> None:
 
 def refit(folder: Path, *, with_misses: bool) -> None:
     from memoryhub.classifier.classifier import DEFAULT_MODEL_FILE, WORDS_FILE
-    from memoryhub.classifier.examples import read_examples
+    from memoryhub.classifier.examples import read_examples, read_word_classes
     from memoryhub.classifier.fitting import fit
     from memoryhub.providers.embeddings.embedder import embedder
 
     examples = read_examples(folder)
+    classes = read_word_classes(folder)
     embedded = vectors_of([example.text for example in examples])
     is_held_out = np.array([example.is_held_out for example in examples])
     rest = [example for example in examples if not example.is_held_out]
@@ -57,7 +58,7 @@ def refit(folder: Path, *, with_misses: bool) -> None:
         (DEFAULT_MODEL_FILE, embedder().label, embedded),
     ]
     for name, model, vectors in variants:
-        trial = fit(rest, vectors[~is_held_out])
+        trial = fit(rest, vectors[~is_held_out], classes=classes)
         outcomes = []
         for example, vector in zip(examples, vectors, strict=True):
             if example.is_held_out:
@@ -67,7 +68,7 @@ def refit(folder: Path, *, with_misses: bool) -> None:
                 if with_misses and chosen != example.label:
                     print(f"  {example.label} taken for {chosen}: {example.text}")
         report(f"{folder.name}, {model or 'words alone'}", outcomes)
-        fit(examples, vectors, model=model).save(folder / name)
+        fit(examples, vectors, model=model, classes=classes).save(folder / name)
 
 
 def main() -> None:

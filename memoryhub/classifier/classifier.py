@@ -134,7 +134,8 @@ class Classifier:
         if is_multilingual:
             meaning = fit(examples, vectors, model=model, with_words=False)
             meaning.save(self._path_in_home("meaning"))
-        fit(examples, vectors, model=model).save(self._path_in_home("both"))
+        both = fit(examples, vectors, model=model, classes=self._words.classes)
+        both.save(self._path_in_home("both"))
         self._embedded.clear()
         logger.info("The %s classifier is fitted to %s.", self.folder.name, model)
 

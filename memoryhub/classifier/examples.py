@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 HELD_OUT_ONE_IN = 5
+# Optional. On each line a name, a colon, and the words of that class.
+CLASSES_FILE = "word_classes.txt"
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,15 @@ def read_examples(folder: Path) -> list[Example]:
         for path in sorted(folder.glob("*/*.txt"))
         for text in lines_of(path)
     ]
+
+
+def read_word_classes(folder: Path) -> dict[str, str]:
+    """The class of each word that the folder gives one."""
+    path = folder / CLASSES_FILE
+    if not path.exists():
+        return {}
+    classes = {}
+    for line in lines_of(path):
+        name, _, members = line.partition(":")
+        classes.update(dict.fromkeys(members.split(), name))
+    return classes

@@ -1,6 +1,7 @@
 """The word n-grams by which a text is judged, with or without its vector."""
 
 import re
+from collections.abc import Mapping
 
 from memoryhub.language.registry import current_language
 from memoryhub.language.words import words
@@ -17,6 +18,11 @@ NAME_INSIDE = re.compile(r"[a-z,] [A-Z][a-z]")
 ANSWERED = re.compile(r"(?P<question>.+[?？])\s+(?P<answer>.*\w.*)", re.DOTALL)
 STEM = 5
 ENDING = 3
+# A word of a class is paired with this many of the next such words.
+CLASS_REACH = 3
+
+# The class of each word that has one: "furious" and "livid" may both be "angry".
+WordClasses = Mapping[str, str]
 
 
 def _tokens(text: str) -> list[str]:
@@ -65,7 +71,18 @@ def _of_phrasing(text: str, tokens: list[str]) -> list[str]:
     return found
 
 
-def features_of(text: str) -> list[str]:
+def _of_classes(tokens: list[str], classes: WordClasses) -> list[str]:
+    names = [classes[token] for token in tokens if token in classes]
+    found = [f"class:{name}" for name in names]
+    for place, name in enumerate(names, start=1):
+        found += [
+            f"class:{name}>{later}" for later in names[place : place + CLASS_REACH]
+        ]
+    general = [f"<{classes[token]}>" if token in classes else token for token in tokens]
+    return found + [run for run in _runs(general, 2) if "<" in run]
+
+
+def features_of(text: str, classes: WordClasses | None = None) -> list[str]:
     """Each of the text's features, once."""
     text = text[:LONGEST_READ]
     tokens = _tokens(text)
@@ -78,4 +95,6 @@ def features_of(text: str) -> list[str]:
         found.append("answered")
     else:
         found += _of_phrasing(text, tokens)
+    if classes:
+        found += _of_classes(tokens, classes)
     return list(dict.fromkeys(found))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from memoryhub.classifier.examples import Example
-from memoryhub.classifier.features import RARE_WORD, WORD, features_of
+from memoryhub.classifier.features import RARE_WORD, WORD, WordClasses, features_of
 from memoryhub.classifier.weights import Matrix, Weights, softmax, strength
 from memoryhub.language.words import term_code
 
@@ -22,18 +22,20 @@ FEATURE_PENALTY = 0.02
 VECTOR_PENALTY = 0.12
 
 
-def digest_of(examples: Sequence[Example]) -> str:
+def digest_of(examples: Sequence[Example], classes: WordClasses | None = None) -> str:
     """Changes whenever the examples, their features or the settings above do."""
     settings = [STEPS, STEP_SIZE, MOMENTUM, SMOOTHING, FEATURE_PENALTY, VECTOR_PENALTY]
-    rows = [(one.label, one.text, features_of(one.text)) for one in examples]
+    rows = [(one.label, one.text, features_of(one.text, classes)) for one in examples]
     return hashlib.sha256(json.dumps([settings, rows]).encode()).hexdigest()
 
 
 class FeatureTable:
     """A sparse matrix with a row for each text, and a column for each feature."""
 
-    def __init__(self, texts: Sequence[str]) -> None:
-        found = [features_of(text) for text in texts]
+    def __init__(
+        self, texts: Sequence[str], classes: WordClasses | None = None
+    ) -> None:
+        found = [features_of(text, classes) for text in texts]
         uses = Counter(name for features in found for name in features)
         rows: list[int] = []
         codes: list[int] = []
@@ -100,12 +102,14 @@ def fit(
     *,
     model: str = "",
     with_words: bool = True,
+    classes: WordClasses | None = None,
 ) -> Weights:
     """Fits to the examples' words, to their vectors from `model`, or to both."""
     labels = sorted({example.label for example in examples})
     numbers = [labels.index(example.label) for example in examples]
     targets = np.eye(len(labels), dtype=np.float32)[numbers]
-    table = FeatureTable([example.text for example in examples] if with_words else [])
+    texts = [example.text for example in examples] if with_words else []
+    table = FeatureTable(texts, classes)
     if vectors is None:
         vectors = np.zeros((len(examples), 0), dtype=np.float32)
     # Some models crowd their vectors into a narrow cone. This spreads all alike.
@@ -119,6 +123,7 @@ def fit(
         by_feature=by_feature,
         by_vector=by_vector,
         bias=bias[0] - centre @ by_vector,
-        digest=digest_of(examples),
+        digest=digest_of(examples, classes),
         model=model,
+        classes=classes or {},
     )

@@ -2,13 +2,13 @@
 
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from memoryhub.classifier.features import RARE_WORD, WORD, features_of
+from memoryhub.classifier.features import RARE_WORD, WORD, WordClasses, features_of
 from memoryhub.core.database import Vector
 from memoryhub.language.words import term_code
 
@@ -40,6 +40,7 @@ class Weights:
     digest: str
     # The embedder's label, if it takes vectors.
     model: str = ""
+    classes: WordClasses = field(default_factory=dict)
 
     def chances(self, text: str, vector: Vector | None = None) -> Chances:
         scores = self.bias.copy()
@@ -50,7 +51,7 @@ class Weights:
         return dict(zip(self.labels, softmax(scores).tolist(), strict=True))
 
     def _scores_of_words(self, text: str) -> Matrix:
-        features = features_of(text)
+        features = features_of(text, self.classes)
         codes = np.array([*map(term_code, [*features, RARE_WORD])], dtype=np.uint32)
         rows = np.minimum(self.codes.searchsorted(codes), len(self.codes) - 1)
         counts = (self.codes[rows] == codes).astype(np.float32)
@@ -73,6 +74,7 @@ class Weights:
                 bias=self.bias,
                 digest=self.digest,
                 model=self.model,
+                classes=list(self.classes.items()),
             )
             draft.replace(path)
 
@@ -87,4 +89,5 @@ class Weights:
                 bias=stored["bias"],
                 digest=str(stored["digest"]),
                 model=str(stored["model"]),
+                classes=dict(stored["classes"].tolist() if "classes" in stored else []),
             )

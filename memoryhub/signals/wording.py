@@ -16,7 +16,7 @@ from memoryhub.text.sentences import sentences
 # The label of examples that show no signal. Each other label is a signal's name.
 CALM = "calm"
 # A piece shows a signal if it is this likely not to be calm.
-LIKELY = 0.7
+LIKELY = 0.75
 # A piece whose words give it a lower chance than this isn't worth embedding.
 HOPELESS = 0.1
 # Nor is one that its words settle.

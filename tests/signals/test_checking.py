@@ -14,6 +14,7 @@ from memoryhub.signals import checking, sweep, wording
 from memoryhub.signals.models import Signal
 from memoryhub.transfer.imports.importing import import_file
 from memoryhub.transfer.records import Options
+from scripts.services.base import wait_for
 from tests.clients import assistant, content_of, tool_call, tool_result, user
 
 HUMAN = user("I want to talk to a human")
@@ -164,3 +165,9 @@ def test_the_sweep_reads_only_the_due_sessions(project):
         ]
     assert "unchecked_sessions" in plans[0]
     assert "sessions_awaiting_reply" in plans[1]
+
+
+def test_a_server_finds_them_with_nobody_waiting(remote):
+    remote.append("s", HUMAN, wait=False)
+    found = wait_for(lambda: remote.get("sessions/s")["signals"], "the signal")
+    assert found == ["wants_person"]

@@ -6,8 +6,8 @@ import pytest
 
 from benchmarks.signals import CALM, FOLDER, try_cases
 from memoryhub.classifier.classifier import DEFAULT_MODEL_FILE, WORDS_FILE
-from memoryhub.classifier.examples import read_examples
-from memoryhub.classifier.fitting import digest_of
+from memoryhub.classifier.examples import Example, read_examples, read_word_classes
+from memoryhub.classifier.fitting import digest_of, fit
 from memoryhub.classifier.weights import Weights
 from memoryhub.signals.models import Signal
 from memoryhub.signals.wording import classifiers
@@ -22,7 +22,8 @@ class TestExamples:
     def test_the_weights_are_fitted_to_them_as_they_are_now(self, folder):
         files = (WORDS_FILE, DEFAULT_MODEL_FILE)
         shipped = {Weights.load(folder / name).digest for name in files}
-        assert shipped == {digest_of(read_examples(folder))}, "Run scripts.refit"
+        digest = digest_of(read_examples(folder), read_word_classes(folder))
+        assert shipped == {digest}, "Run scripts.refit"
 
     def test_every_label_is_a_signal_or_calm(self, folder):
         labels = {example.label for example in read_examples(folder)}
@@ -94,3 +95,12 @@ def test_a_question_about_today_is_new_each_day(api, marks):
         asked = user("What is the weather today?", created_at=f"2024-05-0{day}T09:00Z")
         api.append("s", asked, assistant("Sunny."))
     assert marks() == []
+
+
+def test_a_word_counts_as_the_others_of_its_class(tmp_path):
+    classes = dict.fromkeys(["cross", "livid", "irate"], "angry")
+    sayings = {"cross": "bad", "livid": "bad", "here": "calm", "home": "calm"}
+    examples = [Example(f"I am {word}", label) for word, label in sayings.items()]
+    fit(examples, classes=classes).save(tmp_path / "weights.npz")
+    chances = Weights.load(tmp_path / "weights.npz").chances
+    assert chances("I am irate")["bad"] > 0.5 > chances("I am ready")["bad"]
