@@ -17,6 +17,7 @@ from django.db.models.functions import Coalesce
 from memoryhub.conversations.models import ModelUsage, Session
 from memoryhub.core import pacing
 from memoryhub.core.crypto import keyed_digest
+from memoryhub.core.database import batches
 from memoryhub.quality import days
 from memoryhub.quality.marks import Marks, marks_of, still_lost
 from memoryhub.quality.models import Change, Share
@@ -185,6 +186,9 @@ def _count_batch(due: QuerySet[Change]) -> bool:
     lock()
     changes = list(due.order_by("pk")[:BATCH])
     session_pks = {change.session_pk for change in changes if change.session_pk}
+    # One recount covers all of a session's notes that were written before it began.
+    covered = Change.objects.filter(session_pk__in=session_pks)
+    done = {*covered.values_list("pk", flat=True), *(change.pk for change in changes)}
     memory_totals.recount(session_pks)
     recount = Recount(session_pks)
     recount.add_usage_without_session(
@@ -192,7 +196,8 @@ def _count_batch(due: QuerySet[Change]) -> bool:
     )
     recount.save()
     # By key and not by range: on PostgreSQL a lower one may have committed meanwhile.
-    Change.objects.filter(pk__in=[change.pk for change in changes]).delete()
+    for pks in batches(done, BATCH):
+        Change.objects.filter(pk__in=pks).delete()
     return len(changes) == BATCH
 
 

@@ -11,7 +11,7 @@ class Change(models.Model):
     Notes are only added and removed, so no writer waits for another.
     """
 
-    session_pk = models.BigIntegerField(null=True)
+    session_pk = models.BigIntegerField(null=True, db_index=True)
     # A call to a model that belongs to no session.
     usage_pk = models.BigIntegerField(null=True)
 

@@ -24,7 +24,7 @@ class Migration(migrations.Migration):
             name='Change',
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('session_pk', models.BigIntegerField(null=True)),
+                ('session_pk', models.BigIntegerField(db_index=True, null=True)),
                 ('usage_pk', models.BigIntegerField(null=True)),
             ],
         ),
