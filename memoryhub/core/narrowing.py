@@ -19,6 +19,7 @@ from memoryhub.core.paging import after
 Row = TypeVar("Row", bound=Model)
 # So many rows can be fetched and sorted, or tested, in a few milliseconds.
 FEW = 2000
+GROWTH = 4
 
 
 @dataclass(frozen=True)
@@ -88,41 +89,54 @@ class Narrowed(Generic[Row]):
     def for_page(
         self, order: Sequence[str], cursor: str | None, size: int
     ) -> QuerySet[Row]:
-        """The same rows as `all`, in the form that gives this page soonest."""
-        if self._indexed and not self._rarest and self._is_near(order, cursor, size):
-            return self._tested()
-        return self.all()
+        """Matching rows that include this page's and, if there is one, the next."""
+        if self._rarest or not self._indexed:
+            return self.all()
+        # The matches may lie together, far down the list. So both ways are tried by
+        # turns, each time further, and the shorter one ends it.
+        condition, candidates = self._indexed[0]
+        reach = FEW
+        while (near := self._near(order, cursor, size + 1, reach)) is None:
+            reach *= GROWTH
+            pks = _first(candidates, reach)
+            if len(pks) < reach:
+                return self._among(condition, _listed(pks))
+        return self.rows.model._default_manager.filter(pk__in=near)
 
     def count_up_to(self, most: int) -> int:
         """How many rows match, or `most` + 1 if more do."""
         if self._rarest or not self._indexed:
             return self.all()[: most + 1].count()
         condition, candidates = self._indexed[0]
-        sample_size = FEW
+        sample, sample_size = self._first_sample, FEW
         while True:
-            sample = _first(candidates, sample_size)
             count = self._among(condition, _listed(sample))[: most + 1].count()
             if count > most or len(sample) < sample_size:
                 return count
-            sample_size *= 4
+            sample_size *= GROWTH
+            sample = _first(candidates, sample_size)
 
     @cached_property
     def _indexed(self) -> list[tuple[Condition, RawSQL]]:
         return [(one, one.candidates) for one in self.conditions if one.candidates]
 
     @cached_property
+    def _first_sample(self) -> list[int]:
+        _, candidates = self._indexed[0]
+        return _first(candidates, FEW)
+
+    @cached_property
     def _rarest(self) -> tuple[Condition | None, RawSQL] | None:
         """The condition with the fewest candidates, and those, if they are few."""
         if not self._indexed:
             return None
-        rarest = None
-        most = FEW
-        for condition, candidates in [*self._indexed, (None, selected(self.rows))]:
-            pks = _first(candidates, most)
-            if len(pks) < most:
-                rarest = (condition, _listed(pks))
-                most = len(pks)
-        return rarest
+        rarest: Condition | None = self._indexed[0][0]
+        fewest = self._first_sample
+        for condition, candidates in [*self._indexed[1:], (None, selected(self.rows))]:
+            pks = _first(candidates, len(fewest))
+            if len(pks) < len(fewest):
+                rarest, fewest = condition, pks
+        return (rarest, _listed(fewest)) if len(fewest) < FEW else None
 
     def _tested(self, *, passed: Condition | None = None) -> QuerySet[Row]:
         left = [one for one in self.conditions if one is not passed or not one.is_exact]
@@ -134,12 +148,18 @@ class Narrowed(Generic[Row]):
         matches = self._tested(passed=condition).filter(pk=OuterRef("pk"))
         return self.rows.model._default_manager.filter(Exists(matches), pk__in=pks)
 
-    def _is_near(self, order: Sequence[str], cursor: str | None, size: int) -> bool:
-        """Whether the next few rows fill a page. `order` must be descending."""
+    def _near(
+        self, order: Sequence[str], cursor: str | None, wanted: int, reach: int
+    ) -> list[int] | None:
+        """The keys of the next matches, if the next `reach` rows hold enough.
+
+        `order` must be descending.
+        """
         field = order[0].removeprefix("-")
         ahead = after(self.rows, order, cursor).order_by(*order)
-        edge = ahead.values_list(field, flat=True)[FEW : FEW + 1].first()
-        if edge is None:
-            return True
-        near = after(self._tested(), order, cursor).filter(**{f"{field}__gte": edge})
-        return len(near.order_by(*order).values_list("pk")[: size + 1]) > size
+        edge = ahead.values_list(field, flat=True)[reach : reach + 1].first()
+        near = after(self._tested(), order, cursor).order_by(*order)
+        if edge is not None:
+            near = near.filter(**{f"{field}__gte": edge})
+        pks = list(near.values_list("pk", flat=True)[:wanted])
+        return pks if edge is None or len(pks) == wanted else None
