@@ -4,28 +4,43 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 
 from memoryhub.accounts.actors import Actor, Permission
-from memoryhub.accounts.models import Project
+from memoryhub.accounts.models import EndUser, Project
 from memoryhub.audit import log as audit
 from memoryhub.conversations import sessions
 from memoryhub.conversations.models import Session
 from memoryhub.core import pacing
 from memoryhub.core.errors import Gone, Invalid, NotFound
+from memoryhub.core.narrowing import Condition, Narrowed
 from memoryhub.grading import sampling
-from memoryhub.grading.models import Assignment
+from memoryhub.grading.models import Assignment, Grade
 from memoryhub.grading.reviewers import reviewers_of
 
 MOST_AT_ONCE = 1000
 
 
+def _none_of(related: QuerySet[Any]) -> Q:
+    """As `~Exists`, but looked up for each row.
+
+    PostgreSQL turns that into a join, for which it may read every conversation.
+    """
+    return Q(IsNull(Subquery(related.values("pk")[:1]), True))
+
+
 def open_in(project: Project) -> QuerySet[Assignment]:
-    ungraded = Assignment.objects.filter(project=project, session__grade=None)
-    return ungraded.exclude(session__user__erasing=True)
+    being_erased = Session.objects.filter(pk=OuterRef("session"), user__erasing=True)
+    return Assignment.objects.filter(
+        _none_of(Grade.objects.filter(session=OuterRef("session"))),
+        _none_of(being_erased),
+        project=project,
+    )
 
 
 def unassigned_in(project: Project) -> QuerySet[Assignment]:
@@ -33,10 +48,17 @@ def unassigned_in(project: Project) -> QuerySet[Assignment]:
     return open_in(project).exclude(reviewer__in=reviewers_of(project))
 
 
-def sendable(actor: Actor, rows: QuerySet[Session]) -> QuerySet[Session]:
-    """Those of the rows that are neither graded nor waiting for a grade."""
-    free = rows.filter(actor.visible(), grade=None, assignment=None)
-    return free.exclude(user__erasing=True)
+def _is_sendable() -> Q:
+    """Matches the conversations that are neither graded nor waiting for a grade."""
+    return (
+        _none_of(Grade.objects.filter(session=OuterRef("pk")))
+        & _none_of(Assignment.objects.filter(session=OuterRef("pk")))
+        & _none_of(EndUser.objects.filter(pk=OuterRef("user"), erasing=True))
+    )
+
+
+def sendable(listed: Narrowed[Session]) -> Narrowed[Session]:
+    return Narrowed(listed.rows, [*listed.conditions, Condition(_is_sendable())])
 
 
 def shares(count: int, reviewers: Sequence[User]) -> Counter[User]:
@@ -46,13 +68,13 @@ def shares(count: int, reviewers: Sequence[User]) -> Counter[User]:
 
 def send(
     actor: Actor,
-    rows: QuerySet[Session],
+    listed: Narrowed[Session],
     reviewers: Sequence[User],
     *,
     count: int,
     chance: random.Random | None = None,
 ) -> int:
-    """Deals `count` of the rows, drawn at random, to the reviewers in turn.
+    """Deals `count` of the list, drawn at random, to the reviewers in turn.
 
     Returns how many were sent, which is fewer only if no more could be.
     """
@@ -61,7 +83,7 @@ def send(
     if not 1 <= count <= MOST_AT_ONCE:
         raise Invalid(f"Send between 1 and {MOST_AT_ONCE:,} at a time.", field="count")
     chance = chance or random.Random()
-    free = sendable(actor, rows)
+    free = sendable(listed)
     sent = 0
     # It draws again if a colleague has taken some of the drawn ones meanwhile.
     while sent < count and (drawn := sampling.draw(free, count - sent, chance)):
@@ -87,10 +109,12 @@ def _check_reviewers(project: Project, reviewers: Iterable[User]) -> None:
 
 def _assign(actor: Actor, session: Session, reviewer: User) -> bool:
     """Says whether the conversation was still free."""
+    if session.project_id != actor.project.pk:
+        raise NotFound("There is no such conversation in this project.")
     # A step each, since holding several users' locks at once could deadlock.
     with suppress(NotFound, Gone), pacing.step():
         locked = sessions.lock(session)
-        if not sendable(actor, Session.objects.filter(pk=locked.pk)).exists():
+        if not Session.objects.filter(_is_sendable(), pk=locked.pk).exists():
             return False
         Assignment.objects.create(
             project=actor.project, session=locked, reviewer=reviewer

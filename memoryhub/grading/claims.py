@@ -35,9 +35,9 @@ def _of_colleagues(actor: Actor, model: type[Model]) -> QuerySet[Claim]:
     return _standing(actor).filter(kind=kind_of(model)).exclude(reviewer=actor.pk)
 
 
-def free(actor: Actor, rows: QuerySet[Any]) -> QuerySet[Any]:
-    """Those of the rows that no colleague has in front of them."""
-    return rows.exclude(pk__in=_of_colleagues(actor, rows.model).values("item_pk"))
+def held_by_colleagues(actor: Actor, model: type[Model]) -> QuerySet[Claim, Any]:
+    """The primary keys of the items that colleagues have in front of them."""
+    return _of_colleagues(actor, model).values("item_pk")
 
 
 def holder_of(actor: Actor, item: Model) -> str | None:

@@ -11,6 +11,7 @@ from memoryhub.accounts.actors import Actor
 from memoryhub.conversations.models import Flag, Session
 from memoryhub.conversations.review import flags_for
 from memoryhub.grading import assignments, claims
+from memoryhub.grading.models import Assignment
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_for
 
@@ -18,12 +19,11 @@ Status = Memory.Status
 
 
 def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
-    """Each queue's conversations, flags or memories, in the order of serving."""
+    """Each queue's assignments, flags or memories, in the order of serving."""
     mine = assignments.open_in(actor.project).filter(reviewer__pk=actor.staff_pk or 0)
-    shared = assignments.unassigned_in(actor.project)
     facts = memories_for(actor).exclude(user__is_test=True)
     return {
-        "mine": Session.objects.filter(pk__in=mine.values("session")),
+        "mine": mine,
         "flags": flags_for(actor).filter(verdict=Flag.Verdict.OPEN),
         "doubts": facts.filter(status=Status.PENDING),
         "conflicts": facts.filter(
@@ -31,7 +31,7 @@ def queues(actor: Actor) -> dict[str, QuerySet[Any]]:
             status=Status.ACTIVE,
             conflicts_with__status=Status.ACTIVE,
         ),
-        "shared": Session.objects.filter(pk__in=shared.values("session")),
+        "shared": assignments.unassigned_in(actor.project),
     }
 
 
@@ -42,9 +42,19 @@ def waiting_counts(actor: Actor) -> dict[str, int]:
 @dataclass(frozen=True)
 class Served:
     queue: str
+    # A conversation, a flag or a memory.
     item: Any
     # How many free items come before it.
     skip: int
+
+
+def _free(actor: Actor, waiting: QuerySet[Any]) -> QuerySet[Any]:
+    """Those that no colleague holds, in order. An assignment's item is its session."""
+    model, key = waiting.model, "pk"
+    if model is Assignment:
+        model, key = Session, "session"
+    held = claims.held_by_colleagues(actor, model)
+    return waiting.exclude(**{f"{key}__in": held}).order_by(key)
 
 
 @transaction.atomic
@@ -58,8 +68,10 @@ def serve(actor: Actor, among: Collection[str], skip: int = 0) -> Served | None:
     for name, waiting in queues(actor).items():
         if name not in among:
             continue
-        free = claims.free(actor, waiting).order_by("pk")
+        free = _free(actor, waiting)
         item = free[to_pass:].first()
+        if isinstance(item, Assignment):
+            item = Session.objects.filter(pk=item.session_id).first()
         if item and claims.take(actor, item):
             return Served(name, item, skip)
         if to_pass:

@@ -7,9 +7,8 @@ reads the list's numbers after all. Either way, every row has the same chance.
 
 import random
 
-from django.db.models import QuerySet
-
 from memoryhub.conversations.models import Session
+from memoryhub.core.narrowing import Narrowed
 
 # A list up to this long is simply read.
 SHORT_LIST = 2000
@@ -17,25 +16,29 @@ TRIES_PER_ROUND = 900
 MOST_ROUNDS = 12
 
 
-def draw(rows: QuerySet[Session], count: int, chance: random.Random) -> list[int]:
+def draw(listed: Narrowed[Session], count: int, chance: random.Random) -> list[int]:
     """The primary keys of `count` of the rows, or of all if they are fewer."""
-    pks = rows.order_by().values_list("pk", flat=True)
-    found = list(pks[: SHORT_LIST + 1])
-    if len(found) > SHORT_LIST:
-        found = _hits(rows, count, chance) or list(pks)
+    found = []
+    if listed.count_up_to(SHORT_LIST) > SHORT_LIST:
+        found = _hits(listed, count, chance)
+    found = found or _every_pk(listed)
     return chance.sample(sorted(found), min(count, len(found)))
 
 
-def _hits(rows: QuerySet[Session], count: int, chance: random.Random) -> list[int]:
+def _every_pk(listed: Narrowed[Session]) -> list[int]:
+    return list(listed.all().order_by().values_list("pk", flat=True))
+
+
+def _hits(listed: Narrowed[Session], count: int, chance: random.Random) -> list[int]:
     """At least `count` rows that random numbers hit, or none if that takes too long."""
-    every_pk = Session.objects.order_by("pk").values_list("pk", flat=True)
-    numbers = range(every_pk.first() or 0, (every_pk.last() or 0) + 1)
+    in_table = Session.objects.order_by("pk").values_list("pk", flat=True)
+    numbers = range(in_table.first() or 0, (in_table.last() or 0) + 1)
     tries = chance.sample(numbers, min(len(numbers), TRIES_PER_ROUND * MOST_ROUNDS))
     hits: list[int] = []
     for start in range(0, len(tries), TRIES_PER_ROUND):
         end = start + TRIES_PER_ROUND
-        hit = rows.filter(pk__in=tries[start:end]).order_by()
-        hits += hit.values_list("pk", flat=True)
+        tried = listed.rows.filter(pk__in=tries[start:end])
+        hits += _every_pk(Narrowed(tried, listed.conditions))
         if len(hits) >= count:
             return hits
         expected_in_all = len(hits) * len(tries) / end

@@ -6,6 +6,7 @@ from memoryhub.accounts.actors import staff_actors
 from memoryhub.accounts.models import Membership
 from memoryhub.agents.versions import find_agent
 from memoryhub.conversations.models import Session
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.grading import assignments
 
 
@@ -32,5 +33,5 @@ def add_sessions(project, count):
 
 def send_all(actor, *names):
     reviewers = [person(name) for name in names]
-    rows = actor.project.sessions.all()
+    rows = Narrowed(actor.project.sessions.all())
     return assignments.send(actor, rows, reviewers, count=assignments.MOST_AT_ONCE)

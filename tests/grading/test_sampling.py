@@ -6,6 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from memoryhub.conversations.models import Session
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.grading import sampling
 from tests.grading.desk import add_sessions
 
@@ -28,7 +29,7 @@ def test_every_row_has_the_same_chance(gappy, monkeypatch, short_list, tries, ro
     monkeypatch.setattr(sampling, "SHORT_LIST", short_list)
     monkeypatch.setattr(sampling, "TRIES_PER_ROUND", tries)
     monkeypatch.setattr(sampling, "MOST_ROUNDS", rounds)
-    rows, chance = Session.objects.filter(pk__in=gappy), random.Random(1)
+    rows, chance = Narrowed(Session.objects.filter(pk__in=gappy)), random.Random(1)
     seen = Counter()
     for _ in range(DRAWS):
         drawn = sampling.draw(rows, 2, chance)
@@ -46,10 +47,10 @@ def test_a_long_list_is_never_read_whole(project, monkeypatch):
     monkeypatch.setattr(sampling, "SHORT_LIST", 10)
     add_sessions(project, 50)
     with CaptureQueriesContext(connection) as queries:
-        assert len(sampling.draw(project.sessions.all(), 5, random.Random(1))) == 5
+        assert len(sampling.draw(Narrowed(project.sessions.all()), 5, random.Random(1))) == 5
     assert all("LIMIT" in one["sql"] or " IN (" in one["sql"] for one in queries)
 
 
 def test_a_list_that_is_too_short_is_drawn_whole(gappy):
-    rows = Session.objects.filter(pk__in=gappy)
+    rows = Narrowed(Session.objects.filter(pk__in=gappy))
     assert sorted(sampling.draw(rows, 11, random.Random(1))) == gappy

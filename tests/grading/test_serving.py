@@ -11,7 +11,8 @@ from memoryhub.accounts.models import Membership
 from memoryhub.accounts.projects import ensure_project
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Session
-from memoryhub.core.errors import Forbidden, Invalid
+from memoryhub.core.errors import Forbidden, Invalid, NotFound
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.grading import assignments, claims, grades
 from memoryhub.grading.models import Assignment, Claim, Grade
 from memoryhub.grading.queues import queues, serve, waiting_counts
@@ -48,7 +49,7 @@ def flag_some(actor, count):
 def test_a_sample_is_dealt_as_announced(actor, team):
     add_sessions(actor.project, 12)
     people = [person(name) for name in NAMES]
-    assert assignments.send(actor, Session.objects.all(), people, count=7) == 7
+    assert assignments.send(actor, Narrowed(Session.objects.all()), people, count=7) == 7
     dealt = Counter(one.reviewer for one in Assignment.objects.all())
     assert dealt == assignments.shares(7, people)
     assert [dealt[one] for one in people] == [3, 2, 2]
@@ -63,7 +64,8 @@ def test_what_is_assigned_or_graded_is_not_sent_again(actor, team):
 
 def test_another_projects_conversations_are_not_sent(actor, team):
     add_sessions(ensure_project("other"), 1)
-    assert assignments.send(actor, Session.objects.all(), [person("kim")], count=1) == 0
+    with pytest.raises(NotFound):
+        assignments.send(actor, Narrowed(Session.objects.all()), [person("kim")], count=1)
 
 
 def test_only_those_who_may_review_send_or_are_sent_to(actor, team):
@@ -76,7 +78,7 @@ def test_only_those_who_may_review_send_or_are_sent_to(actor, team):
 
 def test_samples_that_are_sent_at_once_do_not_overlap(actor, team):
     add_sessions(actor.project, 18)
-    rows = Session.objects.all()
+    rows = Narrowed(Session.objects.all())
     sendings = [
         partial(assignments.send, one, rows, [person(one.name)], count=6)
         for one in team
@@ -126,6 +128,13 @@ def test_of_two_grades_at_once_one_stands(actor, team):
     ]
     assert len(at_once(*gradings)) == 2
     assert Grade.objects.count() == 1
+
+
+def test_the_conversation_of_a_user_being_erased_is_not_served(api, actor, team):
+    api.chat("Hello")
+    send_all(actor, "kim")
+    actor.project.users.update(erasing=True)
+    assert next_for(team[0]) is None
 
 
 def test_a_skipped_item_is_free_for_a_colleague(actor, team):

@@ -3,7 +3,6 @@
 from typing import Any
 
 from django import forms
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.template.defaultfilters import pluralize
@@ -12,6 +11,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.conversations.models import Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core.errors import Invalid
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.dashboard.shared.dialogs import (
     leave,
     notify,
@@ -61,13 +61,13 @@ class Sending(forms.Form):
         return count
 
 
-def _rows(request: PageRequest) -> QuerySet[Session]:
+def _listed(request: PageRequest) -> Narrowed[Session]:
     picked = request.GET.getlist("pick")
-    if not picked:
-        return ConversationFilter(request).strictly(also=OWN_PARAMETERS).rows()
     if not all(pk.isdecimal() and len(pk) < 16 for pk in picked):
         raise Invalid("That is not a list of conversations. Pick them again.")
-    return sessions_for(request.actor).filter(pk__in=picked)
+    if picked:
+        return Narrowed(sessions_for(request.actor).filter(pk__in=picked))
+    return ConversationFilter(request).strictly(also=OWN_PARAMETERS).narrowed()
 
 
 def _plan(form: Sending) -> dict[str, Any]:
@@ -96,11 +96,9 @@ def _list_address(request: PageRequest) -> str:
 
 @form_screen(Permission.REVIEW)
 def send(request: PageRequest) -> HttpResponse:
-    rows = _rows(request)
-    # Counting stops where it no longer matters, so a long list costs no more.
-    free = assignments.sendable(request.actor, rows).order_by()[: MOST_AT_ONCE + 1]
+    listed = _listed(request)
     shown: dict[str, Any] = {
-        "free": free.count(),
+        "free": assignments.sendable(listed).count_up_to(MOST_AT_ONCE),
         "most": MOST_AT_ONCE,
         "picked": len(set(request.GET.getlist("pick"))),
     }
@@ -110,7 +108,7 @@ def send(request: PageRequest) -> HttpResponse:
 
     def deal(data: dict[str, Any]) -> str:
         reviewers, count = list(data["reviewers"]), data["count"]
-        sent = assignments.send(request.actor, rows, reviewers, count=count)
+        sent = assignments.send(request.actor, listed, reviewers, count=count)
         return _outcome(sent, count)
 
     form = Sending(request, posted(request), free=shown["free"])
