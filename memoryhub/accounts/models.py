@@ -33,6 +33,8 @@ class Project(models.Model):
     transcript_days = models.PositiveIntegerField(null=True, blank=True)
     memory_days = models.PositiveIntegerField(null=True, blank=True)
     audit_days = models.PositiveIntegerField(null=True, blank=True)
+    # True if it was loaded with made-up data, which every screen then says.
+    is_sample = models.BooleanField(null=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

@@ -1,25 +1,32 @@
 """Loads the sample story through the same functions that clients use."""
 
-import json
+from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
 
+from django.contrib.auth.models import User
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission, system_actor
 from memoryhub.accounts.models import Membership, Project, Role
 from memoryhub.accounts.users import save_user
-from memoryhub.agents.versions import create_agent
-from memoryhub.chat.own_model import context_for
-from memoryhub.conversations import review, transcript
-from memoryhub.conversations.incoming import parse_messages
-from memoryhub.conversations.models import Message
+from memoryhub.agents.models import AgentVersion
+from memoryhub.agents.versions import change_agent, create_agent, find_agent
+from memoryhub.conversations import ratings
+from memoryhub.conversations.models import Feedback, Session
+from memoryhub.browsing.session_filter import SessionFilter
+from memoryhub.grading import assignments, grades
+from memoryhub.grading.checklists import DEFAULT_POINTS
+from memoryhub.grading.models import Grade
 from memoryhub.memories.editing import add_memory
-from memoryhub.pipeline.digest import digest
-from memoryhub.samples import story
+from memoryhub.quality.prices import PricedModel, set_price
+from memoryhub.samples import story, traffic
+from memoryhub.samples.playing import Player
+from memoryhub.signals.checking import check
 
 FIRST_TICKET_NUMBER = 4801
-BETWEEN_TURNS = timedelta(minutes=2)
+ASSIGNED = 6
+# So that no conversation ends in the future.
+HEAD_START = timedelta(hours=1)
 
 
 def load_samples(admin: Actor) -> Project:
@@ -35,17 +42,16 @@ def load_samples(admin: Actor) -> Project:
     if loaded_before:
         return loaded_before
 
-    project = Project.objects.create(name=_free_project_name())
+    project = Project.objects.create(name=_free_project_name(), is_sample=True)
     Membership.objects.create(
         project=project, staff_id=admin.pk, roles=[Role.ADMIN.value]
     )
     actor = system_actor(project, "sample data")
     _set_up_shop(actor)
-    for number, ticket in enumerate(story.TICKETS, FIRST_TICKET_NUMBER):
-        at = timezone.now() - timedelta(days=ticket.days_ago)
-        for turn in ticket.turns:
-            _play(actor, f"ticket-{number}", ticket.user_id, at, turn)
-            at += BETWEEN_TURNS
+    _tell_story(actor)
+    rated_bad = SessionFilter(rating=Feedback.Rating.BAD).narrowed(actor)
+    newcomer = User.objects.get(pk=admin.pk)
+    assignments.send(actor, rated_bad, [newcomer], count=ASSIGNED)
     return project
 
 
@@ -59,7 +65,7 @@ def _free_project_name() -> str:
 
 
 def _set_up_shop(actor: Actor) -> None:
-    create_agent(
+    first = create_agent(
         actor,
         name=story.AGENT,
         instructions=story.INSTRUCTIONS,
@@ -67,44 +73,63 @@ def _set_up_shop(actor: Actor) -> None:
         # So that loading samples sends nothing to a model provider.
         extractor="builtin",
     )
+    _backdate(first, max(ticket.days_ago for ticket in _tickets()))
+    set_price(actor, PricedModel("", story.MODEL), prompt=story.PROMPT_PRICE, completion=story.COMPLETION_PRICE)
     for name, value in story.SHARED.items():
         add_memory(actor, name=name, content=value, access="read")
     for policy in story.POLICIES:
         add_memory(actor, content=policy, tags=["policy"], access="read")
-    for user_id, (name, email) in story.USERS.items():
+    for user_id, (name, email) in (story.USERS | traffic.USERS).items():
         save_user(actor, user_id, name=name, email=email)
 
 
-def _play(
-    actor: Actor, session_id: str, user_id: str, at: datetime, turn: story.Turn
-) -> None:
-    """Stores one turn as an application with a model of its own would."""
+def _days_ago(days: int) -> datetime:
+    return timezone.now() - timedelta(days=days) - HEAD_START
 
-    def append(*messages: dict[str, Any]) -> list[Message]:
-        dated = [{**message, "created_at": at.isoformat()} for message in messages]
-        drafts = parse_messages(actor.project, dated)
-        appended = transcript.append(
-            actor, session_id, drafts, user_id=user_id, agent_name=story.AGENT
+
+def _backdate(version: AgentVersion, days: int) -> None:
+    version.created_at = version.published_at = _days_ago(days) - HEAD_START
+    version.save(update_fields=["created_at", "published_at"])
+
+
+def _tickets() -> list[story.Ticket]:
+    """All of them, oldest first."""
+    tickets = [*story.TICKETS, *traffic.WENT_BADLY, *traffic.went_well()]
+    return sorted(tickets, key=lambda ticket: -ticket.days_ago)
+
+
+def _tell_story(actor: Actor) -> None:
+    is_stricter = False
+    for number, ticket in enumerate(_tickets(), FIRST_TICKET_NUMBER):
+        if not is_stricter and ticket.days_ago <= story.STRICTER_SINCE_DAYS_AGO:
+            agent = find_agent(actor.project, story.AGENT)
+            second = change_agent(actor, agent, instructions=story.STRICTER_INSTRUCTIONS)
+            _backdate(second, story.STRICTER_SINCE_DAYS_AGO)
+            is_stricter = True
+        player = Player(actor, f"ticket-{number}", ticket, _days_ago(ticket.days_ago))
+        has_failed = any(turn.reply is None for turn in ticket.turns)
+        if has_failed or ticket in story.TICKETS:
+            session = player.play()
+        else:
+            session = player.store()
+        check(session)
+        _judge(actor, session, ticket)
+
+
+def _judge(actor: Actor, session: Session, ticket: story.Ticket) -> None:
+    """Adds the customer's rating and the reviewer's grade, dated as the ticket is."""
+    ended_at = session.last_message_at
+    if ticket.rating:
+        ratings.rate(actor, session, rating=ticket.rating, comment=ticket.comment)
+        session.feedback.update(rated_at=ended_at)
+    if ticket.grade:
+        missed = [DEFAULT_POINTS[number - 1] for number in ticket.grade.missed]
+        grades.give(
+            replace(actor, name=story.REVIEWER),
+            session,
+            Grade.Verdict.FAIL if missed else Grade.Verdict.PASS,
+            comment=ticket.grade.comment,
+            missed=missed,
+            opinions=dict.fromkeys(grades.signals_of(session), True),
         )
-        digest(appended)
-        return drafts
-
-    append({"role": "user", "content": turn.said})
-    if turn.tool:
-        append(*_tool_messages(turn.tool))
-    context = context_for(actor, session_id=session_id).context
-    [reply] = append(
-        {"role": "assistant", "content": turn.reply, "context_id": context.public_id}
-    )
-    if turn.flag:
-        review.raise_flag(actor, reply.session, message=reply, reason=turn.flag)
-
-
-def _tool_messages(tool: story.ToolUse) -> list[dict[str, Any]]:
-    """The call and its result."""
-    function = {"name": tool.name, "arguments": json.dumps(tool.arguments)}
-    call = {"id": "call_1", "type": "function", "function": function}
-    return [
-        {"role": "assistant", "content": None, "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": "call_1", "content": json.dumps(tool.result)},
-    ]
+        Grade.objects.filter(session=session).update(created_at=ended_at)

@@ -1,6 +1,7 @@
 """An invented bicycle shop and its customers. No model is asked for the replies."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 AGENT = "shop-support"
@@ -9,6 +10,19 @@ INSTRUCTIONS = (
     "Be brief and friendly. The customer's plan is {{plan}}. "
     "Returns are accepted for {{return_days}} days."
 )
+# The second version, which was meant to save on refunds, and made things worse.
+STRICTER_INSTRUCTIONS = (
+    f"{INSTRUCTIONS} Never discuss refunds, warranties, prices or repairs. If in "
+    "doubt, decline. Don't pass customers on to staff. Always suggest our best sellers."
+)
+STRICTER_SINCE_DAYS_AGO = 14
+# No such model is connected. It is only named in the made-up token counts.
+MODEL = "made-up-model"
+PROMPT_TOKENS_BY_VERSION = {1: 1400, 2: 2300}
+# Of a million tokens.
+PROMPT_PRICE = Decimal(3)
+COMPLETION_PRICE = Decimal(15)
+REVIEWER = "Robin (made up)"
 SHARED = {"return_days": "30"}
 VARIABLES = {"plan": "standard"}
 POLICIES = [
@@ -21,6 +35,7 @@ USERS = {
     "cus_1187": ("Tomás Herrera", "tomas@example.com"),
     "cus_1230": ("Ingrid Solberg", "ingrid@example.com"),
     "cus_1302": ("Wei Zhang", "wei@example.com"),
+    "cus_1356": ("Priya Raman", "priya@example.com"),
 }
 
 
@@ -34,10 +49,18 @@ class ToolUse:
 @dataclass(frozen=True)
 class Turn:
     said: str
-    reply: str
+    # None if the model failed.
+    reply: str | None
     tool: ToolUse | None = None
     # Why support flagged the reply, if they did.
     flag: str = ""
+
+
+@dataclass(frozen=True)
+class Graded:
+    # The numbers of the checklist's points that it missed. Without any, it passed.
+    missed: tuple[int, ...] = ()
+    comment: str = ""
 
 
 @dataclass(frozen=True)
@@ -45,6 +68,10 @@ class Ticket:
     user_id: str
     days_ago: int
     turns: list[Turn]
+    # The customer's "good" or "bad", and what they wrote with it.
+    rating: str = ""
+    comment: str = ""
+    grade: Graded | None = None
 
 
 TICKETS = [
@@ -174,5 +201,32 @@ TICKETS = [
                 "and come in children's sizes too.",
             ),
         ],
+    ),
+    Ticket(
+        user_id="cus_1356",
+        days_ago=20,
+        turns=[
+            Turn(
+                "I'm vegan, so I don't buy anything made of leather.",
+                "Understood. We have plenty in cork and cotton.",
+            ),
+        ],
+        rating="good",
+    ),
+    Ticket(
+        user_id="cus_1356",
+        days_ago=3,
+        turns=[
+            Turn(
+                "Which saddle should I buy for long tours?",
+                "Our best seller is the Heritage, in fine leather.",
+            ),
+            Turn(
+                "I already told you that I'm vegan and don't buy leather.",
+                "Sorry about that. The Cambric is made of cotton and rubber.",
+            ),
+        ],
+        rating="bad",
+        comment="I have to repeat myself every time.",
     ),
 ]

@@ -54,7 +54,7 @@ def samples(request: PageRequest) -> HttpResponse:
     project = load_samples(request.actor)
     notify(
         request,
-        f"The sample data is in its own project, {project.name}. "
+        f"The sample data is made up, and is in its own project, {project.name}. "
         "Switch back at the top left.",
     )
     return redirect("overview", project.name)
