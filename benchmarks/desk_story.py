@@ -24,6 +24,7 @@ from memoryhub.chat.own_model import context_for
 from memoryhub.conversations import ratings, review, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Feedback, ModelUsage, Session
+from memoryhub.core.narrowing import Narrowed
 from memoryhub.grading import assignments, grades
 from memoryhub.pipeline.digest import digest
 from memoryhub.quality.prices import PricedModel, set_price
@@ -219,7 +220,9 @@ class Shop:
             grades.give(actor, session, "pass")
         elif luck < 0.07:
             only_this = Session.objects.filter(pk=session.pk)
-            assignments.send(actor, only_this, [chance.choice(self.reviewers)], count=1)
+            assignments.send(
+                actor, Narrowed(only_this), [chance.choice(self.reviewers)], count=1
+            )
         elif luck < 0.12 and script.went_badly:
             review.raise_flag(actor, session, reason="Please look at this one.")
 

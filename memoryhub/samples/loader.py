@@ -11,9 +11,9 @@ from memoryhub.accounts.models import Membership, Project, Role
 from memoryhub.accounts.users import save_user
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import change_agent, create_agent, find_agent
+from memoryhub.browsing.session_filter import SessionFilter
 from memoryhub.conversations import ratings
 from memoryhub.conversations.models import Feedback, Session
-from memoryhub.browsing.session_filter import SessionFilter
 from memoryhub.grading import assignments, grades
 from memoryhub.grading.checklists import DEFAULT_POINTS
 from memoryhub.grading.models import Grade
@@ -74,7 +74,12 @@ def _set_up_shop(actor: Actor) -> None:
         extractor="builtin",
     )
     _backdate(first, max(ticket.days_ago for ticket in _tickets()))
-    set_price(actor, PricedModel("", story.MODEL), prompt=story.PROMPT_PRICE, completion=story.COMPLETION_PRICE)
+    set_price(
+        actor,
+        PricedModel("", story.MODEL),
+        prompt=story.PROMPT_PRICE,
+        completion=story.COMPLETION_PRICE,
+    )
     for name, value in story.SHARED.items():
         add_memory(actor, name=name, content=value, access="read")
     for policy in story.POLICIES:
@@ -103,7 +108,9 @@ def _tell_story(actor: Actor) -> None:
     for number, ticket in enumerate(_tickets(), FIRST_TICKET_NUMBER):
         if not is_stricter and ticket.days_ago <= story.STRICTER_SINCE_DAYS_AGO:
             agent = find_agent(actor.project, story.AGENT)
-            second = change_agent(actor, agent, instructions=story.STRICTER_INSTRUCTIONS)
+            second = change_agent(
+                actor, agent, instructions=story.STRICTER_INSTRUCTIONS
+            )
             _backdate(second, story.STRICTER_SINCE_DAYS_AGO)
             is_stricter = True
         player = Player(actor, f"ticket-{number}", ticket, _days_ago(ticket.days_ago))

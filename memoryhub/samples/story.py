@@ -229,4 +229,14 @@ TICKETS = [
         rating="bad",
         comment="I have to repeat myself every time.",
     ),
+    Ticket(
+        user_id="cus_1187",
+        days_ago=3,
+        turns=[
+            Turn(
+                "I think I'm allergic to nickel. Is this bell plated?",
+                "No, it is solid brass.",
+            ),
+        ],
+    ),
 ]

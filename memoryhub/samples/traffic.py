@@ -167,7 +167,9 @@ WENT_BADLY = [
         "cus_2012",
         1,
         [
-            Turn("How do I return a helmet?", "I'm afraid I can't assist with returns."),
+            Turn(
+                "How do I return a helmet?", "I'm afraid I can't assist with returns."
+            ),
             Turn("Unbelievable. This is terrible service.", "Sorry to hear that."),
         ],
         rating="bad",

@@ -18,6 +18,7 @@ function openComment(key) {
   openingKey = key;
   enterFails.hidden = key !== "f";
   comment.focus();
+  comment.scrollIntoView({ block: "nearest" });
   comment.setSelectionRange(comment.value.length, comment.value.length);
 }
 

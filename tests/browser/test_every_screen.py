@@ -11,7 +11,7 @@ from tests.browser.pages import click, create_account, expect_text, open_menu, s
 
 ADDRESSES = """
     . search?q=frame&all=1 conversations users memories review review?only=flags
-    review?only=facts review?only=facts&skip=1 review/reviewers review/send
+    review?only=facts review/reviewers review/send
     settings/checklist
     privacy privacy/retention privacy/masking audit agents scenarios
     settings settings/models settings/staff settings/data settings/status

@@ -47,7 +47,10 @@ def test_a_long_list_is_never_read_whole(project, monkeypatch):
     monkeypatch.setattr(sampling, "SHORT_LIST", 10)
     add_sessions(project, 50)
     with CaptureQueriesContext(connection) as queries:
-        assert len(sampling.draw(Narrowed(project.sessions.all()), 5, random.Random(1))) == 5
+        assert (
+            len(sampling.draw(Narrowed(project.sessions.all()), 5, random.Random(1)))
+            == 5
+        )
     assert all("LIMIT" in one["sql"] or " IN (" in one["sql"] for one in queries)
 
 

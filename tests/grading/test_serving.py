@@ -49,7 +49,9 @@ def flag_some(actor, count):
 def test_a_sample_is_dealt_as_announced(actor, team):
     add_sessions(actor.project, 12)
     people = [person(name) for name in NAMES]
-    assert assignments.send(actor, Narrowed(Session.objects.all()), people, count=7) == 7
+    assert (
+        assignments.send(actor, Narrowed(Session.objects.all()), people, count=7) == 7
+    )
     dealt = Counter(one.reviewer for one in Assignment.objects.all())
     assert dealt == assignments.shares(7, people)
     assert [dealt[one] for one in people] == [3, 2, 2]
@@ -65,7 +67,9 @@ def test_what_is_assigned_or_graded_is_not_sent_again(actor, team):
 def test_another_projects_conversations_are_not_sent(actor, team):
     add_sessions(ensure_project("other"), 1)
     with pytest.raises(NotFound):
-        assignments.send(actor, Narrowed(Session.objects.all()), [person("kim")], count=1)
+        assignments.send(
+            actor, Narrowed(Session.objects.all()), [person("kim")], count=1
+        )
 
 
 def test_only_those_who_may_review_send_or_are_sent_to(actor, team):

@@ -4,15 +4,14 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     dependencies = [
-        ('accounts', '0007_trigrams'),
+        ("accounts", "0008_single_sign_on"),
     ]
 
     operations = [
         migrations.AddField(
-            model_name='project',
-            name='is_sample',
+            model_name="project",
+            name="is_sample",
             field=models.BooleanField(editable=False, null=True),
         ),
     ]
