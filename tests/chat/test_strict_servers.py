@@ -5,8 +5,8 @@ import json
 import httpx
 import pytest
 
+from memoryhub.api.sdk_items.forms import as_message
 from memoryhub.conversations.models import Context
-from memoryhub.integrations.agents_sdk import _as_message
 from memoryhub.text.tokens import total_tokens
 from tests.clients import assistant, content_of, tool_call, tool_result, user
 from tests.model_server import Answer, ModelServer, calls
@@ -92,7 +92,7 @@ def test_items_of_the_agents_sdk_make_the_same_valid_prompt_for_context_and_chat
         {"role": "assistant", "content": [{"type": "output_text", "text": "Wet"}]},
         {"role": "user", "content": "Thanks"},
     ]
-    api.append("s", *map(_as_message, items))
+    api.append("s", *map(as_message, items))
     context = api.post("context", session_id="s")
     api.chat("Thanks", session_id="s")
     assert context["messages"] == model.prompt
