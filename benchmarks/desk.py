@@ -45,6 +45,7 @@ PAGES = """
     conversations?rating=good&signal=frustrated
     review review?only=flags review?only=facts review/reviewers
     review/send?rating=bad review/conversations/{session}
+    memories?sort=used memories?sort=bad
     memories memories?q=nurse users users?q=ann search?q=invoice
 """.split()
 ROUTES = """

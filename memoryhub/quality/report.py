@@ -152,7 +152,7 @@ def _grouped(actor: Actor, scope: Scope, by: str) -> list[Figures]:
         return groups[key]
 
     counts = DailyCounts.objects.filter(wanted).values(*columns, "is_deleted")
-    for row in counts.annotate(*map(Sum, FIGURES)):
+    for row in counts.annotate(*(Sum(name) for name in FIGURES)):
         sums = {name: row[f"{name}__sum"] for name in FIGURES}
         # A day is left with zeros when its conversations go on another day.
         if any(sums.values()):
@@ -163,7 +163,8 @@ def _grouped(actor: Actor, scope: Scope, by: str) -> list[Figures]:
     prices = prices_of(actor.project)
     kinds = ("purpose", "connection", "model")
     tokens = DailyTokens.objects.filter(wanted).values(*columns, *kinds)
-    for row in tokens.annotate(*map(Sum, TOKEN_COLUMNS)).order_by(*kinds):
+    summed = tokens.annotate(*(Sum(name) for name in TOKEN_COLUMNS))
+    for row in summed.order_by(*kinds):
         prompt, cached, completion = (row[f"{name}__sum"] for name in TOKEN_COLUMNS)
         priced = PricedModel(row["connection"], row["model"])
         cost = None

@@ -216,3 +216,11 @@ def test_an_erasure_that_was_running_completes(upgraded):
     api = upgraded.release.api(upgraded.hub, "unfinished")
     wait_for(lambda: api.all("erasures")[0]["status"] == "complete", "the erasure")
     assert api.all("users?user_id=zed") == []
+
+
+def test_its_conversations_are_in_the_figures(upgraded):
+    tests = {one["user_id"] for one in upgraded.api.all("users") if one["is_test"]}
+    real = [one for one in upgraded.api.all("sessions") if one["user_id"] not in tests]
+    weeks = upgraded.api.get("quality")["results"]
+    assert sum(week["conversations"] - week["deleted"] for week in weeks) == len(real)
+    assert real

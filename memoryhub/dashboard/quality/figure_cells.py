@@ -101,7 +101,9 @@ def _gap(shift: Shift) -> float:
     return abs(shift.after.share - shift.before.share)
 
 
-def finding_of(request: PageRequest, comparison: Comparison) -> dict[str, Any]:
+def finding_of(
+    request: PageRequest, comparison: Comparison, *, most_shifts: int | None = None
+) -> dict[str, Any]:
     """What a comparison of two versions shows, with the ways to its evidence."""
     finding = words.FINDINGS[comparison.verdict]
     moved = comparison.shifts
@@ -114,7 +116,7 @@ def finding_of(request: PageRequest, comparison: Comparison) -> dict[str, Any]:
             "movement": words.movement(shift),
             "address": count_of(request, comparison.after, shift.figure).address,
         }
-        for shift in sorted(moved, key=_gap, reverse=True)
+        for shift in sorted(moved, key=_gap, reverse=True)[:most_shifts]
     ]
     return {
         "badge": finding.badge,

@@ -28,6 +28,7 @@ from memoryhub.quality.report import Figures, Scope
 LENGTHS = (7, 14, 30)
 USUAL_LENGTH = 14
 RECENT_DAYS = 7
+SHIFTS_SHOWN = 2
 # For each figure: its label, and its icon.
 TROUBLES = {
     "ungraded_bad": ("Bad ratings", "circle-x"),
@@ -92,7 +93,8 @@ def _worse_versions(request: PageRequest) -> list[dict[str, Any]]:
     published = set(agents.values_list("name", "published__number"))
     versions = report.figures_by(request.actor, Scope(), "version")
     return [
-        cells.finding_of(request, one) | {"agent": one.after.scope.agent}
+        cells.finding_of(request, one, most_shifts=SHIFTS_SHOWN)
+        | {"agent": one.after.scope.agent}
         for one in compare_versions(versions)
         if (one.after.scope.agent, one.after.scope.version) in published
         and one.verdict == Verdict.WORSE
