@@ -120,9 +120,13 @@ def _postgres(address: str) -> Iterator[Any]:
     with closing(psycopg.connect(address)) as connection:
         connection.execute("SET synchronous_commit = off")
         yield connection
-        for table in (*TABLES, *DESK_TABLES):
-            sequence = f"pg_get_serial_sequence('{table.name}', 'id')"
-            connection.execute(f"SELECT setval({sequence}, max(id)) FROM {table.name}")
+        numbered = connection.execute(
+            "SELECT table_name FROM information_schema.columns "
+            "WHERE is_identity = 'YES'"
+        )
+        for (table,) in numbered.fetchall():
+            sequence = f"pg_get_serial_sequence('{table}', 'id')"
+            connection.execute(f"SELECT setval({sequence}, max(id)) FROM {table}")
         connection.commit()
         # As autovacuum would have, over the time that such a database takes to grow.
         connection.execute("ANALYZE")
