@@ -99,7 +99,11 @@ def chat(client: Client) -> float:
     # Users change, so that later turns have no more to recall than earlier ones.
     name = f"bystander{next(_turns) // TURNS_PER_USER}"
     turn = partial(
-        client.post, "chat", message="Where is my parcel?", user_id=name, session_id=name
+        client.post,
+        "chat",
+        message="Where is my parcel?",
+        user_id=name,
+        session_id=name,
     )
     return milliseconds(turn)
 

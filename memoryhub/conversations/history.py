@@ -27,6 +27,7 @@ from memoryhub.core.errors import Gone, NotFound
 from memoryhub.core.ids import new_epoch
 from memoryhub.core.prepared import Prepared
 from memoryhub.stores import removals
+from memoryhub.stores.backends import history_key
 from memoryhub.stores.presence import process_token
 
 # Reported in place of a backend that failed.
@@ -232,6 +233,19 @@ def discard_stored(session: Session) -> None:
             session.user_id,
             holder=session.history_holder,
         )
+
+
+def discard_all_stored(of_sessions: QuerySet[Session]) -> None:
+    """As `discard_stored`, for many. The caller must drain what this schedules."""
+    stored = of_sessions.exclude(backend="").values_list(
+        "backend", "project__name", "external_id", "user", "history_holder"
+    )
+    removals.discard_histories(
+        [
+            removals.History(backend, history_key(project, session_id), user_pk, holder)
+            for backend, project, session_id, user_pk, holder in stored
+        ]
+    )
 
 
 def invalidate(session: LockedSession) -> None:

@@ -2,14 +2,24 @@
 
 import base64
 import hashlib
+import hmac
+from functools import cache
 
 from cryptography.fernet import Fernet
+from django.conf import settings
 from django.utils.crypto import salted_hmac
+
+
+@cache
+def _keyed_for(purpose: str, secret: str) -> hmac.HMAC:
+    """Deriving the key takes longer than a digest, and an erasure makes thousands."""
+    return salted_hmac(f"memoryhub.{purpose}", "", secret, algorithm="sha256")
 
 
 def keyed_digest(purpose: str, text: str) -> str:
     """A digest that recognises text, but can't test guesses without the secret."""
-    digest = salted_hmac(f"memoryhub.{purpose}", text, algorithm="sha256")
+    digest = _keyed_for(purpose, settings.SECRET_KEY).copy()
+    digest.update(text.encode())
     return digest.hexdigest()[:32]
 
 

@@ -17,6 +17,16 @@ def links_of(model: type[models.Model]) -> list[Any]:
     return [field for field in model._meta.concrete_fields if field.is_relation]
 
 
+def links_to(model: type[models.Model]) -> list[Any]:
+    """Every foreign key that points to the model."""
+    return [
+        link
+        for other in apps.get_models(include_auto_created=True)
+        for link in links_of(other)
+        if link.related_model is model
+    ]
+
+
 @cache
 def owned_models() -> tuple[OwnedModel, ...]:
     """Every owned model, each after the ones that it points to."""

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission, system_actor
 from memoryhub.audit import log as audit
+from memoryhub.core.sprinting import Sprint
 from memoryhub.ownership.registry import owned_models
 from memoryhub.privacy import checking, marking, wiping
 from memoryhub.privacy.erasure import announce
@@ -47,13 +48,16 @@ def _remove(erasure: Erasure, on_rows: Callable[[int], None]) -> None:
         percent = min(percent_before + MOST_PERCENT * rows_gone // total, MOST_PERCENT)
         if percent > erasure.percent_done:
             erasure.percent_done = percent
-            erasure.save(update_fields=["percent_done"])
+            # Another process may be working on it too, and be further.
+            behind = Erasure.objects.filter(pk=erasure.pk, percent_done__lt=percent)
+            behind.update(percent_done=percent)
         on_rows(rows)
 
-    marking.leave_marks(erasure.user_pks)
-    keeping.before_erasing(erasure.user_pks)
-    wiping.delete_rows(erasure.user_pks, note_progress)
-    keeping.after_erasing()
+    sprint = Sprint()
+    marking.leave_marks(erasure.user_pks, sprint)
+    keeping.before_erasing(erasure.user_pks, sprint)
+    wiping.delete_rows(erasure.user_pks, sprint, note_progress)
+    keeping.after_erasing(sprint)
 
 
 @transaction.atomic

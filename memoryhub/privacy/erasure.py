@@ -111,18 +111,22 @@ def _what_goes(actor: Actor, user_pks: list[int]) -> dict[str, int]:
     return inventory.count(user_pks) | {"uploads": uploads}
 
 
-def preview(actor: Actor, user: EndUser) -> Erasure:
-    """An unsaved erasure, with the counts of what it would remove."""
+def _uncounted(actor: Actor, user: EndUser) -> Erasure:
     actor.require(Permission.REQUEST_ERASURE)
-    user_pks = inventory.with_copies(user)
     return Erasure(
         project=actor.project,
         subject=audit.subject_digest(actor.project.pk, user.external_id),
-        user_pks=user_pks,
+        user_pks=inventory.with_copies(user),
         status=Status.PREVIEW,
-        counts=_what_goes(actor, user_pks),
         requested_by=actor.name,
     )
+
+
+def preview(actor: Actor, user: EndUser) -> Erasure:
+    """An unsaved erasure, with the counts of what it would remove."""
+    erasure = _uncounted(actor, user)
+    erasure.counts = _what_goes(actor, erasure.user_pks)
+    return erasure
 
 
 def _address_of(user: EndUser) -> str:
@@ -155,10 +159,13 @@ def mentions_elsewhere(actor: Actor, user: EndUser) -> dict[str, int]:
     }
 
 
-@transaction.atomic
 def request_erasure(actor: Actor, user: EndUser) -> Erasure:
     """Opens a request, or returns the one that is open already."""
-    erasure = preview(actor, user)
+    return _open_request(actor, user, preview(actor, user))
+
+
+@transaction.atomic
+def _open_request(actor: Actor, user: EndUser, erasure: Erasure) -> Erasure:
     lock_user(user.pk, even_if_erasing=True)
     earlier = actor.project.erasures.filter(
         subject=erasure.subject, status__in=UNFINISHED, user_pks__0=user.pk
@@ -220,7 +227,8 @@ def approve(actor: Actor, erasure: Erasure) -> Erasure:
 def erase_user(actor: Actor, user: EndUser) -> Erasure:
     """Requests and approves at once: an admin needs nobody else's approval."""
     actor.require(Permission.ADMINISTER)
-    erasure = request_erasure(actor, user)
+    # The approval does the counting.
+    erasure = _open_request(actor, user, _uncounted(actor, user))
     if erasure.status == Status.REQUESTED:
         return approve(actor, erasure)
     return erasure

@@ -1,6 +1,7 @@
 """Leaves the digests by which an erased user's resent conversation is refused."""
 
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import groupby
 from operator import itemgetter
 
@@ -8,12 +9,14 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.chat.resend import exchange_marks
 from memoryhub.conversations.models import ErasedMark, Message
 from memoryhub.conversations.sessions import erased_session_mark, erased_user_mark
-from memoryhub.core import pacing
+from memoryhub.core import bulk
 from memoryhub.core.database import batches, in_order
+from memoryhub.core.sprinting import Sprint
 
 BATCH = 500
 # About how many messages are in memory at once.
 STRETCH = 5000
+MARKS_IN_MEMORY = 50_000
 
 
 def _groups(user: EndUser) -> Iterator[list[dict]]:
@@ -50,10 +53,9 @@ def _marks_of(user: EndUser) -> Iterator[str]:
                 yield from exchange_marks(user.project_id, user.external_id, said)
 
 
-def leave_marks(user_pks: Collection[int]) -> None:
+def leave_marks(user_pks: Collection[int], sprint: Sprint) -> None:
+    insert = partial(bulk.insert_missing, ErasedMark, "digest")
     for user in EndUser.objects.filter(pk__in=user_pks):
-        for marks in batches(_marks_of(user), BATCH):
-            with pacing.step():
-                ErasedMark.objects.bulk_create(
-                    [ErasedMark(digest=mark) for mark in marks], ignore_conflicts=True
-                )
+        for marks in batches(_marks_of(user), MARKS_IN_MEMORY):
+            # In order, so that each page of the index is written once.
+            sprint.through(sorted(marks), insert)

@@ -3,14 +3,20 @@
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
+from django.db.models import Count, Exists, OuterRef, Subquery, Value
+from django.db.models.functions import Coalesce
+
 from memoryhub.conversations.models import Session
 from memoryhub.conversations.sessions import LockedSession
-from memoryhub.core import pacing
-from memoryhub.core.database import batches
+from memoryhub.core.sprinting import Sprint
 from memoryhub.quality import counting
-from memoryhub.quality.counting import BATCH, Recount
+from memoryhub.quality.counting import Recount
 from memoryhub.quality.marks import Marks, marks_of, still_lost
-from memoryhub.quality.models import Share
+from memoryhub.quality.models import Change, Share
+from memoryhub.quality.totals import Additions
+
+# What decides which totals a share is in.
+COUNTED_BY = ("project_id", "day", "agent", "version", "marks", "lost_marks")
 
 
 def _is_counted(session: Session) -> bool:
@@ -41,23 +47,38 @@ def deleting_messages(session: LockedSession) -> Iterator[None]:
     recount.save()
 
 
-def before_erasing(user_pks: Collection[int]) -> None:
+def _count_for_the_last_time(session_pks: Collection[int]) -> None:
+    counting.lock()
+    changed = Change.objects.filter(session_pk__in=session_pks)
+    if stale := set(changed.values_list("session_pk", flat=True)):
+        Recount(stale).save()
+    shares = Share.objects.filter(session_pk__in=session_pks)
+    # Shares that are alike move to the totals of deleted conversations together.
+    additions = Additions()
+    alike = shares.filter(deleted_at_seq=None).values(*COUNTED_BY)
+    for fields in alike.annotate(times=Count("pk")):
+        times = fields.pop("times")
+        additions.add(Share(**fields), -times)
+        additions.add(Share(**fields, deleted_at_seq=0), times)
+    additions.save()
+    last_seq = Session.objects.filter(pk=OuterRef("session_pk")).values("last_seq")
+    shares.update(digest="", deleted_at_seq=Coalesce(Subquery(last_seq), Value(0)))
+
+
+def _drop_shares(session_pks: Collection[int]) -> None:
+    counting.lock()
+    # Those whose session is still there belong to an erasure that is not so far yet.
+    has_session = Exists(Session.objects.filter(pk=OuterRef("session_pk")))
+    Share.objects.filter(~has_session, session_pk__in=session_pks).delete()
+
+
+def before_erasing(user_pks: Collection[int], sprint: Sprint) -> None:
     """Counts the users' sessions for the last time, and drops their digests."""
     theirs = Session.objects.filter(user__in=user_pks).values_list("pk", flat=True)
-    for session_pks in batches(list(theirs), BATCH):
-        with pacing.step():
-            counting.lock()
-            recount = Recount(session_pks)
-            recount.freeze()
-            for share in recount.shares.values():
-                share.digest = ""
-            recount.save()
+    sprint.through(list(theirs), _count_for_the_last_time)
 
 
-def after_erasing() -> None:
+def after_erasing(sprint: Sprint) -> None:
     """Deletes the shares of erased sessions. Only the daily totals remain."""
     erased = Share.objects.filter(digest="").values_list("session_pk", flat=True)
-    for session_pks in batches(filter(None, list(erased)), BATCH):
-        with pacing.step():
-            counting.lock()
-            Recount(session_pks).save()
+    sprint.through([pk for pk in erased if pk], _drop_shares)

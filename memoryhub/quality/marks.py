@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from enum import IntFlag
+from functools import cache
 
 from memoryhub.conversations.models import Feedback
 from memoryhub.grading.models import Grade
@@ -54,8 +55,9 @@ FIGURES: dict[str, Callable[[Marks], bool]] = {
 }
 
 
-def figures_of(marks: Marks) -> set[str]:
-    return {name for name, counts in FIGURES.items() if counts(marks)}
+@cache
+def figures_of(marks: Marks) -> frozenset[str]:
+    return frozenset(name for name, counts in FIGURES.items() if counts(marks))
 
 
 def still_lost(lost: Marks, present: Marks) -> Marks:

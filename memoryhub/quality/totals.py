@@ -61,7 +61,7 @@ class Additions:
 
     def add(self, share: Share, times: int = 1) -> None:
         counted = figures_of(Marks(share.marks | share.lost_marks))
-        listed = set()
+        listed: frozenset[str] = frozenset()
         if share.deleted_at_seq is None:
             listed = figures_of(Marks(share.marks))
         place = (share.project_id, share.day, share.agent, share.version)
