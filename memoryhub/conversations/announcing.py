@@ -1,12 +1,11 @@
 """Tells webhooks about a conversation, without the id that its client chose."""
 
-from memoryhub.conversations.models import Message
-from memoryhub.conversations.sessions import LockedSession
+from memoryhub.conversations.models import Message, Session
 from memoryhub.webhooks.models import Event
 from memoryhub.webhooks.outbox import Screen, emit
 
 
-def announce(event: Event, session: LockedSession, message: Message | None) -> None:
+def announce(event: Event, session: Session, message: Message | None) -> None:
     """Without a message it concerns the whole session, which its last one leads to."""
     screen: Screen
     if message:

@@ -7,6 +7,7 @@ from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 
+from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Invalid
 from memoryhub.core.hosts import NAME, Address, HostRule, is_public, literal_address
 from memoryhub.core.warnings import warn
@@ -107,6 +108,7 @@ def callable_addresses(receiver: Receiver) -> list[Address]:
 def check_receiver(url: str) -> Receiver:
     """Checks a new webhook's URL. A look-up can be slow, so hold no lock meanwhile."""
     receiver = parse(url.strip())
+    release_connection()
     if not callable_addresses(receiver):
         warn(f"{NOT_FOUND} Deliveries fail until it can.")
     return receiver

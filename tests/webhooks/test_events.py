@@ -9,6 +9,8 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.memories.editing import add_memory
 from memoryhub.memories.models import Memory
 from memoryhub.privacy.erasure import request_erasure
+from memoryhub.transfer.imports.importing import import_file
+from memoryhub.transfer.records import Options
 from memoryhub.webhooks.models import Delivery
 from memoryhub.workbench import sandbox
 from tests.model_server import Answer
@@ -116,3 +118,15 @@ def test_a_forks_copies_are_not_reported(api, actor, heard):
     sandbox.hand_over(actor, reply)
     assert Memory.objects.count() == 2
     assert len(heard("memory.changed")) == 1
+
+
+def test_an_imported_bad_rating_is_reported_once(api, actor, heard, tmp_path):
+    path = tmp_path / "tickets.csv"
+    path.write_text(
+        "ticket,user,role,message,Thumbs\n"
+        "1,ann,user,Hi,\n1,ann,assistant,One,up\n1,ann,assistant,Two,down\n"
+    )
+    for _ in range(2):
+        import_file(actor, path, Options(), dry_run=False, watch=lambda *_: None)
+    (data,) = heard("feedback.bad")
+    assert api.get(f"messages/{data['message_id']}")["content"] == "Two"

@@ -22,6 +22,7 @@ from memoryhub.dashboard.shared.screen import PageRequest, link
 from memoryhub.memories.models import Memory, Revision
 from memoryhub.privacy.models import Erasure
 from memoryhub.quality.models import Price
+from memoryhub.webhooks.addresses import parse
 from memoryhub.webhooks.models import Webhook
 from memoryhub.workbench.models import Scenario
 
@@ -92,7 +93,7 @@ PUBLIC_KINDS = {
     "mem": Kind("Memory", Memory, user="user", screen="memory"),
     "msg": _in_session("Message", Message, screen="message"),
     "ctx": Kind("Prompt", Context, user="user"),
-    "whk": Kind("Webhook", Webhook, label=lambda webhook: webhook.public_id),
+    "whk": Kind("Webhook", Webhook, label=lambda webhook: parse(webhook.url).host),
     "era": Kind("Erasure", Erasure, screen="erasure"),
 }
 

@@ -6,10 +6,12 @@ from django.db import transaction
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.conversations import sessions
+from memoryhub.conversations.announcing import announce
 from memoryhub.conversations.models import Feedback, Message, Session
 from memoryhub.core import limits
 from memoryhub.core.database import batches
 from memoryhub.transfer.records import Rating, Report, Turn
+from memoryhub.webhooks.models import Event
 
 DIFFERS = "Some ratings differ from those that are here already, which were kept."
 # A character takes up to four bytes.
@@ -73,7 +75,9 @@ class Rater:
             sessions.lock(session)
         reply = None
         if seq:
-            reply = session.messages.filter(seq=seq).only("created_at").first()
+            reply = (
+                session.messages.filter(seq=seq).only("created_at", "public_id").first()
+            )
             # It was deleted, and stays so.
             if reply is None:
                 return
@@ -97,3 +101,5 @@ class Rater:
             # Dated as the file's messages are, so that an old complaint isn't news.
             rated_at=reply.created_at if reply else session.last_message_at,
         )
+        if rating["rating"] == Feedback.Rating.BAD:
+            announce(Event.FEEDBACK_BAD, session, reply)
