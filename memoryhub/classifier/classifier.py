@@ -61,7 +61,9 @@ class Classifier:
             return self.by_words(text)
         meaning = self._for_other_languages()
         if meaning and self.by_words(text).get(FOREIGN, 0) > 0.5:
-            return dict.fromkeys(weights.labels, 0.0) | meaning.chances(text, vector)
+            return dict.fromkeys(self._words.labels, 0.0) | meaning.chances(
+                text, vector
+            )
         return dict.fromkeys(self._words.labels, 0.0) | weights.chances(text, vector)
 
     def takes_vectors(self) -> bool:

@@ -94,6 +94,15 @@ def test_a_multilingual_model_labels_other_languages(model, folder):
     assert label_of(classifier, "sehr herrlich") == "calm"
 
 
+def test_another_language_gets_a_chance_for_every_label(model, folder):
+    model.dictionary = GERMAN
+    classifier = Classifier(folder)
+    classifier.fit_for_model()
+    (vector,) = embedder().embed(["sehr furchtbar"])
+    chances = classifier.chances("sehr furchtbar", vector)
+    assert chances.keys() == classifier.by_words("sehr furchtbar").keys()
+
+
 def test_an_english_model_takes_them_for_foreign(model, folder):
     classifier = Classifier(folder)
     classifier.fit_for_model()
