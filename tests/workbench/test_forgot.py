@@ -294,3 +294,11 @@ def test_the_scenario_of_a_superseded_fact_says_both_again(api, actor):
     assert said == ["I live in York", "I live in Bristol", HOME[0]]
     run = run_scenario(actor, scenario, scenario.agent.published)
     assert run.failures == ["Step 3: No memory in the prompt holds “york”."]
+
+
+def test_what_an_import_learns_from_the_complaint_was_not_said_before(api, actor):
+    question, reply, _ = DINNER
+    api.append(SESSION, user(question), assistant(reply), user(f"No. {VEGETARIAN}."))
+    case = examine(actor, Message.objects.latest("pk"))
+    assert case.trace.cause == Cause.NEVER_SAID
+    assert remedies.outlook_of(case).memory.content == VEGETARIAN

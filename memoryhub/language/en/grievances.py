@@ -61,7 +61,7 @@ COMPLAINING = frozenset(
     content_terms(
         """
         tell say mention explain repeat remind inform give send write forget forgot
-        forgotten remember recall memory know listen read hear ask keep already just
+        forgotten remember recall memory know listen read ask keep already just
         literally again before earlier yesterday ago last week month minute second day
         time twice once two three four five third fourth many much often every ever
         never always still even need must seriously really honestly clearly obviously

@@ -141,7 +141,7 @@ def examine(
         case.settle(_chosen(candidates, meant), Confidence.SURE)
     elif confidence > Confidence.UNSURE:
         case.settle(best, confidence)
-    elif clues.restatement and not any(one.match.is_close for one in candidates):
+    elif clues.restatement and all(one.match.is_ruled_out for one in candidates):
         case.settle(None, Confidence.LIKELY)
     return case
 

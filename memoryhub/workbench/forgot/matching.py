@@ -34,6 +34,8 @@ RESEMBLANCE = 0.5
 # From this fit, a statement is probably what is meant, if the next is so far behind.
 LIKELY = 0.4
 CLEAR_LEAD = 0.08
+# The cosine from which two statements probably say one thing.
+CLOSE = 0.55
 # Below this, it isn't worth offering.
 LEAST = 0.16
 # The share of one text's terms that another must hold to say the same.
@@ -57,6 +59,8 @@ class Match:
     agrees: bool = False
     # It is close to that, and has no other value.
     is_close: bool = False
+    # It only resembles that: it has another value, or is about someone else.
+    is_ruled_out: bool = False
     # How sure it is that the customer calls it wrong. None if they don't.
     disputed: Confidence | None = None
     same: list[Statement] = field(default_factory=list)
@@ -97,7 +101,9 @@ def _has_other_value(stated: str, text: str) -> bool:
     facts = current_language().facts
     ours, theirs = facts.claim_of(stated), facts.claim_of(text)
     is_same_slot = (ours.slot, ours.owner) == (theirs.slot, theirs.owner)
-    if is_same_slot and ours.value and theirs.value:
+    # With no word in common, one may be a kind of the other: a dog, and a beagle.
+    shares_a_word = share_held(telling_terms(stated), text) > 0
+    if is_same_slot and shares_a_word and ours.value and theirs.value:
         return not ours.value.intersection(index_terms(text))
     return facts.is_about_another(stated, text)
 
@@ -134,10 +140,13 @@ class Matcher:
         vectors = [self._vectors[text] for text in texts] if self._vectors else None
         return matter.told_by(texts, vectors)
 
+    def _similarity(self, text: str, other: str) -> float:
+        if not self._vectors:
+            return np.nan
+        return float(self._vectors[text] @ self._vectors[other])
+
     def _fit_of_text(self, clue: Clue, text: str) -> float:
-        similarity = np.nan
-        if self._vectors:
-            similarity = float(self._vectors[clue.text] @ self._vectors[text])
+        similarity = self._similarity(clue.text, text)
         language = current_language()
         topics = (
             set(language.vocabulary.topics(clue.text)) - language.search.weak_topics
@@ -204,22 +213,29 @@ class Matcher:
                 # What the reply itself says wasn't forgotten.
                 match.score *= RESEMBLANCE
             return match
+        self._compare(match, stated)
         fit = self._fit(Origin.STATED, statement)
-        pairs = [(one, text) for one in stated for text in statement.wordings]
-        is_question = bool(statement.saying and only_asks(statement.saying.sentence))
-        match.agrees = any(says(text, one) for one, text in pairs)
-        if match.agrees and is_question and not statement.memory:
-            # "Do you have vegan options?" holds the word, and only hints at the fact.
-            match.agrees = False
-            fit = LIKELY
-        elif not match.agrees and (
-            is_question
-            or all(_has_other_value(*pair) or contradicts(*pair) for pair in pairs)
-        ):
-            fit = min(fit * RESEMBLANCE, LIKELY - CLEAR_LEAD)
-        match.is_close = fit >= LIKELY
+        if match.is_ruled_out:
+            fit *= RESEMBLANCE
         match.score = match.agrees + fit + SUPPORT * match.score
         return match
+
+    def _compare(self, match: Match, stated: list[str]) -> None:
+        """Judges the statement against what the customer says again."""
+        statement = match.statement
+        pairs = [(one, text) for one in stated for text in statement.wordings]
+        holds_it = any(says(text, one) for one, text in pairs)
+        saying = statement.saying
+        if saying and not statement.memory and only_asks(saying.sentence):
+            # "Do you have vegan options?" holds the word, and only hints at the fact.
+            match.is_close = holds_it
+            match.is_ruled_out = not holds_it
+        elif holds_it:
+            match.agrees = match.is_close = True
+        elif all(_has_other_value(*pair) or contradicts(*pair) for pair in pairs):
+            match.is_ruled_out = True
+        else:
+            match.is_close = any(self._similarity(*pair) >= CLOSE for pair in pairs)
 
     def matches(self) -> list[Match]:
         """The best first, with each statement under the best that says the same."""

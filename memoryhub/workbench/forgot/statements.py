@@ -207,7 +207,13 @@ class Gathering:
         loaded = vars(memory)
         then = next(iter(loaded["revision_then"]), None)
         sources = loaded["earlier_sources"]
-        if then is None and (not sources or memory.origin == Memory.Origin.GIVEN):
+        is_given = memory.origin == Memory.Origin.GIVEN
+        if is_given or (not sources and self.complaint.prompt):
+            is_earlier = then is not None
+        else:
+            # An import learns from the complaint as early as from the rest.
+            is_earlier = bool(sources)
+        if not is_earlier:
             return
         outdated = {retraction.message_id for retraction in loaded["corrections"]}
         sayings = []
