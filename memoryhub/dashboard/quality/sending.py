@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib.auth.models import User
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.template.defaultfilters import pluralize
@@ -33,7 +34,7 @@ OWN_PARAMETERS = ("pick", "plan", "count", "reviewers")
 
 class Sending(forms.Form):
     count = forms.IntegerField(label="How many", min_value=1, max_value=MOST_AT_ONCE)
-    reviewers = forms.ModelMultipleChoiceField(
+    reviewers: "forms.ModelMultipleChoiceField[User]" = forms.ModelMultipleChoiceField(
         queryset=None,
         widget=forms.CheckboxSelectMultiple,
         error_messages={
