@@ -123,7 +123,7 @@ def entries(
 
     `action` is a whole name such as "memory.edit", or a half: "memory" or "edit".
     """
-    found = AuditEntry.objects.filter(project_pk=project_pk)
+    found: QuerySet[AuditEntry] = AuditEntry.objects.filter(project_pk=project_pk)
     if user_ids is not None:
         found = _trail(found, [subject_digest(project_pk, one) for one in user_ids])
     if action:

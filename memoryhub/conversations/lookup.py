@@ -18,9 +18,8 @@ SESSION_OF_PASSAGE = (
 
 def _passage_with(codes: list[str], phrase: str) -> Condition:
     passages = Passage.objects.filter(message=OuterRef("pk"), terms__contains=phrase)
-    return Condition(
-        Exists(passages), PASSAGES.matching(codes, "found.message_id", phrase=phrase)
-    )
+    candidates = PASSAGES.matching(codes, "found.message_id", phrase=phrase)
+    return Condition(Exists(passages), candidates, is_costly=True)
 
 
 def messages_saying(actor: Actor, text: str, *, as_phrase: bool) -> Narrowed[Message]:
@@ -61,4 +60,4 @@ def said_in_session(text: str) -> Condition:
     for part in [phrase] if phrase else codes:
         passages = passages.filter(terms__contains=part)
     candidates = PASSAGES.matching(codes, SESSION_OF_PASSAGE, phrase=phrase)
-    return Condition(Exists(passages), candidates)
+    return Condition(Exists(passages), candidates, is_costly=True)

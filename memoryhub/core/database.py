@@ -131,6 +131,11 @@ class HasEntry(models.Lookup):
     def as_sql(self, compiler: Any, connection: Any) -> Any:
         column, params = self.process_lhs(compiler, connection)
         key, value = self.rhs
+        # Several times faster than a call into Python.
+        if connection.vendor == "sqlite" and isinstance(value, str):
+            is_entry = "key = %s AND type = 'text' AND atom = %s"
+            sql = f"EXISTS (SELECT 1 FROM json_each({column}) WHERE {is_entry})"
+            return sql, (*params, key, value)
         params = (*params, key, json.dumps(value))
         if connection.vendor == "postgresql":
             return f"({column} -> %s::text) = %s::jsonb", params

@@ -6,13 +6,13 @@ list and testing each row. SQLite can't tell which it has been given, so this lo
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from django.db import connection
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet
-from django.db.models.expressions import RawSQL
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
+from django.db.models.expressions import Combinable, RawSQL
 
 from memoryhub.core.paging import after
 
@@ -20,16 +20,20 @@ Row = TypeVar("Row", bound=Model)
 # So many rows can be fetched and sorted, or tested, in a few milliseconds.
 FEW = 2000
 GROWTH = 4
+# So many keys can be read from an index and compared in that time.
+MANY = 50_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Condition:
     # Tests one row.
-    holds: Q | Exists
+    holds: Q | Combinable
     # Selects from an index the primary key of every row that passes, perhaps twice.
     candidates: RawSQL | None = None
     # False if there may be candidates that don't pass.
     is_exact: bool = True
+    # True if each candidate takes more than a step in an index to select.
+    is_costly: bool = False
 
 
 def selected(rows: QuerySet[Any], field: str = "pk") -> RawSQL:
@@ -55,12 +59,32 @@ def _first(candidates: RawSQL, most: int) -> list[int]:
         return [pk for (pk,) in cursor.fetchall()]
 
 
+def _has_many(candidates: RawSQL) -> bool:
+    with connection.cursor() as cursor:
+        cursor.execute(f"{candidates.sql} LIMIT 1 OFFSET {MANY}", candidates.params)
+        return cursor.fetchone() is not None
+
+
+def _shared_by(candidates: list[RawSQL]) -> RawSQL:
+    parts = [f"SELECT * FROM ({part.sql}) AS part" for part in candidates]
+    values = [value for part in candidates for value in part.params]
+    return RawSQL(" INTERSECT ".join(parts), values)
+
+
 def _listed(pks: list[int]) -> RawSQL:
     """Selects these keys. As one parameter, they cost far less than as thousands."""
     if connection.vendor == "postgresql":
         array = "{" + ",".join(map(str, pks)) + "}"
         return RawSQL("SELECT unnest(%s::bigint[])", [array])
     return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(pks)])
+
+
+class Candidates(NamedTuple):
+    """Selects the keys of all the matching rows, and of others."""
+
+    pks: RawSQL
+    # The conditions from whose indexes they came.
+    of: Sequence[Condition]
 
 
 @dataclass
@@ -73,88 +97,114 @@ class Narrowed(Generic[Row]):
 
     rows: QuerySet[Row]
     conditions: Sequence[Condition] = ()
+    # True if `rows` are only a stretch of the list, such as a week's.
+    is_bounded: bool = False
+
+    def where(self, test: Q) -> "Narrowed[Row]":
+        """With one more condition, which no index serves."""
+        return replace(self, conditions=[*self.conditions, Condition(test)])
 
     def all(self) -> QuerySet[Row]:
         """Every matching row, for an exact count or an action."""
         if not self._indexed:
             return self._tested()
-        if self._rarest:
-            return self._among(*self._rarest)
-        return self._among(*self._indexed[0])
-
-    def where(self, test: Q) -> "Narrowed[Row]":
-        """With one more condition, which no index serves."""
-        return Narrowed(self.rows, [*self.conditions, Condition(test)])
+        return self._among(self._few or self._indexed[0])
 
     def for_page(
         self, order: Sequence[str], cursor: str | None, size: int
     ) -> QuerySet[Row]:
-        """Matching rows that include this page's and, if there is one, the next."""
-        if self._rarest or not self._indexed:
-            return self.all()
-        # The matches may lie together, far down the list. So both ways are tried by
-        # turns, each time further, and the shorter one ends it.
-        condition, candidates = self._indexed[0]
-        reach = FEW
-        while (near := self._near(order, cursor, size + 1, reach)) is None:
-            reach *= GROWTH
-            pks = _first(candidates, reach)
-            if len(pks) < reach:
-                return self._among(condition, _listed(pks))
-        return self.rows.model._default_manager.filter(pk__in=near)
+        """This page's rows and the next row, if any. `order` must be descending."""
+        # Keys first, so that whole rows are neither joined nor sorted in vain.
+        ahead = after(self._holding_page(order, cursor, size + 1), order, cursor)
+        return self._with_keys(ahead.order_by(*order).values("pk")[: size + 1])
 
     def count_up_to(self, most: int) -> int:
         """How many rows match, or `most` + 1 if more do."""
-        if self._rarest or not self._indexed:
+        if self._few or not self._indexed:
             return self.all()[: most + 1].count()
-        condition, candidates = self._indexed[0]
-        sample, sample_size = self._first_sample, FEW
+        first = self._indexed[0]
+        sample, reach = self._first_sample, FEW
         while True:
-            count = self._among(condition, _listed(sample))[: most + 1].count()
-            if count > most or len(sample) < sample_size:
+            matches = self._among(Candidates(_listed(sample), first.of))
+            count = matches[: most + 1].count()
+            if count > most or len(sample) < reach:
                 return count
-            sample_size *= GROWTH
-            sample = _first(candidates, sample_size)
+            reach *= GROWTH
+            sample = _first(first.pks, reach)
 
     @cached_property
-    def _indexed(self) -> list[tuple[Condition, RawSQL]]:
-        return [(one, one.candidates) for one in self.conditions if one.candidates]
+    def _indexed(self) -> list[Candidates]:
+        return [
+            Candidates(one.candidates, [one])
+            for one in self.conditions
+            if one.candidates
+        ]
 
     @cached_property
     def _first_sample(self) -> list[int]:
-        _, candidates = self._indexed[0]
-        return _first(candidates, FEW)
+        return _first(self._indexed[0].pks, FEW)
 
     @cached_property
-    def _rarest(self) -> tuple[Condition | None, RawSQL] | None:
-        """The condition with the fewest candidates, and those, if they are few."""
+    def _few(self) -> Candidates | None:
+        """Few enough candidates to test them all, if the indexes can give such."""
         if not self._indexed:
             return None
-        rarest: Condition | None = self._indexed[0][0]
-        fewest = self._first_sample
-        for condition, candidates in [*self._indexed[1:], (None, selected(self.rows))]:
-            pks = _first(candidates, len(fewest))
+        rarest, fewest = self._indexed[0], self._first_sample
+        for other in [*self._indexed[1:], Candidates(selected(self.rows), [])]:
+            pks = _first(other.pks, len(fewest))
             if len(pks) < len(fewest):
-                rarest, fewest = condition, pks
-        return (rarest, _listed(fewest)) if len(fewest) < FEW else None
+                rarest, fewest = other, pks
+        if len(fewest) < FEW:
+            return Candidates(_listed(fewest), rarest.of)
+        return self._shared()
 
-    def _tested(self, *, passed: Condition | None = None) -> QuerySet[Row]:
-        left = [one for one in self.conditions if one is not passed or not one.is_exact]
-        return self.rows.filter(*(one.holds for one in left))
+    def _shared(self) -> Candidates | None:
+        """The candidates that several conditions share, if those are fairly few."""
+        sources = [one for one in self._indexed if not one.of[0].is_costly]
+        if self.is_bounded:
+            sources.append(Candidates(selected(self.rows), []))
+        if len(sources) > 1:
+            sources = [one for one in sources if not _has_many(one.pks)]
+        if len(sources) < 2:
+            return None
+        pks = _first(_shared_by([one.pks for one in sources]), FEW * GROWTH)
+        if len(pks) == FEW * GROWTH:
+            return None
+        return Candidates(_listed(pks), [of for one in sources for of in one.of])
 
-    def _among(self, condition: Condition | None, pks: RawSQL) -> QuerySet[Row]:
-        """The matching rows among a condition's candidates."""
-        # Nested, or SQLite would go through the list's index in search of them.
-        matches = self._tested(passed=condition).filter(pk=OuterRef("pk"))
-        return self.rows.model._default_manager.filter(Exists(matches), pk__in=pks)
+    def _with_keys(self, pks: Any) -> QuerySet[Row]:
+        return self.rows.model._default_manager.filter(pk__in=pks)
+
+    def _tested(self, *, passed: Sequence[Condition] = ()) -> QuerySet[Row]:
+        known = [one for one in passed if one.is_exact]
+        left = [one.holds for one in self.conditions if one not in known]
+        return self.rows.filter(*left)
+
+    def _among(self, candidates: Candidates) -> QuerySet[Row]:
+        # A subquery for each, or either database may go through the list to find them.
+        matches = self._tested(passed=candidates.of).filter(pk=OuterRef("pk"))
+        return self._with_keys(candidates.pks).filter(pk=Subquery(matches.values("pk")))
+
+    def _holding_page(
+        self, order: Sequence[str], cursor: str | None, wanted: int
+    ) -> QuerySet[Row]:
+        """Matching rows that include the next `wanted` ones."""
+        if self._few or not self._indexed:
+            return self.all()
+        # The matches may lie together, far down the list. So both ways are tried by
+        # turns, each time further, and the shorter one ends it.
+        first, reach = self._indexed[0], FEW
+        while (near := self._near(order, cursor, wanted, reach)) is None:
+            reach *= GROWTH
+            pks = _first(first.pks, reach)
+            if len(pks) < reach:
+                return self._among(Candidates(_listed(pks), first.of))
+        return self._with_keys(near)
 
     def _near(
         self, order: Sequence[str], cursor: str | None, wanted: int, reach: int
     ) -> list[int] | None:
-        """The keys of the next matches, if the next `reach` rows hold enough.
-
-        `order` must be descending.
-        """
+        """The keys of the next matches, if the next `reach` rows hold enough."""
         field = order[0].removeprefix("-")
         ahead = after(self.rows, order, cursor).order_by(*order)
         edge = ahead.values_list(field, flat=True)[reach : reach + 1].first()

@@ -154,4 +154,4 @@ class ConversationFilter(filters.Filter):
         if isinstance(value, date):
             return f"{value:%-d %b %Y}"
         labels = dict(getattr(self.fields[name], "choices", ()))
-        return labels.get(self.data[name], self.data[name])
+        return str(labels.get(self.data[name], self.data[name]))
