@@ -10,6 +10,7 @@ from django.urls import URLResolver, get_resolver
 from memoryhub.accounts import staff
 from memoryhub.accounts.models import AccessLink, ApiKey, Membership
 from memoryhub.accounts.projects import ensure_project
+from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.connections import save_connection
 from memoryhub.agents.models import Agent
 from memoryhub.api.urls import ROUTES
@@ -22,7 +23,7 @@ from memoryhub.samples import story
 from memoryhub.transfer.imports import uploads
 from memoryhub.workbench import sandbox
 from memoryhub.workbench.models import Scenario
-from tests.clients import content_of, user
+from tests.clients import assistant, content_of, user
 from tests.photos import PIXEL, image_url
 from tests.webhooks.receiver import add_webhook
 
@@ -119,6 +120,12 @@ def routes(patterns=None, prefix=""):
             yield prefix + str(pattern.pattern), pattern.name
 
 
+def a_test_users_reply(api, actor):
+    tester = ensure_user(actor, "tester", is_test=True)
+    (reply,) = api.append("trial", assistant("Hello"), user_id=tester.external_id)
+    return reply["id"]
+
+
 @pytest.fixture
 def addresses(api, actor, signed_in, model_server):
     """Makes a row of each kind, and gives the address of each screen by its name."""
@@ -133,7 +140,7 @@ def addresses(api, actor, signed_in, model_server):
         "notes": review.add_note(actor, reply.session, "quokka").pk,
         "flags": review.raise_flag(actor, reply.session).pk,
         "messages": reply.public_id,
-        "replies": reply.public_id,
+        "replies": a_test_users_reply(api, actor),
         "images": Message.objects.get(role="user").public_id,
         "complaints": Message.objects.get(role="user").public_id,
         "prompts": reply.context.public_id,
