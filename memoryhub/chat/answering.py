@@ -7,12 +7,13 @@ import numpy as np
 from memoryhub.chat import matters
 from memoryhub.chat.prompting.gathering import only_asks
 from memoryhub.chat.prompting.prompt import Prompt
+from memoryhub.chat.prompting.repeats import GAP
 from memoryhub.conversations.models import Context, ContextItem, Message
 from memoryhub.conversations.summary import user_lines
 from memoryhub.conversations.window import Turn
 from memoryhub.conversations.wire.shaping import FILLER
 from memoryhub.core.database import Vector
-from memoryhub.language.asking import Stance
+from memoryhub.language.asking import Grievance, Stance
 from memoryhub.language.candidates import Reason
 from memoryhub.language.registry import current_language
 from memoryhub.learning import builtin
@@ -172,6 +173,11 @@ def _is_make_believe(text: str) -> bool:
     return Reason.HYPOTHETICAL in reasons and None not in reasons
 
 
+def _is_empty_remainder(text: str) -> bool:
+    """As "I already told you …" is, once its fact has a line of its own."""
+    return GAP in text and current_language().search.grievance_in([text]) == Grievance()
+
+
 def _repeats(text: str, quote: str) -> bool:
     """Whether one of the two holds every term of the other."""
     terms = set(index_terms(text))
@@ -195,7 +201,7 @@ def _fitting(query: Query, found: list[Found]) -> list[Found]:
         one
         for one in found
         if one.is_by_name or not is_about_another(subject, one.text)
-        if not _is_make_believe(one.text)
+        if not _is_make_believe(one.text) and not _is_empty_remainder(one.text)
     ]
     return sorted(fitting, key=lambda one: -one.score)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, Q
 
 from memoryhub.core.narrowing import Condition, Narrowed, selected
 from memoryhub.core.paging import Page, paginate
@@ -21,7 +21,9 @@ def _uncounted(
     found: Narrowed[Memory], count: str, cursor: str | None, size: int
 ) -> Page:
     counted = MemoryUse.objects.filter(pk=OuterRef("pk"), **{f"{count}__gt": 0})
-    rest = replace(found, conditions=[*found.conditions, Condition(~Exists(counted))])
+    rest = replace(
+        found, conditions=[*found.conditions, Condition(~Q(Exists(counted)))]
+    )
     rows = rest.for_page(NEWEST_FIRST, cursor, size).select_related("user", "agent")
     page = paginate(rows, NEWEST_FIRST, cursor, size)
     return Page(page.rows, page.next_cursor and UNCOUNTED + page.next_cursor)

@@ -65,6 +65,9 @@ def tour(page):
     click(page, "Correct")
     expect(page.get_by_role("dialog")).to_be_visible()
     yield "dialog"
+    page.goto("search?q=I already told you that I'm vegan")
+    click(page, "What was forgotten?")
+    yield "forgot"
     page.goto("search?q=maya@example.com")
     yield "user"
     open_menu(page, "More actions")

@@ -61,3 +61,9 @@ def test_a_follow_up_is_answered_by_the_turns_before(api):
     api.remember("My kayak cost 640 euros")
     api.chat("Tell me about my kayak", session_id="s")
     assert "640" in api.chat("How much was it again?", session_id="s")["reply"]
+
+
+def test_what_is_left_of_a_complaint_is_not_quoted(api):
+    api.chat("I already told you I live in York", wait=True)
+    reply = api.chat("Where do I live?")["reply"]
+    assert reply == "From what I remember: “I live in York”."

@@ -302,3 +302,8 @@ def test_what_an_import_learns_from_the_complaint_was_not_said_before(api, actor
     case = examine(actor, Message.objects.latest("pk"))
     assert case.trace.cause == Cause.NEVER_SAID
     assert remedies.outlook_of(case).memory.content == VEGETARIAN
+
+
+def test_a_relatives_fact_is_not_taken_for_the_customers(api, actor):
+    tell(api, "My sister is vegetarian")
+    assert examine(actor, complain(api, *DINNER)).trace.cause == Cause.NEVER_SAID

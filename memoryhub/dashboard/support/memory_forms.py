@@ -38,7 +38,7 @@ class MemoryFilter(filters.Filter):
     )
     sort = filters.options(
         "Sort by",
-        [("used", "Most replies"), ("bad", "Most that went badly")],
+        [("used", "Most replies"), ("bad", "Went badly")],
         anything="Newest",
     )
     tests = forms.BooleanField(label="Include test users", required=False)

@@ -13,7 +13,7 @@ from memoryhub.language.registry import current_language
 from memoryhub.memories.comparing import repeats, replaces
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall.relevance import evidence
-from memoryhub.text.terms import index_terms
+from memoryhub.text.terms import content_terms, index_terms
 from memoryhub.workbench import reasons
 from memoryhub.workbench.forgot.clues import Clue, Clues, Origin, telling_terms
 from memoryhub.workbench.forgot.statements import Statement
@@ -83,6 +83,17 @@ def contradicts(newer: str, older: str) -> bool:
     return replaces(read(newer), read(older))
 
 
+def _is_of_another(stated: str, text: str) -> bool:
+    """Whether the text tells of a person or pet whom the user didn't speak of."""
+    language = current_language()
+    if language.facts.is_about_another(stated, text):
+        return True
+    beings = language.facts.claim_of(text).owner & language.search.being_terms
+    beings = beings or language.search.being_terms.intersection(content_terms(text)[:1])
+    names_none = language.search.being_terms.isdisjoint(content_terms(stated))
+    return bool(beings) and names_none and language.search.tells_of_self(stated)
+
+
 def says(text: str, other: str) -> bool:
     """Whether `text` says all that `other` does."""
     facts = current_language().facts
@@ -93,7 +104,7 @@ def says(text: str, other: str) -> bool:
     figures = {term for term in terms if any(map(str.isdigit, term))}
     if not holds_it or not figures <= set(index_terms(text)):
         return False
-    return not contradicts(other, text) and not facts.is_about_another(other, text)
+    return not contradicts(other, text) and not _is_of_another(other, text)
 
 
 def _has_other_value(stated: str, text: str) -> bool:
@@ -105,7 +116,7 @@ def _has_other_value(stated: str, text: str) -> bool:
     shares_a_word = share_held(telling_terms(stated), text) > 0
     if is_same_slot and shares_a_word and ours.value and theirs.value:
         return not ours.value.intersection(index_terms(text))
-    return facts.is_about_another(stated, text)
+    return _is_of_another(stated, text)
 
 
 def _is_idle(statement: Statement) -> bool:

@@ -111,7 +111,7 @@ def _nearest_memories(user: EndUser, clues: list[Clue]) -> set[int]:
     places = [place for place, row in enumerate(rows) if row[2] == embedder().label]
     places = [place for place in places if rows[place][3] is not None]
     vectors = np.array([rows[place][3] for place in places])
-    nearest = set()
+    nearest: set[int] = set()
     for clue in clues:
         codes = encode_terms(clue.terms).split()
         scores = np.array([sum(code in row[1] for code in codes) for row in rows])
@@ -134,7 +134,7 @@ def _nearest_messages(
     allowed = messages["said_at"] <= microseconds(complaint.said_at)
     if not allowed.any():
         return set()
-    nearest = set()
+    nearest: set[int] = set()
     for clue in clues:
         totals = Ranking(index, Query(clue.text), allowed).total
         best = np.argsort(np.where(allowed, -totals, np.inf))[:MESSAGES_FOR_A_CLUE]
@@ -154,8 +154,8 @@ class Gathering:
         self._said = Message.objects.filter(
             complaint.earlier(), role="user", replaced=False
         )
-        message_pks = set()
-        memory_pks = set()
+        message_pks: set[int] = set()
+        memory_pks: set[int] = set()
         if user == complaint.user:
             here = self._said.filter(session=complaint.message.session_id)
             latest = here.order_by("-seq").values_list("pk", flat=True)
