@@ -187,7 +187,6 @@ def test_staff_keep_their_passwords_and_roles(upgraded, name, allowed, forbidden
     [
         ("users", "Ann Núñez"),
         ("conversations/1", "Called her back"),
-        ("review", "Wrong size"),
         ("playground", "Please look"),
         ("scenarios", "Frame size"),
         ("agents", "shop"),
@@ -200,6 +199,12 @@ def test_staff_keep_their_passwords_and_roles(upgraded, name, allowed, forbidden
 )
 def test_a_screen_shows_old_records(owner, screen, shown):
     assert shown in owner.get(f"/p/default/{screen}", follow_redirects=True).text
+
+
+def test_review_serves_an_old_flag(upgraded):
+    # Only Sam opens Review here, since a colleague's visit would hold the flag.
+    page = signed_in(upgraded, "sam").get("/p/default/review", follow_redirects=True)
+    assert "Wrong size" in page.text
 
 
 def test_an_invitation_still_opens(upgraded):
