@@ -50,7 +50,8 @@ def deleting_messages(session: LockedSession) -> Iterator[None]:
 def _count_for_the_last_time(session_pks: Collection[int]) -> None:
     counting.lock()
     changed = Change.objects.filter(session_pk__in=session_pks)
-    if stale := set(changed.values_list("session_pk", flat=True)):
+    noted = set(changed.values_list("session_pk", flat=True))
+    if stale := set(session_pks) & noted:
         Recount(stale).save()
     shares = Share.objects.filter(session_pk__in=session_pks)
     # Shares that are alike move to the totals of deleted conversations together.
