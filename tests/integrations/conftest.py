@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from tests.model_server import ModelServer
+
 
 @pytest.fixture
 def beside(project, new_hub, settings):
@@ -13,3 +15,9 @@ def beside(project, new_hub, settings):
         MEMORYHUB_HOME=str(settings.MEMORYHUB_HOME),
         DATABASE_URL=os.environ.get("DATABASE_URL", ""),
     )
+
+
+@pytest.fixture(scope="module")
+def scripted():
+    with ModelServer() as server:
+        yield server

@@ -13,7 +13,7 @@ import pytest
 from memoryhub import Client, MemoryHubSession, errors
 from memoryhub.dashboard.shared import snippets
 from tests.clients import Api, assistant, user
-from tests.model_server import Answer, ModelServer
+from tests.model_server import Answer
 from tests.photos import input_image, photo
 
 REASONING = {"type": "reasoning", "id": "rs_1", "summary": []}
@@ -28,12 +28,6 @@ def result(call_id):
 
 
 LOOP = [user("Hi"), REASONING, call("a"), call("b"), result("a"), result("b")]
-
-
-@pytest.fixture(scope="module")
-def scripted():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

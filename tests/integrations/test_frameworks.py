@@ -10,15 +10,9 @@ from uuid import uuid4
 import pytest
 
 from tests.clients import Api
-from tests.model_server import Answer, ModelServer
+from tests.model_server import Answer
 
 QUESTIONS = ["Weather in Tromsø and Rome?", "Thanks"]
-
-
-@pytest.fixture(scope="module")
-def scripted():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -22,7 +22,7 @@ from scripts.services import NODE_TESTS, node_program
 from tests.clients import Api
 from tests.conftest import need
 from tests.docs.manual import DOCS, blocks_in
-from tests.model_server import Answer, ModelServer, calls
+from tests.model_server import Answer, calls
 from tests.photos import PIXEL, data_url
 
 pytestmark = pytest.mark.sqlite
@@ -37,12 +37,6 @@ LOOP = [
     "Thanks",
     "Bye",
 ]
-
-
-@pytest.fixture(scope="module")
-def scripted():
-    with ModelServer() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")
