@@ -12,12 +12,14 @@ from typing import TypeVar
 from django.db import connection, transaction
 
 from memoryhub.core.database import let_others_write
+from memoryhub.core.pacing import LONGEST_REST
 
 T = TypeVar("T")
 
-# The seconds that one transaction should take.
+# The processor's seconds for one transaction. By the clock, a busy machine would
+# shrink the batches until they were all overhead.
 STEP_ALONE = 0.08
-STEP_IN_COMPANY = 0.012
+STEP_IN_COMPANY = 0.03
 # SQLite's waiting writers try again every 25 ms or sooner, for their first 130 ms. So
 # a rest of this length, after no more than a step's work, lets a newcomer in.
 REST_ALONE = 0.025
@@ -53,7 +55,7 @@ class Sprint:
         if connection.in_atomic_block:
             return
         if self._has_company():
-            let_others_write(min(worked, STEP_ALONE))
+            let_others_write(min(worked, LONGEST_REST))
         elif self._worked_without_rest > STEP_ALONE / 2:
             let_others_write(
                 REST_ALONE * min(self._worked_without_rest / STEP_ALONE, 4)
@@ -62,11 +64,11 @@ class Sprint:
             return
         self._worked_without_rest = 0.0
 
-    def _next_size(self, size: int, worked: float) -> int:
+    def _next_size(self, size: int, computed: float) -> int:
         if connection.vendor != "sqlite":
             return LARGEST_SIZE
         wanted = STEP_IN_COMPANY if self._has_company() else STEP_ALONE
-        fitting = int(size * wanted / max(worked, 1e-4))
+        fitting = int(size * wanted / max(computed, 1e-4))
         return max(SMALLEST_SIZE, min(fitting, 4 * size, LARGEST_SIZE))
 
     def through(
@@ -76,6 +78,7 @@ class Sprint:
         done = 0
         size = SMALLEST_SIZE
         while done < len(items):
+            computed_before = time.thread_time()
             with transaction.atomic():
                 # From here, since waiting for the lock says nothing about the work.
                 started = time.monotonic()
@@ -83,4 +86,4 @@ class Sprint:
             worked = time.monotonic() - started
             done += size
             self._rest(worked)
-            size = self._next_size(size, worked)
+            size = self._next_size(size, time.thread_time() - computed_before)
