@@ -35,6 +35,8 @@ class Project(models.Model):
     audit_days = models.PositiveIntegerField(null=True, blank=True)
     # True if it was loaded with made-up data, which every screen then says.
     is_sample = models.BooleanField(null=True, editable=False)
+    # Where the loading of that data goes on. Empty once it is complete.
+    next_sample_step = models.PositiveIntegerField(null=True, editable=False)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:

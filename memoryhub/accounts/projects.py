@@ -20,7 +20,7 @@ def create_project(name: str) -> Project:
             "A project's name is 1 to 60 letters, digits, hyphens or underscores.",
             field="project",
         )
-    _lock_names()
+    lock_names()
     namesake = Project.objects.filter(name__iexact=name).first()
     if namesake:
         raise Conflict(
@@ -38,11 +38,11 @@ def ensure_project(name: str = DEFAULT_PROJECT) -> Project:
     if project:
         return project
     with transaction.atomic():
-        _lock_names()
+        lock_names()
         return existing.first() or create_project(name)
 
 
-def _lock_names() -> None:
+def lock_names() -> None:
     # No constraint can keep names apart, because a database may hold older clashes.
     Installation.objects.select_for_update().first()
 

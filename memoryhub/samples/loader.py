@@ -1,19 +1,30 @@
 """Loads the sample story through the same functions that clients use."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from django.contrib.auth.models import User
+from django.db import transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission, system_actor
 from memoryhub.accounts.models import Membership, Project, Role
+from memoryhub.accounts.projects import lock_names
 from memoryhub.accounts.users import save_user
 from memoryhub.agents.models import AgentVersion
-from memoryhub.agents.versions import change_agent, create_agent, find_agent
+from memoryhub.agents.versions import (
+    change_agent,
+    create_agent,
+    find_agent,
+    latest_version,
+)
 from memoryhub.browsing.session_filter import SessionFilter
 from memoryhub.conversations import ratings
 from memoryhub.conversations.models import Feedback, Session
+from memoryhub.core import pacing
 from memoryhub.grading import assignments, grades
 from memoryhub.grading.checklists import DEFAULT_POINTS
 from memoryhub.grading.models import Grade
@@ -28,31 +39,60 @@ ASSIGNED = 6
 # So that no conversation ends in the future.
 HEAD_START = timedelta(hours=1)
 
+Step = Callable[[], None]
+
 
 def load_samples(admin: Actor) -> Project:
     """Loads the story into a new project, which this admin joins.
 
-    If they have loaded it before, returns that project instead.
+    If they have begun before, finishes that project instead.
     """
     admin.require(Permission.ADMINISTER)
     assert admin.pk is not None
-    loaded_before = Project.objects.filter(
-        name__startswith="sample", agents__name=story.AGENT, memberships__staff=admin.pk
-    ).first()
-    if loaded_before:
-        return loaded_before
-
-    project = Project.objects.create(name=_free_project_name(), is_sample=True)
-    Membership.objects.create(
-        project=project, staff_id=admin.pk, roles=[Role.ADMIN.value]
-    )
+    project = _project_for(admin.pk)
     actor = system_actor(project, "sample data")
-    _set_up_shop(actor)
-    _tell_story(actor)
-    rated_bad = SessionFilter(rating=Feedback.Rating.BAD).narrowed(actor)
-    newcomer = User.objects.get(pk=admin.pk)
-    assignments.send(actor, rated_bad, [newcomer], count=ASSIGNED)
+    steps: list[Step] = [partial(_set_up_shop, actor)]
+    for number, ticket in enumerate(_tickets(), FIRST_TICKET_NUMBER):
+        steps.append(partial(_tell, actor, number, ticket))
+    steps.append(partial(_assign_bad_ones, actor, admin.pk))
+    while project.next_sample_step is not None:
+        with pacing.step():
+            project.next_sample_step = _take_next_step(project, steps)
     return project
+
+
+@transaction.atomic
+def _project_for(staff_pk: int) -> Project:
+    # Two clicks at once must find the same project.
+    lock_names()
+    theirs = Project.objects.filter(memberships__staff=staff_pk)
+    # Earlier releases didn't mark their sample projects.
+    is_older_sample = Q(name__startswith="sample", agents__name=story.AGENT)
+    samples = theirs.filter(Q(is_sample=True) | is_older_sample)
+    begun = samples.exclude(next_sample_step=None).first() or samples.first()
+    if begun:
+        return begun
+    project = Project.objects.create(
+        name=_free_project_name(), is_sample=True, next_sample_step=0
+    )
+    Membership.objects.create(
+        project=project, staff_id=staff_pk, roles=[Role.ADMIN.value]
+    )
+    return project
+
+
+def _take_next_step(project: Project, steps: list[Step]) -> int | None:
+    """Returns the number of the step after it, which is stored in its transaction."""
+    row = Project.objects.filter(pk=project.pk)
+    number = row.select_for_update(no_key=True).get().next_sample_step
+    if number is None:
+        return None
+    following = None
+    if number < len(steps):
+        steps[number]()
+        following = number + 1
+    row.update(next_sample_step=following)
+    return following
 
 
 def _free_project_name() -> str:
@@ -103,24 +143,24 @@ def _tickets() -> list[story.Ticket]:
     return sorted(tickets, key=lambda ticket: -ticket.days_ago)
 
 
-def _tell_story(actor: Actor) -> None:
-    is_stricter = False
-    for number, ticket in enumerate(_tickets(), FIRST_TICKET_NUMBER):
-        if not is_stricter and ticket.days_ago <= story.STRICTER_SINCE_DAYS_AGO:
-            agent = find_agent(actor.project, story.AGENT)
-            second = change_agent(
-                actor, agent, instructions=story.STRICTER_INSTRUCTIONS
-            )
-            _backdate(second, story.STRICTER_SINCE_DAYS_AGO)
-            is_stricter = True
-        player = Player(actor, f"ticket-{number}", ticket, _days_ago(ticket.days_ago))
-        has_failed = any(turn.reply is None for turn in ticket.turns)
-        if has_failed or ticket in story.TICKETS:
-            session = player.play()
-        else:
-            session = player.store()
-        check(session)
-        _judge(actor, session, ticket)
+def _tell(actor: Actor, number: int, ticket: story.Ticket) -> None:
+    agent = find_agent(actor.project, story.AGENT)
+    is_stricter = latest_version(agent).number > 1
+    if not is_stricter and ticket.days_ago <= story.STRICTER_SINCE_DAYS_AGO:
+        second = change_agent(actor, agent, instructions=story.STRICTER_INSTRUCTIONS)
+        _backdate(second, story.STRICTER_SINCE_DAYS_AGO)
+    player = Player(actor, f"ticket-{number}", ticket, _days_ago(ticket.days_ago))
+    has_failed = any(turn.reply is None for turn in ticket.turns)
+    is_played = has_failed or ticket in story.TICKETS
+    session = player.play() if is_played else player.store()
+    check(session)
+    _judge(actor, session, ticket)
+
+
+def _assign_bad_ones(actor: Actor, staff_pk: int) -> None:
+    rated_bad = SessionFilter(rating=Feedback.Rating.BAD).narrowed(actor)
+    newcomer = User.objects.get(pk=staff_pk)
+    assignments.send(actor, rated_bad, [newcomer], count=ASSIGNED)
 
 
 def _judge(actor: Actor, session: Session, ticket: story.Ticket) -> None:

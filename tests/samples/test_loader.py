@@ -1,9 +1,11 @@
+import pytest
 from django.contrib.auth.models import User
 
 from memoryhub.accounts.actors import staff_actors
 from memoryhub.accounts.projects import create_project
-from memoryhub.conversations.models import Message
+from memoryhub.conversations.models import Message, Session
 from memoryhub.grading.queues import waiting_counts
+from memoryhub.samples import loader
 from memoryhub.samples.loader import ASSIGNED, load_samples
 from memoryhub.signals.models import Signal
 
@@ -40,3 +42,27 @@ def test_the_sample_shows_the_whole_desk(signed_in, api_for):
     complaint = Signal.objects.get(name="forgot").message
     diagnosis = client.get(f"/p/sample/complaints/{complaint.public_id}")
     assert "ignored" in diagnosis.text.lower()
+
+
+def test_an_interrupted_load_says_so_and_can_be_finished(signed_in, monkeypatch):
+    client = signed_in("admin")
+    judge = loader._judge
+
+    def stop_in_the_fifth(actor, session, ticket):
+        if Session.objects.count() == 5:
+            raise KeyboardInterrupt
+        judge(actor, session, ticket)
+
+    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+        patched.setattr(loader, "_judge", stop_in_the_fifth)
+        load_samples(staff_actors(User.objects.get())[0])
+    assert Session.objects.count() == 4
+    assert "Finish loading" in client.get("/p/sample/").text
+
+    finished = client.post("/p/sample/settings/data/samples", follow=True)
+
+    assert finished.redirect_chain == [("/p/sample/", 302)]
+    assert "Finish loading" not in finished.text
+    turns = sum(len(ticket.turns) for ticket in loader._tickets())
+    assert Message.objects.filter(role="user").count() == turns
+    assert waiting_counts(staff_actors(User.objects.get())[1])["mine"] == ASSIGNED

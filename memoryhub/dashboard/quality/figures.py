@@ -8,6 +8,7 @@ from django import forms
 from django.db import OperationalError
 from django.http import HttpResponse, HttpResponseBase
 from django.shortcuts import render
+from django.utils.text import slugify
 
 from memoryhub.accounts.actors import Permission
 from memoryhub.agents.models import AgentVersion
@@ -196,8 +197,18 @@ def spreadsheet(request: PageRequest) -> HttpResponseBase:
     form = FiguresFilter(request)
     # A file can't say that it is behind, so this waits.
     counting.catch_up()
-    lines = export_figures(request.actor, form.scope(), form.grouping)
-    return download(lines, f"quality-by-{form.grouping}-{days.today()}.csv")
+    scope = form.scope()
+    lines = export_figures(request.actor, scope, form.grouping)
+    return download(lines, _file_name(scope, form.grouping))
+
+
+def _file_name(scope: Scope, grouping: str) -> str:
+    """Names the agent and the period, so that two reports can be told apart."""
+    parts = ["quality", slugify(scope.agent or ""), f"by-{grouping}"]
+    if scope.since:
+        parts.append(f"{scope.since}-to")
+    parts.append(str(scope.until or days.today()))
+    return f"{'-'.join(filter(None, parts))}.csv"
 
 
 @screen(Permission.READ)

@@ -30,6 +30,8 @@ TEMPLATE = "quality/send.html"
 USUAL_SAMPLE = 20
 # In the query while the dialog asks for its plan, beside the list's own filter.
 OWN_PARAMETERS = ("pick", "plan", "count", "reviewers")
+# With only these filters, a sample is a fair test of a version or a week.
+FAIR_FILTERS = frozenset({"agent", "version", "since", "until", "verdict", "tests"})
 
 
 class Sending(forms.Form):
@@ -71,6 +73,12 @@ def _listed(request: PageRequest) -> Narrowed[Session]:
     return ConversationFilter(request).strictly(also=OWN_PARAMETERS).narrowed()
 
 
+def _is_fair(request: PageRequest) -> bool:
+    if "pick" in request.GET:
+        return False
+    return ConversationFilter(request).given.keys() <= FAIR_FILTERS
+
+
 def _plan(form: Sending) -> dict[str, Any]:
     """Who would get how many, if the form is complete."""
     if not form.is_valid():
@@ -102,6 +110,7 @@ def send(request: PageRequest) -> HttpResponse:
         "free": assignments.sendable(listed).count_up_to(MOST_AT_ONCE),
         "most": MOST_AT_ONCE,
         "picked": len(set(request.GET.getlist("pick"))),
+        "is_fair": _is_fair(request),
     }
     if "plan" in request.GET:
         form = Sending(request, request.GET, free=shown["free"])

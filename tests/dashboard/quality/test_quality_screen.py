@@ -77,6 +77,20 @@ def test_a_figure_says_how_many_have_been_deleted(api, support, two_weeks):
     assert "3 1 since deleted" in words(support.get(f"{P}/quality"))
 
 
+def test_a_rate_says_which_of_its_counts_lost_a_conversation(api, support, two_weeks):
+    api.delete("sessions?rating=bad")
+    page = words(support.get(f"{P}/quality"))
+    assert "1 of 2 rated 1 rated since deleted (1 of the 1)" in page
+
+
+def test_a_report_is_named_for_its_period(support, two_weeks):
+    week = "by=version&since=2025-03-10&until=2025-03-16"
+    report = support.get(f"{P}/quality/report?{week}")
+    assert content_of(report)
+    name = "quality-by-version-2025-03-10-to-2025-03-16.csv"
+    assert name in report["Content-Disposition"]
+
+
 def test_a_period_that_cuts_a_week_counts_only_its_days(support, two_weeks):
     page = words(support.get(f"{P}/quality?since=2025-03-11"))
     assert "11–16 Mar 2025 Part of a week 2 " in page

@@ -66,6 +66,19 @@ def test_the_dialog_says_who_will_get_how_many(actor, kim, lee):
     assert "5 conversations will be sent: 3 to kim; 2 to lee." in words_of(plan)
 
 
+def test_the_dialog_says_when_grades_will_skew_the_pass_rate(actor, kim, session):
+    ratings.rate(actor, session, rating="bad")
+
+    def warns(query):
+        page = words_of(kim.get(f"{P}/review/send?{query}"))
+        assert "How many" in page or "you picked" in page
+        return "will count in the pass rate" in page
+
+    assert warns("rating=bad")
+    assert warns(f"pick={session.pk}")
+    assert not warns("since=2020-01-01&rating=")
+
+
 def test_the_dialog_offers_only_those_who_may_review(kim, signed_in, session):
     signed_in("viewer", "developer", name="victor")
     signed_in("support", project="other", name="otto")

@@ -85,7 +85,7 @@ def test_a_large_total_is_capped_but_a_purge_counts_exactly(support, bad, monkey
 
 def test_a_row_has_a_badge_for_its_rating_signal_and_grade(support, bad):
     rows = support.get(LIST).text.partition('class="listed"')[2]
-    for badge in ("Rated bad", "Agent forgot", "Failed"):
+    for badge in ("Rated bad", "Agent forgot", "Failed review"):
         assert rows.count(badge) == 1
 
 
