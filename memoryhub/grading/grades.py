@@ -1,9 +1,10 @@
 """Gives a conversation its grade, and takes one back."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 
 from django.db import transaction
-from django.db.models import Count, Q
+from django.db.models import Exists, OuterRef
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.audit import log as audit
@@ -14,6 +15,8 @@ from memoryhub.core.errors import Conflict, Forbidden, Invalid
 from memoryhub.grading.checklists import checklist_of
 from memoryhub.grading.models import Assignment, Grade, SignalOpinion
 from memoryhub.signals.models import Signal
+
+ANSWERS_COUNTED = 500
 
 
 class AlreadyGraded(Conflict):
@@ -143,9 +146,13 @@ def take_back(actor: Actor, session: Session, *, grade_pk: int | None = None) ->
 
 
 def agreement(actor: Actor) -> list[tuple[str, int, int]]:
-    """Each signal's name, how often reviewers agreed, and how often they answered."""
-    opinions = SignalOpinion.objects.filter(actor.visible(via="session__"))
-    counted = opinions.values_list("name").annotate(
-        agreed=Count("pk", filter=Q(agrees=True)), judged=Count("pk")
-    )
-    return list(counted.order_by("name"))
+    """Each signal's name, how often reviewers agreed, and how often they answered.
+
+    Only the latest answers count, so that the time doesn't grow with the project.
+    """
+    its_session = sessions.sessions_for(actor).filter(pk=OuterRef("session"))
+    newest_first = SignalOpinion.objects.filter(Exists(its_session)).order_by("-pk")
+    answers = list(newest_first.values_list("name", "agrees")[:ANSWERS_COUNTED])
+    judged = Counter(name for name, _ in answers)
+    agreed = Counter(name for name, agrees in answers if agrees)
+    return [(name, agreed[name], judged[name]) for name in sorted(judged)]

@@ -33,6 +33,7 @@ def reviewers(request: PageRequest) -> HttpResponse:
     labels = dict(Signal.Name.choices)
     shown = frame(request, Place()) | {
         "people": [(person, waiting.get(person.pk, 0)) for person in people],
+        "answers_counted": grades.ANSWERS_COUNTED,
         "agreement": [
             (labels.get(name, name), agreed, judged)
             for name, agreed, judged in grades.agreement(request.actor)
