@@ -24,7 +24,7 @@ from memoryhub.agents.versions import (
 from memoryhub.browsing.session_filter import SessionFilter
 from memoryhub.conversations import ratings
 from memoryhub.conversations.models import Feedback, Session
-from memoryhub.core import pacing
+from memoryhub.core.database import let_others_write
 from memoryhub.grading import assignments, grades
 from memoryhub.grading.checklists import DEFAULT_POINTS
 from memoryhub.grading.models import Grade
@@ -38,6 +38,8 @@ FIRST_TICKET_NUMBER = 4801
 ASSIGNED = 6
 # So that no conversation ends in the future.
 HEAD_START = timedelta(hours=1)
+# Short, because someone is waiting for the page.
+SECONDS_BETWEEN_STEPS = 0.02
 
 Step = Callable[[], None]
 
@@ -56,8 +58,8 @@ def load_samples(admin: Actor) -> Project:
         steps.append(partial(_tell, actor, number, ticket))
     steps.append(partial(_assign_bad_ones, actor, admin.pk))
     while project.next_sample_step is not None:
-        with pacing.step():
-            project.next_sample_step = _take_next_step(project, steps)
+        project.next_sample_step = _take_next_step(project, steps)
+        let_others_write(SECONDS_BETWEEN_STEPS)
     return project
 
 
@@ -81,8 +83,9 @@ def _project_for(staff_pk: int) -> Project:
     return project
 
 
+@transaction.atomic
 def _take_next_step(project: Project, steps: list[Step]) -> int | None:
-    """Returns the number of the step after it, which is stored in its transaction."""
+    """Takes a step wholly or not at all, and returns the number of the one after."""
     row = Project.objects.filter(pk=project.pk)
     number = row.select_for_update(no_key=True).get().next_sample_step
     if number is None:

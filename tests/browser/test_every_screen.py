@@ -44,7 +44,7 @@ def owner(hub, new_page):
     page = new_page()
     link = next(word for word in hub.log.read_text().split() if "/welcome/" in word)
     create_account(page, link, "ada")
-    click(page, "Load sample data")
+    page.get_by_role("button", name="Load sample data").click(timeout=120_000)
     expect_text(page, "its own project")
     return page
 

@@ -14,6 +14,8 @@ from memoryhub.text.sentences import sentences
         ("I'm vegan, like I said", Grievance(stated=("I'm vegan",))),
         ("As I said last week, no dairy", Grievance(stated=("no dairy",))),
         ("You forgot my address again", Grievance(named=("my address",))),
+        ("I gave you the gate code last week!", Grievance(named=("the gate code",))),
+        ("I said my dog died last week", Grievance(stated=("my dog died last week",))),
         ("I told you about my knee", Grievance(named=("my knee",))),
         ("I never said I was vegan", Grievance(denied=("I was vegan",), disputes=True)),
         (

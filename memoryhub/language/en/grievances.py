@@ -50,6 +50,9 @@ OPENING = re.compile(
 ENDING = re.compile(
     r"[\s,]+(?:already|again|remember|right|twice|ok(?:ay)?|though|ffs)$", re.IGNORECASE
 )
+# After these verbs, a closing time says when it was given, and is no part of it.
+GIVING = re.compile(r"\b(?:gave|given|sent) (?:you|u|ya)\b", re.IGNORECASE)
+WHEN_GIVEN = re.compile(rf"\s(?:{TIMES})[.!?]*$", re.IGNORECASE)
 ASKING = re.compile(
     r"(?:about|why|how|what|where|when|who|which|can|could|do|did|are|have|stop|you)\b",
     re.IGNORECASE,
@@ -115,6 +118,8 @@ def grievance_in(sentences: list[str]) -> Grievance:
         disputes |= bool(DISPUTING.search(clause))
         is_told = bool(TELLING.search(clause))
         rest = _after_telling(clause)
+        if GIVING.search(clause):
+            rest = WHEN_GIVEN.sub("", rest)
         denial = DENYING.search(clause)
         if denial and not (is_told and DENYING.search(rest)):
             disputes = True

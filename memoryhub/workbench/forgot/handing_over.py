@@ -60,6 +60,9 @@ def key_word(case: Case) -> str:
     # A reply could repeat the question's words without knowing the fact.
     asked = {term for clue in case.clues.of(Origin.QUESTION) for term in clue.terms}
     telling = telling_terms(text) - asked
+    if case.trace.cause == Cause.IGNORED:
+        # The reply that ignored the fact must not pass the scenario.
+        telling -= case.clues.new_in_reply
 
     def weight(word: str) -> tuple[bool, bool, bool, int]:
         is_figure = any(map(str.isdigit, word))

@@ -64,6 +64,15 @@ def test_support_hands_over_a_scenario_that_developers_see(support, signed_in, i
     assert scenario.name in signed_in("developer").get(f"{P}/scenarios").text
 
 
+def test_the_suggested_word_is_not_one_of_the_bad_reply(api, support):
+    api.remember("Parcels go in the shed")
+    reply = "Yes. Where do parcels go?"
+    said = complain(api, "Can you deliver?", reply, "I told you where parcels go!")
+    assert (
+        form_in(support.get(address_of(said)), "scenario").values["mention"] == "shed"
+    )
+
+
 def test_the_scenario_is_erased_with_the_customer(api, support, ignored):
     form_in(support.get(ignored), "scenario").send()
     api.post("erasures", user_id="ann", wait=True)
