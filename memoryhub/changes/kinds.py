@@ -60,6 +60,8 @@ class Edit(Change):
         return replace(self, keeps_old_words=False)
 
     def apply(self, session: LockedSession, messages: Sequence[Message]) -> None:
+        if self.body is not None:
+            contexts.copy_out_messages(session, messages)
         for message in messages:
             message.version += 1
             if self.metadata is not None:
@@ -110,6 +112,7 @@ class Rewrite(Change):
         return None
 
     def apply(self, session: LockedSession, messages: Sequence[Message]) -> None:
+        contexts.copy_out_messages(session, messages)
         for message in messages:
             said_before = message.text
             facts.drop_sources(session, facts.holding_fragments(message, self.rewrite))

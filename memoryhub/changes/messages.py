@@ -25,7 +25,11 @@ class Change(ABC):
         session: LockedSession,
         messages: Sequence[Message],
     ) -> None:
-        """Changes the rows, the facts learned from them and the recorded prompts."""
+        """Changes the rows, the facts learned from them and the recorded prompts.
+
+        Prompts refer to a message's words, so they must be scrubbed, or else be given
+        a copy by `contexts.copy_out_messages` before the words change.
+        """
 
     @property
     def alters_what_was_said(self) -> bool:

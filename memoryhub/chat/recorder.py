@@ -14,15 +14,27 @@ from memoryhub.chat.replies import body_of
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import sessions, transcript
 from memoryhub.conversations.incoming import draft
-from memoryhub.conversations.models import Context, Message, Session
+from memoryhub.conversations.models import Context, ContextItem, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
 from memoryhub.conversations.wire import shaping
 from memoryhub.core.errors import Conflict, Refusal
+from memoryhub.core.prepared import Prepared
 from memoryhub.providers.chat.model import Completion
 from memoryhub.signals import checking
 
 Call = dict[str, Any]
+# These load only what a prompt's messages are made from.
+_frame_of = Prepared(
+    lambda pk: Context.objects.filter(pk=pk).only(
+        "layout", "beside", "window", "in_pieces"
+    )
+)
+_lines_of = Prepared(
+    lambda pk: ContextItem.objects.filter(context=pk).only(
+        "position", "part", "rendered", "content", "scrubbed"
+    )
+)
 
 
 def _run_readers(box: tools.Toolbox, calls: list[Call]) -> dict[str, str]:
@@ -113,8 +125,9 @@ class Recorder:
     def _lock_unless_scrubbed(self) -> LockedSession:
         """Locks the session. A reply to a redacted prompt could bring the text back."""
         session = sessions.lock(self.session)
-        stored = Context.objects.filter(pk=self.prompt.context.pk).first()
-        if stored is None or Prompt.stored(stored).shaped != self.prompt.shaped:
+        pk = self.prompt.context.pk
+        stored = _frame_of.first(pk)
+        if stored is None or Prompt(stored, _lines_of(pk)).shaped != self.prompt.shaped:
             raise Conflict(CHANGED)
         return session
 

@@ -3,11 +3,14 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from django.db import connection
 from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.conversations.models import Context, ContextItem, Message, Session
 from memoryhub.conversations.models.context import DELETED, QUOTING_KEYS, UNASKED
+from memoryhub.conversations.models.context_fields import item_text_sql
 from memoryhub.conversations.wire import shaping
 from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import NotFound
@@ -70,6 +73,24 @@ def replies_that_used(ref: str) -> QuerySet[Message]:
     """The replies whose prompts showed the memory or message with this public id."""
     shown = ContextItem.objects.filter(ref=ref, dropped="")
     return Message.objects.filter(context__in=shown.values("context"))
+
+
+def copy_out_refs(refs: Iterable[str]) -> None:
+    """Gives prompts their own copy of memories or messages that are about to change."""
+    text = RawSQL(item_text_sql(ContextItem._meta.db_table, connection.vendor), ())
+    for batch in batches(refs):
+        referring = ContextItem.objects.filter(ref__in=batch, quoted_from__isnull=False)
+        referring.update(content=text, quoted_from=None, quoted_length=None)
+
+
+def copy_out_messages(session: Session, messages: Collection[Message]) -> None:
+    """As `copy_out_refs`, and for the windows of the messages' session too."""
+    copy_out_refs(message.public_id for message in messages)
+    seqs = {message.seq for message in messages}
+    for context in in_order(session.contexts.only("session", "window"), size=50):
+        if any(seq in seqs for seq, _ in context.window):
+            # It is read whole, and so it is saved whole.
+            context.save(update_fields=["window"])
 
 
 def _scrub_errors(contexts: QuerySet[Context]) -> None:

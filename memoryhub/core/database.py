@@ -15,12 +15,17 @@ from django.dispatch import receiver
 from numpy.typing import NDArray
 
 Vector = NDArray[np.float32]
+HALF_PRECISION = b"h"
 T = TypeVar("T")
 Row = TypeVar("Row", bound=models.Model)
 
 
 class VectorField(models.Field):
-    """A pgvector `vector` of any width on PostgreSQL; float32 bytes on SQLite."""
+    """A pgvector `vector` of any width on PostgreSQL, and a blob on SQLite.
+
+    The blob holds float16 numbers and then `HALF_PRECISION`, which makes its length
+    odd. An older one holds float32 numbers alone.
+    """
 
     def db_type(self, connection: Any) -> str:
         if connection.vendor == "postgresql":
@@ -40,6 +45,9 @@ class VectorField(models.Field):
             return None
         if connection.vendor == "postgresql":
             return np.frombuffer(value, dtype=">f4", offset=4).astype(np.float32)
+        if len(value) % 2:
+            halves = np.frombuffer(value, dtype="<f2", count=len(value) // 2)
+            return halves.astype(np.float32)
         return np.frombuffer(value, dtype="<f4")
 
     def get_db_prep_value(
@@ -49,7 +57,7 @@ class VectorField(models.Field):
             return None
         vector = np.asarray(value, dtype="<f4")
         if connection.vendor != "postgresql":
-            return vector.tobytes()
+            return vector.astype("<f2").tobytes() + HALF_PRECISION
         # Nine digits hold a float32 exactly. One format call is several times faster
         # than pgvector's own.
         template = ",".join(["%.9g"] * len(vector))

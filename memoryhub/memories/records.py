@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from memoryhub.accounts.locks import LockedOwner, covers
 from memoryhub.accounts.models import EndUser
-from memoryhub.conversations.contexts import DELETED, scrub_refs
+from memoryhub.conversations.contexts import DELETED, copy_out_refs, scrub_refs
 from memoryhub.conversations.models import Message
 from memoryhub.core import time_zones
 from memoryhub.core.database import batches
@@ -170,6 +170,7 @@ def revise(
     if SEARCHED.intersection(changed):
         _derive(memory)
         saved += [*DERIVED, *Memory.ownership.text]
+        copy_out_refs([memory.public_id])
     memory.save(update_fields=saved)
     _add_revision(memory, author, reason, changed)
     announce(owner, memory, "edited")

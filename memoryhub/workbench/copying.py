@@ -214,7 +214,10 @@ class Copy:
             context, public_id=ids.context_id(), user=self.user, session=reply.session
         )
         copy.save()
-        items = [clone(item, context=copy) for item in context.items.all()]
+        items = [
+            clone(item, context=copy, quoted_from=None, quoted_length=None)
+            for item in context.items.all()
+        ]
         for item in items:
             if item.ref in self._refs:
                 item.ref = self._refs[item.ref]

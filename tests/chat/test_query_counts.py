@@ -37,12 +37,12 @@ def warm_session(api):
 
 
 def test_a_turn_that_asks(api):
-    with expect_queries(40):
+    with expect_queries(41):
         api.chat("Where do I live?", session_id="s")
 
 
 def test_a_turn_that_states_a_fact(api):
-    with expect_queries(53):
+    with expect_queries(54):
         api.chat("I keep bees", session_id="s")
 
 
@@ -57,7 +57,7 @@ def test_reading_a_history(api):
 
 
 def test_building_a_context(api):
-    with expect_queries(15):
+    with expect_queries(16):
         api.post("context", session_id="s")
 
 

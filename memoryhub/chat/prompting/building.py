@@ -10,7 +10,7 @@ from memoryhub.accounts.locks import LockedUser, lock_user
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.connections import choose_model
 from memoryhub.chat import drop_in
-from memoryhub.chat.prompting import budget, quoting
+from memoryhub.chat.prompting import budget, quoting, storing
 from memoryhub.chat.prompting.block import Block
 from memoryhub.chat.prompting.prompt import CHANGED, Prompt, Situation
 from memoryhub.chat.prompting.recalling import Material, recall
@@ -20,7 +20,6 @@ from memoryhub.conversations.window import Turn, turn_tokens
 from memoryhub.conversations.wire import shaping
 from memoryhub.core.errors import Conflict
 from memoryhub.core.warnings import collected
-from memoryhub.memories.models import Memory
 from memoryhub.text.tokens import MESSAGE_OVERHEAD, count_tokens
 
 Kind = ContextItem.Kind
@@ -47,8 +46,7 @@ def build_and_record(situation: Situation) -> Prompt:
         with transaction.atomic():
             user = _lock(situation)
             is_unchanged = _mark_of_changes(user, situation.session) == built_at
-            if is_unchanged and _has_current_memories(prompt):
-                _save(prompt)
+            if is_unchanged and storing.save_if_current(prompt):
                 return prompt
         # The next attempt reads everything afresh, the window too.
         scope = replace(situation.scope, user=user)
@@ -74,19 +72,6 @@ def _mark_of_changes(user: EndUser | None, session: Session | None) -> int | Non
     if session:
         return session.history_version
     return None
-
-
-def _has_current_memories(prompt: Prompt) -> bool:
-    versions = {item.ref: item.version for item in prompt.items if item.version}
-    memories = Memory.objects.filter(public_id__in=versions)
-    return dict(memories.values_list("public_id", "version")) == versions
-
-
-def _save(prompt: Prompt) -> None:
-    prompt.context.save()
-    for item in prompt.items:
-        item.context = prompt.context
-    ContextItem.objects.bulk_create(prompt.items, batch_size=500)
 
 
 def _assemble(situation: Situation, material: Material) -> Prompt:

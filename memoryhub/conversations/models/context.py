@@ -8,6 +8,12 @@ from django.utils import timezone
 
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.models import AgentVersion
+from memoryhub.conversations.models.context_fields import (
+    DELETED,
+    ItemTextField,
+    SignalsField,
+    WindowField,
+)
 from memoryhub.conversations.models.session import Session
 from memoryhub.core import ids
 from memoryhub.ownership import shapes
@@ -16,7 +22,6 @@ from memoryhub.ownership.records import OwnedRecord
 from memoryhub.text.masking import Rewrite
 from memoryhub.text.quoting import quote
 
-DELETED = "[deleted]"
 # The keys of `Context.searched` that quote other messages and memories.
 QUOTING_KEYS = ("turns", "names")
 
@@ -60,7 +65,7 @@ class Context(OwnedRecord):
     # `window` that it stands `before`.
     beside = models.JSONField(null=True, blank=True)
     # [seq, message] for the rest of the prompt.
-    window = models.JSONField(default=list)
+    window = WindowField(default=list)
     # True if those are the pieces of `shaping`. Older records hold whole messages.
     in_pieces = models.BooleanField(null=True, blank=True)
     # The settings that the last request did without. Some change its messages.
@@ -146,12 +151,15 @@ class ContextItem(OwnedRecord):
     # The public id of a memory or a message. No foreign key: the item outlives it.
     ref = models.CharField(max_length=40, blank=True, db_index=True)
     version = models.PositiveIntegerField(null=True)
-    content = models.TextField(blank=True)
+    content = ItemTextField(blank=True)
+    # Where `content` stands in the text of `ref`, while it is stored only there.
+    quoted_from = models.IntegerField(null=True, blank=True)
+    quoted_length = models.IntegerField(null=True, blank=True)
     # Its text in the prompt. With a `part`, only what stands before the quoted content.
     # Empty if it has no line, as when a message in the prompt states the fact.
     rendered = models.TextField(blank=True)
     score = models.FloatField(null=True)
-    signals = models.JSONField(default=dict)
+    signals = SignalsField(default=dict)
     dropped = models.CharField(max_length=12, choices=Dropped, blank=True)
     scrubbed = models.BooleanField(default=False)
 

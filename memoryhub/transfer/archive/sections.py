@@ -43,6 +43,8 @@ NOT_EXPORTED = {
     "reply_seen_at",
     "checked_seq",
     "reply_due_at",
+    "quoted_from",
+    "quoted_length",
     "digest",
     "slot",
     "terms",

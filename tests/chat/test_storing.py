@@ -1,0 +1,118 @@
+"""A recorded prompt refers to texts that are stored already, and reads as it was sent."""
+
+import json
+
+import numpy as np
+import pytest
+from django.db import connection
+
+from memoryhub.conversations.models import Context, ContextItem
+from memoryhub.core.database import VectorField
+from tests.clients import assistant, content_of, user
+
+FACT = "I keep a quokka called Zoë 🐾"
+EARLIER = 'The 🦘 wombat said "100%s", and\tslept in 北京 \\ all day'
+IN_WINDOW = "The numbat is a fine animal"
+WORDS = ("quokka", "wombat", "numbat")
+
+
+def stored_in_prompts():
+    """The columns as they are on disk."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT content FROM conversations_contextitem")
+        rows = cursor.fetchall()
+        cursor.execute('SELECT "window" FROM conversations_context')
+        return str(rows + cursor.fetchall())
+
+
+@pytest.fixture
+def recorded(api, model):
+    """Reads the record of a prompt with a fact, a past message and a window."""
+    api.patch("agents/assistant", extractor="builtin")
+    api.remember(FACT)
+    api.append("old", assistant(EARLIER), learn=False)
+    api.append("s", user(IN_WINDOW, name="Ann"), assistant("Yes"), learn=False)
+    reply = api.chat("Where did the wombat sleep?", session_id="s", wait=True)
+    assert all(word in str(model.prompt) for word in WORDS)
+    return lambda: api.get(f"contexts/{reply['context_id']}")["messages"]
+
+
+def test_a_record_holds_no_copy_and_reads_as_it_was_sent(recorded, model):
+    assert recorded() == model.prompt
+    assert not any(word in stored_in_prompts() for word in WORDS)
+
+
+@pytest.mark.parametrize("session_id", ["old", "s"])
+def test_it_outlasts_an_edit_of_a_message(api, recorded, model, session_id):
+    api.patch(f"messages/{api.transcript(session_id)[0]['id']}", content="Nothing")
+    assert recorded() == model.prompt
+
+
+def test_it_outlasts_edits_of_a_memory(api, recorded, model):
+    path = f"memories/{api.memories()[0]['id']}"
+    api.patch(path, content="I keep a cat")
+    api.patch(path, content="I keep a dog")
+    assert recorded() == model.prompt
+
+
+@pytest.mark.parametrize(("session_id", "word"), [("old", "wombat"), ("s", "numbat")])
+def test_a_deleted_message_leaves_it_also_after_an_edit(
+    api, recorded, session_id, word
+):
+    path = f"messages/{api.transcript(session_id)[0]['id']}"
+    api.patch(path, content="Nothing")
+    assert word in stored_in_prompts()
+    api.delete(path)
+    assert word not in stored_in_prompts()
+    assert "[deleted]" in str(recorded())
+
+
+def test_a_redaction_changes_only_its_phrase(api, recorded, model):
+    api.post(f"messages/{api.transcript('old')[0]['id']}/redact", text="slept")
+    expected = json.dumps(model.prompt).replace("slept", "[redacted]")
+    assert json.dumps(recorded(), sort_keys=True) == json.dumps(
+        json.loads(expected), sort_keys=True
+    )
+
+
+def test_an_export_holds_the_texts_and_no_references(api, recorded):
+    export = json.loads(content_of(api.raw("GET", "export")))
+    items = export["context_items"]
+    assert {FACT, EARLIER} <= {item["content"] for item in items}
+    assert "quoted_from" not in items[0]
+    assert export["contexts"][0]["window"][0][1]["content"] == IN_WINDOW
+
+
+def test_a_shared_memory_is_copied_since_its_owner_is_not_locked(api):
+    api.remember("The shop opens at nine", None)
+    api.chat("When does the shop open?")
+    assert "opens at nine" in stored_in_prompts()
+
+
+@pytest.mark.parametrize(
+    "signals",
+    [
+        {},
+        {"similarity": 0.432, "repeat": -0.097, "exact": 100.0, "coverage": 0.0},
+        {"similarity": 0.43219},
+        {"unheard_of": 0.5},
+        {"date": True},
+    ],
+)
+def test_signals_read_back_as_they_were(api, signals):
+    api.chat("Hello")
+    item = Context.objects.get().items.create(position=99, signals=signals)
+    assert ContextItem.objects.get(pk=item.pk).signals == signals
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="pgvector has its own form")
+@pytest.mark.parametrize("width", [3, 384])
+def test_sqlite_reads_both_halved_and_older_vectors(width):
+    field = VectorField()
+    vector = np.linspace(-1, 1, width, dtype="<f4")
+    halved = field.get_db_prep_value(vector, connection)
+    assert len(halved) == 2 * width + 1
+    assert field.from_db_value(halved, None, connection) == pytest.approx(
+        vector, abs=0.0005
+    )
+    assert (field.from_db_value(vector.tobytes(), None, connection) == vector).all()
