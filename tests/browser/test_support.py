@@ -22,7 +22,7 @@ def page(page_of):
 
 @pytest.fixture
 def ann(remote):
-    """A user with a wrong memory, which two replies have used."""
+    """A user with a wrong memory, which was in the prompts of three replies."""
     remote.post("users", user_id="ann", name="Ann Archer", email="ann@example.com")
     remote.chat("Hello. My frame size is 58.", session_id="first")
     remote.chat(QUESTION, session_id="second")
@@ -70,7 +70,7 @@ def correct_the_memory_in_three_clicks(page):
     page.get_by_label("Reason").fill("She mistyped it")
     click(page, "Save correction")
     outdated = page.locator("#replies").get_by_text("used the earlier text")
-    expect(outdated).to_have_count(2)
+    expect(outdated).to_have_count(3)
     expect(page.locator("ins")).to_have_text("52")
     visit(page, why)
     expect(used).to_contain_text("Changed since. It now reads: My frame size is 52")

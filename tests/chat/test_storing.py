@@ -1,4 +1,4 @@
-"""A recorded prompt refers to texts that are stored already, and reads as it was sent."""
+"""A recorded prompt refers to stored texts, and reads as it was sent."""
 
 import json
 

@@ -22,6 +22,5 @@ def test_a_list_shows_them_only_if_asked(admin, played, screen, query):
     assert "quokka" in admin.get(f"{P}/{screen}", {**query, "tests": "on"}).text
 
 
-def test_the_charts_count_them_only_if_asked(admin, played):
-    assert admin.get(f"{P}/").context["charts"][0]["total"] == 0
-    assert admin.get(f"{P}/?tests=1").context["charts"][0]["total"] == 2
+def test_the_overview_does_not_count_them(admin, played):
+    assert admin.get(f"{P}/").context["is_empty"]
