@@ -24,7 +24,7 @@ from memoryhub.chat.own_model import context_for
 from memoryhub.conversations import ratings, review, transcript
 from memoryhub.conversations.incoming import parse_messages
 from memoryhub.conversations.models import Feedback, ModelUsage, Session
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.grading import assignments, grades
 from memoryhub.pipeline.digest import digest
 from memoryhub.quality.prices import PricedModel, set_price

@@ -16,7 +16,7 @@ TEMPLATE_FOLDER = services.ROOT / ".cache"
 TEMPLATE_LOCK = 0x74656D70
 SCHEMA_SOURCES = (
     "memoryhub/*/migrations/*.py",
-    "memoryhub/core/text_index.py",
+    "memoryhub/core/querying/text_index.py",
     "memoryhub/settings.py",
 )
 

@@ -11,7 +11,7 @@ from memoryhub.accounts.models import ApiKey
 from memoryhub.audit import log as audit
 from memoryhub.core.crypto import token_digest
 from memoryhub.core.errors import Invalid
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 
 # Coarse on purpose: a write for every request would slow reads.
 LAST_USE_PRECISION = timedelta(minutes=1)

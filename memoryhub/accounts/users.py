@@ -15,9 +15,9 @@ from memoryhub.accounts.reserved_ids import is_reserved, reserved_id
 from memoryhub.audit import log as audit
 from memoryhub.core import limits, time_zones
 from memoryhub.core.errors import Conflict, Invalid
-from memoryhub.core.narrowing import Condition, Narrowed, either, selected
-from memoryhub.core.prepared import Prepared
-from memoryhub.core.trigrams import USER_TEXT
+from memoryhub.core.querying.narrowing import Condition, Narrowed, either, selected
+from memoryhub.core.querying.prepared import Prepared
+from memoryhub.core.querying.trigrams import USER_TEXT
 from memoryhub.language.words import fold
 from memoryhub.text.spellings import any_spelling
 

@@ -18,7 +18,7 @@ from memoryhub.agents.differences import changed_settings
 from memoryhub.agents.models import Agent, AgentVersion
 from memoryhub.audit import log as audit
 from memoryhub.core.errors import Conflict, NotFound
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 
 DEFAULT_AGENT = "assistant"
 # Such as {{first_name}}, in an agent's instructions.

@@ -22,8 +22,8 @@ from memoryhub.api.bodies import read_json
 from memoryhub.api.errors import Error
 from memoryhub.api.schema import documented
 from memoryhub.api.shape import Shape, read_body, read_query
-from memoryhub.core.narrowing import Narrowed
-from memoryhub.core.paging import paginate
+from memoryhub.core.querying.narrowing import Narrowed
+from memoryhub.core.querying.paging import paginate
 from memoryhub.core.warnings import collected
 from memoryhub.text.repair import repair
 

@@ -12,7 +12,7 @@ from django.db.models.expressions import RawSQL
 from memoryhub.audit.models import AuditEntry
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.logs import request_id
-from memoryhub.core.narrowing import Condition, Narrowed, either, selected
+from memoryhub.core.querying.narrowing import Condition, Narrowed, either, selected
 
 
 class Acting(Protocol):

@@ -12,7 +12,7 @@ from django.db import connection
 from django.db.models import Q
 from django.db.models.expressions import RawSQL
 
-from memoryhub.core.narrowing import Condition
+from memoryhub.core.querying.narrowing import Condition
 
 
 def _candidates(key: str, values: Sequence[Any]) -> RawSQL:

@@ -15,7 +15,7 @@ from memoryhub.conversations.lookup import said_in_session
 from memoryhub.conversations.models import Feedback, Flag, Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core import limits
-from memoryhub.core.narrowing import Condition, Narrowed, has_row, selected
+from memoryhub.core.querying.narrowing import Condition, Narrowed, has_row, selected
 from memoryhub.grading.models import Grade
 from memoryhub.recall.filters import check_times
 from memoryhub.signals.models import Signal

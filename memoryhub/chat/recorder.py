@@ -19,7 +19,7 @@ from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
 from memoryhub.conversations.wire import shaping
 from memoryhub.core.errors import Conflict, Refusal
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 from memoryhub.providers.chat.model import Completion
 from memoryhub.signals import checking
 

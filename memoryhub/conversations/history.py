@@ -25,7 +25,7 @@ from memoryhub.conversations.summary import running_summary
 from memoryhub.conversations.window import Turn, trim, turn_tokens, usable
 from memoryhub.core.errors import Gone, NotFound
 from memoryhub.core.ids import new_epoch
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 from memoryhub.stores import removals
 from memoryhub.stores.backends import history_key
 from memoryhub.stores.presence import process_token

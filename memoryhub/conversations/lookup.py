@@ -6,8 +6,8 @@ from memoryhub.accounts.actors import Actor
 from memoryhub.conversations.models import Message, Passage
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core.errors import Invalid
-from memoryhub.core.narrowing import Condition, Narrowed
-from memoryhub.core.text_index import PASSAGES
+from memoryhub.core.querying.narrowing import Condition, Narrowed
+from memoryhub.core.querying.text_index import PASSAGES
 from memoryhub.text.terms import encode_phrase
 
 QUOTES = "\"'“”‘’„«»"

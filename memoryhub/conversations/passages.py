@@ -11,7 +11,7 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Message, Passage
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
-from memoryhub.core.prepared import update_row
+from memoryhub.core.querying.prepared import update_row
 from memoryhub.language.registry import current_language
 from memoryhub.language.words import term_code
 from memoryhub.text.sentences import passage_spans

@@ -17,7 +17,7 @@ from memoryhub.core import limits
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import batches, in_order, locked_row
 from memoryhub.core.errors import Conflict, Gone, NotFound
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 
 ERASED = (

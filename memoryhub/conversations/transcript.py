@@ -13,7 +13,7 @@ from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
 from memoryhub.core.errors import Conflict, Invalid
-from memoryhub.core.prepared import update_row
+from memoryhub.core.querying.prepared import update_row
 from memoryhub.core.queue import Job, enqueue
 
 # The fields of a session that follow from its messages.

@@ -18,7 +18,7 @@ from memoryhub.conversations import sessions
 from memoryhub.conversations.models import Session
 from memoryhub.core import pacing
 from memoryhub.core.errors import Gone, Invalid, NotFound
-from memoryhub.core.narrowing import Condition, Narrowed
+from memoryhub.core.querying.narrowing import Condition, Narrowed
 from memoryhub.grading import sampling
 from memoryhub.grading.models import Assignment, Grade
 from memoryhub.grading.reviewers import reviewers_of

@@ -8,7 +8,7 @@ reads the list's numbers after all. Either way, every row has the same chance.
 import random
 
 from memoryhub.conversations.models import Session
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 
 # A list up to this long is simply read.
 SHORT_LIST = 2000

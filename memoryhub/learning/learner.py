@@ -12,7 +12,7 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.core.database import in_order
 from memoryhub.core.errors import Gone
 from memoryhub.core.health import tolerate
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.core.soft_lock import soft_lock
 from memoryhub.core.warnings import warn

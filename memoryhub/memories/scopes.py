@@ -10,9 +10,9 @@ from memoryhub.accounts.actors import Actor, Users
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.models import Agent
 from memoryhub.core.errors import NotFound
-from memoryhub.core.narrowing import Condition, Narrowed
-from memoryhub.core.text_index import MEMORIES
-from memoryhub.core.trigrams import MEMORY_TEXT
+from memoryhub.core.querying.narrowing import Condition, Narrowed
+from memoryhub.core.querying.text_index import MEMORIES
+from memoryhub.core.querying.trigrams import MEMORY_TEXT
 from memoryhub.memories.models import Memory
 from memoryhub.text.terms import encode_phrase
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self, TypeVar
 
 from django.db import models
 
-from memoryhub.core.prepared import insert_rows
+from memoryhub.core.querying.prepared import insert_rows
 from memoryhub.ownership import intake
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.text.masking import Rewrite

@@ -14,7 +14,7 @@ from memoryhub.conversations.models import Message, Passage, Session
 from memoryhub.conversations.passages import next_stamp, searchable_text
 from memoryhub.core.database import Vector, VectorField, release_connection
 from memoryhub.core.errors import Gone
-from memoryhub.core.prepared import Prepared, planned_cursor
+from memoryhub.core.querying.prepared import Prepared, planned_cursor
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
 from memoryhub.providers.embeddings.embedder import embedder

@@ -9,8 +9,8 @@ from threading import Event
 from django.db import connection
 
 from memoryhub.core.database import waiting_at_most
-from memoryhub.core.text_index import MEMORIES, PASSAGES, drop_deleted_terms
-from memoryhub.core.trigrams import MEMORY_TEXT, USER_TEXT
+from memoryhub.core.querying.text_index import MEMORIES, PASSAGES, drop_deleted_terms
+from memoryhub.core.querying.trigrams import MEMORY_TEXT, USER_TEXT
 from memoryhub.core.warnings import warn
 
 BLOCKED = "Another reader keeps SQLite's write-ahead log from being emptied."

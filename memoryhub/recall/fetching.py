@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from django.db.models import Model, QuerySet
 
 from memoryhub.core.database import batches
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 
 Record = TypeVar("Record", bound=Model)
 MOST_AT_ONCE = 256

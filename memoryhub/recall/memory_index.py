@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from memoryhub.core import time_zones
 from memoryhub.core.database import Vector, batches
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 from memoryhub.language.registry import current_language
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import Scope

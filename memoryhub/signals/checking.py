@@ -17,7 +17,7 @@ from memoryhub.conversations.sessions import LockedSession
 from memoryhub.core.database import release_connection
 from memoryhub.core.errors import Gone, NotFound
 from memoryhub.core.health import tolerate
-from memoryhub.core.prepared import update_row
+from memoryhub.core.querying.prepared import update_row
 from memoryhub.signals import repeats, wording
 from memoryhub.signals.models import Signal
 from memoryhub.signals.turns import Turn, turns_of

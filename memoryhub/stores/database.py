@@ -4,7 +4,7 @@ import json
 from typing import Any
 
 from memoryhub.core import database  # noqa: F401 - registers has_prefix
-from memoryhub.core.prepared import Prepared, planned_cursor
+from memoryhub.core.querying.prepared import Prepared, planned_cursor
 from memoryhub.stores.contracts import HistoryBackend
 from memoryhub.stores.models import StoredHistory
 

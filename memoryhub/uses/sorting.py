@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from django.db.models import Exists, OuterRef, Q
 
-from memoryhub.core.narrowing import Condition, Narrowed, selected
-from memoryhub.core.paging import Page, paginate
+from memoryhub.core.querying.narrowing import Condition, Narrowed, selected
+from memoryhub.core.querying.paging import Page, paginate
 from memoryhub.memories.models import Memory
 from memoryhub.uses.models import MemoryUse
 

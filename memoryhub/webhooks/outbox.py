@@ -8,7 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from memoryhub.accounts.models import EndUser
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.webhooks.models import Delivery, Event, Webhook
 

@@ -9,8 +9,8 @@ import pytest
 
 from memoryhub.browsing.session_filter import SessionFilter
 from memoryhub.conversations.models import Feedback, Session
-from memoryhub.core import narrowing
-from memoryhub.core.paging import paginate
+from memoryhub.core.querying import narrowing
+from memoryhub.core.querying.paging import paginate
 from memoryhub.grading.models import Grade
 from memoryhub.signals.models import Signal
 from tests.clients import assistant, user

@@ -11,7 +11,7 @@ from django.db.models import Model
 
 import memoryhub
 from memoryhub.accounts.models import EndUser, Project
-from memoryhub.core.prepared import Prepared, insert_rows, update_row
+from memoryhub.core.querying.prepared import Prepared, insert_rows, update_row
 from memoryhub.memories.models import Memory
 from memoryhub.stores.models import StoredHistory
 from memoryhub.webhooks.models import Webhook

@@ -6,8 +6,8 @@ import pytest
 from django.db import connection
 
 from memoryhub.accounts.users import users_like
-from memoryhub.core.narrowing import Narrowed
-from memoryhub.core.trigrams import MEMORY_TEXT, USER_TEXT
+from memoryhub.core.querying.narrowing import Narrowed
+from memoryhub.core.querying.trigrams import MEMORY_TEXT, USER_TEXT
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import containing
 

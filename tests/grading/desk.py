@@ -6,7 +6,7 @@ from memoryhub.accounts.actors import staff_actors
 from memoryhub.accounts.models import Membership
 from memoryhub.agents.versions import find_agent
 from memoryhub.conversations.models import Session
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.grading import assignments
 
 

@@ -6,7 +6,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from memoryhub.conversations.models import Session
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.grading import sampling
 from tests.grading.desk import add_sessions
 

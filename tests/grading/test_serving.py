@@ -12,7 +12,7 @@ from memoryhub.accounts.projects import ensure_project
 from memoryhub.conversations import review
 from memoryhub.conversations.models import Session
 from memoryhub.core.errors import Forbidden, Invalid, NotFound
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.grading import assignments, claims, grades
 from memoryhub.grading.models import Assignment, Claim, Grade
 from memoryhub.grading.queues import queues, serve, waiting_counts

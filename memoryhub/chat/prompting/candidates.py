@@ -13,7 +13,7 @@ from django.utils import timezone
 from memoryhub.agents.models import AgentVersion
 from memoryhub.conversations.models import Message
 from memoryhub.core.database import batches
-from memoryhub.core.prepared import Prepared
+from memoryhub.core.querying.prepared import Prepared
 from memoryhub.memories.models import Memory, Source
 from memoryhub.recall import finding
 from memoryhub.recall.fetching import MOST_AT_ONCE, padded

@@ -12,7 +12,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.conversations.models import Session
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core.errors import Invalid
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.dashboard.shared.dialogs import (
     leave,
     notify,

@@ -23,8 +23,8 @@ from django_htmx.middleware import HtmxDetails
 
 from memoryhub.accounts.actors import Actor, Permission, staff_actors
 from memoryhub.core.errors import NotFound
-from memoryhub.core.narrowing import Narrowed
-from memoryhub.core.paging import Page, paginate
+from memoryhub.core.querying.narrowing import Narrowed
+from memoryhub.core.querying.paging import Page, paginate
 
 Row = TypeVar("Row", bound=Model)
 View = Callable[..., HttpResponseBase]

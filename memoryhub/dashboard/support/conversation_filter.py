@@ -14,7 +14,7 @@ from memoryhub.browsing.session_filter import SessionFilter
 from memoryhub.conversations.incoming import parse_time
 from memoryhub.conversations.models import Session
 from memoryhub.core.errors import Invalid
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.dashboard.shared import filters
 from memoryhub.dashboard.shared.screen import PageRequest
 from memoryhub.recall.filters import check_metadata

@@ -10,7 +10,7 @@ from django.utils import timezone
 from memoryhub.accounts.actors import Actor
 from memoryhub.accounts.users import users_called, users_for, users_meant
 from memoryhub.agents.versions import agents_in
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.dashboard.shared import filters
 from memoryhub.dashboard.shared.dialogs import text_area, version_field
 from memoryhub.memories.models import Memory

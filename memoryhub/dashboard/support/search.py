@@ -17,8 +17,8 @@ from memoryhub.conversations.models import Message, Session
 from memoryhub.conversations.passages import searchable_text
 from memoryhub.conversations.sessions import sessions_for
 from memoryhub.core import limits
-from memoryhub.core.narrowing import Narrowed
-from memoryhub.core.paging import Page
+from memoryhub.core.querying.narrowing import Narrowed
+from memoryhub.core.querying.paging import Page
 from memoryhub.dashboard.shared.screen import PageRequest, link, narrowed_page, screen
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import memories_saying

@@ -11,7 +11,7 @@ from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.users import save_user, users_for, users_resembling
 from memoryhub.audit import log as audit
-from memoryhub.core.narrowing import Narrowed
+from memoryhub.core.querying.narrowing import Narrowed
 from memoryhub.dashboard.shared import filters
 from memoryhub.dashboard.shared.dialogs import bound, dialog, version_field
 from memoryhub.dashboard.shared.screen import (

@@ -14,7 +14,7 @@ from django.db import connection
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import Combinable, RawSQL
 
-from memoryhub.core.paging import after
+from memoryhub.core.querying.paging import after
 
 Row = TypeVar("Row", bound=Model)
 # So many rows can be fetched and sorted, or tested, in a few milliseconds.

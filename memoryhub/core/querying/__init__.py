@@ -1,0 +1,1 @@
+"""Ways to keep a query quick on both databases, however large its table."""
