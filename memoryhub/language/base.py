@@ -101,6 +101,10 @@ class Facts(ABC):
         claim = self.claim_of(statement)
         return Reading((claim,), gist=" ".join(found), cues=claim.value)
 
+    def as_meant(self, statement: str, message: str) -> str:
+        """The statement, with any sign of a change that extraction cut off it."""
+        return statement
+
     def is_hedged(self, statement: str, message: str) -> bool:
         """Whether its message frames the statement as untrue, or takes it back."""
         return False

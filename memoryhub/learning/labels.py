@@ -14,6 +14,10 @@ from memoryhub.providers.embeddings.embedder import embedder
 HOPELESS = 0.04
 # Of a longer message's clauses, the rest are judged by their words.
 MOST_EMBEDDED = 16
+# A long clause's vector shows its subject more than what it tells, so its words get a
+# say of their own.
+LEAST_WORDS_TO_BLEND = 10
+SHARE_OF_WORDS = 0.3
 
 
 def judge_by_words(texts: Sequence[str]) -> dict[str, Verdict]:
@@ -51,8 +55,19 @@ def judge(texts: Sequence[str]) -> dict[str, Verdict]:
     undecided = _worth_embedding(list(verdicts.values()))
     vectors = embedder().embed_promptly(undecided) if undecided else None
     for text, vector in zip(undecided, vectors or [], strict=False):
-        verdicts[text] = Verdict(text, classifier.chances(text, vector), vector)
+        chances = classifier.chances(text, vector)
+        verdicts[text] = Verdict(text, _blended(chances, verdicts[text]), vector)
     return verdicts
+
+
+def _blended(chances: dict[str, float], by_words: Verdict) -> dict[str, float]:
+    is_long = len(by_words.text.rpartition("? ")[2].split()) >= LEAST_WORDS_TO_BLEND
+    if not is_long or by_words.chances[FOREIGN] >= HOPELESS:
+        return chances
+    return {
+        label: (1 - SHARE_OF_WORDS) * chance + SHARE_OF_WORDS * by_words.chances[label]
+        for label, chance in chances.items()
+    }
 
 
 def probabilities(

@@ -102,7 +102,8 @@ class Rivals:
         return Standing(earlier, successor=later[0] if later else None)
 
     def _by_wording(self, candidate: Candidate, related: list[Memory]) -> Standing:
-        reading = self.read(candidate.text)
+        facts = current_language().facts
+        reading = self.read(facts.as_meant(candidate.text, self._message.text))
         said_on = self._message.said_on
         current = [
             fact
@@ -113,7 +114,7 @@ class Rivals:
         theirs = [self.read(fact.content) for fact in earlier]
         standing = Standing()
         found = verdicts(reading, theirs, self._likeness)
-        is_firm = Verdict.REPLACED in found and not current_language().facts.is_hedged(
+        is_firm = Verdict.REPLACED in found and not facts.is_hedged(
             candidate.text, self._message.text
         )
         for fact, verdict in zip(earlier, found, strict=True):

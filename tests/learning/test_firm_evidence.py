@@ -19,6 +19,15 @@ HEDGED = {
     "reported": ("I live in Hull", "everyone thinks I live in York"),
     "undone": ("We use Jira", "we switched to Linear and switched back"),
     "put aside": ("I work at Siemens", "Forget about my job for now"),
+    "staged": ("I live in Hull", "Imagine this. I live in Tokyo."),
+    "ironic": ("I'm a nurse", "Great, so I'm a plumber now"),
+    "a flat battery": ("I have an iPhone", "my iPhone died"),
+    "its owner": ("I have a dog", "my dog's vet passed away"),
+    "a figure of speech": ("I have a wife", "my wife died of embarrassment"),
+    "for a time": ("I drink coffee", "I quit coffee for two days"),
+    "no partner": ("I'm married", "my best friend and I broke up"),
+    "left unsaid": ("I'm diabetic", "I never told you I'm diabetic"),
+    "a disowned denial": ("I'm vegan", "I never said I wasn't vegan"),
     "taken back": ("I live in Hull", "I live in York. Just kidding"),
 }
 FIRM = {
@@ -28,6 +37,12 @@ FIRM = {
     "a pronoun": ("I have a car", "my car kept breaking down so I sold it"),
     "forced": ("I have a van", "had to sell the van"),
     "an idiom": ("I work at Siemens", "I jumped ship to Bosch"),
+    "disowned": ("I'm vegan", "I never said I was vegan"),
+    "a typo": ("I live in Nantes", "i moevd to Lyon last month"),
+    "a reason after it": ("I play tennis", "dont play tennis anymore, bad knee"),
+    "a long lapse": ("I smoke", "I haven't smoked in six months"),
+    "a passive": ("I have a motorbike", "the motorbike's been sold"),
+    "marked in its opening": ("I'm a nurse", "Actually, I'm a midwife"),
     "by a doctor": ("I take metformin", "my doctor took me off metformin"),
 }
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from memoryhub.memories.indexing import store_label
 from memoryhub.pipeline.embedding import catch_up_batch, waiting_count
-from memoryhub.providers.embeddings.embedder import embedder
+from memoryhub.providers.embeddings.embedder import each_text_once, embedder
 from tests.clients import user
 from tests.model_server import letter_counts
 
@@ -36,6 +36,15 @@ def batch_sizes(server):
 
 def test_each_text_gets_its_own_vector_though_the_first_row_has_no_index(server):
     assert np.allclose(embedder().embed(LINES), [unit_vector(line) for line in LINES])
+
+
+def test_a_turn_embeds_a_text_once_and_keeps_nothing_afterwards(server):
+    with each_text_once():
+        embedder().embed(LINES[:1])
+        vectors = embedder().embed(LINES[:2])
+    assert np.allclose(vectors, [unit_vector(line) for line in LINES[:2]])
+    embedder().embed(LINES[:1])
+    assert server.embedding_requests[-3:] == [LINES[:1], LINES[1:2], LINES[:1]]
 
 
 def test_a_request_has_32_inputs_at_most(server):

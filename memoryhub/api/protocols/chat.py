@@ -32,6 +32,7 @@ from memoryhub.conversations.models import Session
 from memoryhub.core import limits
 from memoryhub.core.errors import Forbidden, Invalid, NotFound, Refusal
 from memoryhub.core.streams import report_stream_failure
+from memoryhub.providers.embeddings.embedder import each_text_once
 
 COOKIES = ("memoryhub-session", "personakit-session")
 COOKIE_SECONDS = 30 * 86_400
@@ -197,4 +198,6 @@ class Chat(Endpoint):
         "Chat", needs=Permission.WRITE, body=ChatMessage, returns=Reply, for_tokens=True
     )
     def post(self, call: Call) -> HttpResponseBase:
-        return answer(call)
+        # Learning, recall and the built-in responder each want the message's vector.
+        with each_text_once():
+            return answer(call)

@@ -59,6 +59,9 @@ class EnglishFacts(Facts):
     def is_hedged(self, statement: str, message: str) -> bool:
         return hedges.is_hedged_in(statement, message)
 
+    def as_meant(self, statement: str, message: str) -> str:
+        return hedges.as_meant_in(statement, message)
+
     def is_about_another(self, asked: str, statement: str) -> bool:
         return asking.is_about_another(asked, statement)
 

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Protocol
 
@@ -29,8 +31,30 @@ QUERY_REFUSED = "The embedding model refused this query, so only its words were 
 BACKOFF_SECONDS = (2, 5, 10, 20, 40)
 
 
+_encoded: ContextVar[dict[str, Vector] | None] = ContextVar("encoded", default=None)
+
+
+@contextmanager
+def each_text_once() -> Iterator[None]:
+    """Within it, a text is encoded once. Nothing outlasts it, for erasure's sake."""
+    token = _encoded.set({})
+    try:
+        yield
+    finally:
+        _encoded.reset(token)
+
+
 class Encoder(Protocol):
     def encode(self, texts: Sequence[str]) -> list[Vector]: ...
+
+
+def _encode_new(encoder: Encoder, texts: Sequence[str]) -> list[Vector]:
+    known = _encoded.get()
+    if known is None:
+        return encoder.encode(texts)
+    if new := [text for text in texts if text not in known]:
+        known.update(zip(new, encoder.encode(new), strict=True))
+    return [known[text] for text in texts]
 
 
 class Embedder:
@@ -138,7 +162,7 @@ class Embedder:
             return None
         with health.tolerate(PART, KEYWORDS_ONLY) as attempt:
             inputs = [prefix + text for text in texts]
-            encoded = np.array(self._encoder.encode(inputs), dtype=np.float32)
+            encoded = np.array(_encode_new(self._encoder, inputs), dtype=np.float32)
             vectors = encoded.reshape(len(texts), self.width)
             lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
             vectors /= np.maximum(lengths, 1e-12)

@@ -73,6 +73,7 @@ def attribute_in(clause: Clause) -> tuple[list[Token], list[Group]]:
         # "My doctor switched me to …" gives no new doctor.
         return [], []
     is_a_name = clause.speaker not in OWNERS | {"the"} and named[0].is_name
+    is_a_name = is_a_name and not lexicon.NOUNS.of(terms_of(named))
     if is_being or is_a_name or clause.verb not in SWITCHING | {"be", "named", "use"}:
         return [], []
     return clause.subject, value_groups(clause)

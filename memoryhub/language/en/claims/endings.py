@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 from memoryhub.language.en.claims import hedges, lexicon
-from memoryhub.language.en.claims.beings import PETS, SOLE_BEINGS, being_in
+from memoryhub.language.en.claims.attributes import split_owner
+from memoryhub.language.en.claims.beings import BEINGS, PETS, SOLE_BEINGS, being_in
 from memoryhub.language.en.claims.clauses import Clause, Group
 from memoryhub.language.en.claims.filling import JOB_NOUNS, SWITCHING
 from memoryhub.language.en.claims.marks import Mark
 from memoryhub.language.en.claims.predicates import (
     HOLDERS,
+    MEASURES,
     names_in,
     predicate_slot,
     thing_in,
@@ -40,6 +42,7 @@ REACHES = {
 }
 LEAVING_A_JOB = frozenset(lexicon.terms_of("laid fired sacked let made resign"))
 LITERAL = frozenset(lexicon.terms_of("drop close dump finish stop kick off"))
+FEELINGS = lexicon.terms_for("feelings")
 DEBTS = frozenset(lexicon.terms_of("loan mortgage debt overdraft"))
 POSSESSIONS = frozenset({"car", "plan", "handset", "computer", "console"})
 # The slot that "there" stands for, after each verb.
@@ -124,18 +127,27 @@ def _of_job_or_home(clause: Clause, context: frozenset[str]) -> Iterator[Claim]:
 
 
 def _of_life(clause: Clause) -> Iterator[Claim]:
-    kind, names = being_in(clause.subject)
+    # "My dog's vet" is no dog.
+    owner, subject = split_owner(clause.subject)
+    kind, names = being_in(subject)
     if not clause.speaker and not names:
         kind, names = frozenset(), kind
     is_one_of_many = not (names or kind & (PETS | SOLE_BEINGS))
+    # A phone that has died may only need charging.
+    is_a_thing = bool(clause.speaker) and not kind & BEINGS
+    is_a_figure = any(FEELINGS.intersection(group.terms) for group in clause.groups)
     fields: dict[str, Any] = {
+        "is_hedged": is_a_figure,
         "names": names,
         "is_particular": True,
         "is_history": True,
         # "Dead tired".
-        "is_clear": not (is_one_of_many or clause.group("")),
+        "is_clear": not (is_one_of_many or is_a_thing or owner or clause.group("")),
     }
     yield _denial(predicate_slot("have"), kind or names, **fields)
+    if names and kind and not kind & (PETS | SOLE_BEINGS):
+        # A friend may have the same name as the dog.
+        fields["is_clear"] = False
     yield _denial(EVERYTHING, kind or names, **fields)
 
 
@@ -195,6 +207,11 @@ def _is_for_good(clause: Clause, thing: Group) -> bool:
     return is_bare or "medicine" in slots
 
 
+def _is_a_time(group: Group) -> bool:
+    last = group.tokens[-1]
+    return last.is_day or last.term in MEASURES
+
+
 def lacks(clause: Clause) -> Iterator[Claim]:
     """What is over by "I don't have a car anymore", or by "I don't work there now"."""
     if not clause.has(Mark.CHANGE) or len(clause.groups) != 1:
@@ -227,7 +244,9 @@ def endings(clause: Clause) -> Iterator[Claim]:
             group.link == "for" and group.tokens[0].is_name for group in narrowing
         )
         if clause.verb == "part" or clause.verb_term == "quit" or goes_elsewhere:
-            narrowing = [group for group in narrowing if group.link != "for"]
+            narrowing = [
+                group for group in narrowing if group.link != "for" or _is_a_time(group)
+            ]
         context = frozenset(term for group in narrowing for term in group.terms)
         if clause.verb == "leave" or clause.verb_term == "quit":
             yield from _of_job_or_home(clause, context)

@@ -27,6 +27,8 @@ SETTINGS = lexicon.terms_for("settings")
 MOTIVES = lexicon.terms_for("motives") | JOB_NOUNS | BEINGS
 WHOLES = lexicon.terms_for("wholes") | lexicon.terms_for("groups")
 NEXT_STEPS = lexicon.terms_for("next_steps")
+OFF_DUTY = lexicon.terms_for("off_duty")
+NO_PARTNERS = lexicon.terms_for("people") - set(lexicon.terms_of("fiance fiancee"))
 PARTIAL = lexicon.words_for("partial")
 # What follows these says when, why or in place of what.
 HARMLESS_LINKS = DENYING_LINKS | {"from", "since", "after", "and", "as", "of", ","}
@@ -41,11 +43,35 @@ TAKES_BACK = re.compile(
     r"|(?:came|come|moved|went) (?:\w+ )?back(?! (?:to|in) (?!it\b))"
     r"|(?:came|moved) home|(?:start|began|took|taken|picked)\w* (?:\w+ ){0,2}again"
     r"|re(?:joined|hired|installed|subscribed|lapsed|sumed|turned|verted)"
+    r"|said (?:no (?:one|1)|nobody)|^\W*i (?:love|adore) (?:it|them)\W*$"
+    r"|but i (?:am|do)\W*$"
     r"|kidding|joking|jk|not really|not true|i wish|as if|in my dreams"
     r"|(?:is|that'?s|it'?s) (?:wrong|a lie|false)|didn'?t (?:last|stick))\b",
     re.IGNORECASE,
 )
-SARCASM = re.compile(r"\b(?:yeah,? right|oh,? sure|as if)\W*$", re.IGNORECASE)
+SARCASM = re.compile(r"\bas if\W*$", re.IGNORECASE)
+# Anywhere near a statement, these show that it may not be meant.
+IRONY = re.compile(
+    r"[🙄🙃😏😜😉🤡]|(?<!\S)/s\b|\bsarcas|\b(?:yeah,? right|oh,? (?:sure|yeah|great))\b"
+    r"|\b(?:sure|great|right|wonderful|perfect),? (?:so|and|because) i\b"
+    r"|\bsorry\W+i never said|\b(?:obviously|clearly|evidently)\b"
+    r"|\baccording to\b|(?:,|\.\.\.) ?not\W*$",
+    re.IGNORECASE,
+)
+# Whatever follows one of these in a message may be made up, or another person's.
+STAGING = re.compile(
+    r"\b(?:imagine|pretend|suppose|hypothetical\w*|role.?play\w*|scenario|fictional"
+    r"|let'?s (?:say|play|assume)|(?:for|an) example|in character|act as|translate"
+    r"|(?:this is|i'?m|i am) (?:his|her|their)|on (?:his|her|their) behalf"
+    r"|on behalf of|(?:had|in) a (?:\w+ )?dream|two truths|my (?:character|avatar)"
+    r"|(?:write|draft|rewrite|correct|check|fix) (?:an?|this|my)"
+    r"|is this (?:correct|right)|grammar)\b",
+    re.IGNORECASE,
+)
+# Extraction cuts such an opening off, though it tells of a change.
+CORRECTING = re.compile(
+    r"\b(?:actually|turns out(?: that)?|update|correction)\W*$", re.IGNORECASE
+)
 SENTENCE_END = re.compile(r"[.!?\n]+\s*")
 # How far to either side of a statement its message is read, in characters.
 REACH = 200
@@ -73,6 +99,8 @@ def confines(aside: list[Token], clause: Clause) -> bool:
 
 def is_weak(clause: Clause) -> bool:
     """Whether its form speaks of an occasion or a part, and not of how things are."""
+    if clause.verb == "be" and "basically" in clause.marks.get(Mark.FILLER, []):
+        return True
     extra = clause.marks.get(Mark.EXTRA, [])
     ends_something = clause.is_negated or clause.verb in EVENTS
     if ends_something and not ADDING.issuperset(extra):
@@ -98,6 +126,8 @@ def _leaves_whole(group: Group, slot: str) -> bool:
         return True
     if slot in ("name", "age"):
         return False
+    if slot == "occupation" and group.terms[-1] in OFF_DUTY:
+        return False
     if group.link == "for":
         is_a_firm = slot != "home" and group.tokens[0].is_name
         return is_a_firm or bool(MOTIVES.intersection(group.terms))
@@ -122,9 +152,15 @@ def moves_a_part(clause: Clause, filling: Filling, named: list[Token]) -> bool:
     return not terms & (WHOLES | filling.slot.noun_terms | filling.slot.cues)
 
 
+def _is_no_partner(group: Group) -> bool:
+    return group.link == "with" and not NO_PARTNERS.isdisjoint(group.terms)
+
+
 def narrows_an_outcome(clause: Clause, state: Group | None) -> bool:
     """Whether more is said than who it was with: "vegetarian on Mondays"."""
     if clause.has(Mark.EXTRA):
+        return True
+    if clause.verb == "break_up" and any(map(_is_no_partner, clause.groups)):
         return True
     for group in clause.groups:
         if group is state or group.link in ("after", "since", "and", ",", "as"):
@@ -177,8 +213,19 @@ def is_hedged_in(statement: str, message: str) -> bool:
     if start < 0:
         return False
     end = start + len(statement)
-    opening = SENTENCE_END.split(message[max(start - REACH, 0) : start])[-1]
+    before = message[max(start - REACH, 0) : start].replace("’", "'")
+    opening = SENTENCE_END.split(before)[-1]
     # The rest of its sentence, and the next one.
     following = SENTENCE_END.split(message[end : end + REACH])[:2]
     after = " ".join(following).replace("’", "'")
+    if STAGING.search(before) or IRONY.search(f"{opening}{statement}{after}"):
+        return True
     return _frames(opening) or bool(TAKES_BACK.search(after))
+
+
+def as_meant_in(statement: str, message: str) -> str:
+    """The statement, with the mark of a change that stood just before it."""
+    start = message.find(statement)
+    if start > 0 and CORRECTING.search(message[max(start - REACH, 0) : start]):
+        return f"{statement}, actually"
+    return statement

@@ -80,6 +80,12 @@ _words = _load("words.toml")
 _names = _load("names.toml")
 
 SAME_WORDS: dict[str, str] = _words["same"]
+# Two neighbouring letters that were typed in the wrong order.
+TYPOS = {
+    word[:place] + word[place + 1] + word[place] + word[place + 2 :]: word
+    for word in listed(_words["forms"]["often_mistyped"])
+    for place in range(1, len(word) - 1)
+}
 REWORDINGS: Phrases[list[str]] = Phrases()
 for _phrase, _rewording in _words["rewordings"].items():
     REWORDINGS.add(_phrase.split(), _rewording.split())

@@ -50,7 +50,13 @@ def _is_far_fetched(clause: Clause, group: Group, slot: Slot) -> bool:
         return True
     if slot.name == "occupation":
         is_role = clause.verb in ("be", "switch", "") and group.link in ("", "to")
-        return not (is_role and is_a_trade(group)) or group.determiner in ("my", "our")
+        # "The family chef" is a part that one plays.
+        is_a_part = group.determiner == "the" and group.words[0] in (
+            "family",
+            "resident",
+        )
+        is_own = group.determiner in ("my", "our")
+        return is_a_part or is_own or not (is_role and is_a_trade(group))
     if slot.name == "plan":
         # "I'm free now" and "I'm a pro" are not about plans.
         has_noun = bool(slot.noun_terms.intersection(group.terms[1:]))

@@ -16,6 +16,7 @@ from memoryhub.language.en.claims.gist import gists_of
 from memoryhub.language.en.claims.marks import Mark
 from memoryhub.language.en.claims.predicates import MEASURES, predicate_of
 from memoryhub.language.en.claims.pronouns import with_pronoun_named
+from memoryhub.language.en.claims.restating import disowned_in, restated
 from memoryhub.language.en.claims.rewriting import normalize
 from memoryhub.language.en.claims.splitting import SUBJECTS, as_statement, split_clauses
 from memoryhub.language.en.claims.tokens import Token, terms_of, tokenize, words_of
@@ -76,7 +77,7 @@ def _clauses(tokens: list[Token]) -> tuple[list[Clause], list[Clause]]:
     # "Big day, I moved to Leeds" opens with words that claim nothing.
     while len(main) > 1 and not (main[0].verb or main[0].groups[0].is_new):
         others.append(main.pop(0))
-    if any(clause.verb == "move" and not clause.groups for clause in main):
+    if any(map(_only_tells_of_a_move, main)):
         # "I'm in Austin now, moved last month".
         for clause in main:
             clause.marks.setdefault(Mark.CHANGE, []).append("moved")
@@ -86,6 +87,18 @@ def _clauses(tokens: list[Token]) -> tuple[list[Clause], list[Clause]]:
         if is_taken_back:
             clause.mark(Mark.HEDGED)
     return main, others
+
+
+def _only_tells_of_a_move(clause: Clause) -> bool:
+    has_no_goal = all(group.link == "for" for group in clause.groups)
+    return clause.verb == "move" and has_no_goal
+
+
+def _deny(clause: Clause) -> None:
+    """Only a plain claim has an opposite: "I never said I quit" tells nothing."""
+    if clause.is_negated or clause.verb in EVENTS or clause.has(Mark.CHANGE):
+        clause.mark(Mark.UNREAL)
+    clause.is_negated = not clause.is_negated
 
 
 def _catch_marks(clause: Clause, others: list[Clause], main: list[Clause]) -> None:
@@ -258,9 +271,13 @@ def read(statement: str) -> Reading:
     # What isn't read may say anything, so only the same text is the same fact.
     if len(statement) > LONGEST_READ:
         return Reading((), statement)
-    as_written = tokenize(statement)
+    plain = restated(statement)
+    disowned = disowned_in(plain)
+    as_written = tokenize(disowned or plain)
     tokens = as_statement(as_written)
     main, others = _clauses(tokens)
+    if disowned and main:
+        _deny(main[0])
     claims: list[Claim] = []
     slots_by_clause = []
     number = 0

@@ -1,13 +1,14 @@
 """Brings clauses that say the same in different constructions into one form."""
 
 from memoryhub.language.en.claims import beings, lexicon
-from memoryhub.language.en.claims.clauses import Clause, Group, groups_of
+from memoryhub.language.en.claims.clauses import EVENTS, Clause, Group, groups_of
 from memoryhub.language.en.claims.marks import Mark
 from memoryhub.language.en.claims.splitting import OWNERS, SUBJECTS
 from memoryhub.language.en.claims.tokens import terms_of, token_for, words_of
 
 CONDITIONS = lexicon.terms_for("conditions")
 PARTNERS = frozenset(lexicon.terms_of("wife husband partner girlfriend boyfriend"))
+HOLDERS = lexicon.terms_for("holders")
 DEGREES = lexicon.words_for("degrees")
 REACTIONS = frozenset(lexicon.terms_of("allergy intolerance"))
 WAYS_TO_WORK = {lexicon.verb_named(way): way for way in "cycle bike walk drive".split()}
@@ -27,6 +28,7 @@ SPLIT_VERBS = {
     ("let", "lapse"): "part",
     ("let", "expire"): "part",
 }
+DISPOSED_OF = frozenset({"sold", "totaled", "totalled", "scrapped"})
 # "A dog owner" and "a wheelchair user".
 DOERS = {"owner": "have", "user": "use", "speaker": "speak", "player": "play"}
 
@@ -163,6 +165,43 @@ def _taken_off(clause: Clause) -> None:
         clause.marks.pop(Mark.PAST, None)
 
 
+def _switched_by_another(clause: Clause) -> None:
+    """Reads "my doctor switched me to Ozempic" as "I switched to Ozempic"."""
+    first = clause.groups[0].words if clause.groups else []
+    is_done = clause.verb == "switch" and clause.verb_word.endswith("ed")
+    if is_done and first in (["me"], ["us"]) and clause.group("to"):
+        clause.subject, clause.speaker = [], "i"
+        del clause.groups[0]
+
+
+def _disposal(clause: Clause) -> None:
+    """Reads "my car got totaled" as "I totaled my car"."""
+    is_theirs = clause.speaker in OWNERS or (
+        clause.speaker == "the" and clause.is_perfect
+    )
+    is_plain = not clause.groups and "'s" not in words_of(clause.subject)
+    is_a_thing = not beings.BEINGS.intersection(terms_of(clause.subject))
+    is_held = bool(clause.subject) and clause.subject[-1].term in HOLDERS
+    is_over = clause.verb_word in DISPOSED_OF or (
+        is_held and clause.verb_word in ("cancelled", "canceled", "expired")
+    )
+    if is_over and is_theirs and is_plain and is_a_thing and not clause.is_negated:
+        clause.verb = "part"
+        clause.marks.pop(Mark.PAST, None)
+        clause.groups = [Group(determiner="my", tokens=clause.subject)]
+        clause.subject, clause.speaker = [], "i"
+
+
+def _long_lapse(clause: Clause) -> None:
+    """Reads "I haven't smoked in six months" as "I don't smoke now"."""
+    span = clause.marks.get(Mark.UNREAL, [])
+    is_long = len(span) == 3 and span[2] in ("months", "year", "years")
+    is_a_habit = clause.verb not in EVENTS | {"have"}
+    if clause.is_negated and clause.is_perfect and is_long and is_a_habit:
+        del clause.marks[Mark.UNREAL]
+        clause.mark(Mark.CHANGE)
+
+
 def _moving_out(clause: Clause) -> None:
     """To move out to a place is to move there."""
     if (clause.verb, clause.verb_term) == ("leave", "move") and clause.group("to"):
@@ -215,6 +254,9 @@ STEPS = (
     _dismissal,
     _being_left,
     _taken_off,
+    _switched_by_another,
+    _disposal,
+    _long_lapse,
     _moving_out,
     _plain_subject,
     beings.naming,

@@ -14,6 +14,9 @@ BE = frozenset("am is are was were be been".split())
 # These begin an aside only before a subject: "since I moved", but "since May".
 LOOSE_ASIDES = frozenset({"since", "after", "as", "before"})
 LEADING_ADVERBS = frozenset("now just also then still recently actually never".split())
+LIMITING = lexicon.words_for("prepositions") | frozenset(
+    "only just apart unless not or and much often".split()
+)
 QUESTION_WORDS = frozenset("what which who where when how".split())
 TURNED_AROUND = {"you": "i", "your": "my"}
 
@@ -34,7 +37,7 @@ def _begins_clause(tokens: list[Token], position: int) -> bool:
     if position >= len(tokens):
         return False
     word = tokens[position].word
-    if word in SUBJECTS:
+    if word in SUBJECTS | {"everything"}:
         return True
     if word in OWNERS | {"the"} or tokens[position].is_name:
         nearby = range(position + 1, position + 5)
@@ -51,6 +54,14 @@ def _is_joint_subject(before: list[Token], after: list[Token]) -> bool:
     return bool(before) and has_subject_next and not (has_verb or has_pronoun)
 
 
+def _begins_a_reason(tokens: list[Token], position: int) -> bool:
+    """As the comma does in "I don't run anymore, bad knee"."""
+    if not 0 < position < len(tokens) - 1 or tokens[position].word not in BREAKS:
+        return False
+    is_complete = tokens[position - 1].word == "anymore"
+    return is_complete and tokens[position + 1].word not in LIMITING
+
+
 def split_clauses(tokens: list[Token]) -> list[tuple[list[Token], bool]]:
     """Each clause's tokens, and whether it is only an aside."""
     clauses: list[tuple[list[Token], bool]] = [([], False)]
@@ -64,7 +75,7 @@ def split_clauses(tokens: list[Token]) -> list[tuple[list[Token], bool]]:
             current.append(token)
         elif token.word in BREAKS | JOINERS and _begins_clause(tokens, position + 1):
             clauses.append(([token] if token.word == "or" else [], False))
-        elif token.word == "but":
+        elif token.word == "but" or _begins_a_reason(tokens, position):
             clauses.append(([token], True))
         else:
             current.append(token)

@@ -109,7 +109,10 @@ def tokenize(statement: str) -> list[Token]:
     for written in TOKEN.findall(text):
         telling = written[1:] if begins_sentence else written
         has_capital = telling != telling.lower() and written != "I"
-        words.append((ORDINAL_ENDING.sub("", fold(written)), has_capital))
+        word = ORDINAL_ENDING.sub("", fold(written))
+        words.append(
+            (word if has_capital else lexicon.TYPOS.get(word, word), has_capital)
+        )
         begins_sentence = written in ".!?"
     words = _reworded(words)
     terms = stem(word for word, _ in words)

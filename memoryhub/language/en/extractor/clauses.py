@@ -89,6 +89,8 @@ ENDS_IN_NOUN = re.compile(
     r"\b(?:the|an?|this|that|these|those|some|any|every|one)(?: \S+){0,2}$",
     re.IGNORECASE,
 )
+# "A book like Emma, which I read in May?" The question's aside needs both halves.
+TOLD_IN_A_QUESTION = re.compile(r"which (?:I|i|we|was|took|cost)\b[^,]*$")
 LOOK_BACK = 60
 
 
@@ -103,6 +105,8 @@ def hide_quotations(text: str) -> str:
 
 def _is_break(hidden: str, start: int, match: re.Match[str]) -> bool:
     if hidden[: match.start()].endswith((" as", " even as")):
+        return False
+    if hidden.endswith("?") and TOLD_IN_A_QUESTION.match(hidden, match.end()):
         return False
     if match[0].strip().lower() != "and":
         return True

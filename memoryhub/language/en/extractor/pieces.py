@@ -45,7 +45,9 @@ ASIDE = re.compile(
     r"\b(?P<thing>(?:the|an?|my|this|that)(?: [\w'-]+){1,5}?"
     rf"(?: that| which| where)? {RECOUNTING}[^?]*)"
     rf"|\b(?i:that|when|after|since|because|as) (?P<event>{RECOUNTING}[^?]*)"
-    r"|\b(?P<who>(?:(?:[A-Z][\w.]* ){0,2}[A-Z]\w+|my \w+(?: \w+)?), who [^,?]+)"
+    r"|\b(?P<who>(?:(?:[A-Z][\w.]* ){0,2}[A-Z]\w+|(?:my|the) \w+(?: \w+)?), "
+    r"(?:who |which (?:I|we|was|took|cost) |my (?=\w+(?: \w+)?,))[^,?]+)"
+    r"|\b(?P<like>an? (?:[\w-]+ ){1,3}like (?:her|him|me|mine|ours))\b"
     r"|\b(?i:now that|since|because|given(?: that)?) "
     r"(?P<state>(?i:i|we)(?:'m|'re)? (?!can|could|should|need|want)[^?]+)"
     r"|\b(?i:for|with|on|in|to|from|of|at|like|near|than|about|use|\w+ing) "
@@ -64,6 +66,8 @@ TWO_TRAITS = re.compile(
     r"|so|therefore)\b)(?P<second>.+)",
     re.IGNORECASE,
 )
+# What a program puts in a chat: "<<END>>".
+MARKER = re.compile(r"[#=<\[]{2,} ?[A-Z_ ]+[#=>\]]{2,}")
 LONGEST_ASIDE = 200
 # Of a sentence with more, the first and the last are read.
 MOST_CLAUSES = 24
@@ -135,6 +139,8 @@ def _piece(sentence: str, position: int, hidden: str, start: int, end: int) -> P
         settled = Reason.QUESTION
     elif re.fullmatch(r'"Q+"', plain):
         settled = Reason.QUOTED
+    elif MARKER.fullmatch(plain):
+        settled = Reason.NOT_PERSONAL
     elif plain.endswith(":"):
         # It only introduces something else.
         settled = Reason.REQUEST

@@ -26,6 +26,17 @@ HAS_DETAIL = re.compile(
     r"\d|(?<=[ (])(?!I\b)[A-Z\"“]|\b(?:two|three|four|five|six|seven|eight|nine|ten"
     r"|twelve|twenty|thirty|twice|an? (?:hour|week|month|year))\b"
 )
+# What someone only weighs, feels or means to do.
+MUSES = re.compile(
+    r"(?:i(?:'m| am| was|'ve been)(?: \w+ly| also| so| still)* (?:thinking|considering"
+    r"|looking (?:forward|for|to)|excited|curious|wondering|hoping|glad|leaning|torn"
+    r"|trying to (?:plan|figure|decide|find)|not sure)|i(?: think i)?'ll|maybe"
+    r"|i (?:\w+ )?(?:like|love) (?:the idea|those ideas|that idea)|i can't wait"
+    r"|i've heard|(?:you know, )?speaking of)\b",
+    re.IGNORECASE,
+)
+OF_THEIR_OWN = re.compile(r"\b(?:my|our)\b", re.IGNORECASE)
+WAS_SO = re.compile(r"\b(?:was|were|took|cost|came|lasted|been)\b")
 MAY_TELL = (Reason.REQUEST, Reason.PASSING, Reason.SMALL_TALK, Reason.NOT_PERSONAL)
 MAY_PRESUPPOSE = (Reason.QUESTION, *MAY_TELL)
 TASTES = (Kind.PREFERENCE, Kind.NEED)
@@ -36,6 +47,11 @@ LEAST_FOR_ASIDE = 0.5
 LEAST_BESIDE_A_FACT = 0.2
 # Something past that is told with a name or a number takes least.
 LEAST_FOR_A_RECOLLECTION = 0.1
+# In a message of many words, people give their background. A detail there takes little.
+MANY_WORDS_IN_A_MESSAGE = 16
+LEAST_FOR_BACKGROUND = 0.05
+# A musing that names nothing takes more.
+LEAST_FOR_A_MUSING = 0.75
 
 # A second need or preference of this many words, on the same subject, is a gloss on the
 # first. A shorter one is a fact of its own.
@@ -107,13 +123,43 @@ def candidates_from(pieces: list[Piece], verdicts: Verdicts) -> list[Candidate]:
         else:
             statements.append(Statement([piece], verdict))
     beside_a_fact = any(one.verdict and one.verdict.is_sure for one in statements)
+    words = sum(len(piece.text.split()) for piece in pieces)
+    is_long = words >= MANY_WORDS_IN_A_MESSAGE
     found = []
     for statement in statements:
-        if _is_worth_a_review(statement, beside_a_fact=beside_a_fact):
+        if _only_muses(statement):
+            found.append(Candidate(*wording(statement.pieces), Reason.PASSING))
+        elif _is_worth_a_review(statement, beside_a_fact=beside_a_fact) or (
+            is_long and _gives_background(statement)
+        ):
             found.append(Candidate(*wording(statement.pieces), doubtful=True))
         else:
-            found += _candidates(statement, verdicts)
+            found += _candidates(statement, verdicts, in_long_message=is_long)
     return found
+
+
+def _only_muses(statement: Statement) -> bool:
+    """Whether it would be kept, though it is only a thought with no detail."""
+    verdict = statement.verdict
+    if verdict is None or verdict.is_secret or verdict.worth >= LEAST_FOR_A_MUSING:
+        return False
+    text, _ = wording(statement.pieces)
+    if HAS_DETAIL.search(text) or OF_THEIR_OWN.search(text):
+        return False
+    may_be_kept = verdict.reason is None or statement.pieces[0].recounts
+    is_plain = verdict.kind != Kind.NEED and not statement.pieces[0].aside
+    return may_be_kept and is_plain and bool(MUSES.match(text.replace("’", "'")))
+
+
+def _gives_background(statement: Statement) -> bool:
+    """Whether a remark that falls short has a detail of their past."""
+    verdict, piece = statement.verdict, statement.pieces[0]
+    if verdict is None or verdict.reason not in (Reason.NOT_PERSONAL, Reason.PASSING):
+        return False
+    if MUSES.match(piece.text) or not HAS_DETAIL.search(piece.text):
+        return False
+    is_past = piece.recounts or bool(WAS_SO.search(piece.text))
+    return is_past and verdict.worth >= LEAST_FOR_BACKGROUND
 
 
 def _is_worth_a_review(statement: Statement, *, beside_a_fact: bool) -> bool:
@@ -211,7 +257,9 @@ def _share_a_subject(first: Verdict, second: Verdict) -> bool:
     return not set(content_terms(first.text)).isdisjoint(content_terms(second.text))
 
 
-def _candidates(statement: Statement, verdicts: Verdicts) -> list[Candidate]:
+def _candidates(
+    statement: Statement, verdicts: Verdicts, *, in_long_message: bool
+) -> list[Candidate]:
     text, cited = wording(statement.pieces)
     first = statement.pieces[0]
     if statement.reason in MAY_PRESUPPOSE and first.aside:
@@ -219,6 +267,10 @@ def _candidates(statement: Statement, verdicts: Verdicts) -> list[Candidate]:
         is_long = len(first.aside.split()) >= ELABORATE
         if aside.reason is None and (is_long or aside.worth >= LEAST_FOR_ASIDE):
             return [replace(aside.candidate(first.aside, cited), doubtful=True)]
+        is_background = in_long_message and HAS_DETAIL.search(first.aside)
+        is_remark = aside.reason in (Reason.NOT_PERSONAL, Reason.PASSING)
+        if is_background and is_remark and aside.worth >= LEAST_FOR_A_RECOLLECTION:
+            return [Candidate(first.aside, cited, doubtful=True)]
     if statement.verdict is None:
         return [Candidate(text, cited, statement.reason)]
     if len(statement.pieces) == 1 and first.halves and not statement.verdict.is_secret:
