@@ -5,6 +5,7 @@ from django.core.management import CommandError
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit.models import AuditEntry
 from memoryhub.conversations.models import Message
+from memoryhub.quality.models import Change
 from memoryhub.relearning.carrying_out import Execution
 from memoryhub.relearning.rehearsal import Rehearsal
 from tests.clients import user
@@ -20,7 +21,8 @@ def every_row():
     return {
         model: [repr(row) for row in model.objects.order_by("pk").values_list()]
         for model in apps.get_models()
-        if model.__module__.startswith("memoryhub.")
+        # Triggers note the copy's sessions for counting, which passes them over.
+        if model.__module__.startswith("memoryhub.") and model is not Change
     }
 
 
