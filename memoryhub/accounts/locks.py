@@ -4,6 +4,7 @@ A function that needs a lock asks for one of these types, and only taking the lo
 gives it. A lock lasts until its transaction ends.
 """
 
+from collections.abc import Collection, Sequence
 from typing import NewType
 
 from memoryhub.accounts.models import EndUser, Project
@@ -28,6 +29,23 @@ def lock_user(user_pk: int, *, even_if_erasing: bool = False) -> LockedUser:
     if user is None or (user.erasing and not even_if_erasing):
         raise Gone(BEING_ERASED)
     return LockedUser(user)
+
+
+def lock_users_called(project: Project, user_ids: Collection[str]) -> list[LockedUser]:
+    """Locks those of them who exist. Raises `Gone` if one is being erased."""
+    stored = EndUser.objects.filter(project=project, external_id__in=user_ids)
+    # Always in one order, so that two callers don't deadlock.
+    users = list(stored.select_for_update(no_key=True).order_by("pk"))
+    if any(user.erasing for user in users):
+        raise Gone(BEING_ERASED)
+    return [LockedUser(user) for user in users]
+
+
+def create_locked_users(project: Project, user_ids: Sequence[str]) -> list[LockedUser]:
+    """A new row is as good as locked, since nobody else sees it before the commit."""
+    users = [EndUser(project=project, external_id=user_id) for user_id in user_ids]
+    EndUser.insert(users)
+    return [LockedUser(user) for user in users]
 
 
 def lock_owner(project_pk: int, user_pk: int | None) -> LockedOwner:

@@ -13,6 +13,7 @@ from memoryhub.core.errors import Invalid, TooLarge
 from memoryhub.ownership import intake
 from memoryhub.text import images
 
+ROLES = tuple(Message.Role.values)
 # The keys of a sent message that are not kept in its body.
 OUR_KEYS = ("role", "created_at", "metadata", "context_id")
 # The types that each key may have, and how an error describes them.
@@ -162,9 +163,9 @@ def parse_message(project: Project, raw: Any, field: str) -> Message:
         raise Invalid(
             f"{field} must be an object with a role and content.", field=field
         )
-    if raw.get("role") not in Message.Role.values:
+    if raw.get("role") not in ROLES:
         raise Invalid(
-            f"{field}.role must be one of: {', '.join(Message.Role.values)}.",
+            f"{field}.role must be one of: {', '.join(ROLES)}.",
             field=f"{field}.role",
         )
     check_body(raw, field=field)

@@ -120,6 +120,8 @@ def forget_cached(user_pk: int | None) -> None:
 
 def _speaker_code(message: Message) -> int:
     """The code of the first word of the speaker's name, or 0."""
+    if not message.speaker:
+        return 0
     terms = index_terms(message.speaker)
     return term_code(terms[0]) if terms else 0
 
@@ -139,8 +141,8 @@ def _passages_of(
     speaker = _speaker_code(message)
     return [
         Passage(
-            message=message,
-            user=user,
+            message_id=message.pk,
+            user_id=user.pk if user else None,
             private_to=private_to,
             speaker=speaker,
             stamp=stamp,
@@ -151,13 +153,17 @@ def _passages_of(
     ]
 
 
-def index(owner: LockedUser | None, messages: Iterable[Message]) -> None:
-    """Adds the passages of messages that belong to this user, or to none."""
+def unsaved(owner: LockedUser | None, messages: Iterable[Message]) -> list[Passage]:
+    """The passages of messages that belong to this user, or to none."""
     stamp = next_stamp(owner) if owner else 0
     rows = []
     for message in messages:
         rows += _passages_of(message, owner, stamp)
-    Passage.insert(rows)
+    return rows
+
+
+def index(owner: LockedUser | None, messages: Iterable[Message]) -> None:
+    Passage.insert(unsaved(owner, messages))
 
 
 def reindex(owner: LockedUser | None, messages: Sequence[Message]) -> None:

@@ -132,6 +132,15 @@ def _lock_after(
     return LockedSession(session)
 
 
+def unsaved(
+    actor: Actor, session_id: str, user: LockedUser | None, agent: Agent
+) -> LockedSession:
+    """A session for the caller to insert. Until the commit, nobody else sees it."""
+    return LockedSession(
+        Session(project=actor.project, external_id=session_id, user=user, agent=agent)
+    )
+
+
 def locked_user(session: LockedSession) -> LockedUser | None:
     """The session's user, who is locked along with it."""
     return cast(LockedUser | None, session.user)

@@ -76,23 +76,11 @@ def add_messages(
 
     Returns the new window, if the history backend has taken it already.
     """
-    history.settle(session, version)
-    _pin_opening_instructions(session, drafts)
-    for message in drafts:
-        _claim_context(session, message)
-        session.last_seq += 1
-        message.session = session
-        message.seq = session.last_seq
-        message.agent_version = version
-        message.learning = Message.Learning.SKIPPED
-        if learn:
-            message.learning = _first_learning_state(session, version, message)
+    place(session, version, drafts, learn=learn)
     Message.insert(drafts)
     images.keep(session, drafts)
     passages.index(sessions.locked_user(session), drafts)
 
-    _update_totals(session, drafts)
-    history.advance(session, version)
     update_row(session, *TOTALS, *history.STATE)
     window = history.update_backend(session, version)
 
@@ -104,13 +92,40 @@ def add_messages(
     return window
 
 
+def place(
+    session: LockedSession,
+    version: AgentVersion,
+    drafts: Sequence[Message],
+    *,
+    learn: bool,
+) -> None:
+    """Puts the drafts at the end of the session, which may be unsaved.
+
+    The caller saves the drafts, and the session's TOTALS and `history.STATE`.
+    """
+    history.settle(session, version)
+    _pin_opening_instructions(session, drafts)
+    for message in drafts:
+        _claim_context(session, message)
+        session.last_seq += 1
+        message.session = session
+        message.seq = session.last_seq
+        message.agent_version = version
+        message.learning = Message.Learning.SKIPPED
+        if learn:
+            message.learning = _first_learning_state(session, version, message)
+    _update_totals(session, drafts)
+    history.advance(session, version)
+
+
 def _pin_opening_instructions(session: Session, drafts: Sequence[Message]) -> None:
     """Pins the instructions that come before all else in a history."""
     if not drafts or drafts[0].role not in INSTRUCTION_ROLES:
         return
-    in_history = session.messages.filter(seq__gte=session.history_start)
-    if in_history.filter(pinned=False).exists():
-        return
+    if session.pk:
+        in_history = session.messages.filter(seq__gte=session.history_start)
+        if in_history.filter(pinned=False).exists():
+            return
     for message in drafts:
         if message.role not in INSTRUCTION_ROLES:
             return

@@ -1,5 +1,9 @@
 """The job queue. Jobs are row ids, and may be lost: rows record what is unfinished."""
 
+from array import array
+from collections.abc import Iterator, MutableSequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from enum import StrEnum
 from functools import cache, partial
 from threading import Event
@@ -31,6 +35,9 @@ arrivals = {job: Event() for job in Job}
 
 # Kept only by a process that takes jobs too, so a burst for one row is queued once.
 _pushed_since_take: dict[Job, set[int]] = {}
+_postponed: ContextVar[tuple[Job, MutableSequence[int]] | None] = ContextVar(
+    "postponed", default=None
+)
 
 
 @cache
@@ -54,7 +61,26 @@ def enqueue(job: Job, pk: int) -> None:
     transaction.on_commit(partial(_push, job, pk))
 
 
+@contextmanager
+def postponing(job: Job) -> Iterator[None]:
+    """Keeps this thread's jobs of one kind off the queue until the block ends."""
+    pks = array("q")
+    token = _postponed.set((job, pks))
+    try:
+        yield
+    finally:
+        _postponed.reset(token)
+        for pk in pks:
+            _push(job, pk)
+
+
 def _push(job: Job, pk: int) -> None:
+    postponed = _postponed.get()
+    if postponed and postponed[0] == job:
+        pks = postponed[1]
+        if not pks or pks[-1] != pk:
+            pks.append(pk)
+        return
     pushed = _pushed_since_take.get(job, set())
     if pk not in pushed:
         with tolerate(PART, CONSEQUENCE):

@@ -21,6 +21,7 @@ from memoryhub.signals import wording
 from memoryhub.signals.sweep import check_all
 from memoryhub.stores import removals
 from memoryhub.stores.models import PendingRemoval
+from memoryhub.transfer.imports.precedence import unless_importing
 from memoryhub.webhooks import delivering
 
 Chore = Callable[[], object]
@@ -37,7 +38,7 @@ RUN_APART = {Job.DELIVER}
 
 # Each runs in its job's thread, between jobs, so the two never work on one row at once.
 RECOVERY: dict[Job, list[Chore]] = {
-    Job.EMBED: [sweep.resume_unread_messages],
+    Job.EMBED: [unless_importing(sweep.resume_unread_messages)],
     Job.LEARN: [sweep.resume_long_messages, sweep.resume_messages_for_model],
     Job.ERASE: [eraser.resume_all, storage.finish_scrubbing],
 }
@@ -54,7 +55,7 @@ MODEL_CHORES: list[Chore] = [
     wording.fit_for_model,
 ]
 RETRY_CHORES: list[Chore] = [retries.enqueue_due, delivering.enqueue_due]
-VECTOR_CHORES: list[Chore] = [sweep.VectorSweep().run]
+VECTOR_CHORES: list[Chore] = [unless_importing(sweep.VectorSweep().run)]
 SIGNAL_CHORES: list[Chore] = [check_all]
 PURGE_CHORES: list[Chore] = [tallies.resume_all]
 COUNTING_CHORES: list[Chore] = [counting.catch_up]

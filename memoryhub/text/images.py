@@ -117,6 +117,8 @@ def _at_url(part: Json, path: tuple[str, ...], url: Any) -> ImagePart:
 
 def image_part(part: Json) -> ImagePart | None:
     """Reads OpenAI's two kinds of image part, Vercel's and Anthropic's."""
+    if "type" not in part:
+        return None
     if part.get("type") in URL_PARTS:
         url = part.get("image_url")
         if isinstance(url, dict):
@@ -142,7 +144,8 @@ def images_in(value: Any) -> Iterator[ImagePart]:
             yield image
         else:
             for item in value.values():
-                yield from images_in(item)
+                if not isinstance(item, str):
+                    yield from images_in(item)
 
 
 def replace_images(value: Any, replace: Callable[[ImagePart], Json]) -> Any:

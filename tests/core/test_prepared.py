@@ -11,16 +11,23 @@ from django.db.models import Model
 
 import memoryhub
 from memoryhub.accounts.models import EndUser, Project
-from memoryhub.core.querying.prepared import Prepared, insert_rows, update_row
+from memoryhub.core.querying.prepared import (
+    MANY_ROWS,
+    Prepared,
+    insert_rows,
+    update_row,
+)
 from memoryhub.memories.models import Memory
 from memoryhub.stores.models import StoredHistory
+from memoryhub.transfer.imports.importing import import_file
+from memoryhub.transfer.records import Options
 from memoryhub.webhooks.models import Webhook
 from tests.clients import assistant, user
 
 PACKAGE = Path(memoryhub.__file__).parent
 
 
-def use_every_prepared_query(api):
+def use_every_prepared_query(api, actor, folder):
     """Makes each one find rows. Add to this when a new one isn't reached."""
     Webhook.objects.create(project=Project.objects.get(name="default"))
     instructions = {"role": "system", "content": "Be brief"}
@@ -37,6 +44,8 @@ def use_every_prepared_query(api):
     api.append("s", user("I live in Oslo"))
     api.chat("Do I keep bees?", agent="assistant", wait=True)
     api.search("parcel")
+    (folder / "file").write_text('[{"role": "user", "content": "Hi"}]')
+    import_file(actor, folder / "file", Options())
     api.post("erasures", user_id="ann", wait=True)
     api.raw("POST", "sessions/s/messages", {"messages": [user("Hi")]})
 
@@ -75,7 +84,9 @@ def comparable(rows, *, ordered):
     return described
 
 
-def test_every_prepared_query_equals_its_plain_queryset(api, monkeypatch):
+def test_every_prepared_query_equals_its_plain_queryset(
+    api, actor, tmp_path, monkeypatch
+):
     run_prepared = Prepared.__call__
     comparisons = []
 
@@ -89,7 +100,7 @@ def test_every_prepared_query_equals_its_plain_queryset(api, monkeypatch):
         return rows
 
     monkeypatch.setattr(Prepared, "__call__", run_both)
-    use_every_prepared_query(api)
+    use_every_prepared_query(api, actor, tmp_path)
 
     covered = {}
     for build, found, expected in comparisons:
@@ -111,7 +122,7 @@ def test_a_query_that_changes_its_argument_is_refused(project):
         shifted(1)
 
 
-@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("count", [1, 3, MANY_ROWS])
 def test_inserted_rows_equal_what_is_read_back(project, count):
     rows = [StoredHistory(key=f"k{n}", messages=[user("ü")]) for n in range(count)]
     insert_rows(rows)

@@ -13,12 +13,16 @@ from typing import Any, Generic, TypeVar
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
 
+from memoryhub.core.bulk import insert_all
+
 Row = TypeVar("Row")
 Argument = int | str
 
 # These stand for the arguments while a query is compiled. No real query holds them.
 NUMBER_MARK = 1_987_654_000
 TEXT_MARK = "\x01argument "
+# From this many rows, one long statement is faster than a kept plan.
+MANY_ROWS = 30
 
 
 def planned_cursor() -> Any:
@@ -126,10 +130,8 @@ def update_row(row: Model, *names: str) -> None:
         cursor.execute(sql, [*values, row.pk])
 
 
-def insert_rows(rows: Sequence[Model]) -> None:
-    """Does `bulk_create`, with one statement, and so one plan, for any row count."""
-    if not rows:
-        return
+def _insert_each(rows: Sequence[Model]) -> list[int]:
+    """Uses one statement, and so one plan, for any row count. Returns the keys."""
     connection = connections[DEFAULT_DB_ALIAS]
     table = rows[0]._meta
     fields = [field for field in table.concrete_fields if not field.primary_key]
@@ -141,9 +143,15 @@ def insert_rows(rows: Sequence[Model]) -> None:
         if connection.vendor == "postgresql" and len(rows) > 1:
             # In one round trip.
             cursor.cursor.executemany(sql, values, returning=True)
-            pks = [result.fetchone()[0] for result in cursor.cursor.results()]
-        else:
-            pks = [cursor.execute(sql, one).fetchall()[0][0] for one in values]
+            return [result.fetchone()[0] for result in cursor.cursor.results()]
+        return [cursor.execute(sql, one).fetchall()[0][0] for one in values]
+
+
+def insert_rows(rows: Sequence[Model]) -> None:
+    """Does `bulk_create`, in a fraction of its time."""
+    if not rows:
+        return
+    pks = insert_all(rows) if len(rows) >= MANY_ROWS else _insert_each(rows)
     for row, pk in zip(rows, pks, strict=True):
         row.pk = pk
         row._state.adding = False

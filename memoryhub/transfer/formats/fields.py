@@ -30,6 +30,10 @@ ROLES = {name: role for role, names in ROLE_NAMES.items() for name in names.spli
 
 def plain_name(name: str) -> str:
     """The name without its case, spaces or punctuation."""
+    # The usual key needs no pattern, and this is called many times for each message.
+    joined = name.replace("_", "")
+    if joined.isascii() and joined.isalnum():
+        return joined.lower()
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 

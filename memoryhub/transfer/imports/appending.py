@@ -1,13 +1,14 @@
 """Adds one conversation's new messages to its session, in short transactions."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from django.db import transaction
 from django.db.models import Max, Min
 
 from memoryhub.accounts.actors import Actor
-from memoryhub.conversations import transcript
+from memoryhub.conversations import passages, transcript
 from memoryhub.conversations.incoming import fingerprint, parse_message
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
@@ -17,7 +18,8 @@ from memoryhub.transfer.imports.identity import Owner, refuse_if_erased
 from memoryhub.transfer.imports.ledger import Ledger
 from memoryhub.transfer.imports.matching import Match
 from memoryhub.transfer.imports.rating import Rater
-from memoryhub.transfer.marks import unmasked
+from memoryhub.transfer.imports.starting import Start, is_unspoken
+from memoryhub.transfer.marks import check_shape, unmasked
 from memoryhub.transfer.records import (
     KNOWN,
     Conversation,
@@ -35,8 +37,8 @@ REGROUPED = (
     "another user's. They stay there. To sort them out, delete it and import again."
 )
 # One transaction ends when it has this much.
-BATCH_MESSAGES = 200
-BATCH_CHARACTERS = 128 * limits.KB
+BATCH_MESSAGES = 500
+BATCH_CHARACTERS = 256 * limits.KB
 
 
 @dataclass
@@ -52,25 +54,33 @@ class Job:
     learns: bool
     # Called between transactions. It may raise to stop the import.
     pause: Callable[[], None]
+    # Surrounds each transaction that stores messages.
+    writing: Callable[[], AbstractContextManager[None]]
 
 
-def _batches(drafts: Iterable[Message]) -> Iterator[list[Message]]:
-    batch: list[Message] = []
-    size = 0
+@dataclass
+class Batch:
+    drafts: list[Message] = field(default_factory=list)
+    characters: int = 0
+
+    def add(self, draft: Message) -> None:
+        self.drafts.append(draft)
+        self.characters += len(str([draft.body, draft.metadata]))
+        self.characters += sum(map(len, draft.image_data.values()))
+
+
+def fill_a_transaction(messages: int, characters: int) -> bool:
+    return messages >= BATCH_MESSAGES or characters > BATCH_CHARACTERS
+
+
+def _next_batch(drafts: Iterator[Message]) -> tuple[Batch, bool]:
+    """Also says whether it is the last."""
+    batch = Batch()
     for draft in drafts:
-        batch.append(draft)
-        size += len(str([draft.body, draft.metadata]))
-        size += sum(map(len, draft.image_data.values()))
-        if len(batch) == BATCH_MESSAGES or size > BATCH_CHARACTERS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
-
-
-def _is_unspoken(draft: Message) -> bool:
-    """True for what the user never saw, or took back."""
-    return draft.replaced or draft.metadata.get("hidden") is True
+        batch.add(draft)
+        if fill_a_transaction(len(batch.drafts), batch.characters):
+            return batch, False
+    return batch, True
 
 
 @dataclass
@@ -79,6 +89,7 @@ class Appender:
     conversation: Conversation
     owner: Owner
     timing: Timing
+    match: Match
     added: int = 0
     known: int = 0
     refused: int = 0
@@ -87,17 +98,50 @@ class Appender:
 
     def __post_init__(self) -> None:
         self._rater = Rater(self.job.actor, self.job.report, self.job.dry_run)
+        self._drafts = self._new_drafts(self.match)
+        self.batch = Batch()
+        self._is_last_batch = False
+        self._turns_read = 0
 
-    def append_to(self, match: Match) -> None:
-        self._add_messages(match)
+    def read_batch(self) -> None:
+        self.batch, self._is_last_batch = _next_batch(self._drafts)
+
+    def count_turns(self) -> int:
+        # The reader of a conversation that was held back may be closed by now.
+        if self._is_last_batch:
+            return self._turns_read
+        return sum(1 for _ in self.conversation.turns)
+
+    def as_start(self) -> Start | None:
+        """The first batch, if it is the whole of a new conversation."""
+        drafts = self.batch.drafts
+        is_new = self.match.session is None and not self.match.former
+        if not (is_new and drafts and self._is_last_batch) or self.job.dry_run:
+            return None
+        if any(draft.context_id for draft in drafts):
+            return None
+        return Start(self.match.name, self.owner, drafts)
+
+    def note_started(self) -> None:
+        """Does the rest, after `as_start` was stored along with others."""
+        self._count(self.owner.user_id, self.batch.drafts)
+        self._store_ratings(self.match)
+
+    def append(self) -> None:
+        """Stores the batch that was read, and those that follow."""
+        self._add_messages(self.match)
+        self._store_ratings(self.match)
+
+    def _store_ratings(self, match: Match) -> None:
         for draft, rating in self._rated_drafts:
             self._rater.note_reply(rating, match.name, draft.seq or 0)
         self._rater.store(match.name, is_stored=bool(match.session or self.added))
 
     def _add_messages(self, match: Match) -> None:
-        for batch in _batches(self._new_drafts(match)):
-            self._add(match, batch)
+        while self.batch.drafts:
+            self._add(match, self.batch.drafts)
             self.job.pause()
+            self.read_batch()
         if self.added:
             return
         is_new_and_empty = match.session is None and not (self.known or self.refused)
@@ -106,6 +150,9 @@ class Appender:
             self._add(match, [])
 
     def _is_known(self, turn: Turn, match: Match) -> bool:
+        if match.session is None and not match.former:
+            check_shape(turn.message)
+            return False
         ledger, mark = self.job.ledger, fingerprint(unmasked(turn.message))
         for session in filter(None, [match.session, *match.former]):
             # One misread message may hold several, so that one isn't used up.
@@ -122,6 +169,7 @@ class Appender:
     def _new_drafts(self, match: Match) -> Iterator[Message]:
         report, moment = self.job.report, self.timing.first
         for number, turn in enumerate(self.conversation.turns, 1):
+            self._turns_read = number
             place = turn.place or f"{self.conversation.place}, message {number}"
             self._rater.look_at(turn)
             if self.timing.question is None:
@@ -143,10 +191,12 @@ class Appender:
             draft.replaced = turn.is_replaced
             if turn.rating and draft.role == "assistant":
                 self._rated_drafts.append((draft, turn.rating))
+            if not self.job.dry_run:
+                passages.analyse_early([draft])
             yield draft
 
     def _add(self, match: Match, batch: list[Message]) -> None:
-        report, session = self.job.report, match.session
+        session = match.session
         stored_for = None
         if session and session.user:
             stored_for = session.user.external_id
@@ -154,8 +204,13 @@ class Appender:
         if session and user_id and not stored_for and not self.added:
             self._count_waiting_for_user(session.pk)
         if not self.job.dry_run:
-            self._save(match.name, user_id, batch)
-        if session is None and not self.added:
+            with self.job.writing():
+                self._save(match.name, user_id, batch)
+        self._count(user_id, batch)
+
+    def _count(self, user_id: str | None, batch: list[Message]) -> None:
+        report = self.job.report
+        if self.match.session is None and not self.added:
             report.sessions += 1
         self.added += len(batch)
         report.messages += len(batch)
@@ -164,7 +219,7 @@ class Appender:
             report.want("user_id")
         elif self.job.learns:
             said = [one for one in batch if one.role == "user" and one.text.strip()]
-            learned = [draft for draft in said if not _is_unspoken(draft)]
+            learned = [draft for draft in said if not is_unspoken(draft)]
             self._count_to_learn(len(learned), [draft.pk for draft in learned])
 
     @transaction.atomic
@@ -182,7 +237,7 @@ class Appender:
             checking.expect_no_reply(session)
         # An erasure that ended since the last check would leave the user made anew.
         refuse_if_erased(actor, self.owner, self.timing.first)
-        if unspoken := [draft.pk for draft in batch if _is_unspoken(draft)]:
+        if unspoken := [draft.pk for draft in batch if is_unspoken(draft)]:
             Message.objects.filter(pk__in=unspoken).update(
                 learning=Message.Learning.SKIPPED
             )

@@ -1,8 +1,8 @@
 """Imports a file of any format that can be told."""
 
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from memoryhub.accounts.actors import Actor, Permission
@@ -11,11 +11,12 @@ from memoryhub.agents.versions import current_version, find_agent
 from memoryhub.audit import log as audit
 from memoryhub.core import limits
 from memoryhub.core.database import let_others_write
-from memoryhub.core.errors import Invalid
+from memoryhub.core.errors import Invalid, Refusal
 from memoryhub.transfer import formats
 from memoryhub.transfer.archive.reading import archive_header
 from memoryhub.transfer.archive.restoring import restore
 from memoryhub.transfer.formats.products.chatgpt_ratings import ChatGptRatings
+from memoryhub.transfer.imports import precedence
 from memoryhub.transfer.imports.appending import Job
 from memoryhub.transfer.imports.ledger import Ledger
 from memoryhub.transfer.imports.storing import Storer
@@ -46,11 +47,34 @@ class Pace:
         self._watch = watch
         self._dry_run = dry_run
         self._rested_at = time.monotonic()
+        self._renewed_at = time.monotonic()
+        self._next_write_at = 0.0
         self.percent = 0
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Surrounds a transaction, after which other writers get as long as it took.
+
+        Reading the next batch takes longer than that, so it seldom has to sleep.
+        """
+        let_others_write(max(self._next_write_at - time.monotonic(), 0))
+        started = time.monotonic()
+        yield
+        ended = time.monotonic()
+        self._next_write_at = ended + min(ended - started, REST_SECONDS)
+        self._rested_at = ended
 
     def pause(self, record: Record | None = None) -> None:
         self._watch(self.percent, record)
-        if not self._dry_run and time.monotonic() - self._rested_at > WORK_SECONDS:
+        if self._dry_run:
+            return
+        if time.monotonic() - self._renewed_at > WORK_SECONDS:
+            precedence.renew()
+            self._renewed_at = time.monotonic()
+        # A conversation is read outside any transaction, which is rest enough.
+        if isinstance(record, Conversation):
+            return
+        if time.monotonic() - self._rested_at > WORK_SECONDS:
             let_others_write(REST_SECONDS)
             self._rested_at = time.monotonic()
 
@@ -100,6 +124,15 @@ def _take_notes(report: Report, notes: Iterable[Note]) -> None:
             report.want(note.wanted_option)
 
 
+def _take(report: Report, storer: Storer, record: Record) -> None:
+    if isinstance(record, Skip):
+        report.skip(record)
+    elif isinstance(record, Note):
+        _take_notes(report, [record])
+    elif isinstance(record, Conversation | Fact):
+        storer.store(record)
+
+
 def _import_sources(job: Job, sources: list[Source], pace: Pace) -> bool:
     """Returns False if no record could be read."""
     storer, has_restored = Storer(job), False
@@ -114,18 +147,19 @@ def _import_sources(job: Job, sources: list[Source], pace: Pace) -> bool:
         if _restore_if_ours(job, source):
             has_restored = True
             continue
-        for record in formats.read(source, job.options):
-            if isinstance(record, Conversation):
-                _take_notes(job.report, ratings.add_to(record))
-            done = 100 * number + _percent_of(source, record)
-            pace.percent = max(pace.percent, done // len(files))
-            pace.pause(record)
-            if isinstance(record, Skip):
-                job.report.skip(record)
-            elif isinstance(record, Note):
-                _take_notes(job.report, [record])
-            elif isinstance(record, Conversation | Fact):
-                storer.store(record)
+        try:
+            for record in formats.read(source, job.options):
+                if isinstance(record, Conversation):
+                    _take_notes(job.report, ratings.add_to(record))
+                done = 100 * number + _percent_of(source, record)
+                pace.percent = max(pace.percent, done // len(files))
+                pace.pause(record)
+                _take(job.report, storer, record)
+        except Refusal:
+            # A file that turns out to be damaged still gives what came before.
+            storer.flush()
+            raise
+        storer.flush()
     return has_restored or storer.has_read
 
 
@@ -158,8 +192,11 @@ def import_file(
     with (
         closing(Ledger(actor.project)) as ledger,
         sources_in(path, report.notes) as sources,
+        nullcontext() if dry_run else precedence.storing_first(),
     ):
-        job = Job(actor, options, report, ledger, dry_run, learns, pace.pause)
+        job = Job(
+            actor, options, report, ledger, dry_run, learns, pace.pause, pace.writing
+        )
         if not _import_sources(job, sources, pace):
             raise _nothing_read(report)
     if not dry_run:

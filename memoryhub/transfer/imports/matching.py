@@ -12,10 +12,12 @@ from memoryhub.accounts.actors import Actor
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import fingerprint
 from memoryhub.conversations.models import Session
+from memoryhub.core import limits
 from memoryhub.core.errors import Gone, Refusal
 from memoryhub.transfer.formats.fields import plain_name
 from memoryhub.transfer.imports.identity import Owner, owner_of
 from memoryhub.transfer.imports.ledger import Ledger, Overlap
+from memoryhub.transfer.imports.probing import is_unused
 from memoryhub.transfer.marks import unmasked
 from memoryhub.transfer.records import ERASED, Conversation, Options
 
@@ -35,12 +37,13 @@ def _usable_id(source_id: Any) -> str:
 
 @dataclass
 class Outline:
-    """What one pass over a conversation shows."""
+    """What one pass over a conversation shows. A new one with an id needs no pass."""
 
     conversation: Conversation
     owner: Owner
     # The file's id for it; empty if it has none that can be used.
     given_id: str
+    # Empty until the pass is made.
     content_digest: str = ""
     first_said: list[Any] = field(default_factory=list)
     # The fingerprints of its user's first message: now, and in earlier releases.
@@ -74,7 +77,11 @@ class Matcher:
         default_factory=WeakKeyDictionary
     )
 
+    # What each id led to during this match: a session, nothing, or an erasure.
+    _looked_up: dict[str, Session | Gone | None] = field(default_factory=dict)
+
     def match(self, conversation: Conversation, owner: Owner) -> Match:
+        self._looked_up.clear()
         found = [self._former_name(former) for former in conversation.former]
         outline = self._outline(conversation, owner)
         # Identical dialogues count separately, so each repeat has a number.
@@ -92,10 +99,19 @@ class Matcher:
         return Match(name, session, [one for one in former if one])
 
     def _outline(self, conversation: Conversation, owner: Owner) -> Outline:
-        """Also makes it the ledger's incoming conversation."""
         outline = Outline(conversation, owner, _usable_id(conversation.source_id))
-        self.ledger.set_incoming(self._marks(outline))
+        if not outline.given_id:
+            self._read_through(outline)
         return outline
+
+    def _read_through(self, outline: Outline) -> None:
+        """Completes the outline, and makes it the ledger's incoming conversation."""
+        if not outline.content_digest:
+            self.ledger.set_incoming(self._marks(outline))
+
+    def _overlap(self, outline: Outline, session: Session) -> Overlap:
+        self._read_through(outline)
+        return self.ledger.overlap(session)
 
     def _marks(self, outline: Outline) -> Iterator[tuple[int, str, str]]:
         # The same as `_digest([user_id, said])`, without holding all that was said.
@@ -120,18 +136,25 @@ class Matcher:
         digest.update(b"]]]")
         outline.content_digest = digest.hexdigest()
 
-    def _session(self, name: str) -> Session | None:
+    def _look_up(self, name: str) -> Session | Gone | None:
+        if name not in self._looked_up:
+            self._looked_up[name] = self._fetch(name)
+        return self._looked_up[name]
+
+    def _fetch(self, name: str) -> Session | Gone | None:
+        if is_unused(self.actor.project.pk, limits.check_session_id(name)):
+            return None
         try:
             return sessions.look_up(self.actor, name)
-        except Gone:
-            return None
+        except Gone as refusal:
+            return refusal
+
+    def _session(self, name: str) -> Session | None:
+        found = self._look_up(name)
+        return found if isinstance(found, Session) else None
 
     def _is_erased(self, name: str) -> bool:
-        try:
-            sessions.look_up(self.actor, name)
-        except Gone:
-            return True
-        return False
+        return isinstance(self._look_up(name), Gone)
 
     def _former_name(self, former: Conversation) -> str | None:
         """The id of the session that held it, which may since have been erased."""
@@ -163,7 +186,7 @@ class Matcher:
             names = self.ledger.opening_alike(outline.stem, owners)
         best, most = None, 0
         for session in filter(None, map(self._session, names)):
-            shared = self.ledger.overlap(session).stored_and_incoming
+            shared = self._overlap(outline, session).stored_and_incoming
             if shared > most and self._fits(outline, session):
                 best, most = session, shared
         return best
@@ -174,7 +197,7 @@ class Matcher:
         stored_for = session.user.external_id if session.user else None
         if stored_for and owner.user_id and stored_for not in owner.spellings:
             return False
-        overlap = self.ledger.overlap(session)
+        overlap = self._overlap(outline, session)
         if not outline.given_id:
             return _is_same_log(overlap, conversation.is_gathered)
         if bool(stored_for) == bool(owner.user_id):
@@ -188,7 +211,7 @@ class Matcher:
         return overlap.is_same_or_grown or overlap.is_all_stored
 
     def _free_name(self, outline: Outline, ending: str) -> str:
-        for name in _names(outline, ending):
+        for name in self._names(outline, ending):
             if self._is_erased(name):
                 # Only a file that names another user shows it to be another's.
                 if not (outline.given_id and outline.owner.is_from_file):
@@ -197,19 +220,19 @@ class Matcher:
                 break
         return name
 
+    def _names(self, outline: Outline, ending: str) -> Iterator[str]:
+        name = outline.name
+        yield name + ending
+        if outline.given_id:
+            self._read_through(outline)
+            name += "-" + _digest(outline.owner.user_id, outline.first_said)[:8]
+            yield name + ending
+        for number in count(2):
+            yield f"{name}-{number}"
+
 
 def _is_same_log(overlap: Overlap, is_gathered: bool) -> bool:
     """For a conversation with no id, which only its messages identify."""
     if overlap.is_same_or_grown and overlap.stored <= overlap.incoming:
         return True
     return is_gathered and overlap.is_all_stored
-
-
-def _names(outline: Outline, ending: str) -> Iterator[str]:
-    name = outline.name
-    yield name + ending
-    if outline.given_id:
-        name += "-" + _digest(outline.owner.user_id, outline.first_said)[:8]
-        yield name + ending
-    for number in count(2):
-        yield f"{name}-{number}"

@@ -1,14 +1,16 @@
 """Stores what a reader found, and accounts for what is left out."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from memoryhub.accounts.users import make_way
 from memoryhub.core.errors import Gone, Refusal
-from memoryhub.transfer.imports.appending import Appender, Job
+from memoryhub.transfer.imports.appending import Appender, Job, fill_a_transaction
 from memoryhub.transfer.imports.facts import FactStorer
 from memoryhub.transfer.imports.identity import Owner, owner_of, refuse_if_erased
 from memoryhub.transfer.imports.matching import Matcher
+from memoryhub.transfer.imports.probing import probe_users
+from memoryhub.transfer.imports.starting import Start, start_all
 from memoryhub.transfer.records import (
     ERASED,
     KNOWN,
@@ -30,6 +32,8 @@ NO_TIME = (
     "or today."
 )
 OVERRIDDEN = "The file names its own users, but all went to the user that you gave."
+# One transaction starts at most this many sessions.
+MOST_HELD = 100
 
 
 def _times_in(record: Conversation | Fact) -> Iterable[tuple[Any, str]]:
@@ -39,6 +43,8 @@ def _times_in(record: Conversation | Fact) -> Iterable[tuple[Any, str]]:
 
 
 class Storer:
+    """Holds new conversations back, to store many at once. End with `flush`."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
         self._report = job.report
@@ -47,6 +53,9 @@ class Storer:
         self._facts = FactStorer(job.actor, job.options, job.ledger, job.dry_run)
         # Whether any record was stored, was here already, or was an erased user's.
         self.has_read = False
+        self._held: list[tuple[Appender, Start]] = []
+        self._held_messages = 0
+        self._held_characters = 0
 
     def store(self, record: Conversation | Fact) -> None:
         self._report.name_format(record.format)
@@ -54,29 +63,72 @@ class Storer:
         appender = None
         try:
             owner = self._owner(record)
-            self._prepare_for(owner)
+            is_ordinary = self._prepare_for(owner)
             if isinstance(record, Fact):
+                self.flush()
                 self._fact(record, owner, timing)
-            else:
-                appender = Appender(self._job, record, owner, timing)
+                self.has_read = True
+                return
+            if not is_ordinary:
                 refuse_if_erased(self._job.actor, owner, timing.first)
-                appender.append_to(self._matcher.match(record, owner))
+            match = self._matcher.match(record, owner)
+            appender = Appender(self._job, record, owner, timing, match)
+            appender.read_batch()
         except Refusal as refusal:
             self._skip_rest(record, refusal, timing, appender)
-        else:
-            if appender is None or not appender.refused:
+            if appender and appender.known:
                 self.has_read = True
-        if appender and (appender.added or appender.known):
+            return
+        if start := appender.as_start():
+            self._hold(appender, start)
+        else:
+            # First, so that everything is stored and learned from in the file's order.
+            self.flush()
+            self._finish(appender, appender.append)
+
+    def _hold(self, appender: Appender, start: Start) -> None:
+        self._held.append((appender, start))
+        self._held_messages += len(start.drafts)
+        self._held_characters += appender.batch.characters
+        is_full = fill_a_transaction(self._held_messages, self._held_characters)
+        if is_full or len(self._held) == MOST_HELD:
+            self.flush()
+            self._job.pause()
+
+    def flush(self) -> None:
+        """Stores the conversations that are held back."""
+        held, self._held = self._held, []
+        self._held_messages = self._held_characters = 0
+        if not held:
+            return
+        starts = [start for _, start in held]
+        with self._job.writing():
+            are_stored = start_all(self._job.actor, self._job.options, starts)
+        for appender, _ in held:
+            rest = appender.note_started if are_stored else appender.append
+            self._finish(appender, rest)
+
+    def _finish(self, appender: Appender, rest: Callable[[], None]) -> None:
+        try:
+            rest()
+        except Refusal as refusal:
+            self._skip_rest(appender.conversation, refusal, appender.timing, appender)
+        else:
+            if not appender.refused:
+                self.has_read = True
+        if appender.added or appender.known:
             self.has_read = True
 
-    def _prepare_for(self, owner: Owner) -> None:
-        if self._job.dry_run:
-            return
+    def _prepare_for(self, owner: Owner) -> bool:
+        """Returns whether all whom it names are ordinary users, or new ones."""
         project = self._job.actor.project
+        if self._job.dry_run:
+            return False
         # A rule that is turned on during a long import applies to the rest of it.
-        project.refresh_from_db(fields=["masking_rules"])
-        if owner.user_id:
+        project.masking_rules, is_ordinary = probe_users(project.pk, owner.named)
+        if owner.user_id and not is_ordinary:
             make_way(project, owner.user_id)
+        return is_ordinary
 
     def _owner(self, record: Conversation | Fact) -> Owner:
         owner = owner_of(record.user_ids, self._job.options)
@@ -111,7 +163,7 @@ class Storer:
         """Reports the part of a refused record that hasn't been counted yet."""
         skip = Skip(record.place, refusal.message)
         if isinstance(record, Conversation):
-            left = sum(1 for _ in record.turns)
+            left = appender.count_turns() if appender else sum(1 for _ in record.turns)
             if appender:
                 left -= appender.added + appender.known + appender.refused
             skip.count = max(left, 1)

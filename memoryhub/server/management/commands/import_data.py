@@ -1,5 +1,6 @@
 """The `import_data` command."""
 
+import gc
 import json
 import sys
 import time
@@ -144,6 +145,8 @@ class Command(commands.Command):
         self, *args: Any, file: Path, project: str, dry_run: bool, **given: Any
     ) -> None:
         actor = commands.command_actor(project, "import_data", create=not dry_run)
+        # Batches of rows set off full collections, which would each walk all of Django.
+        gc.freeze()
         try:
             report = import_file(
                 actor, file, _options(given), dry_run=dry_run, watch=_progress()
