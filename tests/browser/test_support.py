@@ -84,7 +84,7 @@ def test_a_complaint_leads_to_a_correction_that_lasts(page, remote, expect_audit
     search(page, "first")
     open_menu(page, "Actions on this conversation")
     click(page, "Reprocess")
-    expect_text(page, "Corrections and deletions stand")
+    expect_text(page, "The conversation was read again")
     for session_id in ("first", "second", "third", "new"):
         reply = remote.chat(QUESTION, session_id=session_id)["reply"]
         assert reply == "From what I remember: “My frame size is 52”."

@@ -102,7 +102,9 @@ def test_the_erasures_are_complete_when_the_command_returns(restored):
 
 def test_the_command_says_what_it_did(restored):
     assert "ledger: 5. Users erased from the restored data: 3." in restored.done.stdout
-    assert restored.done.stderr == ""
+    # A slow run also shows its progress there.
+    printed = restored.done.stderr.splitlines()
+    assert [line for line in printed if not line.endswith("% erased again")] == []
 
 
 @pytest.mark.sqlite
