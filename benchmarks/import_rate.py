@@ -6,6 +6,7 @@ that of importing a tiny file, is taken off.
 """
 
 import json
+import os
 import random
 import statistics
 import sys
@@ -55,11 +56,20 @@ def import_seconds(hub: Hub, key: str, name: str, sessions: int, length: int) ->
     return seconds
 
 
+def commands_processor_seconds() -> float:
+    """Of the commands that have ended. It varies less than the clock does."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
 def measure(hub: Hub, messages: int, length: int, has_chat: bool) -> dict[str, float]:
     key = hub.new_key()
     hub.start()
     time.sleep(SETTLING_SECONDS)
+    before_tiny = commands_processor_seconds()
     start_up = min(import_seconds(hub, key, name, 1, 2) for name in ("one", "two"))
+    before_large = commands_processor_seconds()
+    start_up_computed = (before_large - before_tiny) / 2
     bystander = Client(hub.port, key)
     calm, meanwhile = [], []
     if has_chat:
@@ -71,9 +81,11 @@ def measure(hub: Hub, messages: int, length: int, has_chat: bool) -> dict[str, f
         while has_chat and not importing.done():
             meanwhile.append(chat(bystander))
     seconds = importing.result()
+    computed = commands_processor_seconds() - before_large - start_up_computed
     figures = {
         "messages a second": sessions * length / (seconds - start_up),
         "the same, with the start-up": sessions * length / seconds,
+        "messages a processor second": sessions * length / computed,
     }
     if has_chat:
         slowing = statistics.median(meanwhile) / statistics.median(calm)
