@@ -238,7 +238,8 @@ def test_a_conversation_without_a_user_has_no_remedy(api, actor):
 
 
 def test_a_memory_that_they_deny_is_taken_out_of_use(api, actor, mend):
-    tell(api, "I'm vegan")
+    # Read-only, or the complaint itself would retire it.
+    api.remember("I'm vegan", access="read")
     reply = "As you're vegan, try the dal."
     message = complain(api, "Lunch?", reply, "I never said I was vegan")
     trace = examine(actor, message).trace
