@@ -20,6 +20,9 @@ from tests.forking import Fork
 
 POSTGRES_URL = os.environ.get("TEST_POSTGRES_URL")
 
+# A command that hangs then fails its test, and doesn't stall the whole run.
+COMMAND_SECONDS = 300
+
 
 class Hub(services.Hub):
     """A hub whose processes are forked, which halves the cost of starting them.
@@ -35,7 +38,7 @@ class Hub(services.Hub):
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "output")
             errors = Path(folder, "errors")
-            status = self._fork(arguments, output, errors).wait()
+            status = self._fork(arguments, output, errors).wait(COMMAND_SECONDS)
             return subprocess.CompletedProcess(
                 arguments, status, output.read_text(), errors.read_text()
             )

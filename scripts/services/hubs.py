@@ -4,12 +4,16 @@ import http.client
 import os
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+import psycopg
 
 from scripts.services.base import ROOT, Service, free_port, is_listening, wait_for
 
@@ -21,6 +25,13 @@ OUR_SETTINGS = (
     "REDIS_URL",
     "DJANGO_",
 )
+# For a signal to arrive, and a statement that was already sent to begin.
+STOPPING_SECONDS = 0.2
+OTHERS_TRANSACTIONS = """
+    SELECT 1 FROM pg_stat_activity
+    WHERE datname = current_database() AND backend_type = 'client backend'
+    AND xact_start IS NOT NULL AND pid <> pg_backend_pid()
+"""
 
 
 def _clean_environment() -> dict[str, str]:
@@ -130,12 +141,43 @@ class Worker(Hub):
         return self.log.read_text().count("The worker is running")
 
 
+def _is_being_written(file: Path) -> bool:
+    with closing(sqlite3.connect(file, timeout=0)) as database:
+        try:
+            database.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError:
+            return True
+    return False
+
+
+def _is_in_transaction(hub: Hub) -> bool:
+    if any(map(_is_being_written, hub.home.glob("*.sqlite3"))):
+        return True
+    if not hub.database_url.startswith("postgres"):
+        return False
+    with psycopg.connect(hub.database_url) as database:
+        return database.execute(OTHERS_TRANSACTIONS).fetchone() is not None
+
+
 @contextmanager
 def frozen(hub: Hub) -> Iterator[None]:
-    """Suspends a hub: it is alive, but does nothing."""
+    """Suspends a hub: it is alive, but does nothing.
+
+    That is done between its transactions, or their locks would hold everyone else up.
+    """
     assert hub.process is not None
-    os.killpg(hub.process.pid, signal.SIGSTOP)
+    group = hub.process.pid
+
+    def suspend_if_idle() -> bool:
+        os.killpg(group, signal.SIGSTOP)
+        time.sleep(STOPPING_SECONDS)
+        if not _is_in_transaction(hub):
+            return True
+        os.killpg(group, signal.SIGCONT)
+        return False
+
     try:
+        wait_for(suspend_if_idle, "a moment between transactions")
         yield
     finally:
-        os.killpg(hub.process.pid, signal.SIGCONT)
+        os.killpg(group, signal.SIGCONT)
