@@ -69,9 +69,10 @@ def send(page, text):
 def say(page, text):
     """Sends a message in the playground, and returns its reply."""
     stored = page.locator("#turns article.assistant[id]")
-    before = stored.count()
     message_box(page).fill(text)
     page.wait_for_load_state()
+    # Only now, since the playground may still have been loading.
+    before = stored.count()
     page.keyboard.press("Enter")
     expect(stored).to_have_count(before + 1)
     expect(page.get_by_role("button", name="Send")).to_be_visible()
