@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission, system_actor
 from memoryhub.audit import log as audit
-from memoryhub.core.sprinting import Sprint
 from memoryhub.ownership.registry import owned_models
 from memoryhub.privacy import checking, marking, wiping
 from memoryhub.privacy.erasure import announce
@@ -53,11 +52,10 @@ def _remove(erasure: Erasure, on_rows: Callable[[int], None]) -> None:
             behind.update(percent_done=percent)
         on_rows(rows)
 
-    sprint = Sprint()
-    marking.leave_marks(erasure.user_pks, sprint)
-    keeping.before_erasing(erasure.user_pks, sprint)
-    wiping.delete_rows(erasure.user_pks, sprint, note_progress)
-    keeping.after_erasing(sprint)
+    marking.leave_marks(erasure.user_pks)
+    keeping.before_erasing(erasure.user_pks)
+    wiping.delete_rows(erasure.user_pks, note_progress)
+    keeping.after_erasing()
 
 
 @transaction.atomic

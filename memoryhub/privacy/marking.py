@@ -9,9 +9,8 @@ from memoryhub.accounts.models import EndUser
 from memoryhub.chat.resend import exchange_marks
 from memoryhub.conversations.models import ErasedMark, Message
 from memoryhub.conversations.sessions import erased_session_mark, erased_user_mark
-from memoryhub.core import bulk
+from memoryhub.core import bulk, pacing
 from memoryhub.core.database import batches, in_order
-from memoryhub.core.sprinting import Sprint
 
 BATCH = 500
 # About how many messages are in memory at once.
@@ -53,9 +52,9 @@ def _marks_of(user: EndUser) -> Iterator[str]:
                 yield from exchange_marks(user.project_id, user.external_id, said)
 
 
-def leave_marks(user_pks: Collection[int], sprint: Sprint) -> None:
+def leave_marks(user_pks: Collection[int]) -> None:
     insert = partial(bulk.insert_missing, ErasedMark, "digest")
     for user in EndUser.objects.filter(pk__in=user_pks):
         for marks in batches(_marks_of(user), MARKS_IN_MEMORY):
             # In order, so that each page of the index is written once.
-            sprint.through(sorted(marks), insert)
+            pacing.through(sorted(marks), insert)

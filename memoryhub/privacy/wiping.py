@@ -12,8 +12,7 @@ from django.db import IntegrityError, models
 
 from memoryhub.conversations import history
 from memoryhub.conversations.models import Session
-from memoryhub.core import bulk
-from memoryhub.core.sprinting import Sprint
+from memoryhub.core import bulk, pacing
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
 from memoryhub.ownership.registry import OwnedModel, links_to, owned_models, rows_of
@@ -37,12 +36,12 @@ def _let_go(link: Any, pks: Sequence[int]) -> None:
         rows.delete()
 
 
-def _cut_links(owned: models.QuerySet[Any], sprint: Sprint) -> None:
+def _cut_links(owned: models.QuerySet[Any]) -> None:
     """Deals with what still points to these rows: others of their table, as a rule."""
     for link in links_to(owned.model):
         pointing = link.model._base_manager.filter(**{f"{link.name}__in": owned})
         for pks in _keys_until_none_is_left(pointing):
-            sprint.through(pks, partial(_let_go, link))
+            pacing.through(pks, partial(_let_go, link))
 
 
 def _delete(
@@ -57,22 +56,18 @@ def _delete(
     on_rows(len(pks))
 
 
-def _delete_tables(
-    user_pks: Collection[int], sprint: Sprint, on_rows: Callable[[int], None]
-) -> None:
+def _delete_tables(user_pks: Collection[int], on_rows: Callable[[int], None]) -> None:
     for model in reversed(owned_models()):
         owned = rows_of(model, user_pks)
-        _cut_links(owned, sprint)
+        _cut_links(owned)
         for pks in _keys_until_none_is_left(owned):
-            sprint.through(pks, partial(_delete, model, on_rows))
+            pacing.through(pks, partial(_delete, model, on_rows))
 
 
-def delete_rows(
-    user_pks: Collection[int], sprint: Sprint, on_rows: Callable[[int], None]
-) -> None:
+def delete_rows(user_pks: Collection[int], on_rows: Callable[[int], None]) -> None:
     """`on_rows` is told the size of each batch, inside its transaction."""
     try:
-        _delete_tables(user_pks, sprint, on_rows)
+        _delete_tables(user_pks, on_rows)
     except IntegrityError:
         # Work that was under way added a row to a table that was already done.
-        _delete_tables(user_pks, sprint, on_rows)
+        _delete_tables(user_pks, on_rows)

@@ -8,7 +8,7 @@ from django.db.models.functions import Coalesce
 
 from memoryhub.conversations.models import Session
 from memoryhub.conversations.sessions import LockedSession
-from memoryhub.core.sprinting import Sprint
+from memoryhub.core import pacing
 from memoryhub.quality import counting
 from memoryhub.quality.counting import Recount
 from memoryhub.quality.marks import Marks, marks_of, still_lost
@@ -73,13 +73,13 @@ def _drop_shares(session_pks: Collection[int]) -> None:
     Share.objects.filter(~has_session, session_pk__in=session_pks).delete()
 
 
-def before_erasing(user_pks: Collection[int], sprint: Sprint) -> None:
+def before_erasing(user_pks: Collection[int]) -> None:
     """Counts the users' sessions for the last time, and drops their digests."""
     theirs = Session.objects.filter(user__in=user_pks).values_list("pk", flat=True)
-    sprint.through(list(theirs), _count_for_the_last_time)
+    pacing.through(list(theirs), _count_for_the_last_time)
 
 
-def after_erasing(sprint: Sprint) -> None:
+def after_erasing() -> None:
     """Deletes the shares of erased sessions. Only the daily totals remain."""
     erased = Share.objects.filter(digest="").values_list("session_pk", flat=True)
-    sprint.through([pk for pk in erased if pk], _drop_shares)
+    pacing.through([pk for pk in erased if pk], _drop_shares)

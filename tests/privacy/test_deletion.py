@@ -37,8 +37,8 @@ def test_a_message_that_arrives_between_two_steps_stays(api, actor, monkeypatch)
     api.append("s", *[user("One"), assistant("Two")] * 2)
     arrivals = [lambda: api.append("s", user("Late"))]
     monkeypatch.setattr(
-        "memoryhub.core.pacing.let_others_write",
-        lambda _: arrivals and arrivals.pop()(),
+        "memoryhub.core.pacing._Pace.owe_rest",
+        lambda *_: arrivals and arrivals.pop()(),
     )
     deletion.delete_session(actor, Session.objects.get())
     assert api.said("s") == ["Late"]

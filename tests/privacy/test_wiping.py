@@ -4,7 +4,7 @@ import pytest
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Message, Note, Session
-from memoryhub.core import sprinting
+from memoryhub.core import pacing
 from memoryhub.memories.models import Memory
 from memoryhub.ownership.registry import owned_models
 from memoryhub.privacy import eraser, erasure, marking, wiping
@@ -14,8 +14,8 @@ from tests.clients import assistant, user
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
-    monkeypatch.setattr(sprinting, "SMALLEST_SIZE", 1)
-    monkeypatch.setattr(sprinting, "LARGEST_SIZE", 1)
+    monkeypatch.setattr(pacing, "SMALLEST_SIZE", 1)
+    monkeypatch.setattr(pacing, "LARGEST_SIZE", 1)
     monkeypatch.setattr(wiping, "KEYS_IN_MEMORY", 3)
     monkeypatch.setattr(marking, "STRETCH", 3)
 
