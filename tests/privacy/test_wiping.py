@@ -61,8 +61,8 @@ def test_a_row_that_arrives_late_goes_too(api, actor, monkeypatch):
     cut_links = wiping._cut_links
     late = [Note(session=Session.objects.get(), text="Late", author="sam")]
 
-    def add_a_note_afterwards(owned, sprint):
-        cut_links(owned, sprint)
+    def add_a_note_afterwards(owned):
+        cut_links(owned)
         if owned.model is Session and late:
             late.pop().save()
 
