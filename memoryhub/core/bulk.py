@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.db.models.expressions import RawSQL
 
 from memoryhub.core.database import batches
 
@@ -24,18 +25,38 @@ PLAIN_FIELDS = (
     models.TextField,
 )
 
+Keys = Sequence[int] | Sequence[str]
 
-def delete_where(
-    model: type[models.Model], column: str, values: Sequence[int] | Sequence[str]
-) -> None:
+
+def listed(keys: Keys) -> RawSQL:
+    """Selects these keys. As one parameter, they cost far less than as thousands."""
+    as_json = json.dumps(keys, ensure_ascii=False)
+    if connection.vendor != "postgresql":
+        return RawSQL("SELECT value FROM json_each(%s)", [as_json])
+    if keys and isinstance(keys[0], str):
+        return RawSQL("SELECT json_array_elements_text(%s::json)", [as_json])
+    # The planner knows an array's length, but not that of a list in JSON.
+    return RawSQL("SELECT unnest(%s::bigint[])", ["{" + as_json[1:-1] + "}"])
+
+
+def is_among(column: str, select: str) -> str:
+    """SQL that goes once through the column's index, in order, for what is selected.
+
+    With IN, PostgreSQL would join instead, which takes three times as long.
+    """
+    if connection.vendor == "postgresql":
+        return f"{column} = ANY(ARRAY({select}))"
+    return f"{column} IN ({select})"
+
+
+def delete_where(model: type[models.Model], column: str, values: Keys) -> None:
     """Deletes the rows that have one of the values, and nothing that points to them."""
-    delete = f'DELETE FROM "{model._meta.db_table}" WHERE "{column}"'
+    keys = listed(values)
+    condition = is_among(f'"{column}"', keys.sql)
     with connection.cursor() as cursor:
-        if connection.vendor == "postgresql":
-            cursor.execute(f"{delete} = ANY(%s)", [list(values)])
-        else:
-            listed = "SELECT value FROM json_each(%s)"
-            cursor.execute(f"{delete} IN ({listed})", [json.dumps(values)])
+        cursor.execute(
+            f'DELETE FROM "{model._meta.db_table}" WHERE {condition}', keys.params
+        )
 
 
 def insert_missing(

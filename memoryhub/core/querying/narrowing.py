@@ -4,7 +4,6 @@ What is rare is best found from its own index, and what is common by going down 
 list and testing each row. SQLite can't tell which it has been given, so this looks.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +13,7 @@ from django.db import connection
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import Combinable, RawSQL
 
+from memoryhub.core.bulk import listed
 from memoryhub.core.querying.paging import after
 
 Row = TypeVar("Row", bound=Model)
@@ -71,14 +71,6 @@ def _shared_by(candidates: list[RawSQL]) -> RawSQL:
     return RawSQL(" INTERSECT ".join(parts), values)
 
 
-def _listed(pks: list[int]) -> RawSQL:
-    """Selects these keys. As one parameter, they cost far less than as thousands."""
-    if connection.vendor == "postgresql":
-        array = "{" + ",".join(map(str, pks)) + "}"
-        return RawSQL("SELECT unnest(%s::bigint[])", [array])
-    return RawSQL("SELECT value FROM json_each(%s)", [json.dumps(pks)])
-
-
 class Candidates(NamedTuple):
     """Selects the keys of all the matching rows, and of others."""
 
@@ -125,7 +117,7 @@ class Narrowed(Generic[Row]):
         first = self._indexed[0]
         sample, reach = self._first_sample, FEW
         while True:
-            matches = self._among(Candidates(_listed(sample), first.of))
+            matches = self._among(Candidates(listed(sample), first.of))
             count = matches[: most + 1].count()
             if count > most or len(sample) < reach:
                 return count
@@ -155,7 +147,7 @@ class Narrowed(Generic[Row]):
             if len(pks) < len(fewest):
                 rarest, fewest = other, pks
         if len(fewest) < FEW:
-            return Candidates(_listed(fewest), rarest.of)
+            return Candidates(listed(fewest), rarest.of)
         return self._shared()
 
     def _shared(self) -> Candidates | None:
@@ -170,7 +162,7 @@ class Narrowed(Generic[Row]):
         pks = _first(_shared_by([one.pks for one in sources]), FEW * GROWTH)
         if len(pks) == FEW * GROWTH:
             return None
-        return Candidates(_listed(pks), [of for one in sources for of in one.of])
+        return Candidates(listed(pks), [of for one in sources for of in one.of])
 
     def _with_keys(self, pks: Any) -> QuerySet[Row]:
         return self.rows.model._default_manager.filter(pk__in=pks)
@@ -198,7 +190,7 @@ class Narrowed(Generic[Row]):
             reach *= GROWTH
             pks = _first(first.pks, reach)
             if len(pks) < reach:
-                return self._among(Candidates(_listed(pks), first.of))
+                return self._among(Candidates(listed(pks), first.of))
         return self._with_keys(near)
 
     def _near(
