@@ -28,7 +28,7 @@ COPIED = [
     Table("conversations_session", ["id"], ["external_id"]),
     Table("stores_storedhistory", ["id"], ["key"]),
     Table("conversations_context", ["id", "session_id"], ["public_id"]),
-    Table("conversations_contextitem", ["id", "context_id"], []),
+    Table("conversations_itemlist", ["id", "context_id"], []),
     Table(
         "conversations_message",
         ["id", "session_id", "context_id"],

@@ -64,7 +64,7 @@ DESK_TABLES = [
         ("created_at", "last_message_at"),
     ),
     Table("conversations_context", ["id", "session_id", "user_id"], ["public_id"]),
-    Table("conversations_contextitem", ["id", "context_id"], ["ref"]),
+    Table("conversations_itemlist", ["id", "context_id"], []),
     Table(
         "conversations_message",
         ["id", "session_id", "context_id"],

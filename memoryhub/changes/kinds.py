@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from memoryhub.changes import facts
 from memoryhub.changes.messages import Change
-from memoryhub.conversations import contexts, images
+from memoryhub.conversations import contexts, images, item_lists
 from memoryhub.conversations.incoming import fingerprint
 from memoryhub.conversations.models import (
     INSTRUCTION_ROLES,
@@ -130,13 +130,12 @@ class Rewrite(Change):
         contexts.scrub_summaries(session)
 
     def _scrub_fragments_in_prompts(self, message: Message) -> None:
-        excerpts = ContextItem.objects.filter(ref=message.public_id)
-        fragments = [
-            item.pk
-            for item in excerpts
-            if self.rewrite(item.content) not in message.text
-        ]
-        contexts.scrub_items(excerpts.filter(pk__in=fragments))
+        def is_fragment(item: ContextItem) -> bool:
+            if item.ref != message.public_id:
+                return False
+            return self.rewrite(item.content) not in message.text
+
+        contexts.scrub_items(item_lists.holding([message.public_id]), is_fragment)
 
 
 class Blank(Change):

@@ -12,9 +12,15 @@ from memoryhub.chat.announcing import announce_failure
 from memoryhub.chat.prompting.prompt import CHANGED, Prompt
 from memoryhub.chat.replies import body_of
 from memoryhub.chat.request import ChatRequest
-from memoryhub.conversations import sessions, transcript
+from memoryhub.conversations import item_lists, sessions, transcript
 from memoryhub.conversations.incoming import draft
-from memoryhub.conversations.models import Context, ContextItem, Message, Session
+from memoryhub.conversations.models import (
+    Context,
+    ContextItem,
+    ItemList,
+    Message,
+    Session,
+)
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
 from memoryhub.conversations.wire import shaping
@@ -30,10 +36,8 @@ _frame_of = Prepared(
         "layout", "beside", "window", "in_pieces"
     )
 )
-_lines_of = Prepared(
-    lambda pk: ContextItem.objects.filter(context=pk).only(
-        "position", "part", "rendered", "content", "scrubbed"
-    )
+_list_of = Prepared(
+    lambda pk: ItemList.objects.filter(context=pk).only("packed", "texts")
 )
 
 
@@ -125,11 +129,24 @@ class Recorder:
     def _lock_unless_scrubbed(self) -> LockedSession:
         """Locks the session. A reply to a redacted prompt could bring the text back."""
         session = sessions.lock(self.session)
-        pk = self.prompt.context.pk
-        stored = _frame_of.first(pk)
-        if stored is None or Prompt(stored, _lines_of(pk)).shaped != self.prompt.shaped:
+        stored = _frame_of.first(self.prompt.context.pk)
+        if (
+            stored is None
+            or Prompt(stored, self._stored_items()).shaped != self.prompt.shaped
+        ):
             raise Conflict(CHANGED)
         return session
+
+    def _stored_items(self) -> list[ContextItem]:
+        """The prompt's items as they are recorded now."""
+        stored = _list_of.first(self.prompt.context.pk)
+        items = stored.items if stored else []
+        sent = {item.position: item.content for item in self.prompt.items}
+        for item in items:
+            # An item loses its span when its original changes.
+            if item.span:
+                item.content = sent[item.position]
+        return items
 
     def _draft(self, role: str, body: dict[str, Any]) -> Message:
         project = self.prompt.context.project
@@ -143,12 +160,11 @@ class Recorder:
     def _extend_prompt(self, box: tools.Toolbox, messages: list[Message]) -> None:
         context = self.prompt.context
         # A call to "forget" may just have scrubbed the stored items.
-        self.prompt.items = list(context.items.all())
+        self.prompt.items = self._stored_items()
         for item in box.read:
-            item.context = context
             item.rendered = ""
             self.prompt.add(item)
-            item.save()
+        item_lists.add(context.pk, box.read)
         pieces = shaping.extend(
             [Turn(seq, piece) for seq, piece in context.window],
             [Turn(message.seq, message.as_stored()) for message in messages],

@@ -1,19 +1,27 @@
 """Reads and scrubs the records of what went into replies."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
-from django.db import connection
 from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
 
 from memoryhub.accounts.actors import Actor
-from memoryhub.conversations.models import Context, ContextItem, Message, Session
-from memoryhub.conversations.models.context import DELETED, QUOTING_KEYS, UNASKED
-from memoryhub.conversations.models.context_fields import item_text_sql
+from memoryhub.conversations import item_lists
+from memoryhub.conversations.models import (
+    Context,
+    ContextItem,
+    ItemList,
+    Message,
+    Session,
+)
+from memoryhub.conversations.models.context import QUOTING_KEYS
+from memoryhub.conversations.models.context_fields import DELETED
+from memoryhub.conversations.models.item_links import SHOWN, SUMMARY
+from memoryhub.conversations.models.item_list import fill_in, original_texts
 from memoryhub.conversations.wire import shaping
 from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import NotFound
+from memoryhub.core.querying.prepared import update_row
 
 
 def contexts_for(actor: Actor) -> QuerySet[Context]:
@@ -62,35 +70,63 @@ def failed_turns(questions: Iterable[Message]) -> dict[int, Context]:
 
 def recalled_facts(context: Context) -> list[str]:
     """The facts that a search brought into this prompt, unless deleted since."""
-    shown = context.items.filter(
-        kind=ContextItem.Kind.MEMORY, dropped="", scrubbed=False
-    )
-    relevant = shown.exclude(score=None).exclude(UNASKED)
-    return list(relevant.values_list("content", flat=True))
+    return [
+        item.content
+        for item in item_lists.items_of(context.pk)
+        if item.kind == ContextItem.Kind.MEMORY
+        and item.score is not None
+        and not (item.dropped or item.scrubbed or item.is_unasked)
+    ]
 
 
 def replies_that_used(ref: str) -> QuerySet[Message]:
     """The replies whose prompts showed the memory or message with this public id."""
-    shown = ContextItem.objects.filter(ref=ref, dropped="")
+    shown = item_lists.holding([ref], SHOWN)
     return Message.objects.filter(context__in=shown.values("context"))
+
+
+def _copy_out(originals: dict[str, str]) -> None:
+    def copies(item: ContextItem) -> bool:
+        if item.span is None or item.ref not in originals:
+            return False
+        fill_in([item], originals)
+        item.span = None
+        return True
+
+    item_lists.change(item_lists.holding(originals), copies)
 
 
 def copy_out_refs(refs: Iterable[str]) -> None:
     """Gives prompts their own copy of memories or messages that are about to change."""
-    text = RawSQL(item_text_sql(ContextItem._meta.db_table, connection.vendor), ())
     for batch in batches(refs):
-        referring = ContextItem.objects.filter(ref__in=batch, quoted_from__isnull=False)
-        referring.update(content=text, quoted_from=None, quoted_length=None)
+        _copy_out(original_texts(batch))
 
 
 def copy_out_messages(session: Session, messages: Collection[Message]) -> None:
-    """As `copy_out_refs`, and for the windows of the messages' session too."""
+    """As `copy_out_refs`, and for the windows and queries of their session too."""
     copy_out_refs(message.public_id for message in messages)
     seqs = {message.seq for message in messages}
-    for context in in_order(session.contexts.only("session", "window"), size=50):
+    needed = session.contexts.only("session", "window", "query", "question_seq")
+    # Each field is read whole, and so it is saved whole.
+    for context in in_order(needed, size=50):
         if any(seq in seqs for seq, _ in context.window):
-            # It is read whole, and so it is saved whole.
             context.save(update_fields=["window"])
+        if context.question_seq in seqs:
+            update_row(context, "query")
+
+
+def move_refs(old_ref: str, new_ref: str) -> None:
+    """Has prompts credit another memory with the text of one that is about to go."""
+
+    def moves(item: ContextItem) -> bool:
+        if item.ref != old_ref:
+            return False
+        item.ref = new_ref
+        item.version = None
+        return True
+
+    copy_out_refs([old_ref])
+    item_lists.change(item_lists.holding([old_ref]), moves)
 
 
 def _scrub_errors(contexts: QuerySet[Context]) -> None:
@@ -106,23 +142,33 @@ def _scrub_searches(contexts: QuerySet[Context], keys: Collection[str]) -> None:
         Context.objects.filter(pk=context.pk).update(searched=kept)
 
 
-def scrub_items(items: QuerySet[ContextItem]) -> None:
-    contexts = Context.objects.filter(pk__in=items.values("context"))
-    _scrub_errors(contexts)
-    _scrub_searches(contexts, QUOTING_KEYS)
-    items.exclude(rendered="").update(rendered=DELETED)
-    items.update(content=DELETED, scrubbed=True)
+def scrub_items(
+    lists: QuerySet[ItemList], is_meant: Callable[[ContextItem], bool]
+) -> None:
+    """`is_meant` sees the items as stored: one with a span has no content."""
+
+    def scrubs(item: ContextItem) -> bool:
+        if not is_meant(item):
+            return False
+        item.scrub()
+        return True
+
+    for pks in batches(item_lists.change(lists, scrubs)):
+        contexts = Context.objects.filter(pk__in=pks)
+        _scrub_errors(contexts)
+        _scrub_searches(contexts, QUOTING_KEYS)
 
 
 def scrub_refs(refs: Iterable[str]) -> None:
     """Takes deleted memories or messages out of every prompt that recalled them."""
-    for batch in batches(refs):
-        scrub_items(ContextItem.objects.filter(ref__in=batch))
+    deleted = set(refs)
+    for batch in batches(deleted):
+        scrub_items(item_lists.holding(batch), lambda item: item.ref in deleted)
 
 
 def scrub_summaries(session: Session) -> None:
-    items = ContextItem.objects.filter(context__in=session.contexts.all())
-    scrub_items(items.filter(kind=ContextItem.Kind.SUMMARY, scrubbed=False))
+    lists = ItemList.objects.filter(context__session=session, links__contains=SUMMARY)
+    scrub_items(lists, lambda item: item.kind == ContextItem.Kind.SUMMARY)
 
 
 def scrub_turns(session: Session, seqs: Collection[int]) -> None:

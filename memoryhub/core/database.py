@@ -14,6 +14,8 @@ from django.db.transaction import TransactionManagementError
 from django.dispatch import receiver
 from numpy.typing import NDArray
 
+from memoryhub.core import pooling  # noqa: F401 - connects its receiver
+
 Vector = NDArray[np.float32]
 HALF_PRECISION = b"h"
 T = TypeVar("T")
@@ -21,7 +23,9 @@ Row = TypeVar("Row", bound=models.Model)
 
 
 class VectorField(models.Field):
-    """A pgvector `vector` of any width on PostgreSQL, and a blob on SQLite.
+    """A pgvector `halfvec` of any width on PostgreSQL, and a blob on SQLite.
+
+    The column is made as `vector`. A migration halves it, unless pgvector is too old.
 
     The blob holds float16 numbers and then `HALF_PRECISION`, which makes its length
     odd. An older one holds float32 numbers alone.
@@ -35,7 +39,7 @@ class VectorField(models.Field):
     def select_format(self, compiler: Any, sql: str, params: Any) -> Any:
         # Parsing pgvector's text form costs far more than the search itself.
         if compiler.connection.vendor == "postgresql":
-            sql = f"vector_send({sql})"
+            sql = f"vector_send({sql}::vector)"
         return sql, params
 
     def from_db_value(
@@ -55,13 +59,13 @@ class VectorField(models.Field):
     ) -> Any:
         if value is None:
             return None
-        vector = np.asarray(value, dtype="<f4")
+        halves = np.asarray(value, dtype="<f2")
         if connection.vendor != "postgresql":
-            return vector.astype("<f2").tobytes() + HALF_PRECISION
-        # Nine digits hold a float32 exactly. One format call is several times faster
+            return halves.tobytes() + HALF_PRECISION
+        # Five digits hold a float16 exactly. One format call is several times faster
         # than pgvector's own.
-        template = ",".join(["%.9g"] * len(vector))
-        numbers = template % tuple(vector.tolist())
+        template = ",".join(["%.5g"] * len(halves))
+        numbers = template % tuple(halves.tolist())
         return f"[{numbers}]"
 
 

@@ -10,8 +10,7 @@ from memoryhub.accounts.locks import LockedOwner, lock_owner, lock_user
 from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.versions import find_agent
 from memoryhub.audit import log as audit
-from memoryhub.conversations.contexts import copy_out_refs
-from memoryhub.conversations.models import ContextItem
+from memoryhub.conversations.contexts import move_refs
 from memoryhub.core.errors import Conflict, Invalid, NotFound
 from memoryhub.language.registry import current_language
 from memoryhub.memories import indexing, records, retractions, statuses
@@ -148,9 +147,7 @@ def _make_room(owner: LockedOwner, memory: Memory, name: str, content: str) -> N
     further_sources.update(memory=memory)
     retractions.reinstate(owner, twin, [Retraction.Kind.SUPERSEDED])
     indexing.remove_from_store(twin)
-    copy_out_refs([twin.public_id])
-    in_prompts = ContextItem.objects.filter(ref=twin.public_id)
-    in_prompts.update(ref=memory.public_id, version=None)
+    move_refs(twin.public_id, memory.public_id)
     records.announce(owner, twin, "deleted")
     twin.delete()
 

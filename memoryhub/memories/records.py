@@ -170,7 +170,9 @@ def revise(
     if SEARCHED.intersection(changed):
         _derive(memory)
         saved += [*DERIVED, *Memory.ownership.text]
-        copy_out_refs([memory.public_id])
+        # Prompts have a copy of a shared memory from the start.
+        if memory.user_id:
+            copy_out_refs([memory.public_id])
     memory.save(update_fields=saved)
     _add_revision(memory, author, reason, changed)
     announce(owner, memory, "edited")

@@ -10,9 +10,9 @@ from collections.abc import Collection
 from django.db.models import Q
 
 from memoryhub.accounts.locks import LockedOwner, covers, lock_user
-from memoryhub.conversations import passages
-from memoryhub.conversations.models import ContextItem, Message, Passage, Session
-from memoryhub.conversations.models.context import UNASKED
+from memoryhub.conversations import item_lists, passages
+from memoryhub.conversations.models import Message, Passage, Session
+from memoryhub.conversations.models.item_links import SHOWN, Held
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
@@ -21,6 +21,7 @@ from memoryhub.memories.models import Memory, Retraction, Source
 from memoryhub.text.sentences import sentences
 from memoryhub.text.terms import canonical, encode_terms, query_terms
 
+RepliesByRef = dict[str, set[int]]
 Kind = Retraction.Kind
 # These are never lifted.
 FOR_GOOD = (Kind.CORRECTED, Kind.DELETED)
@@ -49,15 +50,20 @@ def _answers_to(message: Message) -> set[int]:
     return answers
 
 
-def _replies_by_ref(refs: Collection[str], shown: Q) -> dict[str, set[int]]:
-    """The replies whose prompts held each of these memories or messages in this way."""
-    replies = defaultdict(set)
-    for batch in batches(refs):
-        used = ContextItem.objects.filter(shown, ref__in=batch, dropped="")
-        for ref, reply_pk in used.values_list("ref", "context__replies"):
-            if reply_pk is not None:
-                replies[ref].add(reply_pk)
-    return replies
+def _replies_by_ref(refs: Collection[str]) -> tuple[RepliesByRef, RepliesByRef]:
+    """The replies that were shown each memory or message: for cause, and unasked."""
+    replies: RepliesByRef = defaultdict(set)
+    bystanders: RepliesByRef = defaultdict(set)
+    uses = item_lists.uses_of(refs, SHOWN, "context__replies", "context__user")
+    for ref, held, (reply_pk, user_pk) in uses:
+        if reply_pk is None:
+            continue
+        # A reply to no user has no search terms to go by.
+        if held == Held.UNASKED and user_pk is not None:
+            bystanders[ref].add(reply_pk)
+        else:
+            replies[ref].add(reply_pk)
+    return replies, bystanders
 
 
 def _replies_by_term(reply_pks: Collection[int]) -> dict[str, set[int]]:
@@ -122,10 +128,7 @@ def retract(
 
     refs = [memory.public_id for memory in memories]
     refs += [message.public_id for message in stating.values()]
-    # A reply to no user has no search terms to go by.
-    in_passing = UNASKED & Q(context__user__isnull=False)
-    replies = _replies_by_ref(refs, ~in_passing)
-    bystanders = _replies_by_ref(refs, in_passing)
+    replies, bystanders = _replies_by_ref(refs)
     holders = _replies_by_term(set().union(*bystanders.values()))
     # For each stating message: itself, and the messages that may repeat it.
     echoes = {}

@@ -41,6 +41,8 @@ class Ownership:
 
     # What a confirmation calls these records. Without a label they aren't listed.
     label: str = ""
+    # For a row that packs several records: the field that says how many.
+    counted_by: str = ""
     # A field whose value moves whenever the row is changed. A purge spares what has
     # changed since it was counted.
     change_marker: str = ""

@@ -32,7 +32,9 @@ def _nobody(percent: int) -> None:
 
 
 def _rows_counted(erasure: Erasure) -> int:
-    return sum(erasure.counts.get(model.ownership.kind, 0) for model in owned_models())
+    # The items of a prompt share one row.
+    counts = erasure.counts | {"context_items": erasure.counts.get("contexts", 0)}
+    return sum(counts.get(model.ownership.kind, 0) for model in owned_models())
 
 
 def _remove(erasure: Erasure, on_rows: Callable[[int], None]) -> None:

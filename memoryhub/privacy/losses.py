@@ -4,7 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from memoryhub.conversations.models import ContextItem, Message, Session
+from memoryhub.conversations import item_lists
+from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations.models.item_links import Held
 from memoryhub.core.database import batches
 from memoryhub.memories import copies
 from memoryhub.memories.models import Memory, Source
@@ -101,8 +103,10 @@ def _of_memories(pks: Collection[int]) -> Counter[str]:
     for batch in batches(pks):
         memories = Memory.objects.filter(pk__in=batch)
         users.update(memories.exclude(user=None).values_list("user", flat=True))
-        in_prompts = ContextItem.objects.filter(ref__in=memories.values("public_id"))
-        counts["copies in recorded prompts"] += in_prompts.count()
+        in_prompts = item_lists.uses_of(
+            memories.values_list("public_id", flat=True), Held
+        )
+        counts["copies in recorded prompts"] += sum(1 for _ in in_prompts)
     counts["users affected"] = len(users)
     return counts
 

@@ -13,7 +13,7 @@ from memoryhub.accounts.models import Project
 from memoryhub.changes import facts, kinds
 from memoryhub.changes.messages import change_messages
 from memoryhub.conversations import passages, sessions
-from memoryhub.conversations.models import Context, ContextItem, Message, Session
+from memoryhub.conversations.models import Context, ItemList, Message, Session
 from memoryhub.core import pacing
 from memoryhub.core.database import batches, in_order
 from memoryhub.core.errors import Gone, NotFound
@@ -108,7 +108,7 @@ class Rewriter:
         for model in registry.owned_models():
             for row in self._affected(holder, model):
                 self.observe(row, self._changes(row))
-                if isinstance(row, ContextItem):
+                if isinstance(row, ItemList):
                     # A prompt counts once, however many of its parts change.
                     found[Context].add(row.context_id)
                 else:
@@ -127,7 +127,7 @@ class Rewriter:
         passages.forget_cached(holder.user_pk)
         if not self.survey(holder):
             return
-        prompts: tuple[OwnedModel, ...] = (Context, ContextItem)
+        prompts: tuple[OwnedModel, ...] = (Context, ItemList)
         for model in registry.owned_models():
             if model not in prompts:
                 self._rewrite_all(holder, model)
@@ -143,7 +143,11 @@ class Rewriter:
                 if model is Message:
                     self._rewrite_messages(batch)
                     continue
-                for row in model.objects.filter(pk__in=[row.pk for row in batch]):
+                current = model.objects.filter(pk__in=[row.pk for row in batch])
+                if model is ItemList:
+                    # It holds shared memories too, which have another lock.
+                    current = current.select_for_update().order_by("pk")
+                for row in current:
                     self._rewrite_row(owner, row)
 
     def _rewrite_messages(self, found: list[Message]) -> None:

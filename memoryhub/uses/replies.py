@@ -2,20 +2,34 @@
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from memoryhub.conversations.models import ContextItem, Feedback, Flag, Message
-from memoryhub.conversations.models.context import UNASKED
+from memoryhub.conversations import item_lists
+from memoryhub.conversations.models import Feedback, Flag, ItemList, Message
+from memoryhub.conversations.models.context_item import is_unasked
+from memoryhub.conversations.models.item_links import Held
+from memoryhub.conversations.models.item_packing import entries_in
 from memoryhub.grading.models import Grade
 from memoryhub.signals.models import Signal
 
 
-def counted_items() -> QuerySet[ContextItem]:
-    """What prompts for real users held because it was relevant, or is always on.
+def counted_lists() -> QuerySet[ItemList]:
+    """The items of the prompts for real users."""
+    return ItemList.objects.exclude(context__user__is_test=True)
+
+
+def counted_refs(packed: bytes) -> set[str]:
+    """The memories that a prompt held because they were relevant, or are always on.
 
     The profile and the filling are in nearly every prompt, so they would give all of a
     user's memories the same count.
     """
-    shown = ContextItem.objects.filter(dropped="").exclude(UNASKED)
-    return shown.exclude(context__user__is_test=True)
+    return {
+        entry.ref
+        for entry in entries_in(packed)
+        if entry.kind != "message"
+        and entry.ref
+        and not entry.dropped
+        and not is_unasked(entry.part, entry.score)
+    }
 
 
 def went_badly() -> Q:
@@ -40,6 +54,8 @@ def went_badly() -> Q:
 
 def counted_replies(ref: str, *, only_bad: bool = False) -> QuerySet[Message]:
     """The replies behind a memory's count."""
-    contexts = counted_items().filter(ref=ref).values("context")
+    contexts = (counted_lists() & item_lists.holding([ref], [Held.RELEVANT])).values(
+        "context"
+    )
     replies = Message.objects.filter(context__in=contexts)
     return replies.filter(went_badly()) if only_bad else replies

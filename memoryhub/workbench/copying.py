@@ -8,8 +8,8 @@ from django.db.models import Model
 
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.accounts.models import EndUser
-from memoryhub.conversations import images
-from memoryhub.conversations.models import Context, ContextItem, Message, Session
+from memoryhub.conversations import images, item_lists
+from memoryhub.conversations.models import Context, Message, Session
 from memoryhub.core import ids
 from memoryhub.memories import records
 from memoryhub.memories.models import Memory, Retraction
@@ -214,15 +214,13 @@ class Copy:
             context, public_id=ids.context_id(), user=self.user, session=reply.session
         )
         copy.save()
-        items = [
-            clone(item, context=copy, quoted_from=None, quoted_length=None)
-            for item in context.items.all()
-        ]
+        items = item_lists.items_of(context.pk)
         for item in items:
+            item.span = None
             if item.ref in self._refs:
                 item.ref = self._refs[item.ref]
                 # A copied memory starts again at version 1. A message has none.
                 if item.version:
                     item.version = 1
-        ContextItem.objects.bulk_create(items)
+        item_lists.add(copy.pk, items)
         Message.objects.filter(pk=reply.pk).update(context=copy)

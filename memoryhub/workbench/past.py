@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from django.db.models import Q
 
 from memoryhub.accounts.locks import LockedUser
-from memoryhub.conversations.models import ContextItem, Message
+from memoryhub.conversations.models import ItemList, Message
 from memoryhub.core import ids
 from memoryhub.memories.models import Memory, Revision, Source
 
@@ -75,13 +75,14 @@ def messages_before(user: LockedUser, question: Message) -> list[Message]:
     earlier = Message.objects.filter(session__user=user, pk__lt=question.pk)
     latest = earlier.order_by("-pk").values_list("pk", flat=True)[:MOST_MESSAGES]
     sources = Source.objects.filter(memory__user=user)
-    recalled = ContextItem.objects.filter(
+    lists = ItemList.objects.filter(
         context__session=question.session, context__question_seq=question.seq
     )
+    recalled = {item.ref for stored in lists for item in stored.items}
     wanted = (
         Q(pk__in=list(latest))
         | Q(pk__in=sources.values("message"))
-        | Q(public_id__in=recalled.values("ref"))
+        | Q(public_id__in=recalled)
         | Q(session=question.session, pinned=True)
     )
     return list(earlier.filter(wanted).select_related("session").order_by("pk"))

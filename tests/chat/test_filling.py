@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from memoryhub.chat.prompting import quoting
 from memoryhub.chat.prompting.block import Block
-from memoryhub.conversations.models import Context, ContextItem, Message
+from memoryhub.conversations.models import Context, ContextItem, ItemList, Message
 from memoryhub.text.tokens import cautious_tokens
 from tests.clients import assistant, user
 from tests.model_server import calls
@@ -126,7 +126,7 @@ def test_a_cleared_history_does_not_fill_spare_room(api, parcels):
 
 def test_a_line_is_stored_once_and_scrubbed_alone(api, parcels):
     context = ask(api, "Explain compound interest")
-    assert set(ContextItem.objects.values_list("rendered", flat=True)) == {"user: "}
+    assert {item.rendered for item in ItemList.objects.get().items} == {"user: "}
     api.delete(f"messages/{api.transcript('s')[3]['id']}")
     before = context["messages"][0]["content"]
     after = api.get(f"contexts/{context['id']}")["messages"][0]["content"]

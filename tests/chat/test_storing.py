@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from django.db import connection
 
-from memoryhub.conversations.models import Context, ContextItem
+from memoryhub.conversations.models import ContextItem, ItemList, Passage
 from memoryhub.core.database import VectorField
 from tests.clients import assistant, content_of, user
 
@@ -19,9 +19,9 @@ WORDS = ("quokka", "wombat", "numbat")
 def stored_in_prompts():
     """The columns as they are on disk."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT content FROM conversations_contextitem")
+        cursor.execute("SELECT texts FROM conversations_itemlist")
         rows = cursor.fetchall()
-        cursor.execute('SELECT "window" FROM conversations_context')
+        cursor.execute('SELECT "window", query FROM conversations_context')
         return str(rows + cursor.fetchall())
 
 
@@ -46,6 +46,12 @@ def test_a_record_holds_no_copy_and_reads_as_it_was_sent(recorded, model):
 def test_it_outlasts_an_edit_of_a_message(api, recorded, model, session_id):
     api.patch(f"messages/{api.transcript(session_id)[0]['id']}", content="Nothing")
     assert recorded() == model.prompt
+
+
+def test_its_query_is_no_copy_and_outlasts_an_edit_of_the_question(api, recorded):
+    assert "Where did" not in stored_in_prompts()
+    api.patch(f"messages/{api.transcript('s')[2]['id']}", content="Nothing")
+    assert Context.objects.get().query == "Where did the wombat sleep?"
 
 
 def test_it_outlasts_edits_of_a_memory(api, recorded, model):
@@ -79,7 +85,7 @@ def test_an_export_holds_the_texts_and_no_references(api, recorded):
     export = json.loads(content_of(api.raw("GET", "export")))
     items = export["context_items"]
     assert {FACT, EARLIER} <= {item["content"] for item in items}
-    assert "quoted_from" not in items[0]
+    assert "span" not in items[0]
     assert export["contexts"][0]["window"][0][1]["content"] == IN_WINDOW
 
 
@@ -99,10 +105,8 @@ def test_a_shared_memory_is_copied_since_its_owner_is_not_locked(api):
         {"date": True},
     ],
 )
-def test_signals_read_back_as_they_were(api, signals):
-    api.chat("Hello")
-    item = Context.objects.get().items.create(position=99, signals=signals)
-    assert ContextItem.objects.get(pk=item.pk).signals == signals
+def test_signals_read_back_as_they_were(signals):
+    assert ItemList(items=[ContextItem(signals=signals)]).items[0].signals == signals
 
 
 @pytest.mark.skipif(connection.vendor != "sqlite", reason="pgvector has its own form")
@@ -116,3 +120,13 @@ def test_sqlite_reads_both_halved_and_older_vectors(width):
         vector, abs=0.0005
     )
     assert (field.from_db_value(vector.tobytes(), None, connection) == vector).all()
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="It is pgvector's type")
+def test_postgresql_keeps_halved_vectors(api):
+    api.append("s", user(IN_WINDOW))
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_typeof(vector)::text FROM conversations_passage")
+        assert cursor.fetchall() == [("halfvec",)]
+    vector = Passage.objects.get().vector
+    assert np.linalg.norm(vector) == pytest.approx(1, abs=0.001)

@@ -16,7 +16,7 @@ WORDLESS = """
     Context.tokens
     Context.timings Context.warnings Context.error Context.usage Context.beside
     ModelUsage.connection ModelUsage.model ModelUsage.details
-    ContextItem.ref ContextItem.signals
+    ItemList.links
     Message.public_id Message.fingerprints Message.withheld Message.chosen_model
     Image.digest Image.data
     Passage.embedding_model Passage.terms

@@ -7,7 +7,7 @@ from typing import Any
 
 from memoryhub.agents.models import AgentVersion
 from memoryhub.chat.drop_in import Sent
-from memoryhub.conversations import images
+from memoryhub.conversations import images, item_lists
 from memoryhub.conversations.contexts import prompt_of
 from memoryhub.conversations.models import Context, ContextItem, Session
 from memoryhub.conversations.window import Turn
@@ -57,7 +57,7 @@ class Prompt:
 
     @classmethod
     def stored(cls, context: Context) -> "Prompt":
-        return cls(context, list(context.items.all()))
+        return cls(context, item_lists.items_of(context.pk))
 
     @property
     def messages(self) -> list[dict[str, Any]]:

@@ -5,22 +5,28 @@ none of those can change before the references are there to be copied out.
 """
 
 import re
-from copy import copy
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 
 from memoryhub.chat.prompting.prompt import Prompt
-from memoryhub.conversations.models import Context, ContextItem, Message
+from memoryhub.conversations.models import Context, ContextItem, ItemList, Message
 from memoryhub.conversations.models.context_fields import window_reference
 from memoryhub.memories.models import Memory
+from memoryhub.ownership import intake
 
 Kind = ContextItem.Kind
 # SQLite's text functions don't give these back as they were.
 UNQUOTABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def _message_texts(prompt: Prompt) -> tuple[dict[str, str], dict[int, str]]:
+class Said(NamedTuple):
+    role: str
+    text: str
+
+
+def _message_texts(prompt: Prompt) -> tuple[dict[str, str], dict[int, Said]]:
     """The texts that may be referred to: by public id, and the session's by seq."""
     context = prompt.context
     wanted = Q(pk__in=[])
@@ -31,39 +37,48 @@ def _message_texts(prompt: Prompt) -> tuple[dict[str, str], dict[int, str]]:
         refs = [item.ref for item in prompt.items if item.kind == Kind.MESSAGE]
         wanted |= Q(public_id__in=refs)
     rows = Message.objects.filter(wanted).values_list(
-        "public_id", "session__user", "session", "seq", "body"
+        "public_id", "session__user", "session", "seq", "role", "body"
     )
     by_ref, by_seq = {}, {}
-    for ref, user_pk, session_pk, seq, body in rows:
+    for ref, user_pk, session_pk, seq, role, body in rows:
         text = body.get("content")
         if not isinstance(text, str) or UNQUOTABLE.search(text):
             continue
         if user_pk is not None and user_pk == context.user_id:
             by_ref[ref] = text
         if session_pk == context.session_id:
-            by_seq[seq] = text
+            by_seq[seq] = Said(role, text)
     return by_ref, by_seq
 
 
-def _stored_window(context: Context, text_by_seq: dict[int, str]) -> list[Any]:
+def _stored_window(context: Context, by_seq: dict[int, Said]) -> list[Any]:
     entries = []
     for seq, message in context.window:
-        if seq in text_by_seq and message.get("content") == text_by_seq[seq]:
-            entries.append(window_reference(seq, message))
+        if seq in by_seq and message.get("content") == by_seq[seq].text:
+            entries.append(window_reference(seq, message, by_seq[seq].role))
         else:
             entries.append([seq, message])
     return entries
+
+
+def _save_context(context: Context, by_seq: dict[int, Said]) -> None:
+    """Saves it with references, and leaves it whole in memory."""
+    intake.admit(context)
+    whole_window, whole_query = context.window, context.query
+    context.window = _stored_window(context, by_seq)
+    question = by_seq.get(context.question_seq or 0)
+    if question and question.text == context.query:
+        context.query = ""
+        context.query_is_question = True
+    context.save()
+    context.window, context.query = whole_window, whole_query
 
 
 def _stored_item(item: ContextItem, original: str) -> ContextItem:
     start = original.find(item.content)
     if start < 0 or not item.content:
         return item
-    stored = copy(item)
-    stored.content = ""
-    stored.quoted_from = start
-    stored.quoted_length = len(item.content)
-    return stored
+    return replace(item, span=(start, start + len(item.content)))
 
 
 def save_if_current(prompt: Prompt) -> bool:
@@ -75,21 +90,14 @@ def save_if_current(prompt: Prompt) -> bool:
     if {ref: version for ref, version, _, _ in rows} != versions:
         return False
 
-    originals, text_by_seq = _message_texts(prompt)
+    originals, by_seq = _message_texts(prompt)
     for ref, _, user_pk, content in rows:
         is_own = user_pk is not None and user_pk == context.user_id
         if is_own and not UNQUOTABLE.search(content):
             originals[ref] = content
 
-    whole_window = context.window
-    context.window = _stored_window(context, text_by_seq)
-    context.save()
-    context.window = whole_window
-
-    for item in prompt.items:
-        item.context = context
+    _save_context(context, by_seq)
     items = [_stored_item(item, originals.get(item.ref, "")) for item in prompt.items]
-    ContextItem.objects.bulk_create(items, batch_size=500)
-    for item, stored in zip(prompt.items, items, strict=True):
-        item.pk = stored.pk
+    if items:
+        ItemList.insert([ItemList(context=context, items=items)])
     return True

@@ -1,106 +1,102 @@
 """The fields by which a recorded prompt is stored small and read back whole.
 
-A text that is still in its message or memory is stored as a reference to it. Every
-`SELECT` of the field follows the reference, so readers never meet one. A filter sees
-only what is stored. `contexts.copy_out_refs` and `copy_out_messages` replace the
-references to a text before it changes.
+A text that is still in its message is stored as a reference to it. Every `SELECT` of
+the field follows the reference, so readers never meet one. A filter sees only what is
+stored. `contexts.copy_out_messages` replaces the references before a message changes.
 """
 
-import re
-from string import ascii_uppercase
+from base64 import b64decode, b64encode
 from typing import Any
 
 from django.db import models
 from django.db.models.expressions import Col
+
+from memoryhub.conversations.models.deflating import deflate, inflate
 
 DELETED = "[deleted]"
 MESSAGE_TEXT = {
     "sqlite": "json_extract(original.body, '$.content')",
     "postgresql": "original.body ->> 'content'",
 }
-ITEM_TEXT = """
-    CASE WHEN {item}.quoted_from IS NULL OR {item}.content <> '' THEN {item}.content
-    ELSE coalesce(substr(
-        CASE {item}.kind WHEN 'message' THEN (
-            SELECT {message_text} FROM conversations_message original
-            WHERE original.public_id = {item}.ref
-        ) ELSE (
-            SELECT original.content FROM memories_memory original
-            WHERE original.public_id = {item}.ref
-        ) END,
-        {item}.quoted_from + 1, {item}.quoted_length
-    ), '{deleted}') END
+QUERY_TEXT = """
+    CASE WHEN {context}.query_is_question AND {context}.query = '' THEN coalesce((
+        SELECT {message_text} FROM conversations_message original
+        WHERE original.session_id = {context}.session_id
+        AND original.seq = {context}.question_seq
+    ), '{deleted}') ELSE {context}.query END
 """
-# A pair: the window as stored, and [seq, text] for each message that it refers to.
+# A pair: the window as stored, and [seq, role, text] of each message that it refers to.
 WINDOW_WITH_TEXTS = {
     "sqlite": """
         json_array(json({context}."window"), json((
-            SELECT json_group_array(json_array(original.seq, {message_text}))
+            SELECT json_group_array(
+                json_array(original.seq, original.role, {message_text})
+            )
             FROM conversations_message original
             WHERE original.session_id = {context}.session_id AND original.seq IN (
-                SELECT json_extract(value, '$[0]') FROM json_each({context}."window")
-                WHERE json_type(value, '$[1]') = 'text'
+                SELECT coalesce(atom, json_extract(value, '$[0]'))
+                FROM json_each({context}."window")
+                WHERE type = 'integer' OR json_type(value, '$[1]') = 'text'
             )
         )))
     """,
     "postgresql": """
         jsonb_build_array({context}."window", (
-            SELECT jsonb_agg(jsonb_build_array(original.seq, {message_text}))
+            SELECT jsonb_agg(
+                jsonb_build_array(original.seq, original.role, {message_text})
+            )
             FROM conversations_message original
             WHERE original.session_id = {context}.session_id
             AND original.seq = ANY(ARRAY(
-                SELECT (value ->> 0)::integer
+                SELECT coalesce(value -> 0, value)::integer
                 FROM jsonb_array_elements({context}."window")
-                WHERE jsonb_typeof(value -> 1) = 'string'
+                WHERE jsonb_typeof(value) = 'number'
+                OR jsonb_typeof(value -> 1) = 'string'
             ))
         ))
     """,
 }
-# Each is stored as the letter at its place, so a new one goes at the end.
-SIGNAL_NAMES = """
-    similarity coverage keyword nearby complete session vector around theme answer
-    repeat speaker date time statement names novelty feedback name exact topic
-""".split()
-LETTER_OF_SIGNAL = dict(zip(SIGNAL_NAMES, ascii_uppercase, strict=False))
-SIGNAL_OF_LETTER = {letter: name for name, letter in LETTER_OF_SIGNAL.items()}
-PACKED_SIGNAL = re.compile(r"([A-Z])(-?\d+)")
 
 
-def item_text_sql(item_table: str, vendor: str) -> str:
-    return ITEM_TEXT.format(
-        item=item_table, message_text=MESSAGE_TEXT[vendor], deleted=DELETED
-    )
-
-
-class _ItemTextColumn(Col):
+class _QueryColumn(Col):
     def select_format(self, compiler: Any, sql: str, params: Any) -> Any:
-        table = compiler.quote_name_unless_alias(self.alias)
-        return item_text_sql(table, compiler.connection.vendor), params
+        sql = QUERY_TEXT.format(
+            context=compiler.quote_name_unless_alias(self.alias),
+            message_text=MESSAGE_TEXT[compiler.connection.vendor],
+            deleted=DELETED,
+        )
+        return sql, params
 
 
-class ItemTextField(models.TextField):
-    """If it is stored empty, `quoted_from` and `quoted_length` may say where it is."""
+class QueryField(models.TextField):
+    """If it is stored empty, `query_is_question` may say where it is."""
 
     def get_col(self, alias: str, output_field: Any = None) -> Col:
-        return _ItemTextColumn(alias, self, output_field)
+        return _QueryColumn(alias, self, output_field)
 
 
-def window_reference(seq: int, message: dict[str, Any]) -> list[Any]:
+def window_reference(seq: int, message: dict[str, Any], stored_role: str) -> Any:
     """The entry for a message whose content is that of the session's at `seq`."""
     others = {key: message[key] for key in message if key not in ("role", "content")}
     if others:
         return [seq, message["role"], others]
-    return [seq, message["role"]]
+    if message["role"] != stored_role:
+        return [seq, message["role"]]
+    return seq
 
 
 def _whole_window(selected: Any, expression: Any, connection: Any) -> Any:
-    stored, texts = selected
+    stored, originals = selected
     # An outer join found no context.
     if stored is None:
         return None
-    text_by_seq = dict(texts or [])
+    role_by_seq = {seq: role for seq, role, _ in originals or []}
+    text_by_seq = {seq: text for seq, _, text in originals or []}
     window = []
-    for seq, message, *others in stored:
+    for entry in stored:
+        if isinstance(entry, int):
+            entry = [entry, role_by_seq.get(entry, "user")]
+        seq, message, *others = entry
         if isinstance(message, str):
             message = {"role": message, "content": text_by_seq.get(seq, DELETED)}
             message.update(*others)
@@ -128,31 +124,24 @@ class WindowField(models.JSONField):
         return _WindowColumn(alias, self, output_field)
 
 
-def _packed(signals: dict[str, Any]) -> str | None:
-    """None if packing would lose anything."""
-    pieces = []
-    for name, value in signals.items():
-        if name not in LETTER_OF_SIGNAL or not isinstance(value, float):
-            return None
-        if not abs(value) < 1e9 or round(value * 1000) / 1000 != value:
-            return None
-        pieces.append(f"{LETTER_OF_SIGNAL[name]}{round(value * 1000)}")
-    return "".join(pieces)
+class DeflatedField(models.JSONField):
+    """A list or an object, stored as a string of base64. Older rows hold it plain.
 
-
-class SignalsField(models.JSONField):
-    """Stores {"similarity": 0.43, "coverage": 1.0} as "A430B1000"."""
+    It isn't for users' words, which a search of the files should be able to find.
+    """
 
     def get_prep_value(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return _packed(value) or value
+        if value and isinstance(value, list | dict):
+            return b64encode(deflate(value)).decode()
         return value
 
     def from_db_value(self, value: Any, expression: Any, connection: Any) -> Any:
         stored = super().from_db_value(value, expression, connection)
-        if not isinstance(stored, str):
-            return stored
-        return {
-            SIGNAL_OF_LETTER[letter]: int(thousandths) / 1000
-            for letter, thousandths in PACKED_SIGNAL.findall(stored)
-        }
+        if isinstance(stored, str):
+            return inflate(b64decode(stored))
+        return stored
+
+
+# Migration 0017 names these, for a table that is gone.
+ItemTextField = models.TextField
+SignalsField = models.JSONField

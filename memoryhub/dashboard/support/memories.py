@@ -1,19 +1,19 @@
 """Browsing and changing memories."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
 from django import forms
-from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from memoryhub.accounts.actors import Actor, Permission
+from memoryhub.accounts.actors import Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
+from memoryhub.conversations import item_lists
 from memoryhub.conversations.contexts import replies_that_used
-from memoryhub.conversations.models import ContextItem
-from memoryhub.conversations.models.context import UNASKED
+from memoryhub.conversations.models import ContextItem, Message
 from memoryhub.core.warnings import warn
 from memoryhub.dashboard.quality.figures import is_up_to_date
 from memoryhub.dashboard.shared import conflicts
@@ -75,17 +75,18 @@ def memories(request: PageRequest) -> HttpResponse:
     )
 
 
-def _replies_using(actor: Actor, ref: str) -> QuerySet[Any]:
-    """The replies that had a memory in their prompt, each with the text that it had."""
-    as_read = ContextItem.objects.filter(
-        context=OuterRef("context"), ref=ref, dropped=""
-    ).exclude(kind="correction")
-    replies = replies_that_used(ref).filter(actor.visible(via="session__"))
-    return replies.select_related("session__user").annotate(
-        used_version=Subquery(as_read.values("version")[:1]),
-        used_text=Subquery(as_read.values("content")[:1]),
-        unasked_part=Subquery(as_read.filter(UNASKED).values("part")[:1]),
-    )
+def _note_what_was_read(replies: Sequence[Message], ref: str) -> None:
+    """Gives each reply, as `used`, the item by which its prompt showed the memory."""
+    found = item_lists.items_by_context({reply.context_id or 0 for reply in replies})
+    for reply in replies:
+        shown = [
+            item
+            for item in found[reply.context_id or 0]
+            if item.ref == ref
+            and not item.dropped
+            and item.kind != ContextItem.Kind.CORRECTION
+        ]
+        vars(reply)["used"] = shown[0] if shown else None
 
 
 def _revisions_of(found: Memory) -> list[tuple[Revision, Revision | None]]:
@@ -99,14 +100,16 @@ def _revisions_of(found: Memory) -> list[tuple[Revision, Revision | None]]:
 def memory(request: PageRequest, ref: str) -> HttpResponse:
     found = find_memory(request.actor, ref)
 
-    replies = _replies_using(request.actor, ref)
+    replies = replies_that_used(ref).filter(request.actor.visible(via="session__"))
     counted_as = request.GET.get("replies")
     if counted_as in sorting.COUNTS:
         counted = counted_replies(ref, only_bad=counted_as == "bad")
         replies = replies.filter(pk__in=counted)
     if request.GET.get("outdated"):
-        replies = replies.exclude(used_text=None).exclude(used_text=found.statement)
-    page = page_of(request, replies, size=25)
+        earlier = item_lists.with_other_text(ref, found.statement)
+        replies = replies.filter(context__in=earlier.values("context"))
+    page = page_of(request, replies.select_related("session__user"), size=25)
+    _note_what_was_read(page.rows, ref)
     audit.record(
         request.actor,
         "memory.view",

@@ -18,8 +18,8 @@ from django.db.models import F, prefetch_related_objects
 from memoryhub.accounts.actors import Actor
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.agents.unrecorded import date_publications
-from memoryhub.conversations import images, passages, sessions
-from memoryhub.conversations.models import Message, Session
+from memoryhub.conversations import images, item_lists, passages, sessions
+from memoryhub.conversations.models import ItemList, Message, Session
 from memoryhub.core import pacing
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Conflict, Invalid
@@ -176,6 +176,11 @@ class Storing(Reading):
 
     def _insert(self, section: Section, entries: list[Entry]) -> list[Entry]:
         """Returns those that went in. A clash costs only the rows that cause it."""
+        if section.model is ItemList:
+            # An earlier batch may have begun the same prompt's list.
+            for entry in entries:
+                item_lists.add(entry.row.context_id, entry.row.items)
+            return entries
         try:
             with transaction.atomic():
                 section.model.objects.bulk_create([entry.row for entry in entries])

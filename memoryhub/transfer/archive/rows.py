@@ -11,7 +11,7 @@ from memoryhub.audit.log import subject_digest
 from memoryhub.audit.models import AuditEntry
 from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import check_body, fingerprint
-from memoryhub.conversations.models import ContextItem, Message, Session
+from memoryhub.conversations.models import ItemList, Message, Session
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Gone
 from memoryhub.memories import records
@@ -19,6 +19,7 @@ from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.retractions import statement_digest
 from memoryhub.memories.scopes import Scope
 from memoryhub.ownership import intake
+from memoryhub.transfer.archive import prompt_items
 from memoryhub.transfer.archive.reading import Json, unsaved_row
 from memoryhub.transfer.archive.sections import Section, section_of, sections
 from memoryhub.transfer.records import ERASED, KNOWN
@@ -104,7 +105,11 @@ class Resolver:
         return [found.get(key) for key in wanted]
 
     def entries(self, section: Section, batch: list[Json]) -> list[Entry]:
-        entries = [Entry(record, unsaved_row(section, record)) for record in batch]
+        if section.model is ItemList:
+            lists = prompt_items.by_prompt(batch)
+            entries = [Entry(one, prompt_items.unsaved_list(one)) for one in lists]
+        else:
+            entries = [Entry(record, unsaved_row(section, record)) for record in batch]
         for link in section.fields:
             if link.is_relation and link.related_model is not section.model:
                 self._link(section, link, entries)
@@ -128,7 +133,8 @@ class Resolver:
     def _rename(self, entries: list[Entry]) -> None:
         rows = [entry.row for entry in entries]
         named = [(row, "public_id") for row in rows if hasattr(row, "public_id")]
-        named += [(row, "ref") for row in rows if isinstance(row, ContextItem)]
+        lists = [(row, row.items) for row in rows if isinstance(row, ItemList)]
+        named += [(item, "ref") for _, items in lists for item in items]
         lessons = [
             one for row in rows if isinstance(row, Message) for one in row.lessons
         ]
@@ -141,6 +147,8 @@ class Resolver:
         for row, name in named:
             old = getattr(row, name)
             setattr(row, name, renamed.get(old, old))
+        for row, items in lists:
+            row.items = items
         for lesson in lessons:
             if lesson.get("memory") in renamed:
                 lesson["memory"] = renamed[lesson["memory"]]

@@ -11,13 +11,14 @@ from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit import log as audit
 from memoryhub.conversations.images import light_batches
-from memoryhub.conversations.models import INSTRUCTION_ROLES, Image, Message
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Image, ItemList, Message
 from memoryhub.core.database import in_order
 from memoryhub.learning import builtin
 from memoryhub.memories.models import Retraction
 from memoryhub.memories.retractions import statement_digest
 from memoryhub.ownership.declaration import Audience
 from memoryhub.text import images
+from memoryhub.transfer.archive import prompt_items
 from memoryhub.transfer.archive.sections import (
     AUDIT,
     FORMAT,
@@ -157,7 +158,11 @@ def _document(
             rows = rows.none()
         if section.model is Message and Audience.PROMPTS in left_out:
             rows = rows.exclude(role__in=INSTRUCTION_ROLES)
-        records = _records(section, rows.filter(pk__lte=newest[section]), left_out)
+        rows = rows.filter(pk__lte=newest[section])
+        if section.model is ItemList:
+            records = prompt_items.records_of(rows)
+        else:
+            records = _records(section, rows, left_out)
         if section.model is Message:
             records = map(_with_images, records)
         if section.model is Retraction:

@@ -1,10 +1,11 @@
 import re
+from dataclasses import replace
 
 import pytest
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.audit.models import AuditEntry
-from memoryhub.conversations.models import Context, ContextItem
+from memoryhub.conversations.models import Context, ItemList
 from memoryhub.memories.models import Memory
 from tests.dashboard.pages import form_in
 
@@ -112,7 +113,8 @@ def test_why_this_reply_shows_the_parts_apart(api, support):
 def test_a_record_without_parts_still_opens(api, support):
     api.remember("I work at Hooli")
     reply = api.chat("Where do I work?")
-    ContextItem.objects.update(part=None)
+    stored = ItemList.objects.get()
+    stored.save_items([replace(item, part=None) for item in stored.items])
     Context.objects.update(searched=None, tokens={"facts": 9})
     page = support.get(f"{P}/messages/{reply['message_id']}/why")
     assert "I work at Hooli" in part(page, "recalled")

@@ -1,0 +1,37 @@
+"""Halves passages" vectors on PostgreSQL, and trims the indexes of each turn"s rows."""
+
+from django.db import migrations
+
+# Django adds an index for LIKE to each indexed text column. Nothing asks that of these.
+UNUSED_INDEXES = [
+    "conversations_context_public_id_9af492ef_like",
+    "conversations_message_public_id_96a2cd13_like",
+    "conversations_passage_embedding_model_fefbdb60_like",
+]
+# In kB. A list of pending entries keeps its pages for good, and every search reads it.
+PENDING_LIMITS = {"passage_search": 128}
+
+
+def shrink(apps, schema_editor):
+    if schema_editor.connection.vendor != "postgresql":
+        return
+    for name in UNUSED_INDEXES:
+        schema_editor.execute(f"DROP INDEX IF EXISTS {name}")
+    for name, limit in PENDING_LIMITS.items():
+        schema_editor.execute(
+            f"ALTER INDEX IF EXISTS {name} SET (gin_pending_list_limit = {limit})"
+        )
+    with schema_editor.connection.cursor() as cursor:
+        # pgvector has had it since 0.7.
+        cursor.execute("SELECT to_regtype('halfvec') IS NOT NULL")
+        (has_halfvec,) = cursor.fetchone()
+    if has_halfvec:
+        schema_editor.execute(
+            "ALTER TABLE conversations_passage ALTER COLUMN vector TYPE halfvec"
+        )
+
+
+class Migration(migrations.Migration):
+    dependencies = [("conversations", "0018_item_lists")]
+
+    operations = [migrations.RunPython(shrink, migrations.RunPython.noop)]
