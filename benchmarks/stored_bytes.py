@@ -11,7 +11,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle
 from pathlib import Path
@@ -94,6 +94,10 @@ def among_users(turns: list[Turn], turns_per_user: int) -> list[Turn]:
     ]
 
 
+def in_one_session_each(turns: list[Turn]) -> list[Turn]:
+    return [replace(turn, session_id=turn.user_id) for turn in turns]
+
+
 def table_sizes(hub: Hub, postgres: bool) -> Counter[str]:
     """Each table with its indexes, after a checkpoint. Nothing is compacted."""
     if postgres:
@@ -164,9 +168,12 @@ def main() -> None:
     parser.add_argument("--text", type=int, default=1000, help="bytes said in a turn")
     parser.add_argument("--turns", type=int, default=200, help="at most so many")
     parser.add_argument("--turns-per-user", type=int, default=200)
+    parser.add_argument("--one-session", action="store_true", help="for each user")
     given = parser.parse_args()
     turns = script(locomo.load(given.data), given.conversation, given.text)
     turns = among_users(turns[: given.turns], given.turns_per_user)
+    if given.one_session:
+        turns = in_one_session_each(turns)
     text = sum(len(f"{turn.said}{turn.reply}".encode()) for turn in turns)
     print(f"{len(turns)} turns, of {text / len(turns):.0f} bytes of text each")
     with ThreadingHTTPServer(("127.0.0.1", 0), ScriptedModel) as model:

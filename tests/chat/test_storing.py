@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from django.db import connection
 
-from memoryhub.conversations.models import ContextItem, ItemList, Passage
+from memoryhub.conversations.models import Context, ContextItem, ItemList, Passage
 from memoryhub.core.database import VectorField
 from tests.clients import assistant, content_of, user
 
@@ -122,7 +122,7 @@ def test_sqlite_reads_both_halved_and_older_vectors(width):
     assert (field.from_db_value(vector.tobytes(), None, connection) == vector).all()
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="It is pgvector's type")
+@pytest.mark.postgres
 def test_postgresql_keeps_halved_vectors(api):
     api.append("s", user(IN_WINDOW))
     with connection.cursor() as cursor:

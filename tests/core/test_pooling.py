@@ -2,7 +2,7 @@ import pytest
 from django.db import connection
 
 
-@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has no pool")
+@pytest.mark.postgres
 @pytest.mark.usefixtures("project")
 def test_the_pool_lends_the_connection_that_came_back_last():
     pool = connection.pool
