@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 from importlib.metadata import Distribution, distributions
 
 import pytest
@@ -61,7 +62,11 @@ def clone_hub(clone, new_module_hub):
 
 
 def build_wheel(checkout):
+    (checkout / "left-here.json").write_text("An export of customers' data")
     run(sys.executable, "-m", "build", "--outdir", checkout / "dist", checkout)
+    (sources,) = checkout.glob("dist/*.tar.gz")
+    with tarfile.open(sources) as archive:
+        assert not [name for name in archive.getnames() if "left-here" in name]
     (wheel,) = checkout.glob("dist/*.whl")
     return wheel
 

@@ -1,5 +1,6 @@
 """A backup is a tar file of the database and the secret. The rest can be rebuilt."""
 
+import fcntl
 import hashlib
 import os
 import shutil
@@ -7,28 +8,45 @@ import sqlite3
 import subprocess
 import tarfile
 import tempfile
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connection
 
+from memoryhub.accounts.models import Installation
+from memoryhub.accounts.projects import check_secret
 from memoryhub.core.environment import private_file, text
 from memoryhub.core.errors import Conflict, Invalid, Refusal
 from memoryhub.privacy import eraser
 from memoryhub.privacy.ledger import lines, mirror
 from memoryhub.privacy.models import Erasure, LedgerEntry
 from memoryhub.server import startup
+from memoryhub.server.whole_files import draft_of
 from memoryhub.stores.models import LiveProcess
 
-POSTGRES_VARIABLES = {
-    "PGHOST": "host",
-    "PGPORT": "port",
-    "PGUSER": "user",
-    "PGPASSWORD": "password",
-    "PGSSLMODE": "sslmode",
-}
+DUMPS_PREFIX = "backing-up-"
+
+
+def _postgres_connection() -> tuple[str, dict[str, str]]:
+    """All that DATABASE_URL says, as a connection string and an environment."""
+    from psycopg import conninfo, pq
+
+    keywords = {option.keyword.decode() for option in pq.Conninfo.get_defaults()}
+    given = {
+        key: value
+        for key, value in connection.get_connection_params().items()
+        if key in keywords
+    }
+    environment = dict(os.environ)
+    # Through the environment, where other users of the machine can't read it.
+    if password := given.pop("password", ""):
+        environment["PGPASSWORD"] = password
+    # Nothing but the command line could carry this one.
+    given.pop("sslpassword", None)
+    return conninfo.make_conninfo(**given), environment
 
 
 def _run_postgres_tool(name: str, *arguments: str) -> None:
@@ -37,14 +55,9 @@ def _run_postgres_tool(name: str, *arguments: str) -> None:
             f"{name} is not on PATH. Install PostgreSQL's client tools, "
             "of the server's version."
         )
-    given = connection.get_connection_params()
-    # Through the environment, where other users of the machine can't read the password.
-    environment = dict(os.environ)
-    for variable, key in POSTGRES_VARIABLES.items():
-        if given.get(key):
-            environment[variable] = str(given[key])
+    database, environment = _postgres_connection()
     done = subprocess.run(
-        [name, f"--dbname={given['dbname']}", *arguments],
+        [name, f"--dbname={database}", *arguments],
         env=environment,
         capture_output=True,
         text=True,
@@ -61,17 +74,75 @@ def _copy_sqlite(source: str | Path, target: str | Path) -> None:
         original.backup(copy)
 
 
+@contextmanager
+def _locked_home(how: int) -> Iterator[None]:
+    home = os.open(settings.MEMORYHUB_HOME, os.O_RDONLY)
+    try:
+        fcntl.flock(home, how)
+        yield
+    finally:
+        os.close(home)
+
+
+def drop_abandoned_dumps() -> None:
+    """Removes what a killed backup left in the home, where no erasure would find it."""
+    folders = list(settings.MEMORYHUB_HOME.glob(f"{DUMPS_PREFIX}*"))
+    if not folders:
+        return
+    # A backup that is under way holds a share of the lock.
+    with suppress(BlockingIOError), _locked_home(fcntl.LOCK_EX | fcntl.LOCK_NB):
+        for folder in folders:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _check_source() -> None:
+    """Doesn't migrate, so that a new release can save what the old one left."""
+    startup.check_not_restoring()
+    startup.check_reachable()
+    if Installation._meta.db_table not in connection.introspection.table_names():
+        raise Invalid(
+            "The database is empty, so nothing was backed up. Give this command the "
+            "server's MEMORYHUB_HOME and DATABASE_URL. Its home was "
+            f"{settings.MEMORYHUB_HOME}."
+        )
+    check_secret()
+
+
+def _check_target(path: Path) -> None:
+    """A slip of the hand must not replace the ledger, or the database itself."""
+    if path.is_file() and path.stat().st_size and not tarfile.is_tarfile(path):
+        raise Conflict(f"{path} exists and is not a backup. Choose another name.")
+
+
+def _dump(target: Path) -> None:
+    if connection.vendor == "postgresql":
+        _run_postgres_tool("pg_dump", "--format=custom", f"--file={target}")
+        return
+    try:
+        _copy_sqlite(connection.settings_dict["NAME"], target)
+    except sqlite3.DatabaseError as error:
+        raise Invalid(
+            f"The database can't be copied within {settings.MEMORYHUB_HOME}: {error}."
+        ) from error
+
+
 def back_up(path: Path) -> None:
     """Writes a backup. It is consistent even while the server runs."""
-    with tempfile.TemporaryDirectory(dir=settings.MEMORYHUB_HOME) as folder:
+    _check_source()
+    _check_target(path)
+    drop_abandoned_dumps()
+    with (
+        draft_of(path) as draft,
+        _locked_home(fcntl.LOCK_SH),
+        tempfile.TemporaryDirectory(
+            prefix=DUMPS_PREFIX, dir=settings.MEMORYHUB_HOME
+        ) as folder,
+    ):
         dump = Path(folder, connection.vendor)
         secret = Path(folder, "secret")
-        if connection.vendor == "sqlite":
-            _copy_sqlite(connection.settings_dict["NAME"], dump)
-        else:
-            _run_postgres_tool("pg_dump", "--format=custom", f"--file={dump}")
+        _dump(dump)
         secret.write_text(settings.SECRET_KEY)
-        with tarfile.open(private_file(path), "w") as archive:
+        with tarfile.open(draft, "w") as archive:
             for member in (secret, dump):
                 archive.add(member, member.name)
 
@@ -106,7 +177,7 @@ def _take_on_secret(secret: str) -> None:
     if text("MEMORYHUB_SECRET_KEY") not in ("", secret):
         raise Conflict(
             "MEMORYHUB_SECRET_KEY is not the secret that this backup was made "
-            "with. Unset it."
+            "with. Unset it, or set it to the text of the backup's file `secret`."
         )
     settings.SECRET_KEY = secret
 
@@ -138,6 +209,8 @@ def _load(dump: Path) -> None:
         _run_postgres_tool(
             "pg_restore",
             "--no-owner",
+            # The roles that were granted something may not exist on this server.
+            "--no-privileges",
             "--no-comments",
             "--single-transaction",
             str(dump),
@@ -170,7 +243,9 @@ def _fill_database(
     return ledgers
 
 
-def _finish_erasures(ledgers: list[lines.Ledger], watch: eraser.Watcher) -> Restored:
+def _finish_erasures(
+    ledgers: list[lines.Ledger], is_given: bool, watch: eraser.Watcher
+) -> Restored:
     startup.prepare_database()
     # They were the old database's, and an erasure would wait for them.
     LiveProcess.objects.all().delete()
@@ -180,7 +255,7 @@ def _finish_erasures(ledgers: list[lines.Ledger], watch: eraser.Watcher) -> Rest
     listed = {erasure_id for ledger in ledgers for erasure_id in ledger.entries}
     known = set(LedgerEntry.objects.values_list("erasure_id", flat=True))
     warnings = [warning for ledger in ledgers for warning in ledger.warnings()]
-    if listed and known - listed:
+    if (listed or is_given) and known - listed:
         warnings.append(
             "The ledger is older than the backup, which has erasures that it lacks. "
             "It can't tell who was erased after the backup."
@@ -202,6 +277,7 @@ def restore(path: Path, ledger: Path | None, watch: eraser.Watcher) -> Restored:
     folder = startup.unfinished_restore()
     note = folder / "task"
     task = _task(path)
+    startup.check_reachable()
     is_loaded = bool(connection.introspection.table_names())
     if is_loaded and not (note.exists() and note.read_text() == task):
         raise Conflict(
@@ -217,6 +293,6 @@ def restore(path: Path, ledger: Path | None, watch: eraser.Watcher) -> Restored:
         if not connection.introspection.table_names():
             shutil.rmtree(folder)
         raise
-    restored = _finish_erasures(ledgers, watch)
+    restored = _finish_erasures(ledgers, ledger is not None, watch)
     shutil.rmtree(folder)
     return restored

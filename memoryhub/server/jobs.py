@@ -17,6 +17,7 @@ from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.quality import counting
 from memoryhub.recall.user_index import evict_stale
 from memoryhub.relearning.rehearsal import discard_abandoned
+from memoryhub.server.backups import drop_abandoned_dumps
 from memoryhub.signals import wording
 from memoryhub.signals.sweep import check_all
 from memoryhub.stores import removals
@@ -48,6 +49,7 @@ OWN_CHORES: list[Chore] = [
     lambda: removals.drain(PendingRemoval.objects.all()),
     evict_stale,
     mirror.update,
+    drop_abandoned_dumps,
 ]
 MODEL_CHORES: list[Chore] = [
     lambda: embedder().load(),

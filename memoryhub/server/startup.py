@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
+from django.core.management.commands import migrate
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
@@ -51,7 +53,7 @@ def _one_at_a_time() -> Iterator[None]:
             yield
 
 
-def _check_reachable() -> None:
+def check_reachable() -> None:
     """Connects without the pool, which would hide the cause behind a time-out."""
     if connection.vendor == "postgresql":
         import psycopg
@@ -95,6 +97,39 @@ def _check_not_newer(loader: MigrationLoader) -> None:
         )
 
 
+class _Upgrade(migrate.Command):
+    """Logs each step, since one that rewrites a large table can take minutes."""
+
+    def __init__(self, steps: int) -> None:
+        super().__init__()
+        self.steps = steps
+        self.begun = 0
+
+    def migration_progress_callback(
+        self, action: str, migration: Any = None, fake: bool = False
+    ) -> None:
+        if action == "apply_start":
+            self.begun += 1
+            logger.info(
+                "Upgrading the database, step %d of %d: %s.",
+                self.begun,
+                self.steps,
+                migration,
+            )
+
+
+def _migrate() -> None:
+    executor = MigrationExecutor(connection)
+    _check_not_newer(executor.loader)
+    plan = executor.migration_plan(executor.loader.graph.leaf_nodes())
+    if not plan:
+        return
+    command = migrate.Command()
+    if executor.loader.applied_migrations:
+        command = _Upgrade(len(plan))
+    call_command(command, verbosity=0, interactive=False, skip_checks=True)
+
+
 def _check_classes() -> None:
     for name in backend_names():
         NamedBackend(name)
@@ -111,15 +146,10 @@ def prepare_database() -> list[Erasure]:
     """
     _check_sqlite_version()
     _check_classes()
-    _check_reachable()
+    check_reachable()
     try:
         with _one_at_a_time():
-            executor = MigrationExecutor(connection)
-            _check_not_newer(executor.loader)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command(
-                    "migrate", verbosity=0, interactive=False, skip_checks=True
-                )
+            _migrate()
             triggers.install()
             check_secret()
             ensure_default_agent(ensure_project())
@@ -138,13 +168,17 @@ def unfinished_restore() -> Path:
     return settings.MEMORYHUB_HOME / "restoring"
 
 
-def prepare() -> None:
-    """What every process does first."""
+def check_not_restoring() -> None:
     if unfinished_restore().exists():
         raise ImproperlyConfigured(
             "A restore is under way, or was stopped. Run the same restore command "
             f"again to finish it, or delete {unfinished_restore()} to give it up."
         )
+
+
+def prepare() -> None:
+    """What every process does first."""
+    check_not_restoring()
     repeated = prepare_database()
     if repeated:
         logger.warning(

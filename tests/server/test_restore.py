@@ -176,6 +176,13 @@ def test_a_bad_ledger_is_refused_before_anything_is_replaced(past, empty, tmp_pa
     assert user_ids(empty) == set()
 
 
+def test_an_emptied_ledger_is_not_taken_for_a_whole_one(past, empty, tmp_path):
+    emptied = tmp_path / "erasures.jsonl"
+    emptied.touch()
+    done = empty.run("restore", past.backup, "--ledger", emptied)
+    assert "can't tell who was erased after the backup" in done.stderr
+
+
 def test_a_stopped_restore_holds_up_a_start_until_it_is_run_again(past, empty):
     script = STOP_BEFORE_ERASING.format(
         backup=str(past.backup), ledger=str(past.ledger)

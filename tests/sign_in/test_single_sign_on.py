@@ -186,6 +186,15 @@ def test_a_cancelled_sign_in_says_so(provider):
     assert "cancelled" in client.get("/sign-in/sso/callback", back).text
 
 
+def test_a_refusal_without_the_state_is_explained_and_audited(provider):
+    client = Client()
+    client.get("/sign-in/sso")
+    answer = client.get("/sign-in/sso/callback", {"error": "access_denied"})
+    assert (answer.status_code, who(answer)) == (403, "")
+    assert "cancelled" in answer.text
+    assert AuditEntry.objects.latest("pk").details["reason"] == "denied"
+
+
 def test_a_provider_that_is_down_is_named_as_the_cause(provider, settings):
     client = Client()
     with Provider() as dying:

@@ -84,13 +84,20 @@ def begin(request: HttpRequest, callback: str, intent: dict[str, Any]) -> str:
     return started["url"]
 
 
+def _is_denied(request: HttpRequest) -> bool:
+    return request.GET.get("error") == "access_denied"
+
+
 def intent_of(request: HttpRequest) -> dict[str, Any]:
     """What `begin` was given. Refuses a return from a visit that it didn't start."""
     state = request.GET.get("state", "")
     started = _client().framework.get_state_data(request.session, state)
-    if not started:
-        raise Invalid(STALE)
-    return started["intent"]
+    if started:
+        return started["intent"]
+    # Some providers leave the state out of a refusal, which `finish` then reports.
+    if not state and _is_denied(request):
+        return {}
+    raise Invalid(STALE)
 
 
 def _expected_claims() -> dict[str, Any]:
@@ -106,9 +113,9 @@ def _expected_claims() -> dict[str, Any]:
 def finish(request: HttpRequest) -> Claims:
     """Exchanges the code that the browser has brought back."""
     client = _client()
-    if request.GET.get("error"):
+    if request.GET.get("error") and request.GET.get("state"):
         client.framework.clear_state_data(request.session, request.GET["state"])
-    if request.GET.get("error") == "access_denied":
+    if _is_denied(request):
         raise Forbidden(
             "The sign-in was cancelled, or your provider doesn't let you use "
             "MemoryHub.",

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET
 
 from memoryhub.accounts import identities, staff
 from memoryhub.accounts.identities import Claims
-from memoryhub.core.errors import Forbidden, NotFound, Refusal
+from memoryhub.core.errors import Forbidden, Invalid, NotFound, Refusal, Unavailable
 from memoryhub.dashboard.shared import errors, sign_in, snippets
 from memoryhub.dashboard.shared.dialogs import bound, notify
 from memoryhub.dashboard.shared.screen import PageRequest
@@ -50,12 +50,20 @@ def leave_for_provider(request: PageRequest, **intent: Any) -> HttpResponse:
     return response
 
 
+def _explain(request: PageRequest, refusal: Refusal) -> HttpResponse:
+    title = "Single sign-on didn't work"
+    return errors.explain(request, refusal.status, refusal.message, title)
+
+
 @require_GET
 def start(request: PageRequest) -> HttpResponse:
     way_back = request.GET.get("next", "")
     if not url_has_allowed_host_and_scheme(way_back, request.get_host()):
         way_back = ""
-    return redirect(_begin(request, next=way_back))
+    try:
+        return redirect(_begin(request, next=way_back))
+    except Unavailable as refusal:
+        return _explain(request, refusal)
 
 
 def _connect(request: PageRequest, claims: Claims, staff_pk: int) -> HttpResponse:
@@ -82,7 +90,11 @@ def _admit(
 
 @require_GET
 def callback(request: PageRequest) -> HttpResponse:
-    intent = _oidc().intent_of(request)
+    try:
+        intent = _oidc().intent_of(request)
+    except Invalid as stale:
+        # As after the back button or a reload, so it is no failure to audit.
+        return _explain(request, stale)
     claims = None
     try:
         claims = _oidc().finish(request)
@@ -98,8 +110,7 @@ def callback(request: PageRequest) -> HttpResponse:
             by=sign_in.PROVIDER,
             reason=refusal.code.replace("_", " "),
         )
-        title = "Single sign-on didn't work"
-        return errors.explain(request, refusal.status, refusal.message, title)
+        return _explain(request, refusal)
 
 
 class Confirmation(forms.Form):

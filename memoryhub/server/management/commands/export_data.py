@@ -1,30 +1,13 @@
 """The `export_data` command."""
 
-import os
-import tempfile
 from argparse import ArgumentParser, BooleanOptionalAction
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import CommandError
-
 from memoryhub.server import commands
+from memoryhub.server.whole_files import draft_of
 from memoryhub.transfer.exports.exporting import export
 from memoryhub.transfer.exports.tables import CONTENT_TYPES
-
-
-def _write_whole(file: Path, pieces: Iterable[str]) -> None:
-    """Writes a file that is private from the start, and in place only when whole."""
-    with tempfile.NamedTemporaryFile(
-        "w", encoding="utf-8", newline="", dir=file.parent
-    ) as draft:
-        draft.writelines(pieces)
-        draft.flush()
-        # The draft's own name is deleted on closing, so a second one is moved.
-        whole = f"{draft.name}.whole"
-        os.link(draft.name, whole)
-        os.replace(whole, file)
 
 
 class Command(commands.Command):
@@ -62,8 +45,9 @@ class Command(commands.Command):
             notes=options["notes"],
             prompts=options["prompts"],
         )
-        try:
-            _write_whole(file, pieces)
-        except OSError as error:
-            raise CommandError(f"{file} can't be written: {error.strerror}.") from error
+        with (
+            draft_of(file) as draft,
+            draft.open("w", encoding="utf-8", newline="") as text,
+        ):
+            text.writelines(pieces)
         return f"Wrote {file}."
