@@ -22,7 +22,11 @@ THINGS = """
     kettle tent
 """.split()
 PLACES = "Oslo Lisbon Leeds Turin Ghent Kyoto Quito Tartu Perth Fez".split()
-NAMES = "Ann Ben Chloe Dev Elif Femi Gus Hana Ivo José".split()
+NAMES = "Ann Ben Chloe Dev Elif Femi Gus Ирина 王芳 José".split()
+# Words that so many of the template's thousand messages hold, spread over its users.
+SCARCE_WORDS = {"harp": 1, "flute": 3, "violin": 10}
+# Each message of the first user holds it, so it lies far down the list by activity.
+OLD_WORD = "gramophone"
 ROLES = ("user", "assistant")
 SENTENCES = (
     "Where is the {0} that was sent to {1} on day {2}?",
@@ -94,6 +98,18 @@ def conversation(chance: random.Random, length: int) -> list[dict[str, str]]:
     return messages
 
 
+def _vary(messages: list[dict[str, str]], session_number: int) -> None:
+    """Adds the scarce words, and the old one, to a conversation of the template."""
+    sessions = TEMPLATE_USERS * SESSIONS_PER_USER
+    for word, times in SCARCE_WORDS.items():
+        spacing = sessions // times
+        if session_number % spacing == spacing // 2:
+            messages[1]["content"] += f" So is the {word}."
+    if session_number < SESSIONS_PER_USER:
+        for message in messages:
+            message["content"] += f" And the {OLD_WORD}?"
+
+
 def add_template(client: Client) -> None:
     """Stores the thousand messages, and the memories, that `multiply` copies."""
     chance = random.Random(1)
@@ -101,10 +117,13 @@ def add_template(client: Client) -> None:
         client.post(
             "users", user_id=f"u{user}", name=NAMES[user], email=f"u{user}@example.com"
         )
+        client.post("memories", content=f"Мой номер {user}", user_id=f"u{user}")
         for session in range(SESSIONS_PER_USER):
+            messages = conversation(chance, MESSAGES_PER_SESSION)
+            _vary(messages, user * SESSIONS_PER_USER + session)
             client.post(
                 f"sessions/s{user}.{session}/messages",
-                messages=conversation(chance, MESSAGES_PER_SESSION),
+                messages=messages,
                 user_id=f"u{user}",
                 wait=True,
             )

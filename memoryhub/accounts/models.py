@@ -193,6 +193,11 @@ class EndUser(OwnedRecord):
         indexes = [
             models.Index("project", Lower("email"), name="users_by_address"),
             models.Index("project", Lower("external_id"), name="users_by_lower_id"),
+            models.Index(
+                fields=["id"],
+                name="users_being_erased",
+                condition=models.Q(erasing=True),
+            ),
         ]
 
     def __str__(self) -> str:

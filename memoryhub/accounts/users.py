@@ -2,23 +2,21 @@
 
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Exists, OuterRef, Q, QuerySet, Value
-from django.db.models.expressions import RawSQL
 from django.db.models.functions import Concat, Lower
 
 from memoryhub.accounts import pasted
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import EndUser, Project
+from memoryhub.accounts.name_index import may_spell
 from memoryhub.accounts.reserved_ids import is_reserved, reserved_id
 from memoryhub.audit import log as audit
 from memoryhub.core import limits, time_zones
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.core.querying.narrowing import Condition, Narrowed, either, selected
 from memoryhub.core.querying.prepared import Prepared
-from memoryhub.core.querying.trigrams import USER_TEXT
-from memoryhub.language.words import fold
 from memoryhub.text.spellings import any_spelling
 
 PROFILE_FIELDS = ("name", "email", "metadata", "time_zone")
@@ -84,22 +82,6 @@ def users_called(actor: Actor, text: str) -> QuerySet[EndUser]:
     return _users_among(actor, first.union(*others))
 
 
-def _may_spell(words: list[str]) -> RawSQL | None:
-    """Selects the users who may have these words in their id, name or address.
-
-    The index knows only plain letters, so everyone with any others is among them.
-    """
-    in_index = USER_TEXT.holding(fold(" ".join(words)))
-    if in_index is None:
-        return None
-    joined = USER_TEXT.joined
-    size = f"length(CAST({joined} AS BLOB))"
-    if connection.vendor == "postgresql":
-        size = f"octet_length({joined})"
-    beyond_ascii = f"SELECT id FROM {USER_TEXT.table} WHERE {size} > length({joined})"
-    return either(in_index, RawSQL(beyond_ascii, []))
-
-
 def users_meant(
     actor: Actor, text: str, *, with_tests: bool = False
 ) -> QuerySet[EndUser]:
@@ -108,12 +90,12 @@ def users_meant(
     A test user's name may be a real user's id, so it counts only `with_tests`.
     """
     called = users_called(actor, text)
-    words = pasted.words_in(text)
-    name_pattern = any_spelling(" ".join(words))
+    name = " ".join(pasted.words_in(text))
+    name_pattern = any_spelling(name)
     if not name_pattern or len(text) > LONGEST_SEARCH or called.exists():
         return called
     has_name = Q(name__regex=f"^{name_pattern}$")
-    condition = Condition(has_name, _may_spell(words), is_exact=False)
+    condition = Condition(has_name, may_spell([name]), is_exact=False)
     named = Narrowed(users_for(actor), [condition]).all()
     if with_tests:
         return named
@@ -134,7 +116,7 @@ def users_resembling(actor: Actor, text: str) -> Narrowed[EndUser]:
     for word in set(words):
         has_every_word &= Q(profile__regex=any_spelling(word))
     called = users_called(actor, text)
-    candidates = _may_spell(words)
+    candidates = may_spell(words)
     if candidates:
         candidates = either(candidates, selected(called))
     holds = has_every_word | Q(pk__in=called.values("pk"))

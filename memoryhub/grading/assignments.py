@@ -35,10 +35,11 @@ def _none_of(related: QuerySet[Any]) -> Q:
 
 
 def open_in(project: Project) -> QuerySet[Assignment]:
-    being_erased = Session.objects.filter(pk=OuterRef("session"), user__erasing=True)
+    # Listed once from an index, since they are few, and not looked up for each row.
+    being_erased = Session.objects.filter(user__in=EndUser.objects.filter(erasing=True))
     return Assignment.objects.filter(
         _none_of(Grade.objects.filter(session=OuterRef("session"))),
-        _none_of(being_erased),
+        ~Q(session__in=being_erased),
         project=project,
     )
 

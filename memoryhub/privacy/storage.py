@@ -9,6 +9,7 @@ from threading import Event
 from django.db import connection
 
 from memoryhub.conversations.models import item_links
+from memoryhub.accounts.name_index import LETTER_PAIRS
 from memoryhub.core.database import waiting_at_most
 from memoryhub.core.querying.text_index import MEMORIES, PASSAGES, drop_deleted_terms
 from memoryhub.core.querying.trigrams import MEMORY_TEXT, USER_TEXT
@@ -40,6 +41,7 @@ def scrub_files() -> bool:
     for index in (PASSAGES, MEMORIES, USER_TEXT, MEMORY_TEXT):
         drop_deleted_terms(index.name)
     drop_deleted_terms(item_links.INDEX)
+    drop_deleted_terms(LETTER_PAIRS)
     return not connection.in_atomic_block and _empty_log()
 
 

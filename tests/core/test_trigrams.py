@@ -11,7 +11,7 @@ from memoryhub.core.querying.trigrams import MEMORY_TEXT, USER_TEXT
 from memoryhub.memories.models import Memory
 from memoryhub.memories.scopes import containing
 
-PIECES = ["ab", "C", "é", "İ", "ß", " ", "%", "_", '"', "-", "42", "дом"]
+PIECES = ["ab", "C", "é", "İ", "ß", " ", "%", "_", '"', "-", "42", "дом", "\\", "山田"]
 
 
 def test_a_part_of_a_memory_is_found_as_by_a_scan(api):

@@ -4,14 +4,12 @@ That is FTS5 or pg_trgm. Migrations create the indexes. PostgreSQL runs the same
 without one, if it lacks the extension.
 """
 
-import re
 from dataclasses import dataclass
 
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
-# The databases agree on the case of these characters, and of no others.
-RUN = re.compile("[a-z0-9]{3,}")
+RUN_LENGTH = 3
 # More would narrow the search no further.
 LONGEST_TEXT = 100
 
@@ -23,24 +21,34 @@ class TrigramIndex:
     # The indexed columns, joined as PostgreSQL's index has them.
     joined: str
 
-    def holding(self, text: str) -> RawSQL | None:
-        """Selects the ids of all rows that hold the text in any case, and a few more.
+    def holding(self, *parts: str) -> RawSQL | None:
+        """Selects the ids of the rows that `icontains` all the parts, and a few more.
 
-        None if the text has no three ASCII letters or digits in a row.
+        None if each part is too short for the index.
         """
-        ascii_only = re.sub(r"[^\x00-\x7f]", " ", text[:LONGEST_TEXT])
-        runs = RUN.findall(ascii_only.lower())
-        if not runs:
+        usable = [part[:LONGEST_TEXT] for part in parts if len(part) >= RUN_LENGTH]
+        if not usable:
             return None
         if connection.vendor == "postgresql":
-            holds = " AND ".join([f"upper({self.joined}) LIKE %s"] * len(runs))
-            patterns = [f"%{run.upper()}%" for run in runs]
-            return RawSQL(f"SELECT id FROM {self.table} WHERE {holds}", patterns)
-        trigrams = {run[at : at + 3] for run in runs for at in range(len(run) - 2)}
+            return self.scanned_for(*usable)
+        runs = {
+            part[at : at + RUN_LENGTH].replace('"', '""')
+            for part in usable
+            for at in range(len(part) - RUN_LENGTH + 1)
+        }
         return RawSQL(
             f"SELECT rowid FROM {self.name} WHERE {self.name} MATCH %s",
-            [" ".join(f'"{trigram}"' for trigram in sorted(trigrams))],
+            [" ".join(f'"{run}"' for run in sorted(runs))],
         )
+
+    def scanned_for(self, *parts: str) -> RawSQL:
+        """The same for parts of any length, if need be by reading the whole table."""
+        holds = f"{self.joined} LIKE %s ESCAPE '\\'"
+        if connection.vendor == "postgresql":
+            holds = f"upper({self.joined}) LIKE upper(%s)"
+        holds_all = " AND ".join([holds] * len(parts))
+        patterns = [f"%{connection.ops.prep_for_like_query(part)}%" for part in parts]
+        return RawSQL(f"SELECT id FROM {self.table} WHERE {holds_all}", patterns)
 
 
 USER_TEXT = TrigramIndex(
