@@ -8,8 +8,8 @@ from threading import Event
 
 from django.db import connection
 
-from memoryhub.conversations.models import item_links
 from memoryhub.accounts.name_index import LETTER_PAIRS
+from memoryhub.conversations.models import item_links
 from memoryhub.core.database import waiting_at_most
 from memoryhub.core.querying.text_index import MEMORIES, PASSAGES, drop_deleted_terms
 from memoryhub.core.querying.trigrams import MEMORY_TEXT, USER_TEXT
