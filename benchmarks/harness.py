@@ -79,6 +79,11 @@ def staff_client(hub: Hub) -> Client:
     return client
 
 
+def has_embedded_everything(client: Client) -> bool:
+    metrics = Client(client.port, client.key, prefix="/").get("metrics")
+    return b'work="embedding"} 0.0' in metrics
+
+
 def options(description: str | None, data: str = "") -> ArgumentParser:
     """A parser with --postgres, and with a file's path if `data` names the file."""
     parser = ArgumentParser(description=description)

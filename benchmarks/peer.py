@@ -16,7 +16,13 @@ from pathlib import Path
 from statistics import mean, median
 
 from benchmarks import locomo
-from benchmarks.harness import Client, fresh_hub, milliseconds, resident_mib
+from benchmarks.harness import (
+    Client,
+    fresh_hub,
+    has_embedded_everything,
+    milliseconds,
+    resident_mib,
+)
 from scripts.services import (
     Hub,
     Postgres,
@@ -128,11 +134,6 @@ class Figures:
             turns = search(question)
             self.search_ms.append(1000 * (time.perf_counter() - started))
             self.recall.append(locomo.recall(question, turns))
-
-
-def has_embedded_everything(client: Client) -> bool:
-    metrics = Client(client.port, client.key, prefix="/").get("metrics")
-    return b'work="embedding"} 0.0' in metrics
 
 
 def ingest_without_waiting(client: Client, conversation: locomo.Conversation) -> float:

@@ -11,7 +11,7 @@ from memoryhub.integrations.values import Reply, SearchResult
 from memoryhub.integrations.vector_memory import Chroma, VectorMemory
 from memoryhub.stores.contracts import HistoryBackend, LongTermStore, Store
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Agent",

@@ -242,7 +242,7 @@ def _postgres(config: dict[str, Any]) -> dict[str, Any]:
     return {
         **config,
         "OPTIONS": options,
-        "CONN_HEALTH_CHECKS": True,
+        "ENGINE": "memoryhub.core.postgres",
         # A streamed response gives its connection back between pieces.
         "DISABLE_SERVER_SIDE_CURSORS": True,
     }

@@ -125,9 +125,7 @@ class MessageSearch:
         self._eligible = allowed & filters.of_messages(scope, index.messages)
         self.count = int(self._eligible.sum())
         if self.count:
-            lengths = index.rows["end"] - index.rows["start"]
-            # The median, since a few long replies say little of the rest.
-            self.usual_length = float(np.median(lengths))
+            self.usual_length = index.usual_length
             # A filter chooses the results. Their neighbours still help to find them.
             self._ranking = Ranking(index, query, allowed)
 
@@ -147,6 +145,7 @@ class MessageSearch:
         pks = ranking.index.messages["message"][best].tolist()
         found = self._fetch(pks)
         signals = ranking.signals(best)
+        spans = ranking.best_spans(best)
         hits = []
         for place, position in enumerate(best.tolist()):
             message = found.get(pks[place])
@@ -155,7 +154,7 @@ class MessageSearch:
                 continue
             # So that its local time takes no query.
             message.session.user = self.scope.user
-            start, end = ranking.best_span(position)
+            start, end = spans[place]
             hit = Hit(
                 record=message,
                 excerpt=searchable_text(message)[start:end].strip(),

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from memoryhub.recall.bm25 import Scores
 
 # How much a word counts for a message when it is said this many turns earlier (or, if
-# negative, later). In rising order, since the last that applies is kept.
-REACH = {-2: 0.5, 2: 0.6, -1: 0.6, 1: 0.8, 0: 1.0}
+# negative, later). The most that applies is kept.
+REACH = {-2: 0.5, -1: 0.6, 0: 1.0, 1: 0.8, 2: 0.6}
 # The same for closeness in meaning. A reply often names what it replies to.
 MEANING_REACH = {-2: 0.3, -1: 0.5, 0: 1.0, 1: 0.3, 2: 0.3}
 
@@ -31,23 +31,22 @@ def earlier(values: NDArray[Any], groups: NDArray[Any], turns: int) -> Scores:
 
 def word_reach(counts: Scores, groups: NDArray[Any]) -> Scores:
     """How much each term (a row) counts for each message, by how near it was said."""
-    reach = np.zeros(counts.shape)
     terms, holders = np.nonzero(counts)
-    for turns, share in REACH.items():
-        wanted = holders + turns
-        # Wrapped round so that it can be looked up; what wrapped is left out.
-        neighbours = wanted % len(groups)
-        exists = (neighbours == wanted) & (groups[neighbours] == groups[holders])
-        reach[terms[exists], neighbours[exists]] = share
-    return reach
+    # A row for each distance, and a column for each use of a term.
+    wanted = holders + np.array([*REACH])[:, None]
+    # Wrapped round so that it can be looked up; what wrapped is left out.
+    neighbours = wanted % len(groups)
+    exists = (neighbours == wanted) & (groups[neighbours] == groups[holders])
+    shares = exists * np.array([*REACH.values()])[:, None]
+    reach = np.zeros(counts.size)
+    np.maximum.at(reach, (terms * len(groups) + neighbours).ravel(), shares.ravel())
+    return reach.reshape(counts.shape)
 
 
 def around(values: Scores, groups: NDArray[Any]) -> Scores:
     """Each value together with those near it."""
-    near = [
-        share * earlier(values, groups, turns) for turns, share in MEANING_REACH.items()
-    ]
-    return np.sum(near, axis=0)
+    near = [earlier(values, groups, turns) for turns in MEANING_REACH]
+    return np.array([*MEANING_REACH.values()]) @ near
 
 
 def best_before(values: Scores, groups: NDArray[Any]) -> Scores:

@@ -32,19 +32,21 @@ CLOSE_ENOUGH = 1.5
 # The best few messages are a second query, by which this many are ranked again.
 FEEDBACK_SOURCES = 3
 FEEDBACK_CANDIDATES = 300
-# Past this, a message is new because it is long.
-MOST_NEW_TERMS = 8
 TERMS_AT_ONCE = 8
 
 
 def _standardized(values: Scores) -> Scores:
     """Each value in standard deviations from the mean. Zero where it is NaN."""
-    unknown = np.isnan(values)
-    known_count = max(len(values) - int(np.count_nonzero(unknown)), 1)
-    if unknown.any():
-        values = np.where(unknown, np.nansum(values) / known_count, values)
-    deviations = values - values.sum() / len(values)
-    spread = (deviations @ deviations / known_count) ** 0.5
+    known_count = len(values)
+    total = float(values.sum())
+    if isnan(total):
+        is_known = ~np.isnan(values)
+        known = values[is_known]
+        known_count = max(len(known), 1)
+        deviations = np.where(is_known, values - known.sum() / known_count, 0)
+    else:
+        deviations = values - total / known_count
+    spread = (float(deviations @ deviations) / known_count) ** 0.5
     if spread > 1e-6:
         return deviations / spread
     return np.zeros(len(values))
@@ -65,23 +67,23 @@ class Ranking:
         # Both the keyword step and the vector step add to these.
         self.passage_scores = np.zeros(len(index.rows))
         self.similarity, self._deciding_similarity = self._similarities()
-        tells_time = self._has(Trait.TELLS_TIME) > 0
         self._day_fit = days.said_on(
-            query.days, index.messages["hour"], allowed, tells_time
+            query.days, index.messages["hour"], allowed, index.having(Trait.TELLS_TIME)
         )
         self.coverage, self.parts = self._keyword_parts()
         self.parts |= self._vector_parts()
         self.parts |= self._neighbour_parts()
         self.parts |= self._conversation_parts()
-        self.parts |= self._standing_parts()
+        self.parts |= index.standing_parts
         is_list = current_language().search.asks_for_several(query.text)
         self._weights = weights_for(asks_for_several=is_list and not query.days)
-        self._before_leads = np.sum(
-            [self._weights[name] * part for name, part in self.parts.items()], axis=0
-        )
+        self._before_leads = self._weights_of_parts() @ np.array([*self.parts.values()])
         self.parts["feedback"] = self._likeness_to_best(self._before_leads)
         self._before_leads += self._weights["feedback"] * self.parts["feedback"]
         self.follow_leads(allowed)
+
+    def _weights_of_parts(self) -> Scores:
+        return np.array([self._weights[name] for name in self.parts])
 
     def _counts(self, terms: Sequence[str]) -> Scores:
         return self.index.per_message(self.index.corpus.counts(terms), np.add)
@@ -120,7 +122,9 @@ class Ranking:
         index = self.index
         wordings = self.query.wordings(self._subject_without_speakers())
         found = cosines(index.vectors, index.rows["embedded"], wordings)
-        self.passage_scores += PASSAGE_COSINE_WEIGHT * np.nan_to_num(found[0])
+        self.passage_scores += PASSAGE_COSINE_WEIGHT * np.where(
+            np.isnan(found[0]), 0, found[0]
+        )
         return np.where(self.allowed, index.per_message(found), np.nan)
 
     def _vector_parts(self) -> dict[str, Scores]:
@@ -144,10 +148,12 @@ class Ranking:
             order = np.argpartition(-totals[positions], FEEDBACK_CANDIDATES)
             positions = positions[order[:FEEDBACK_CANDIDATES]]
         rows = index.order[index.first_passages[positions]]
-        vectors = index.vectors[rows] - index.mean_vector
-        vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-9)
+        vectors = index.vectors[rows]
+        vectors -= index.mean_vector
+        # The products are scaled and not the vectors, which spares a pass over them.
+        scales = 1 / np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-9)
         best = np.argsort(-totals[positions], kind="stable")[:FEEDBACK_SOURCES]
-        likeness[positions] = vectors @ vectors[best].sum(axis=0)
+        likeness[positions] = vectors @ (scales[best] @ vectors[best]) * scales
         return _standardized(likeness)
 
     def _keyword_parts(self) -> tuple[Scores, dict[str, Scores]]:
@@ -160,7 +166,8 @@ class Ranking:
             telling = set(terms)
         importance = dict.fromkeys(terms, 1.0) | self.query.earlier_terms
         own, nearby, session = np.zeros((3, len(self.sessions)))
-        covered = term_shares(self.query, [], telling) @ self._counts([])
+        things_asked = len(term_shares(self.query, [], telling))
+        covered = np.zeros((things_asked, len(self.sessions)))
         # The arrays have a row for each term, so a long query is taken in parts.
         for batch in batches(importance, TERMS_AT_ONCE):
             in_passages = index.corpus.counts(batch)
@@ -183,17 +190,14 @@ class Ranking:
             "session": _standardized(session),
         }
 
-    def _has(self, trait: Trait) -> Scores:
-        """1 for each message with the trait, and 0 for the rest."""
-        return ((self.index.messages["traits"] & trait) != 0).astype(float)
-
     def _neighbour_parts(self) -> dict[str, Scores]:
         """What a message gains or loses by the matches beside and before it."""
         match = self.parts["keyword"] + self._closeness
         if self._closeness.any():
             match /= 2
         match = np.maximum(match, 0)
-        answers_it = neighbours.earlier(match * self._has(Trait.ASKS), self.sessions, 1)
+        asked = match * self.index.having(Trait.ASKS)
+        answers_it = neighbours.earlier(asked, self.sessions, 1)
         return {
             "answer": answers_it + neighbours.earlier(match, self.sessions, 2) / 2,
             "repeat": neighbours.best_before(match, self.index.session_numbers),
@@ -206,7 +210,7 @@ class Ranking:
             by_speaker[messages["speaker"] == term_code(self.speaker_terms[0])] = 1
         if self.query.encoded:
             exact[messages["checksum"] == checksum(self.query.encoded)] = 1
-        tells_time = self._has(Trait.TELLS_TIME)
+        tells_time = self.index.having(Trait.TELLS_TIME).astype(float)
         if current_language().dates.asks_when(self.query.text):
             tells_time *= WHEN_FACTOR
         return {
@@ -216,20 +220,13 @@ class Ranking:
             "exact": exact,
         }
 
-    def _standing_parts(self) -> dict[str, Scores]:
-        """How likely a message is to tell something, whatever is asked."""
-        asks_or_remarks = self._has(Trait.ENDS_ASKING) + self.index.about_listener
-        return {
-            "statement": self._has(Trait.FIRST_PERSON) - asks_or_remarks,
-            "names": self._has(Trait.NAMES),
-            "novelty": np.log1p(np.minimum(self.index.new_terms, MOST_NEW_TERMS)),
-        }
-
     def relevant(self) -> Mask:
         """Which messages have anything to do with the query."""
-        is_close = is_near(self._deciding_similarity)
-        by_name = self._followed.relevant(self.total, is_close)
-        return self._relevant_by_itself | self._day_fit.is_asked | by_name
+        relevant = self._relevant_by_itself | self._day_fit.is_asked
+        if self.query.leads:
+            is_close = is_near(self._deciding_similarity)
+            relevant |= self._followed.relevant(self.total, is_close)
+        return relevant
 
     @cached_property
     def _relevant_by_itself(self) -> Mask:
@@ -238,27 +235,30 @@ class Ranking:
             on_topic |= self.index.on_topic(topic)
         # Many messages touch a topic, so it counts only in the first person, and where
         # there is a vector to agree with it.
-        on_topic &= (self._has(Trait.FIRST_PERSON) > 0) & ~np.isnan(self.similarity)
+        on_topic &= self.index.having(Trait.FIRST_PERSON) & ~np.isnan(self.similarity)
         relevant = is_relevant(self._deciding_similarity, self.coverage, on_topic)
         relevant |= self.parts["exact"] > 0
         # "Yes, in March" shares no word with the query, but its question does.
-        relevant_questions = relevant * self._has(Trait.ENDS_ASKING)
+        relevant_questions = relevant & self.index.having(Trait.ENDS_ASKING)
         return relevant | (neighbours.earlier(relevant_questions, self.sessions, 1) > 0)
 
-    def best_span(self, position: int) -> tuple[int, int]:
-        """Where the message's best passage starts and ends in its text."""
-        passages = self.index.passages_of(position)
-        best = self.index.rows[passages[self.passage_scores[passages].argmax()]]
-        return int(best["start"]), int(best["end"])
+    def best_spans(self, positions: NDArray[np.intp]) -> list[tuple[int, int]]:
+        """Where each message's best passage starts and ends in its text."""
+        best = []
+        for position in positions.tolist():
+            passages = self.index.passages_of(position)
+            best.append(passages[self.passage_scores[passages].argmax()])
+        rows = self.index.rows
+        return list(
+            zip(rows["start"][best].tolist(), rows["end"][best].tolist(), strict=True)
+        )
 
     def signals(self, positions: NDArray[np.intp]) -> list[dict[str, float]]:
         """Explains each message's rank: similarity, coverage and the weighted parts."""
         similarities = self.similarity[positions].round(3).tolist()
         coverages = self.coverage[positions].round(3).tolist()
-        table = [
-            self._weights[name] * part[positions] for name, part in self.parts.items()
-        ]
-        weighted = np.array(table).T.round(3).tolist()
+        table = np.array([part[positions] for part in self.parts.values()])
+        weighted = (table.T * self._weights_of_parts()).round(3).tolist()
         explained = []
         for place, values in enumerate(weighted):
             signals = {}

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Passage
+from memoryhub.conversations.passages import Trait
 from memoryhub.core import time_zones
 from memoryhub.core.database import batches
 from memoryhub.language.registry import current_language
 from memoryhub.providers.embeddings.embedder import embedder
 from memoryhub.recall import memory_index
-from memoryhub.recall.bm25 import Corpus
+from memoryhub.recall.bm25 import Corpus, Scores
 from memoryhub.recall.cache import IndexCache
 from memoryhub.recall.filters import microseconds
 from memoryhub.recall.queries.days import hour_number
@@ -24,6 +25,8 @@ from memoryhub.recall.queries.days import hour_number
 # About 150 MB with the default model.
 CACHED_PASSAGES = 90_000
 TERM_SLOTS = 2**17
+# Past this, a message is new because it is long.
+MOST_NEW_TERMS = 8
 # A passage, with what is needed of its message.
 ROW = np.dtype(
     [
@@ -78,6 +81,7 @@ class UserIndex:
     vectors: NDArray[np.float32]
     corpus: Corpus
     _by_topic: dict[str, NDArray[np.bool_]] = field(default_factory=dict)
+    _by_trait: dict[Trait, NDArray[np.bool_]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -113,7 +117,23 @@ class UserIndex:
         return np.cumsum(np.diff(self.messages["session"], prepend=-1) != 0) - 1
 
     @cached_property
-    def about_listener(self) -> NDArray[np.bool_]:
+    def usual_length(self) -> float:
+        """Of a passage. The median, since a few long replies say little of the rest."""
+        return float(np.median(self.rows["end"] - self.rows["start"]))
+
+    @cached_property
+    def standing_parts(self) -> dict[str, Scores]:
+        """How likely each message is to tell something, whatever is asked."""
+        statement = self.having(Trait.FIRST_PERSON).astype(float)
+        statement -= self.having(Trait.ENDS_ASKING)
+        statement -= self._about_listener()
+        return {
+            "statement": statement,
+            "names": self.having(Trait.NAMES).astype(float),
+            "novelty": np.log1p(np.minimum(self._new_terms(), MOST_NEW_TERMS)),
+        }
+
+    def _about_listener(self) -> NDArray[np.bool_]:
         """Which messages say "you" more often than "I"."""
         search = current_language().search
         theirs = self.corpus.counts(list(search.listener_terms)).sum(axis=0)
@@ -125,8 +145,7 @@ class UserIndex:
         """What all of the user's messages have in common."""
         return self.vectors.sum(axis=0) / max(int(self.rows["embedded"].sum()), 1)
 
-    @cached_property
-    def new_terms(self) -> NDArray[np.intp]:
+    def _new_terms(self) -> NDArray[np.intp]:
         """How many terms each message is the first to use."""
         places = np.empty(len(self.order), dtype=np.int32)
         places[self.order] = np.arange(len(places))
@@ -145,6 +164,12 @@ class UserIndex:
         if position + 1 == len(self.first_passages):
             return self.order[start:]
         return self.order[start : self.first_passages[position + 1]]
+
+    def having(self, trait: Trait) -> NDArray[np.bool_]:
+        """Which messages have that trait."""
+        if trait not in self._by_trait:
+            self._by_trait[trait] = (self.messages["traits"] & int(trait)) != 0
+        return self._by_trait[trait]
 
     def on_topic(self, topic: str) -> NDArray[np.bool_]:
         """Which messages use a word of that topic."""

@@ -122,6 +122,12 @@ def test_a_query_that_changes_its_argument_is_refused(project):
         shifted(1)
 
 
+def test_a_query_of_an_unplanned_shape_is_refused(project):
+    as_dicts = Prepared(lambda pk: EndUser.objects.filter(pk=pk).values("name"))
+    with pytest.raises(TypeError, match="plain models"):
+        as_dicts(1)
+
+
 @pytest.mark.parametrize("count", [1, 3, MANY_ROWS])
 def test_inserted_rows_equal_what_is_read_back(project, count):
     rows = [StoredHistory(key=f"k{n}", messages=[user("ü")]) for n in range(count)]

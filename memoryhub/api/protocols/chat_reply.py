@@ -72,6 +72,8 @@ def _learned(actor: Actor, outcome: Outcome) -> list[MemoryOut]:
         for lesson in message.lessons:
             if lesson["outcome"] in ("learned", "pending"):
                 new_ids.append(lesson["memory"])
+    if not new_ids:
+        return []
     learned = memories_for(actor).filter(public_id__in=new_ids).order_by("pk")
     return [memory_out(memory) for memory in with_relations(learned)]
 

@@ -124,6 +124,15 @@ class MemoryOut(TypedDict):
     updated_at: datetime
 
 
+OWN_COLUMNS = [field.name for field in Memory._meta.fields if field.name != "vector"]
+RELATED_COLUMNS = [
+    "user__external_id",
+    "agent__name",
+    "superseded_by__public_id",
+    "conflicts_with__public_id",
+]
+
+
 def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     """Loads all that `memory_out` reads, in two queries."""
     sources = Source.objects.select_related("message__session").only(
@@ -131,7 +140,7 @@ def with_relations(memories: QuerySet[Memory]) -> QuerySet[Memory]:
     )
     return (
         memories.select_related("user", "agent", "superseded_by", "conflicts_with")
-        .defer("superseded_by__vector", "conflicts_with__vector")
+        .only(*OWN_COLUMNS, *RELATED_COLUMNS)
         .prefetch_related(Prefetch("sources", sources))
     )
 

@@ -175,6 +175,9 @@ def corrections(
     else:
         in_view = Q(message__seq__in=seqs)
     found = Retraction.objects.filter(in_view, message__session=session)
+    # There is seldom one, and the query with its joins takes long to build.
+    if not found.exists():
+        return []
     found = found.select_related("message", "memory").defer("memory__vector")
     holding = set()
     withdrawn = {}

@@ -1,19 +1,25 @@
 """Queries that are compiled once, for the busiest routes.
 
-There, building a query takes longer than running it. This is the only module that uses
-Django's private compiler, so use it only where a benchmark shows that it pays.
+There, building a query takes longer than running it. Only this module and `building`
+use Django's private compiler, so use it only where a benchmark shows that it pays.
 `tests/core/test_prepared.py` compares all of it with the plain ORM.
 """
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model, QuerySet
+from django.db.models.query import (
+    FlatValuesListIterable,
+    ModelIterable,
+    ValuesListIterable,
+)
 
 from memoryhub.core.bulk import insert_all
+from memoryhub.core.querying.building import ModelBuilder
 
 Row = TypeVar("Row")
 Argument = int | str
@@ -44,11 +50,12 @@ def planned_cursor() -> Any:
 class _Compiled:
     """A query that was built with marks in place of its arguments."""
 
-    queryset: Any
-    compiler: Any
     sql: str
     parameters: Sequence[Any]
     marks: list[Argument]
+    # By column: the functions that make a field's value of it, and its expression.
+    converters: dict[int, tuple[list[Callable[..., Any]], Any]]
+    shape: Callable[[list[Any]], Any]
 
     def fetch(self, arguments: Sequence[Argument]) -> list[Any]:
         by_mark = dict(zip(self.marks, arguments, strict=True))
@@ -58,17 +65,26 @@ class _Compiled:
             return cursor.fetchall()
 
     def convert(self, fetched: list[Any]) -> list[Any]:
-        """Has Django make models or values of the rows, as if it had fetched them."""
-        # Threads share the originals, so only copies are changed.
-        compiler = copy(self.compiler)
-        compiler.connection = connections[DEFAULT_DB_ALIAS]
-        compiler.execute_sql = lambda *_, **__: [fetched]
-        query = copy(self.queryset.query)
-        query.get_compiler = lambda *_, **__: compiler
-        # Not copy(), which would run the query in order to pickle it.
-        queryset = object.__new__(type(self.queryset))
-        vars(queryset).update(vars(self.queryset), _query=query)
-        return list(queryset._iterable_class(queryset))
+        connection = connections[DEFAULT_DB_ALIAS]
+        results = []
+        for row in map(list, fetched):
+            for column, (converters, expression) in self.converters.items():
+                for converter in converters:
+                    row[column] = converter(row[column], expression, connection)
+            results.append(self.shape(row))
+        return results
+
+
+def _shape_of(queryset: Any, compiler: Any) -> Callable[[list[Any]], Any]:
+    """The function that makes of a row what the queryset would yield."""
+    kind = queryset._iterable_class
+    if kind is ValuesListIterable:
+        return tuple
+    if kind is FlatValuesListIterable:
+        return itemgetter(0)
+    if kind is ModelIterable and not compiler.annotation_col_map:
+        return ModelBuilder.of(compiler.klass_info, compiler.select).build
+    raise TypeError("A prepared query gives plain models, or a `values_list`.")
 
 
 def _mark(position: int, argument: Argument) -> Argument:
@@ -89,8 +105,7 @@ def _compile(build: Callable[..., Any], arguments: Sequence[Argument]) -> _Compi
         raise TypeError("A prepared query must pass its arguments on unchanged.")
     columns = [column for column, *_ in compiler.select[: compiler.col_count]]
     converters = compiler.get_converters(columns)
-    compiler.get_converters = lambda *_: converters
-    return _Compiled(queryset, compiler, sql, parameters, marks)
+    return _Compiled(sql, parameters, marks, converters, _shape_of(queryset, compiler))
 
 
 class Prepared(Generic[Row]):

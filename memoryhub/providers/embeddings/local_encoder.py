@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -19,6 +20,12 @@ MAX_TOKENS = 256
 # No more characters than this are tokenized, since the rest would be cut off anyway.
 LONGEST_TEXT = MAX_TOKENS * 16
 THREADS = min(os.cpu_count() or 1, 4)
+# Cores that share a shorter run only wait for each other. Processors differ fivefold,
+# so a sample tells how long a text that is.
+WORTH_SHARING_SECONDS = 0.003
+SAMPLE = "Where did I say that my sister was going to stay when she comes to visit us?"
+# Someone may be waiting for so few. More are a batch, which gives way to requests.
+FEW_TEXTS = 4
 ONNX_FILES = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 
 
@@ -35,21 +42,35 @@ class OnnxEncoder:
         self._tokenizer.enable_truncation(MAX_TOKENS)
 
         model_path = _model_file(name, ONNX_FILES)
-        # Someone waits for a single text, so all cores share it. Batches give way.
-        self._for_one = _inference_session(model_path, THREADS)
-        self._for_many = _inference_session(model_path, 1)
+        self._on_all_cores = _inference_session(model_path, THREADS)
+        self._on_one_core = _inference_session(model_path, 1)
         self._pool = ThreadPoolExecutor(THREADS, "embedding", initializer=_give_way)
-        self._inputs = [item.name for item in self._for_one.get_inputs()]
+        self._inputs = [item.name for item in self._on_one_core.get_inputs()]
+        fastest = min(self._time_sample() for _ in range(3))
+        self._longest_for_one_core = len(SAMPLE) * WORTH_SHARING_SECONDS / fastest
+
+    def _time_sample(self) -> float:
+        """In processor time, which other programs don't add to."""
+        started = time.thread_time()
+        self._encode_one(self._on_one_core, SAMPLE)
+        return max(time.thread_time() - started, 1e-6)
 
     def encode(self, texts: Sequence[str]) -> list[Vector]:
-        if len(texts) == 1:
-            return [self._encode_one(self._for_one, texts[0])]
+        if len(texts) <= FEW_TEXTS:
+            return [self._encode_at_once(text) for text in texts]
         # Never as one tensor: an int8 model scales by the whole, so a vector would
         # depend on its neighbours. The longest go first, so the cores finish together.
         by_length = sorted(set(texts), key=len, reverse=True)
-        vectors = self._pool.map(partial(self._encode_one, self._for_many), by_length)
+        vectors = self._pool.map(
+            partial(self._encode_one, self._on_one_core), by_length
+        )
         by_text = dict(zip(by_length, vectors, strict=True))
         return [by_text[text] for text in texts]
+
+    def _encode_at_once(self, text: str) -> Vector:
+        is_quick = len(text) <= self._longest_for_one_core
+        session = self._on_one_core if is_quick else self._on_all_cores
+        return self._encode_one(session, text)
 
     def _encode_one(self, session: Any, text: str) -> Vector:
         tokens = self._tokenizer.encode(text[:LONGEST_TEXT])

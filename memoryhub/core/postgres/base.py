@@ -1,0 +1,53 @@
+"""Django's PostgreSQL backend, which tests a pooled connection only when in doubt.
+
+Django's own test is a round trip in every request, and costs as much as a query.
+"""
+
+import math
+import select
+import time
+from contextlib import suppress
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import psycopg
+from django.db.backends.postgresql import base
+
+# After this long, a network or a machine may have dropped it without a word.
+TRUSTED_SECONDS = 1.0
+
+_returned_at: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
+
+
+def _has_unasked_news(connection: psycopg.Connection[Any]) -> bool:
+    """A server speaks to an idle connection only to end it."""
+    poller = select.poll()
+    poller.register(connection.fileno(), select.POLLIN)
+    return bool(poller.poll(0))
+
+
+def _works(connection: psycopg.Connection[Any]) -> bool:
+    idle_seconds = time.monotonic() - _returned_at.get(connection, -math.inf)
+    with suppress(psycopg.Error):
+        if idle_seconds > TRUSTED_SECONDS or _has_unasked_news(connection):
+            connection.execute("", prepare=False)
+        return True
+    return False
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    def get_new_connection(self, conn_params: Any) -> Any:
+        connection = super().get_new_connection(conn_params)
+        # After a restart, every one in the pool is dead.
+        for _ in range(self.pool.max_size if self.pool else 0):
+            if _works(connection):
+                break
+            connection.close()
+            connection._pool.putconn(connection)
+            connection = super().get_new_connection(conn_params)
+        return connection
+
+    def _close(self) -> None:
+        if self.connection is not None:
+            _returned_at[self.connection] = time.monotonic()
+        super()._close()  # type: ignore[misc]
