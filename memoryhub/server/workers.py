@@ -1,5 +1,6 @@
 """The threads that run jobs and chores. They may die: rows record unfinished work."""
 
+import gc
 import logging
 import threading
 import time
@@ -106,6 +107,8 @@ def stay_present(role: str) -> None:
 
 
 def start(role: str, *, run_jobs: bool = True) -> None:
+    # Or each full collection would walk all of Django, and stall every request.
+    gc.freeze()
     stay_present(role)
     loops: list[Callable[[], None]] = [
         partial(_repeat, jobs.MODEL_CHORES, SWEEP_SECONDS),
