@@ -129,6 +129,7 @@ INSTALLED_APPS = [
     "memoryhub.quality",
     "memoryhub.grading",
     "memoryhub.workbench",
+    "memoryhub.chat",
     "memoryhub.signals",
     "memoryhub.memories",
     "memoryhub.conversations",

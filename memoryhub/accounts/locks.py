@@ -41,6 +41,12 @@ def lock_users_called(project: Project, user_ids: Collection[str]) -> list[Locke
     return [LockedUser(user) for user in users]
 
 
+def lock_users_being_erased(user_pks: Collection[int]) -> None:
+    """Locks those of them who are left, the original before its copies."""
+    for pk in sorted(user_pks):
+        locked_row(EndUser, pk)
+
+
 def create_locked_users(project: Project, user_ids: Sequence[str]) -> list[LockedUser]:
     """A new row is as good as locked, since nobody else sees it before the commit."""
     users = [EndUser(project=project, external_id=user_id) for user_id in user_ids]

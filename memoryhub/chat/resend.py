@@ -4,25 +4,19 @@ Many clients resend the whole conversation with each turn, perhaps with an edit.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product, takewhile
+from itertools import takewhile
 from typing import Any
 
 from memoryhub.changes.kinds import Replace
 from memoryhub.changes.messages import change_messages
-from memoryhub.chat import pinning
+from memoryhub.chat import erased, pinning
 from memoryhub.chat.alignment import Alignment, Known, Overlap, has_answer
 from memoryhub.chat.request import ChatRequest
 from memoryhub.conversations import gist
-from memoryhub.conversations.models import (
-    INSTRUCTION_ROLES,
-    ErasedMark,
-    Message,
-    Session,
-)
+from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import ERASED, LockedSession
-from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Gone
 
 # How many stored messages a resend is compared with.
@@ -116,7 +110,9 @@ def reconcile(session: LockedSession, request: ChatRequest) -> Reconciled:
         _replace_after(session, compared.stored[overlap.end].seq - 1)
 
     if session.user and has_answer(rest):
-        _refuse_erased_exchanges(session.project_id, session.user.external_id, rest)
+        turns = [(draft.role, draft.fingerprints) for draft in rest]
+        if erased.holds_any(session.user, turns):
+            raise Gone(ERASED, field="messages")
         _repeat_redactions(session, rest)
     seqs = frozenset(
         compared.stored[at].seq for at, sent in overlap.pairs if sent < overlap.length
@@ -154,34 +150,6 @@ def _seqs_up_to(session: Session, seq: int) -> set[int]:
     """To name a message is as good as to send it again, with all that led to it."""
     before = session.messages.filter(seq__lte=seq, replaced=False, pinned=False)
     return set(before.order_by("-seq").values_list("seq", flat=True)[:LOOK_BACK])
-
-
-def exchange_marks(
-    project_pk: int, user_id: str, turns: Iterable[tuple[str, str]]
-) -> list[str]:
-    """A digest of each question with its answers, and each answer with what follows.
-
-    They identify an erased conversation that comes back under a new id. `turns` are
-    the roles and fingerprints of its messages.
-    """
-    return [
-        keyed_digest("erased-exchange", f"{project_pk}:{user_id}:{first}:{second}")
-        for first, second in _exchanges(turns)
-    ]
-
-
-def _exchanges(turns: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
-    question: list[str] = []
-    answer: list[str] = []
-    for role, fingerprints in turns:
-        forms = fingerprints.split()
-        if role == "user":
-            question = forms[:1]
-            yield from product(answer, question)
-            answer = []
-        elif role == "assistant":
-            answer = forms
-            yield from product(question, answer)
 
 
 def _is_instruction(draft: Message) -> bool:
@@ -236,15 +204,6 @@ def _stored_ids(sent: list[Call], stored: list[Call]) -> dict[str, str]:
         if alike and call.get("id") not in stored_ids:
             renamed[str(call.get("id"))] = alike.pop(0)
     return renamed
-
-
-def _refuse_erased_exchanges(
-    project_pk: int, user_id: str, new: Sequence[Message]
-) -> None:
-    turns = [(draft.role, draft.fingerprints) for draft in new]
-    marks = exchange_marks(project_pk, user_id, turns)
-    if ErasedMark.objects.filter(digest__in=marks).exists():
-        raise Gone(ERASED, field="messages")
 
 
 def _repeat_redactions(session: Session, new: Sequence[Message]) -> None:

@@ -4,12 +4,14 @@ Django would spend longer on building such a statement than the database on runn
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from operator import attrgetter
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, connection, connections, models
+from django.core.exceptions import EmptyResultSet
+from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
 from django.db.models.expressions import RawSQL
 
 from memoryhub.core.database import batches
@@ -29,7 +31,10 @@ Keys = Sequence[int] | Sequence[str]
 
 
 def listed(keys: Keys) -> RawSQL:
-    """Selects these keys. As one parameter, they cost far less than as thousands."""
+    """Selects these keys. As one parameter, they cost far less than as thousands.
+
+    An empty list is taken for one of numbers.
+    """
     as_json = json.dumps(keys, ensure_ascii=False)
     if connection.vendor != "postgresql":
         return RawSQL("SELECT value FROM json_each(%s)", [as_json])
@@ -49,8 +54,59 @@ def is_among(column: str, select: str) -> str:
     return f"{column} IN ({select})"
 
 
+@contextmanager
+def by_index() -> Iterator[None]:
+    """Keeps PostgreSQL from scanning a table for `is_among`, if it has an index.
+
+    It guesses that ten keys are selected, and would compare each row with thousands.
+    """
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with transaction.atomic(savepoint=False), connection.cursor() as cursor:
+        # Before version 18, a scan that it can't avoid seems worth compiling.
+        cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
+        yield
+        cursor.execute("SET LOCAL enable_seqscan = DEFAULT; SET LOCAL jit = DEFAULT")
+
+
+class Among(models.Lookup):
+    """A filter like `field__in=rows`, by way of `is_among`. Run it `by_index`."""
+
+    def __init__(self, field: str, rows: models.QuerySet[Any]) -> None:
+        keys = rows.values("pk").query
+        super().__init__(models.F(field), keys)
+
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
+        column, _ = compiler.compile(self.lhs)
+        select, params = compiler.compile(self.rhs)
+        # Without the brackets that Django puts around a subquery.
+        return is_among(column, select[1:-1]), params
+
+
+def columns(rows: models.QuerySet[Any], *names: str) -> list[list[Any]]:
+    """A list of the rows' values for each of these number or text fields.
+
+    They come as one row. Python's SQLite driver gives up the interpreter for each row,
+    and on a busy server has to wait to get it back.
+    """
+    try:
+        select, params = rows.values(*names).query.sql_with_params()
+    except EmptyResultSet:
+        return [[] for _ in names]
+    gather = 'json_group_array("{}")'
+    if connection.vendor == "postgresql":
+        gather = """coalesce(json_agg("{}"), '[]')::text"""
+    gathered = ", ".join(map(gather.format, names))
+    with by_index(), connection.cursor() as cursor:
+        cursor.execute(f"SELECT {gathered} FROM ({select}) AS found", params)
+        return [json.loads(values) for values in cursor.fetchone()]
+
+
 def delete_where(model: type[models.Model], column: str, values: Keys) -> None:
     """Deletes the rows that have one of the values, and nothing that points to them."""
+    if not values:
+        return
     keys = listed(values)
     condition = is_among(f'"{column}"', keys.sql)
     with connection.cursor() as cursor:

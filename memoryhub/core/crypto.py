@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import hmac
+from collections.abc import Iterable
 from functools import cache
 
 from cryptography.fernet import Fernet
@@ -21,6 +22,18 @@ def keyed_digest(purpose: str, text: str) -> str:
     digest = _keyed_for(purpose, settings.SECRET_KEY).copy()
     digest.update(text.encode())
     return digest.hexdigest()[:32]
+
+
+def quick_digests(purpose: str, texts: Iterable[str]) -> list[bytes]:
+    """As `keyed_digest`, for thousands: BLAKE2 takes a quarter of an HMAC's time."""
+    key = _keyed_for(f"quick.{purpose}", settings.SECRET_KEY).digest()
+    keyed = hashlib.blake2b(key=key, digest_size=16)
+    digests = []
+    for text in texts:
+        digest = keyed.copy()
+        digest.update(text.encode())
+        digests.append(digest.digest())
+    return digests
 
 
 def token_digest(token: str) -> str:

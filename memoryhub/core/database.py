@@ -3,9 +3,10 @@
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any, TypeVar
+from weakref import WeakSet
 
 import numpy as np
 from django.db import OperationalError, connection, models
@@ -18,8 +19,10 @@ from memoryhub.core import pooling  # noqa: F401 - connects its receiver
 
 Vector = NDArray[np.float32]
 HALF_PRECISION = b"h"
+LONGEST_STANDSTILL_MS = 60_000
 T = TypeVar("T")
 Row = TypeVar("Row", bound=models.Model)
+_set_up: WeakSet[Any] = WeakSet()
 
 
 class VectorField(models.Field):
@@ -130,6 +133,23 @@ def _set_up_sqlite(connection: Any, **_: Any) -> None:
         connection.execute_wrappers.insert(0, _close_after_refused_begin)
 
 
+@receiver(connection_created)
+def _set_up_postgres(connection: Any, **_: Any) -> None:
+    """Has the server end a transaction whose process is suspended, and free its locks.
+
+    It is no start-up option, since poolers refuse those. An operator's value stands.
+    """
+    # The signal also comes each time that a connection is taken from the pool.
+    if connection.vendor != "postgresql" or connection.connection in _set_up:
+        return
+    connection.connection.execute(
+        "SELECT set_config(name, %s, false) FROM pg_settings "
+        "WHERE name = 'idle_in_transaction_session_timeout' AND source = 'default'",
+        [f"{LONGEST_STANDSTILL_MS}ms"],
+    )
+    _set_up.add(connection.connection)
+
+
 @models.JSONField.register_lookup
 class HasEntry(models.Lookup):
     """`metadata__has_entry=(key, value)`: the object has exactly that value there.
@@ -182,18 +202,49 @@ def locked_row(model: type[Row], pk: int) -> Row | None:
 
 
 @contextmanager
-def waiting_at_most(milliseconds: int) -> Iterator[None]:
-    """Limits how long SQLite waits for others within the block."""
+def sqlite_set(**pragmas: int | str) -> Iterator[None]:
+    """Changes these settings of this thread's SQLite connection within the block."""
     if connection.vendor != "sqlite":
         yield
         return
     with connection.cursor() as cursor:
-        usual = cursor.execute("PRAGMA busy_timeout").fetchone()[0]
-        cursor.execute(f"PRAGMA busy_timeout={milliseconds}")
+        usual = {
+            name: cursor.execute(f"PRAGMA {name}").fetchone()[0] for name in pragmas
+        }
         try:
+            for name, value in pragmas.items():
+                cursor.execute(f"PRAGMA {name}={value}")
             yield
         finally:
-            cursor.execute(f"PRAGMA busy_timeout={usual}")
+            for name, value in usual.items():
+                cursor.execute(f"PRAGMA {name}={value}")
+
+
+def waiting_at_most(milliseconds: int) -> AbstractContextManager[None]:
+    """Limits how long SQLite waits for others within the block."""
+    return sqlite_set(busy_timeout=milliseconds)
+
+
+@contextmanager
+def checkpoint_afterwards() -> Iterator[None]:
+    """SQLite copies its log to its file after the block, and not as part of a commit.
+
+    Others can write while it does, so that time needn't count as holding them up.
+    """
+    if connection.vendor != "sqlite" or connection.in_atomic_block:
+        yield
+        return
+    with sqlite_set(wal_autocheckpoint=0):
+        yield
+    with connection.cursor() as cursor:
+        cursor.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+
+def limit_lock_waits(milliseconds: int) -> None:
+    """Until the transaction ends, a longer wait for one of PostgreSQL's locks fails."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET LOCAL lock_timeout = {milliseconds}")
 
 
 def release_connection() -> None:

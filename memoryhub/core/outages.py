@@ -31,6 +31,8 @@ FULL = Outage("The database's disk is full.", STORAGE)
 UNWRITABLE = Outage("The database's disk is full or failing.", STORAGE)
 READ_ONLY = Outage("The database is read-only.", STORAGE)
 BUSY = Outage("The database is busy.")
+LOCKED = Outage("Another process keeps this data locked, and may be suspended.")
+STOOD_STILL = Outage("The database undid a change that had stood still for too long.")
 UNREACHABLE = Outage("The database is not available.", DATABASE)
 
 BY_SQLITE_CODE = {
@@ -39,7 +41,13 @@ BY_SQLITE_CODE = {
     sqlite3.SQLITE_READONLY: READ_ONLY,
     sqlite3.SQLITE_BUSY: BUSY,
 }
-BY_SQLSTATE = {"53100": FULL, "58030": UNWRITABLE, "25006": READ_ONLY}
+BY_SQLSTATE = {
+    "53100": FULL,
+    "58030": UNWRITABLE,
+    "25006": READ_ONLY,
+    "55P03": LOCKED,
+    "25P03": STOOD_STILL,
+}
 BY_ERRNO: dict[int | None, Outage] = {
     errno.ENOSPC: Outage("The server's disk is full."),
     errno.EDQUOT: Outage("The server's disk quota is full."),

@@ -8,12 +8,17 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TypeVar
 
 from django.db import connection, transaction
 
-from memoryhub.core.database import let_others_write, release_connection
+from memoryhub.core.database import (
+    checkpoint_afterwards,
+    let_others_write,
+    limit_lock_waits,
+    release_connection,
+)
 
 T = TypeVar("T")
 
@@ -30,7 +35,7 @@ REST_ALONE = 0.025
 # How long after another's write more of them are expected.
 COMPANY_SECONDS = 0.5
 SMALLEST_SIZE = 100
-LARGEST_SIZE = 5000
+LARGEST_SIZE = 10_000
 
 
 def _data_version() -> int:
@@ -49,6 +54,7 @@ class _Pace(threading.local):
     others_wrote_at = -math.inf
     worked_without_rest = 0.0
     rests_until = -math.inf
+    lock_patience_ms = 0
 
     def has_company(self) -> bool:
         version, now = _data_version(), time.monotonic()
@@ -93,11 +99,23 @@ def step() -> Iterator[None]:
         return
     _pace.rest()
     with transaction.atomic():
+        if _pace.lock_patience_ms:
+            limit_lock_waits(_pace.lock_patience_ms)
         is_in_company = has_company()
         # From here, since waiting for the lock says nothing about the work.
         started = time.monotonic()
         yield
     _pace.owe_rest(time.monotonic() - started, is_in_company)
+
+
+@contextmanager
+def impatient(milliseconds: int) -> Iterator[None]:
+    """Within the block, a step fails if it waits that long for a PostgreSQL lock."""
+    before, _pace.lock_patience_ms = _pace.lock_patience_ms, milliseconds
+    try:
+        yield
+    finally:
+        _pace.lock_patience_ms = before
 
 
 def _next_size(size: int, computed: float) -> int:
@@ -114,10 +132,12 @@ def through(items: Sequence[T], work: Callable[[Sequence[T]], object]) -> None:
     size = SMALLEST_SIZE
     while done < len(items):
         computed_before = time.thread_time()
-        with step():
+        # The first batch is a small one, and often the only one.
+        with checkpoint_afterwards() if done else nullcontext(), step():
             work(items[done : done + size])
+            computed = time.thread_time() - computed_before
         done += size
-        size = _next_size(size, time.thread_time() - computed_before)
+        size = _next_size(size, computed)
 
 
 def rest_after(seconds_worked: float) -> None:

@@ -103,6 +103,13 @@ def remove_from_store(memory: Memory) -> None:
             )
 
 
+def remove_all_from_store(memories: QuerySet[Memory]) -> None:
+    if not has_external_store():
+        memories = memories.exclude(stored_in="")
+    for memory in memories.only("public_id", "user", "stored_in"):
+        remove_from_store(memory)
+
+
 def copy_to_store(memories: Iterable[Memory]) -> bool:
     """Saves each memory in the long-term store. False if the store failed."""
     for memory in memories:

@@ -17,6 +17,7 @@ def links_of(model: type[models.Model]) -> list[Any]:
     return [field for field in model._meta.concrete_fields if field.is_relation]
 
 
+@cache
 def links_to(model: type[models.Model]) -> list[Any]:
     """Every foreign key that points to the model."""
     return [

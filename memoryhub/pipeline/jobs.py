@@ -1,6 +1,6 @@
 """The background jobs that follow a message. Each takes a session's primary key.
 
-A job may run late or twice, and its session may have been deleted by then.
+A job may run late or twice, and its session may be deleted, or being erased, by then.
 """
 
 from memoryhub.agents.versions import current_version
@@ -13,7 +13,10 @@ from memoryhub.pipeline.embedding import embed_session
 
 def _find_session(session_pk: int) -> Session | None:
     sessions = Session.objects.select_related("project", "user", "agent__published")
-    return sessions.filter(pk=session_pk).first()
+    session = sessions.filter(pk=session_pk).first()
+    if session and session.user and session.user.erasing:
+        return None
+    return session
 
 
 def embed(session_pk: int) -> None:

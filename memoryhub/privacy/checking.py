@@ -4,6 +4,7 @@ from django.conf import settings
 
 from memoryhub.conversations.models import ErasedMark
 from memoryhub.conversations.sessions import erased_session_mark
+from memoryhub.core import bulk
 from memoryhub.core.database import batches
 from memoryhub.core.health import tolerate
 from memoryhub.memories import indexing
@@ -17,6 +18,7 @@ from memoryhub.stores.backends import NamedBackend, history_key
 from memoryhub.stores.models import PendingRemoval
 from memoryhub.transfer.imports.uploads import remove_finished_files
 
+KEYS_AT_ONCE = 10_000
 RETRYING = "The erasure goes on when it returns."
 HELD_BY_A_PROCESS = "Another running process still holds a history in its memory."
 FILE_ELSEWHERE = "An uploaded file is still on another machine."
@@ -26,12 +28,12 @@ def _erased_histories(erasure: Erasure, backend: NamedBackend) -> list[str]:
     """The keys of erased sessions that the backend lists, whatever put them there."""
     prefix = history_key(erasure.project.name, "")
     found = []
-    for keys in batches(backend.list(prefix)):
+    for keys in batches(backend.list(prefix), KEYS_AT_ONCE):
         key_by_mark = {
             erased_session_mark(erasure.project_id, key.removeprefix(prefix)): key
             for key in keys
         }
-        erased = ErasedMark.objects.filter(digest__in=key_by_mark)
+        erased = ErasedMark.objects.filter(digest__in=bulk.listed(list(key_by_mark)))
         found += [key_by_mark[mark] for mark in erased.values_list("pk", flat=True)]
     return found
 

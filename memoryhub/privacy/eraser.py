@@ -4,16 +4,19 @@ Every step can be repeated, so it resumes after any interruption.
 """
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 
-from django.db import transaction
+from django.db import OperationalError
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission, system_actor
 from memoryhub.audit import log as audit
+from memoryhub.core import outages, pacing
+from memoryhub.core.database import sqlite_set
 from memoryhub.ownership.registry import owned_models
 from memoryhub.privacy import checking, marking, wiping
-from memoryhub.privacy.erasure import announce
+from memoryhub.privacy.erasure import LOCK_PATIENCE_MS, announce
 from memoryhub.privacy.models import Erasure
 from memoryhub.quality import keeping
 from memoryhub.recall.user_index import evict_stale
@@ -24,6 +27,8 @@ Watcher = Callable[[int], object]
 Status = Erasure.Status
 # The rest is for the checks, which follow the rows.
 MOST_PERCENT = 95
+# SQLite keeps a batch's pages (32,000 KiB), and its means to undo it, in memory.
+FOR_LARGE_BATCHES = {"cache_size": "-32000", "temp_store": "MEMORY"}
 _running = threading.Lock()
 
 
@@ -51,7 +56,7 @@ def _remove(erasure: Erasure, on_rows: Callable[[int], None]) -> None:
             erasure.percent_done = percent
             # Another process may be working on it too, and be further.
             behind = Erasure.objects.filter(pk=erasure.pk, percent_done__lt=percent)
-            behind.update(percent_done=percent)
+            behind.update(percent_done=percent, waiting_for=[])
         on_rows(rows)
 
     marking.leave_marks(erasure.user_pks)
@@ -60,7 +65,7 @@ def _remove(erasure: Erasure, on_rows: Callable[[int], None]) -> None:
     keeping.after_erasing()
 
 
-@transaction.atomic
+@pacing.step()
 def _save_progress(erasure: Erasure) -> None:
     # Another process may have completed it meanwhile.
     still_running = Erasure.objects.filter(pk=erasure.pk, status=Status.RUNNING)
@@ -89,12 +94,27 @@ def _check(erasure: Erasure) -> None:
     _save_progress(erasure)
 
 
+@contextmanager
+def _unless_locked_out(erasure: Erasure) -> Iterator[None]:
+    """If the block meets a lock that isn't given up, the erasure waits and says so."""
+    try:
+        yield
+    except OperationalError as error:
+        if outages.outage_of(error) is not outages.LOCKED:
+            raise
+        erasure.status, erasure.completed_at = Status.RUNNING, None
+        erasure.waiting_for = [outages.LOCKED.cause]
+        # Whoever holds that lock may hold the erasure's own row too.
+        with suppress(OperationalError):
+            _save_progress(erasure)
+
+
 def advance_all(erasure_pks: Sequence[int], watch: Watcher = _nobody) -> list[Erasure]:
     """Does all that can be done now.
 
     Afterwards each erasure is complete, or says what it is waiting for.
     """
-    with _running:
+    with _running, pacing.impatient(LOCK_PATIENCE_MS):
         with_project = Erasure.objects.select_related("project")
         erasures = [with_project.get(pk=pk) for pk in erasure_pks]
         running = [one for one in erasures if one.status == Status.RUNNING]
@@ -106,12 +126,16 @@ def advance_all(erasure_pks: Sequence[int], watch: Watcher = _nobody) -> list[Er
             rows_gone += rows
             watch(min(MOST_PERCENT * rows_gone // total, MOST_PERCENT))
 
+        removed = []
         for erasure in running:
-            _remove(erasure, tell_watcher)
+            with _unless_locked_out(erasure), sqlite_set(**FOR_LARGE_BATCHES):
+                _remove(erasure, tell_watcher)
+                removed.append(erasure)
         evict_stale()
         # After all the removals, so that SQLite's search index is rewritten only once.
-        for erasure in running:
-            _check(erasure)
+        for erasure in removed:
+            with _unless_locked_out(erasure):
+                _check(erasure)
         return erasures
 
 

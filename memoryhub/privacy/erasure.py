@@ -13,7 +13,7 @@ from memoryhub.accounts.users import find_user
 from memoryhub.audit import log as audit
 from memoryhub.conversations.lookup import search_messages
 from memoryhub.conversations.models import Note, Session
-from memoryhub.core.database import in_order
+from memoryhub.core.database import in_order, limit_lock_waits
 from memoryhub.core.errors import Conflict, NotFound
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.memories.models import Memory
@@ -28,6 +28,8 @@ from memoryhub.webhooks.outbox import emit
 
 Status = Erasure.Status
 UNFINISHED = (Status.REQUESTED, Status.RUNNING)
+# A request that holds a user's lock needs far less, unless its process is suspended.
+LOCK_PATIENCE_MS = 10_000
 BEYOND_REACH = (
     "Backups, and exports that were downloaded earlier.",
     "Model and embedding providers that were sent this user's text.",
@@ -166,6 +168,7 @@ def request_erasure(actor: Actor, user: EndUser) -> Erasure:
 
 @transaction.atomic
 def _open_request(actor: Actor, user: EndUser, erasure: Erasure) -> Erasure:
+    limit_lock_waits(LOCK_PATIENCE_MS)
     lock_user(user.pk, even_if_erasing=True)
     earlier = actor.project.erasures.filter(
         subject=erasure.subject, status__in=UNFINISHED, user_pks__0=user.pk
@@ -181,6 +184,7 @@ def _open_request(actor: Actor, user: EndUser, erasure: Erasure) -> Erasure:
 
 def _lock_for_decision(actor: Actor, erasure: Erasure) -> Erasure:
     actor.require(Permission.ADMINISTER)
+    limit_lock_waits(LOCK_PATIENCE_MS)
     undecided = actor.project.erasures.filter(pk=erasure.pk, status=Status.REQUESTED)
     locked = undecided.select_for_update().first()
     if locked is None:

@@ -6,7 +6,8 @@ from itertools import groupby
 from operator import itemgetter
 
 from memoryhub.accounts.models import EndUser
-from memoryhub.chat.resend import exchange_marks
+from memoryhub.chat import erased
+from memoryhub.chat.models import ErasedExchanges
 from memoryhub.conversations.models import ErasedMark, Message
 from memoryhub.conversations.sessions import erased_session_mark, erased_user_mark
 from memoryhub.core import bulk, pacing
@@ -35,21 +36,22 @@ def _groups(user: EndUser) -> Iterator[list[dict]]:
 
 def _marks_of(user: EndUser) -> Iterator[str]:
     yield erased_user_mark(user.project_id, user.external_id)
-    spoken = Message.objects.filter(replaced=False).exclude(origin="tool")
-    turns = spoken.order_by("session", "seq").values_list(
-        "session", "role", "fingerprints"
-    )
     for group in _groups(user):
         for session in group:
             yield erased_session_mark(user.project_id, session["external_id"])
-        in_group = turns.filter(session__in=[session["pk"] for session in group])
+
+
+def _exchanges_of(user: EndUser) -> Iterator[tuple[str, str]]:
+    spoken = Message.objects.filter(replaced=False).exclude(origin="tool").order_by()
+    for group in _groups(user):
+        in_group = spoken.filter(session__in=[session["pk"] for session in group])
         longest = max(session["last_seq"] for session in group)
         for first in range(0, longest + 1, STRETCH):
             # The stretches share a message, so that no exchange falls between two.
             stretch = in_group.filter(seq__range=(first, first + STRETCH))
-            for _, rows in groupby(stretch, itemgetter(0)):
-                said = [(role, fingerprints) for _, role, fingerprints in rows]
-                yield from exchange_marks(user.project_id, user.external_id, said)
+            fields = bulk.columns(stretch, "session", "seq", "role", "fingerprints")
+            for _, rows in groupby(sorted(zip(*fields, strict=True)), itemgetter(0)):
+                yield from erased.exchanges_in(map(itemgetter(2, 3), rows))
 
 
 def leave_marks(user_pks: Collection[int]) -> None:
@@ -58,3 +60,7 @@ def leave_marks(user_pks: Collection[int]) -> None:
         for marks in batches(_marks_of(user), MARKS_IN_MEMORY):
             # In order, so that each page of the index is written once.
             pacing.through(sorted(marks), insert)
+        for exchanges in batches(_exchanges_of(user), MARKS_IN_MEMORY):
+            rows = erased.packed(user, exchanges)
+            with pacing.step():
+                ErasedExchanges.objects.bulk_create(rows, ignore_conflicts=True)

@@ -36,6 +36,8 @@ HANDLERS: dict[Job, Callable[[int], object]] = {
 }
 # These wait for someone else's server, so each row gets a thread of its own.
 RUN_APART = {Job.DELIVER}
+# These come one at a time, and someone is waiting, so they start at once.
+NOT_GATHERED = {Job.ERASE}
 
 # Each runs in its job's thread, between jobs, so the two never work on one row at once.
 RECOVERY: dict[Job, list[Chore]] = {

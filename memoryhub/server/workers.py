@@ -89,7 +89,8 @@ def _consume(job: Job) -> None:
             for chore in jobs.RECOVERY.get(job, []):
                 attempt(chore)
             next_sweep = time.monotonic() + SWEEP_SECONDS
-        if taken or queue.arrivals[job].wait(POLL_SECONDS):
+        is_busy = taken or queue.arrivals[job].wait(POLL_SECONDS)
+        if is_busy and job not in jobs.NOT_GATHERED:
             time.sleep(GATHER_SECONDS)
 
 

@@ -33,6 +33,7 @@ EXEMPT = {
         ErasedMark.digest AuditEntry.subject AuditEntry.also_shown Erasure.subject
         IdempotencyRecord.key_digest IdempotencyRecord.request_digest Submission.digest
         Restore.export Tally.marks Quirk.model Pause.model Retry.model Share.digest
+        ErasedExchanges.digests
         LedgerEntry.erasure_id LedgerEntry.project LedgerEntry.subject LedgerEntry.marks
     """,
     "internal ids, counts, fixed words and staff names": """

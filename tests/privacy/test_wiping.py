@@ -3,11 +3,13 @@
 import pytest
 
 from memoryhub.accounts.models import EndUser
-from memoryhub.conversations.models import Message, Note, Session
+from memoryhub.chat.models import ErasedExchanges
+from memoryhub.conversations.models import ErasedMark, Flag, Message, Note, Session
 from memoryhub.core import pacing
+from memoryhub.core.crypto import keyed_digest
 from memoryhub.memories.models import Memory
 from memoryhub.ownership.registry import owned_models
-from memoryhub.privacy import eraser, erasure, marking, wiping
+from memoryhub.privacy import eraser, erasure, inventory, marking, wiping
 from memoryhub.stores.models import StoredHistory
 from tests.clients import assistant, user
 
@@ -58,17 +60,53 @@ def test_every_exchange_of_every_session_is_refused_afterwards(api, actor):
 
 def test_a_row_that_arrives_late_goes_too(api, actor, monkeypatch):
     api.chat("I keep bees")
-    cut_links = wiping._cut_links
     late = [Note(session=Session.objects.get(), text="Late", author="sam")]
+    held = inventory.held
 
-    def add_a_note_afterwards(owned):
-        cut_links(owned)
-        if owned.model is Session and late:
+    def add_a_note_first(model, user_pks):
+        if model is Session and late and not Message.objects.exists():
             late.pop().save()
+        return held(model, user_pks)
 
-    monkeypatch.setattr(wiping, "_cut_links", add_a_note_afterwards)
+    monkeypatch.setattr(inventory, "held", add_a_note_first)
     assert eraser.advance(start(actor)).status == "complete"
+    assert not late
     assert_nothing_is_left()
+
+
+def test_someone_elses_link_to_a_message_is_cut(api, actor):
+    api.append("anns", user("Hello"))
+    api.append("bobs", user("Hello"), user_id="bob")
+    anns, bobs = Message.objects.order_by("pk")
+    Flag.objects.create(session=bobs.session, message=anns)
+    assert eraser.advance(start(actor)).status == "complete"
+    assert Flag.objects.get().message is None
+    assert Message.objects.get() == bobs
+
+
+def test_an_exchange_that_an_older_release_marked_is_refused(api, project):
+    said = [user("Question"), assistant("Answer")]
+    api.append("s", *said, user_id="bob")
+    asked, answered = Message.objects.order_by("seq")
+    text = f"{project.pk}:ann:{asked.fingerprints}:{answered.fingerprints.split()[0]}"
+    ErasedMark.objects.create(digest=keyed_digest("erased-exchange", text))
+    api.error(410, "POST", "chat", {"messages": [*said, user("Hi")], "user_id": "ann"})
+
+
+def test_another_user_may_send_the_same_exchange(api, actor):
+    said = [user("Question"), assistant("Answer")]
+    api.append("s", *said)
+    eraser.advance(start(actor))
+    assert api.post("chat", messages=[*said, user("Hi")], user_id="bob")["reply"]
+
+
+def test_marks_that_are_left_again_are_stored_once(api):
+    api.append("s", user("Question"), assistant("Answer"))
+    user_pks = [EndUser.objects.get().pk]
+    marking.leave_marks(user_pks)
+    stored = ErasedExchanges.objects.count()
+    marking.leave_marks(user_pks)
+    assert ErasedExchanges.objects.count() == stored > 0
 
 
 def test_one_that_was_stopped_shows_its_progress_and_resumes(api, actor):

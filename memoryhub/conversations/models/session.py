@@ -104,7 +104,7 @@ class Session(OwnedRecord):
 class ErasedMark(models.Model):
     """A keyed digest of something erased, by which a resent copy is refused.
 
-    It is made from a user's id, a session's id, or a question with its answer.
+    It is made from a user's id or a session's id. `chat/erased.py` knows exchanges.
     """
 
     digest = models.CharField(max_length=32, primary_key=True)
