@@ -4,6 +4,7 @@ import random
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, closing, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ PLACES = "Oslo Lisbon Leeds Turin Ghent Kyoto Quito Tartu Perth Fez".split()
 NAMES = "Ann Ben Chloe Dev Elif Femi Gus Ирина 王芳 José".split()
 # Words that so many of the template's thousand messages hold, spread over its users.
 SCARCE_WORDS = {"harp": 1, "flute": 3, "violin": 10}
-# Each message of the first user holds it, so it lies far down the list by activity.
+# Each message of the first user holds it, and those are a month older than the rest.
 OLD_WORD = "gramophone"
 ROLES = ("user", "assistant")
 SENTENCES = (
@@ -51,7 +52,13 @@ MEMORIES = Table(
 )
 TABLES = [
     USERS,
-    Table("conversations_session", ["id", "user_id"], ["external_id"]),
+    # Or the list by activity would begin with a thousand copies of one conversation.
+    Table(
+        "conversations_session",
+        ["id", "user_id"],
+        ["external_id"],
+        ("last_message_at",),
+    ),
     Table("conversations_message", ["id", "session_id"], ["public_id"]),
     Table("conversations_passage", ["id", "message_id", "user_id"], []),
     MEMORIES,
@@ -108,6 +115,7 @@ def _vary(messages: list[dict[str, str]], session_number: int) -> None:
     if session_number < SESSIONS_PER_USER:
         for message in messages:
             message["content"] += f" And the {OLD_WORD}?"
+            message["created_at"] = (datetime.now(UTC) - timedelta(days=30)).isoformat()
 
 
 def add_template(client: Client) -> None:

@@ -10,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
+from urllib.parse import quote
 
 from benchmarks import filling
 from benchmarks.harness import (
@@ -25,6 +26,21 @@ from scripts.services import Hub
 
 ROUNDS = 40
 SCREENS = ("", "conversations", "users", "memories", "review", "privacy", "audit")
+# From none of the messages to most, then two together, then those of a month ago.
+WORDS = (
+    "zeppelin",
+    *filling.SCARCE_WORDS,
+    "kettle",
+    "the",
+    "oslo kettle",
+    filling.OLD_WORD,
+)
+TEXTS = {
+    "search?q=": (*WORDS, "jose"),
+    "conversations?q=": WORDS,
+    "memories?text=": ("zeppeli", "garden in Oslo", "garde", "номер", "шар", "zq"),
+    "users?text=": ("zeppel", "example", "jose", "ольга", "王芳", "zq"),
+}
 # In thousands of messages.
 SMALL = 100
 LARGE = 1000
@@ -65,15 +81,10 @@ def requests(
     pages["their conversations"] = f"conversations?user={user}"
     pages["their memories"] = f"memories?user={user}"
     pages["search for a user"] = f"search?q={user}&all=1"
-    pages["search for words"] = "search?q=zeppelin"
-    pages["search for a common word"] = "search?q=the"
-    pages["search for a usual word"] = "search?q=kettle"
     pages["their audit trail"] = f"audit?user={user}"
-    for rarity, text in (("rare", "zeppelin"), ("common", "kettle")):
-        pages[f"conversations, {rarity} word"] = f"conversations?q={text}"
-        pages[f"memories, {rarity} text"] = f"memories?text={text[:-1]}"
-    pages["users, rare text"] = "users?text=zeppel"
-    pages["users, common text"] = "users?text=example"
+    for address, texts in TEXTS.items():
+        for text in texts:
+            pages[address + text] = address + quote(text)
     for name, address in pages.items():
         work[f"page: {name}"] = partial(staff.get, address)
     return work
@@ -92,13 +103,13 @@ def compare_sizes(small: Hub, large: Hub) -> None:
         for name in on_small:
             contenders = {"small": on_small[name], "large": on_large[name]}
             rounds_by_name[name].append(contenders)
-    print(f"{'ms':34} {'100,000':>9} {'1,000,000':>9} {'ratio':>6}")
+    print(f"{'ms':38} {'100,000':>9} {'1,000,000':>9} {'ratio':>6}")
     for name, rounds in rounds_by_name.items():
         times = medians(rounds)
         small_ms = times["small"]
         large_ms = times["large"]
         ratio = large_ms / small_ms
-        print(f"{name:34} {small_ms:9.1f} {large_ms:9.1f} {ratio:6.2f}", flush=True)
+        print(f"{name:38} {small_ms:9.1f} {large_ms:9.1f} {ratio:6.2f}", flush=True)
 
 
 def search_a_large_user(client: Client) -> None:

@@ -118,7 +118,7 @@ class SessionFilter:
             found = found.filter(last_message_at__gte=self.since)
         if self.until:
             found = found.filter(last_message_at__lt=self.until)
-        is_bounded = bool(self.since or self.until)
+        is_bounded = bool(self.since or self.until or self.version)
         return Narrowed(found, self._conditions(actor), is_bounded)
 
     def _version_pks(self, actor: Actor) -> list[int]:

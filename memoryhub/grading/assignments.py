@@ -4,12 +4,10 @@ import random
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.db.models.lookups import IsNull
+from django.db.models import OuterRef, Q, QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.accounts.models import EndUser, Project
@@ -18,7 +16,7 @@ from memoryhub.conversations import sessions
 from memoryhub.conversations.models import Session
 from memoryhub.core import pacing
 from memoryhub.core.errors import Gone, Invalid, NotFound
-from memoryhub.core.querying.narrowing import Condition, Narrowed
+from memoryhub.core.querying.narrowing import Condition, Narrowed, exists_for_row
 from memoryhub.grading import sampling
 from memoryhub.grading.models import Assignment, Grade
 from memoryhub.grading.reviewers import reviewers_of
@@ -26,19 +24,11 @@ from memoryhub.grading.reviewers import reviewers_of
 MOST_AT_ONCE = 1000
 
 
-def _none_of(related: QuerySet[Any]) -> Q:
-    """As `~Exists`, but looked up for each row.
-
-    PostgreSQL turns that into a join, for which it may read every conversation.
-    """
-    return Q(IsNull(Subquery(related.values("pk")[:1]), True))
-
-
 def open_in(project: Project) -> QuerySet[Assignment]:
     # Listed once from an index, since they are few, and not looked up for each row.
     being_erased = Session.objects.filter(user__in=EndUser.objects.filter(erasing=True))
     return Assignment.objects.filter(
-        _none_of(Grade.objects.filter(session=OuterRef("session"))),
+        ~exists_for_row(Grade.objects.filter(session=OuterRef("session"))),
         ~Q(session__in=being_erased),
         project=project,
     )
@@ -52,9 +42,9 @@ def unassigned_in(project: Project) -> QuerySet[Assignment]:
 def _is_sendable() -> Q:
     """Matches the conversations that are neither graded nor waiting for a grade."""
     return (
-        _none_of(Grade.objects.filter(session=OuterRef("pk")))
-        & _none_of(Assignment.objects.filter(session=OuterRef("pk")))
-        & _none_of(EndUser.objects.filter(pk=OuterRef("user"), erasing=True))
+        ~exists_for_row(Grade.objects.filter(session=OuterRef("pk")))
+        & ~exists_for_row(Assignment.objects.filter(session=OuterRef("pk")))
+        & ~exists_for_row(EndUser.objects.filter(pk=OuterRef("user"), erasing=True))
     )
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from memoryhub.browsing.session_filter import SessionFilter
 from memoryhub.conversations.models import Feedback, Session
-from memoryhub.core.querying import narrowing
+from memoryhub.core.querying import narrowing, text_index
 from memoryhub.core.querying.paging import paginate
 from memoryhub.grading.models import Grade
 from memoryhub.signals.models import Signal
@@ -128,11 +128,14 @@ def _every_page(narrowed):
             return names
 
 
-@pytest.mark.parametrize("few", [1, 6, 100])
+@pytest.mark.parametrize(("few", "evidence"), [(1, 1), (1, 99), (6, 1), (100, 99)])
 def test_pages_totals_and_actions_agree_on_any_two_filters(
-    api, actor, monkeypatch, few
+    api, actor, monkeypatch, few, evidence
 ):
     monkeypatch.setattr(narrowing, "FEW", few)
+    monkeypatch.setattr(narrowing, "PROBE", 4)
+    # With little evidence every word counts as frequent, and with much as rare.
+    monkeypatch.setattr(text_index, "EVIDENCE", evidence)
     chance = random.Random(few)
     truths = {f"s{n}": _add_at_random(api, chance, f"s{n}") for n in range(24)}
     newest_first = Session.objects.order_by(*ORDER).values_list(

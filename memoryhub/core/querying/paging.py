@@ -46,6 +46,22 @@ def _later_than(order: Sequence[str], values: Sequence[Any]) -> Q:
     return later & Q((later_or_equal, values[0]))
 
 
+def between(
+    order: Sequence[str], start: Sequence[Any] | None, end: Sequence[Any] | None
+) -> Q:
+    """Matches what follows the row with the values `start`, up to that with `end`."""
+    stretch = Q()
+    if start:
+        stretch &= _later_than(order, start)
+    if end:
+        # The second test lets a database end its index scan there.
+        first = order[0]
+        not_later = "gte" if first.startswith("-") else "lte"
+        stretch &= ~_later_than(order, end)
+        stretch &= Q((f"{first.lstrip('-')}__{not_later}", end[0]))
+    return stretch
+
+
 def after(
     rows: QuerySet[Any], order: Sequence[str], cursor: str | None
 ) -> QuerySet[Any]:

@@ -9,6 +9,13 @@ from dataclasses import dataclass
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
+# So many matches tell a frequency well enough.
+EVIDENCE = 25
+# GIN reads all of a term's entries before it gives the first. For terms in this share
+# of the rows, reading so many of the newest rows finds a few thousand sooner.
+WORTH_A_SCAN = 0.06
+SCANNED_ROWS = 50_000
+
 
 def _all_of(codes: Collection[str]) -> str:
     """The FTS5 query for rows that hold every one of the codes."""
@@ -19,29 +26,66 @@ def _all_of(codes: Collection[str]) -> str:
 class TextIndex:
     name: str
     table: str
+    # The column that says what a row is about. `select` may use no other.
+    key: str
+
+    def is_frequent(self, codes: Collection[str], phrase: str, *, share: float) -> bool:
+        """Whether about this share of the rows match, going by the newest ones."""
+        newest = self._scanned(codes, "1", phrase, rows=round(EVIDENCE / share))
+        with connection.cursor() as cursor:
+            cursor.execute(f"{newest.sql} LIMIT {EVIDENCE}", newest.params)
+            return len(cursor.fetchall()) == EVIDENCE
 
     def matching(
         self, codes: Collection[str], select: str, *, phrase: str = ""
     ) -> RawSQL:
         """Selects from the rows that hold every one of these term codes.
 
-        A LIMIT after it stops the work, and on SQLite the newest come first.
-        `select` is a column or a subquery, which calls the table's row `found`. With
-        `phrase`, the row's terms must also hold those codes side by side.
+        A LIMIT after it stops the work. `select` is a column or a subquery, which calls
+        the table's row `found`. With `phrase`, the row's terms must also hold those
+        codes side by side.
         """
-        in_order = "found.terms LIKE %s"
         if connection.vendor == "postgresql":
-            return RawSQL(
-                f"SELECT {select} FROM {self.table} AS found "
-                f"WHERE string_to_array(terms, ' ') @> %s::text[] AND {in_order}",
-                [list(codes), f"%{phrase}%"],
-            )
+            return self._on_postgres(codes, select, phrase)
         return RawSQL(
             f"SELECT {select} FROM {self.name} "
             f"CROSS JOIN {self.table} AS found ON found.id = {self.name}.rowid "
-            f"WHERE {self.name} MATCH %s AND {in_order} "
+            f"WHERE {self.name} MATCH %s AND found.terms LIKE %s "
             f"ORDER BY {self.name}.rowid DESC",
             [_all_of(codes), f"%{phrase}%"],
+        )
+
+    def _scanned(
+        self, codes: Collection[str], select: str, phrase: str, *, rows: int
+    ) -> RawSQL:
+        """Like `matching`, but only among the newest rows, and without the index."""
+        parts = [phrase] if phrase else codes
+        holds = " AND ".join(["found.terms LIKE %s"] * len(parts))
+        newest = (
+            f"SELECT {self.key}, terms FROM {self.table} ORDER BY id DESC LIMIT {rows}"
+        )
+        return RawSQL(
+            f"SELECT {select} FROM ({newest}) AS found WHERE {holds}",
+            [f"%{part}%" for part in parts],
+        )
+
+    def _on_postgres(self, codes: Collection[str], select: str, phrase: str) -> RawSQL:
+        in_index = (
+            f"SELECT {select} FROM {self.table} AS found "
+            "WHERE string_to_array(terms, ' ') @> %s::text[] AND terms LIKE %s"
+        )
+        # This hides a LIMIT from the planner, which would scan the table for its sake.
+        from_index = RawSQL(
+            f"WITH hits AS MATERIALIZED ({in_index}) SELECT * FROM hits",
+            [list(codes), f"%{phrase}%"],
+        )
+        if not self.is_frequent(codes, phrase, share=WORTH_A_SCAN):
+            return from_index
+        # The index is read only if more are asked for, and gives these again.
+        newest = self._scanned(codes, select, phrase, rows=SCANNED_ROWS)
+        return RawSQL(
+            f"{newest.sql} UNION ALL ({from_index.sql})",
+            [*newest.params, *from_index.params],
         )
 
 
@@ -51,5 +95,5 @@ def drop_deleted_terms(index_name: str) -> None:
         cursor.execute(f"INSERT INTO {index_name}({index_name}) VALUES ('optimize')")
 
 
-PASSAGES = TextIndex("passage_search", "conversations_passage")
-MEMORIES = TextIndex("memory_search", "memories_memory")
+PASSAGES = TextIndex("passage_search", "conversations_passage", "message_id")
+MEMORIES = TextIndex("memory_search", "memories_memory", "id")

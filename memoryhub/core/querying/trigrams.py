@@ -4,6 +4,7 @@ That is FTS5 or pg_trgm. Migrations create the indexes. PostgreSQL runs the same
 without one, if it lacks the extension.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from django.db import connection
@@ -30,7 +31,7 @@ class TrigramIndex:
         if not usable:
             return None
         if connection.vendor == "postgresql":
-            return self.scanned_for(*usable)
+            return self._where(f"upper({self.joined}) LIKE upper(%s)", usable)
         runs = {
             part[at : at + RUN_LENGTH].replace('"', '""')
             for part in usable
@@ -42,10 +43,14 @@ class TrigramIndex:
         )
 
     def scanned_for(self, *parts: str) -> RawSQL:
-        """The same for parts of any length, if need be by reading the whole table."""
-        holds = f"{self.joined} LIKE %s ESCAPE '\\'"
+        """The same for ASCII parts of any length, by reading the whole table."""
         if connection.vendor == "postgresql":
-            holds = f"upper({self.joined}) LIKE upper(%s)"
+            # Several times faster than in the database's own locale.
+            upper = f'upper(({self.joined}) COLLATE "C")'
+            return self._where(f"{upper} LIKE %s", [part.upper() for part in parts])
+        return self._where(f"{self.joined} LIKE %s ESCAPE '\\'", parts)
+
+    def _where(self, holds: str, parts: Sequence[str]) -> RawSQL:
         holds_all = " AND ".join([holds] * len(parts))
         patterns = [f"%{connection.ops.prep_for_like_query(part)}%" for part in parts]
         return RawSQL(f"SELECT id FROM {self.table} WHERE {holds_all}", patterns)
