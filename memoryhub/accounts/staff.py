@@ -141,7 +141,10 @@ def withdraw_invitation(actor: Actor, link: AccessLink) -> None:
     withdrawn, _ = actor.project.invitations.filter(pk=link.pk).delete()
     if not withdrawn:
         raise NotFound("This invitation was used or withdrawn in the meantime.")
-    audit.record(actor, "staff.uninvite", roles=link.roles)
+    if link.email:
+        audit.record(actor, "staff.uninvite", roles=link.roles, email=link.email)
+    else:
+        audit.record(actor, "staff.uninvite", roles=link.roles)
 
 
 def _works(link: AccessLink) -> bool:

@@ -80,8 +80,3 @@ def probabilities(
     """
     chances = clause_classifier().chances
     return [chances(text, vector) for text, vector in zip(texts, vectors, strict=True)]
-
-
-def gives_secret(text: str) -> bool:
-    """Whether its words give a security answer, a one-time code or the like."""
-    return judge_by_words([text])[text].is_secret

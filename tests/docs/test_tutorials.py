@@ -71,7 +71,7 @@ def catch_a_bad_change(reader):
 
 
 def do_the_same_in_ci(reader):
-    command = re.search(r"`manage\.py (run_scenarios .*?)`", reader.tutorial)[1]
+    command = re.search(r"`\./manage\.py (run_scenarios .*?)`", reader.tutorial)[1]
     with pytest.raises(CommandError, match="1 of 1 scenarios failed"):
         call_command(*command.split())
 

@@ -80,3 +80,10 @@ def test_the_version_is_memoryhubs(monkeypatch, capsys, argument):
     monkeypatch.setattr("sys.argv", ["memoryhub", argument])
     cli.main()
     assert capsys.readouterr().out == f"MemoryHub {__version__}\n"
+
+
+@pytest.mark.sqlite
+def test_the_help_explains_memoryhubs_commands_and_leaves_out_djangos(new_hub):
+    printed = new_hub(start=False).run("--help").stdout
+    assert "login_link     Prints a one-time sign-in link" in printed
+    assert "makemigrations" not in printed

@@ -56,6 +56,11 @@ def test_others_are_told_why_not(invited, arrive, email, verified, message):
     assert AuditEntry.objects.latest("pk").action == "staff.sign_in_failed"
 
 
+def test_the_audit_log_says_whose_invitation_was_withdrawn(invited, actor):
+    staff.withdraw_invitation(actor, staff.find_link(invited))
+    assert AuditEntry.objects.latest("pk").details["email"] == "sam@example.com"
+
+
 def test_a_letter_that_only_lowers_to_ours_is_another_address(actor, arrive):
     staff.invite(actor, roles=["admin"], email="kim@example.com")
     assert who(arrive("\N{KELVIN SIGN}im@example.com")) == ""
