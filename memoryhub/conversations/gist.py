@@ -46,7 +46,9 @@ def _medium(part: dict[str, Any]) -> Any:
 def words(message: Message) -> str:
     """The text, with no spacing or thinking."""
     text = message.text or str(message.body.get("refusal") or "")
-    return "".join(THINKING.sub("", text).split())
+    if thinking := THINKING.match(text):
+        text = text[thinking.end() :]
+    return "".join(text.split())
 
 
 def call_gist(call: dict[str, Any]) -> str:

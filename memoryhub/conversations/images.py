@@ -43,9 +43,13 @@ def keep(session: Session, messages: Sequence[Message]) -> None:
     holders: dict[str, list[Message]] = {}
     data_by_digest: dict[str, str] = {}
     for message in messages:
+        if images.is_flat(message.body):
+            continue
         data_by_digest |= message.image_data
         for digest in images.digests_in(message.body):
             holders.setdefault(digest, []).append(message)
+    if not holders:
+        return
     attachments = []
     for digest in sorted(holders):
         if image := _stored(session, digest, data_by_digest.get(digest)):

@@ -10,6 +10,7 @@ from memoryhub.conversations.models import Context, Message
 from memoryhub.core import limits, time_zones
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Invalid, TooLarge
+from memoryhub.core.inserting import new_row
 from memoryhub.ownership import intake
 from memoryhub.text import images
 
@@ -24,8 +25,11 @@ KEY_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "tool_calls": ((list,), "a list"),
     "context_id": ((str,), "a string"),
 }
+OTHER_TYPED_KEYS = KEY_TYPES.keys() - {"content"}
 # Later than this is a count of milliseconds.
 LATEST_UNIX_SECONDS = 10**11
+# JSON takes at most six bytes for a character, so this many are within the limit.
+SURELY_SHORT = limits.MESSAGE_BYTES // 8
 
 
 def fingerprint(message: Message) -> str:
@@ -33,6 +37,13 @@ def fingerprint(message: Message) -> str:
 
     It leaves out what clients change: spacing, empty fields and keys of their own.
     """
+    body = message.body
+    if isinstance(body.get("content"), str) and not (
+        body.get("tool_calls") or body.get("tool_call_id")
+    ):
+        # The same as below, in a fraction of the time.
+        said = json.dumps(body["content"].strip())
+        return keyed_digest("message", f'["{message.role}", {said}, [], [], ""]')
     calls: list[Any] = []
     for call in message.tool_calls:
         function = call.get("function")
@@ -82,10 +93,28 @@ def _from_iso_format(text: str) -> datetime:
     return parsed
 
 
+def _is_short_text(raw: dict[str, Any]) -> bool:
+    """Whether the message surely has no image, and is far from the limits on size."""
+    length = 0
+    for key, value in raw.items():
+        if isinstance(value, str):
+            length += len(key) + len(value) + 1
+        elif key == "metadata" and isinstance(value, dict):
+            if not images.is_flat(value):
+                return False
+        elif isinstance(value, images.CONTAINERS):
+            return False
+        else:
+            length += len(key) + len(str(value)) + 1
+    return length <= SURELY_SHORT and "type" not in raw
+
+
 def check_body(raw: dict[str, Any], *, field: str) -> None:
     """Checks the types and sizes in a message. `field` names it in an error."""
     prefix = f"{field}." if field else ""
     _check_types(raw, prefix)
+    if _is_short_text(raw):
+        return
     _check_images(raw, field=field or "content")
     text = images.without_data(raw)
     content = text.get("content") or ""
@@ -120,6 +149,8 @@ def _check_images(holder: Any, *, field: str) -> None:
 
 
 def _check_types(raw: dict[str, Any], prefix: str) -> None:
+    if isinstance(raw.get("content"), str) and raw.keys().isdisjoint(OTHER_TYPED_KEYS):
+        return
     for key, (types, description) in KEY_TYPES.items():
         if raw.get(key) is not None and not isinstance(raw[key], types):
             raise Invalid(f"{prefix}{key} must be {description}.", field=prefix + key)
@@ -144,13 +175,17 @@ def _check_text_parts(parts: list[dict[str, Any]], *, field: str) -> None:
 
 def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> Message:
     """An unsaved message, already masked, since a model may be sent it unstored."""
-    message = Message(role=role, body=body, **fields)
+    context = fields.pop("context", None)
+    message = new_row(Message, role=role, body=dict(body), **fields)
+    if context is not None:
+        message.context = context
     message.fingerprints = fingerprint(message)
     if role == "assistant":
         message.fingerprints += f" {gist_fingerprint(message)}"
-    message.set_images_aside()
-    if role != "assistant" and (in_any_form := media_fingerprint(message)):
-        message.fingerprints += f" {in_any_form}"
+    if not images.is_flat(body):
+        message.set_images_aside()
+        if role != "assistant" and (in_any_form := media_fingerprint(message)):
+            message.fingerprints += f" {in_any_form}"
     unmasked = message.body
     intake.admit(message, rules=project.masking_rules)
     if message.body != unmasked:
@@ -158,7 +193,10 @@ def draft(project: Project, role: str, body: dict[str, Any], **fields: Any) -> M
     return message
 
 
-def parse_message(project: Project, raw: Any, field: str) -> Message:
+def parse_message(
+    project: Project, raw: Any, field: str, written: datetime | None = None
+) -> Message:
+    """`written` is the message's time, for a caller who has read that already."""
     if not isinstance(raw, dict):
         raise Invalid(
             f"{field} must be an object with a role and content.", field=field
@@ -180,6 +218,7 @@ def parse_message(project: Project, raw: Any, field: str) -> Message:
         )
     if raw.get("created_at") is not None:
         written = _time_as_written(raw["created_at"], field=f"{field}.created_at")
+    if written is not None:
         fields["created_at"] = written.astimezone(UTC)
         # Programs write UTC wherever the user is, so it says nothing of their day.
         fields["utc_offset"] = time_zones.offset_of(written) or None

@@ -1,36 +1,22 @@
 """Keeps the search index in step with messages. Vectors follow later."""
 
 import json
-import re
-from collections.abc import Iterable, Sequence
-from enum import IntFlag
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from memoryhub.accounts.locks import LockedUser
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Message, Passage
+from memoryhub.conversations.stretches import Glossary, Stretch, stretches_of
 from memoryhub.core.database import batches
 from memoryhub.core.ids import new_epoch
-from memoryhub.core.querying.prepared import update_row
-from memoryhub.language.registry import current_language
+from memoryhub.core.inserting import new_row
+from memoryhub.core.querying.prepared import update_row, update_rows
 from memoryhub.language.words import term_code
-from memoryhub.text.sentences import passage_spans
-from memoryhub.text.terms import encode_terms, index_terms
+from memoryhub.text.terms import index_terms
 
-# A note in brackets, such as an attachment's caption, may follow the question.
-FINAL_QUESTION = re.compile(r"[?？]\s*(?:\[[^\[\]]*\]\s*)?$")
-# A capital inside a sentence, but not one that addresses someone: "Thanks, Ann".
-NAME = re.compile(r"\b[a-z]+ [\"“]?[A-Z][a-z]")
-
-
-class Trait(IntFlag):
-    """What ranking wants to know of a passage. The values are stored."""
-
-    ASKS = 1
-    ENDS_ASKING = 2
-    TELLS_TIME = 4
-    FIRST_PERSON = 8
-    NAMES = 16
+# What our own responder and tools say only repeats what is stored elsewhere.
+ECHOES = (Message.Origin.BUILTIN, Message.Origin.MEMORY_TOOL)
 
 
 def _values_of_call(call: dict[str, Any]) -> list[Any]:
@@ -46,6 +32,8 @@ def searchable_text(message: Message) -> str:
 
 
 def text_with_calls(text: str, calls: list[dict[str, Any]]) -> str:
+    if not calls:
+        return text
     lines = [text]
     for call in calls:
         for value in _values_of_call(call):
@@ -56,37 +44,7 @@ def text_with_calls(text: str, calls: list[dict[str, Any]]) -> str:
     return "\n".join(line for line in lines if line)
 
 
-def _traits(text: str) -> int:
-    language = current_language()
-    found = {
-        Trait.ASKS: "?" in text or "？" in text,
-        Trait.ENDS_ASKING: FINAL_QUESTION.search(text),
-        Trait.TELLS_TIME: language.dates.tells_time(text),
-        Trait.FIRST_PERSON: language.search.is_first_person(text),
-        Trait.NAMES: NAME.search(text),
-    }
-    return sum(trait for trait, is_there in found.items() if is_there)
-
-
-class Stretch(NamedTuple):
-    """The fields of a passage that follow from its text alone."""
-
-    start: int
-    end: int
-    terms: str
-    traits: int
-
-
-def stretches_of(text: str) -> list[Stretch]:
-    stretches = []
-    for start, end in passage_spans(text):
-        passage = text[start:end]
-        terms = encode_terms(index_terms(passage))
-        stretches.append(Stretch(start, end, terms, _traits(passage)))
-    return stretches
-
-
-def _stretches(message: Message) -> list[Stretch]:
+def _stretches(message: Message, glossary: Glossary | None = None) -> list[Stretch]:
     """Analyses the message's text. The result is kept on it until the text changes."""
     text = searchable_text(message)
     if not text.strip():
@@ -94,15 +52,17 @@ def _stretches(message: Message) -> list[Stretch]:
     analysed_text, stretches = vars(message).get("_analysis", ("", []))
     if text == analysed_text:
         return stretches
-    stretches = stretches_of(text)
+    stretches = stretches_of(text, glossary)
     vars(message)["_analysis"] = (text, stretches)
     return stretches
 
 
-def analyse_early(messages: Iterable[Message]) -> None:
+def analyse_early(
+    messages: Iterable[Message], glossary: Glossary | None = None
+) -> None:
     """Does the slow part of `index`, so that a caller can do it before it locks."""
     for message in messages:
-        _stretches(message)
+        _stretches(message, glossary)
 
 
 def next_stamp(user: LockedUser) -> int:
@@ -129,10 +89,8 @@ def _speaker_code(message: Message) -> int:
 def _passages_of(
     message: Message, owner: LockedUser | None, stamp: int
 ) -> list[Passage]:
-    # What our own responder and tools say only repeats what is stored elsewhere.
-    is_echo = message.origin in (Message.Origin.BUILTIN, Message.Origin.MEMORY_TOOL)
     # A passage without a user is found by staff, but never recalled.
-    user = None if is_echo or message.replaced else owner
+    user = None if message.origin in ECHOES or message.replaced else owner
     is_spoken = message.role in ("user", "assistant") and bool(message.spoken)
     # An empty name means that it waits for a vector, and None that it gets none.
     embedding_model = "" if user and is_spoken else None
@@ -140,30 +98,39 @@ def _passages_of(
     private_to = version.agent_id if version.private_memory else None
     speaker = _speaker_code(message)
     return [
-        Passage(
-            message_id=message.pk,
-            user_id=user.pk if user else None,
+        new_row(
+            Passage,
+            message_id=message.id,
+            user_id=user.id if user else None,
             private_to=private_to,
             speaker=speaker,
             stamp=stamp,
             embedding_model=embedding_model,
-            **stretch._asdict(),
+            start=start,
+            end=end,
+            terms=terms,
+            traits=traits,
         )
-        for stretch in _stretches(message)
+        for start, end, terms, traits in _stretches(message)
     ]
 
 
-def unsaved(owner: LockedUser | None, messages: Iterable[Message]) -> list[Passage]:
-    """The passages of messages that belong to this user, or to none."""
-    stamp = next_stamp(owner) if owner else 0
+def index_all(by_owner: Mapping[LockedUser | None, Iterable[Message]]) -> None:
+    """Indexes the messages of several users, and those that belong to none."""
+    users = [owner for owner in by_owner if owner]
+    for user in users:
+        user.index_stamp += 1
+    update_rows(users, "index_stamp")
     rows = []
-    for message in messages:
-        rows += _passages_of(message, owner, stamp)
-    return rows
+    for owner, messages in by_owner.items():
+        stamp = owner.index_stamp if owner else 0
+        for message in messages:
+            rows += _passages_of(message, owner, stamp)
+    Passage.insert(rows)
 
 
 def index(owner: LockedUser | None, messages: Iterable[Message]) -> None:
-    Passage.insert(unsaved(owner, messages))
+    index_all({owner: messages})
 
 
 def reindex(owner: LockedUser | None, messages: Sequence[Message]) -> None:

@@ -17,6 +17,7 @@ from memoryhub.core import limits
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.database import batches, in_order, locked_row
 from memoryhub.core.errors import Conflict, Gone, NotFound
+from memoryhub.core.inserting import link, new_row
 from memoryhub.core.querying.prepared import Prepared
 from memoryhub.core.queue import Job, enqueue
 
@@ -136,9 +137,12 @@ def unsaved(
     actor: Actor, session_id: str, user: LockedUser | None, agent: Agent
 ) -> LockedSession:
     """A session for the caller to insert. Until the commit, nobody else sees it."""
-    return LockedSession(
-        Session(project=actor.project, external_id=session_id, user=user, agent=agent)
-    )
+    session = new_row(Session, external_id=session_id)
+    link([session], "project", actor.project)
+    link([session], "agent", agent)
+    if user is not None:
+        link([session], "user", user)
+    return LockedSession(session)
 
 
 def locked_user(session: LockedSession) -> LockedUser | None:

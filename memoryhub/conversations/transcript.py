@@ -13,9 +13,11 @@ from memoryhub.conversations.models import INSTRUCTION_ROLES, Message, Session
 from memoryhub.conversations.sessions import LockedSession
 from memoryhub.conversations.window import Turn
 from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.inserting import link
 from memoryhub.core.querying.prepared import update_row
 from memoryhub.core.queue import Job, enqueue
 
+SKIPPED = Message.Learning.SKIPPED
 # The fields of a session that follow from its messages.
 TOTALS = (
     "reply_due_at",
@@ -105,15 +107,16 @@ def place(
     """
     history.settle(session, version)
     _pin_opening_instructions(session, drafts)
+    link(drafts, "session", session)
+    link(drafts, "agent_version", version)
+    learning = _first_learning_state(session, version) if learn else SKIPPED
     for message in drafts:
-        _claim_context(session, message)
+        if message.context_id is not None:
+            _claim_context(session, message)
         session.last_seq += 1
-        message.session = session
         message.seq = session.last_seq
-        message.agent_version = version
-        message.learning = Message.Learning.SKIPPED
-        if learn:
-            message.learning = _first_learning_state(session, version, message)
+        is_said = message.role == "user" and message.text.strip()
+        message.learning = learning if is_said else SKIPPED
     _update_totals(session, drafts)
     history.advance(session, version)
 
@@ -149,13 +152,10 @@ def _claim_context(session: Session, message: Message) -> None:
         context.save(update_fields=["session", "user"])
 
 
-def _first_learning_state(
-    session: Session, version: AgentVersion, message: Message
-) -> str:
-    if message.role != "user" or not message.text.strip():
-        return Message.Learning.SKIPPED
+def _first_learning_state(session: Session, version: AgentVersion) -> str:
+    """That of a message in which the user says something."""
     if version.extractor == AgentVersion.Extractor.OFF:
-        return Message.Learning.SKIPPED
+        return SKIPPED
     if session.user is None:
         return Message.Learning.WAITING_FOR_USER
     return Message.Learning.WAITING

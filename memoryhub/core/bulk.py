@@ -6,26 +6,11 @@ Django would spend longer on building such a statement than the database on runn
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
-from operator import attrgetter
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet
-from django.db import DEFAULT_DB_ALIAS, connection, connections, models, transaction
+from django.db import connection, models, transaction
 from django.db.models.expressions import RawSQL
-
-from memoryhub.core.database import batches
-
-# SQLite takes this many parameters in one statement.
-MOST_PARAMETERS = 32_766
-# The values of these fields are stored as they are.
-PLAIN_FIELDS = (
-    models.BooleanField,
-    models.CharField,
-    models.ForeignKey,
-    models.IntegerField,
-    models.TextField,
-)
 
 Keys = Sequence[int] | Sequence[str]
 
@@ -131,47 +116,3 @@ def insert_missing(
         )
 
 
-def _stored_column(rows: Sequence[models.Model], field: Any) -> list[Any]:
-    """The rows' values in one field, as `insert_all` sends them."""
-    database = connections[DEFAULT_DB_ALIAS]
-    values = list(map(attrgetter(field.attname), rows))
-    if type(field) is models.JSONField:
-        if database.vendor == "postgresql":
-            return values
-        return [None if value is None else json.dumps(value) for value in values]
-    if isinstance(field, PLAIN_FIELDS):
-        return values
-    return [
-        None if value is None else field.get_db_prep_save(value, database)
-        for value in values
-    ]
-
-
-def insert_all(rows: Sequence[models.Model]) -> list[int]:
-    """Inserts the rows in few statements, and returns their new primary keys.
-
-    SQLite's text indexes are written out after each statement, so for them this is
-    many times faster than a statement for each row.
-    """
-    table = rows[0]._meta
-    fields = [field for field in table.concrete_fields if not field.primary_key]
-    names = [str(field.column) for field in fields]
-    columns = ", ".join(f'"{name}"' for name in names)
-    insert = f'INSERT INTO "{table.db_table}" ({columns})'
-    values = zip(*(_stored_column(rows, field) for field in fields), strict=True)
-    pks = []
-    with connection.cursor() as cursor:
-        for batch in batches(values, MOST_PARAMETERS // len(fields)):
-            if connection.vendor == "postgresql":
-                records = f'json_populate_recordset(NULL::"{table.db_table}", %s)'
-                source = f"SELECT {columns} FROM {records}"
-                named = [dict(zip(names, row, strict=True)) for row in batch]
-                parameters = [json.dumps(named, default=datetime.isoformat)]
-            else:
-                places = ", ".join(["%s"] * len(fields))
-                source = "VALUES " + ", ".join([f"({places})"] * len(batch))
-                parameters = [value for row in batch for value in row]
-            cursor.execute(f'{insert} {source} RETURNING "id"', parameters)
-            pks += [pk for (pk,) in cursor.fetchall()]
-    # Keys rise in the order of the rows, but may be returned in another.
-    return sorted(pks)

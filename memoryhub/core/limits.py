@@ -28,6 +28,9 @@ ID_LENGTH = 200
 TAGS_PER_MEMORY = 50
 TAG_LENGTH = 100
 
+CONTAINERS = (dict, list)
+_compact_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
 
 def describe(size: int) -> str:
     if size >= MB:
@@ -40,21 +43,21 @@ def check_size(value: Any, limit: int, *, field: str) -> None:
     if isinstance(value, str):
         text = value
     else:
-        text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+        text = _compact_json(value)
     if len(text.encode(errors="replace")) > limit:
         raise TooLarge(f"{field} is over the limit of {describe(limit)}.", field=field)
-
-
-def _containers_in(container: dict[str, Any] | list[Any]) -> list[Any]:
-    children = container.values() if isinstance(container, dict) else container
-    return [child for child in children if isinstance(child, dict | list)]
 
 
 def is_deeper_than(value: dict[str, Any], depth: int) -> bool:
     """Goes level by level, since recursion would fail on what this is to refuse."""
     level: list[Any] = [value]
     for _ in range(depth):
-        level = [inner for outer in level for inner in _containers_in(outer)]
+        below = []
+        for outer in level:
+            for inner in outer.values() if isinstance(outer, dict) else outer:
+                if isinstance(inner, CONTAINERS):
+                    below.append(inner)
+        level = below
         if not level:
             return False
     return True
@@ -63,6 +66,8 @@ def is_deeper_than(value: dict[str, Any], depth: int) -> bool:
 def check_metadata(value: Any, *, field: str = "metadata") -> dict[str, Any]:
     if not isinstance(value, dict):
         raise Invalid(f"{field} must be a JSON object.", field=field)
+    if not value:
+        return value
     if is_deeper_than(value, METADATA_DEPTH):
         raise Invalid(
             f"{field} is over the limit of {METADATA_DEPTH} levels deep.", field=field

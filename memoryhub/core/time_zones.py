@@ -9,6 +9,7 @@ from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
 
 UNKNOWN = "The time zone isn't known. Give a name such as Europe/London."
+MINUTE = timedelta(minutes=1)
 LARGEST_OFFSET = 24 * 60 - 1
 OFFSET_RANGE = [MinValueValidator(-LARGEST_OFFSET), MaxValueValidator(LARGEST_OFFSET)]
 
@@ -30,8 +31,8 @@ def named_or_default(name: str) -> tzinfo:
 
 
 def offset_of(moment: datetime) -> int:
-    offset = moment.utcoffset() or timedelta()
-    return offset // timedelta(minutes=1)
+    offset = moment.utcoffset()
+    return offset // MINUTE if offset else 0
 
 
 def at_offset(moment: datetime, minutes: int) -> datetime:

@@ -173,7 +173,7 @@ class Search:
         return False
 
     def is_first_person(self, text: str) -> bool:
-        """Whether the speakers mention themselves at all."""
+        """Whether the speakers mention themselves at all. One word must show it."""
         return False
 
     def tells_of_self(self, sentence: str) -> bool:
@@ -198,6 +198,10 @@ class Dates:
 
     def tells_time(self, text: str) -> bool:
         return False
+
+    def may_tell_time(self, word: str) -> bool:
+        """True for some word, as split at spaces, of any text that tells time."""
+        return True
 
     def asks_when(self, query: str) -> bool:
         return False

@@ -14,6 +14,7 @@ from django.db.models import Model
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.ownership.shapes import Shape
 from memoryhub.text import masking
+from memoryhub.text.images import is_flat
 
 
 def rewrite_for(ownership: Ownership, rules: Iterable[str]) -> masking.Rewrite:
@@ -56,6 +57,13 @@ def masked(
     return {**values, **rewrite_fields(model, model.ownership.text, values, rewrite)}
 
 
+def _snapshot(value: Any) -> Any:
+    """A copy that shows later whether the value was changed in place."""
+    if isinstance(value, dict) and is_flat(value):
+        return value.copy()
+    return deepcopy(value)
+
+
 def admit(
     row: Any,
     names: Collection[str] | None = None,
@@ -69,17 +77,17 @@ def admit(
     """
     loaded = vars(row)
     admitted = loaded.setdefault("_admitted", {})
-    values = {
-        name: loaded[name]
-        for name in row.ownership.text
-        if (names is None or name in names)
-        and loaded.get(name)
-        and loaded[name] != admitted.get(name)
-    }
+    values = {}
+    for name in row.ownership.text:
+        value = loaded.get(name)
+        if value and value != admitted.get(name) and (names is None or name in names):
+            values[name] = value
     if not values or row.is_unmasked:
         return
     if rules is None:
         rules = row.masking_rules()
-    stored = masked(type(row), rules, values)
-    loaded.update(stored)
-    admitted.update(deepcopy(stored))
+    if rules:
+        values = masked(type(row), rules, values)
+        loaded.update(values)
+    for name, value in values.items():
+        admitted[name] = _snapshot(value)

@@ -60,8 +60,9 @@ class OwnedRecord(models.Model):
     @classmethod
     def insert(cls, rows: Sequence[Self]) -> None:
         """As `bulk_create`, by a statement whose plan is kept. For busy tables."""
-        for row in rows:
-            intake.admit(row)
+        if cls.ownership.text:
+            for row in rows:
+                intake.admit(row)
         insert_rows(rows)
 
     @classmethod

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memoryhub.conversations.models import Message
-from memoryhub.conversations.passages import Trait
+from memoryhub.conversations.stretches import Trait
 from memoryhub.core.database import batches
 from memoryhub.language.registry import current_language
 from memoryhub.language.words import term_code

@@ -20,12 +20,22 @@ from memoryhub.relearning.rehearsal import discard_abandoned
 from memoryhub.server.backups import drop_abandoned_dumps
 from memoryhub.signals import wording
 from memoryhub.signals.sweep import check_all
-from memoryhub.stores import removals
+from memoryhub.stores import presence, removals
 from memoryhub.stores.models import PendingRemoval
-from memoryhub.transfer.imports.precedence import unless_importing
 from memoryhub.webhooks import delivering
 
 Chore = Callable[[], object]
+
+
+def unless_importing(sweep: Chore) -> Chore:
+    """Lets imports finish storing before the sweep takes up what they have stored."""
+
+    def run() -> None:
+        if not presence.is_anyone_importing():
+            sweep()
+
+    return run
+
 
 HANDLERS: dict[Job, Callable[[int], object]] = {
     Job.EMBED: jobs.embed,
@@ -62,7 +72,7 @@ RETRY_CHORES: list[Chore] = [retries.enqueue_due, delivering.enqueue_due]
 VECTOR_CHORES: list[Chore] = [unless_importing(sweep.VectorSweep().run)]
 SIGNAL_CHORES: list[Chore] = [check_all]
 PURGE_CHORES: list[Chore] = [tallies.resume_all]
-COUNTING_CHORES: list[Chore] = [counting.catch_up]
+COUNTING_CHORES: list[Chore] = [unless_importing(counting.catch_up)]
 EXPIRY_CHORES: list[Chore] = [history.expire_idle]
 SLOW_CHORES: list[Chore] = [
     retention.enforce_all,

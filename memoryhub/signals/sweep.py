@@ -6,9 +6,10 @@ from datetime import timedelta
 from django.db.models import F
 from django.utils import timezone
 
-from memoryhub.conversations.models import Session
+from memoryhub.conversations.models import Context, Session
 from memoryhub.core import pacing
 from memoryhub.signals.checking import check_stretch, is_due
+from memoryhub.stores import presence
 
 BATCH = 50
 # After this much work, requests get their turn.
@@ -43,9 +44,22 @@ def check_batch() -> bool:
     return any(is_due(session) for session in checked)
 
 
+def _check_beside_import() -> None:
+    """Checks the conversations that are going on, and leaves the backlog for later."""
+    # Chat records its prompts, and an import doesn't.
+    prompts = Context.objects.order_by("-pk").values_list("session", flat=True)
+    live = set(prompts[: 2 * BATCH])
+    sessions = Session.objects.select_related("user").exclude(user__erasing=True)
+    for session in sessions.filter(pk__in=live):
+        if is_due(session):
+            check_stretch(session)
+
+
 def check_all() -> None:
-    while check_batch():
-        pass
+    while not presence.is_anyone_importing():
+        if not check_batch():
+            return
+    _check_beside_import()
 
 
 def has_backlog(project_pk: int) -> bool:

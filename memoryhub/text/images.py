@@ -28,6 +28,7 @@ SIGNATURES = {
     "avif": re.compile(rb"....ftypavi[fs]", re.DOTALL),
 }
 SIGNATURE_CHARACTERS = 16
+CONTAINERS = (dict, list)
 GONE = "[An image was here. It has been deleted.]"
 
 
@@ -132,6 +133,14 @@ def image_part(part: Json) -> ImagePart | None:
     if isinstance(source.get("data"), str):
         return ImagePart(part, ("source", "data"), source["data"], 0)
     return _at_url(part, ("source", "url"), source.get("url"))
+
+
+def is_flat(fields: Json) -> bool:
+    """Whether an object is no part and holds none, so that it can't have an image."""
+    for value in fields.values():
+        if isinstance(value, CONTAINERS):
+            return False
+    return "type" not in fields
 
 
 def images_in(value: Any) -> Iterator[ImagePart]:

@@ -4,6 +4,7 @@ from memoryhub.conversations.incoming import OUR_KEYS, ROLES, check_body, finger
 from memoryhub.conversations.models import Message
 from memoryhub.core import limits
 from memoryhub.core.errors import Invalid, Refusal
+from memoryhub.core.inserting import new_row
 from memoryhub.transfer.records import Json
 
 
@@ -22,7 +23,9 @@ def unmasked(message: Json) -> Message:
     if message.get("metadata") is not None:
         limits.check_metadata(message["metadata"], field="message.metadata")
     body = {key: value for key, value in message.items() if key not in OUR_KEYS}
-    return Message(role=message["role"], body=body)
+    return new_row(
+        Message, role=message["role"], body=body, public_id="", created_at=None
+    )
 
 
 def mark_of(message: Json) -> str:

@@ -72,6 +72,8 @@ class Conversation:
     is_gathered: bool = False
     # The conversations into which earlier releases put its messages, if other ones.
     former: list["Conversation"] = field(default_factory=list)
+    # Its turns are in memory, and fit in one transaction.
+    is_short: bool = False
 
 
 @dataclass
@@ -168,6 +170,12 @@ class Report:
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def take_notes(self, notes: Iterable[Note]) -> None:
+        for note in notes:
+            self.note(note.sentence)
+            if note.wanted_option:
+                self.want(note.wanted_option)
 
     def name_format(self, name: str) -> None:
         if name not in self.formats:

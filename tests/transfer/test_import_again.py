@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from memoryhub.transfer.imports import appending
+from memoryhub.transfer.imports import grouping
 from memoryhub.transfer.records import ERASED
 from tests.clients import assistant, user
 from tests.transfer.reading import added, lines, stored, table
@@ -138,7 +138,7 @@ def test_what_an_earlier_release_read_differently_is_not_added(api, load, name):
 
 
 def test_a_long_conversation_that_was_cut_off_is_completed(load, monkeypatch):
-    monkeypatch.setattr(appending, "BATCH_MESSAGES", 2)
+    monkeypatch.setattr(grouping, "BATCH_MESSAGES", 2)
     said = ["One", "Two", "Three", "Four", "Five"]
     file = [user(text) for text in said]
 

@@ -1,17 +1,22 @@
 """New conversations are stored many at a time, just as each would be alone."""
 
-import os
-import time
+import random
+from datetime import UTC, datetime
 
 import pytest
 from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Message, Passage, Session
-from memoryhub.core import queue
+from memoryhub.core import pacing, queue
 from memoryhub.core.querying import prepared
 from memoryhub.privacy.masking_rules import set_rules
-from memoryhub.transfer.imports import precedence, storing
+from memoryhub.server.jobs import unless_importing
+from memoryhub.signals.sweep import check_all
+from memoryhub.stores import presence
+from memoryhub.stores.models import LiveProcess
+from memoryhub.transfer.imports import grouping, storing
 from memoryhub.transfer.records import ERASED, Conversation
 from tests.clients import assistant, tool_call, tool_result, user
 from tests.transfer.reading import added, stored
@@ -29,13 +34,24 @@ def tickets(count):
 
 
 def before(session_id, act):
-    """A watcher that acts when the conversations before this one are held back."""
+    """A watcher that acts when the conversations before this one have been read."""
 
     def watch(percent, record):
         if isinstance(record, Conversation) and record.source_id == session_id:
             act()
 
     return watch
+
+
+def just_before_storing(monkeypatch, act):
+    """Acts when a group has passed its checks, and is about to be stored."""
+    start_all = storing.start_all
+
+    def act_first(*arguments):
+        act()
+        return start_all(*arguments)
+
+    monkeypatch.setattr(storing, "start_all", act_first)
 
 
 def varied_tickets():
@@ -90,18 +106,73 @@ def test_the_rows_and_the_report_equal_those_of_one_at_a_time(load, monkeypatch)
     assert (load(varied_tickets()).counts(), rows_in_full()) == together
 
 
-def test_many_conversations_take_one_insert_for_each_table(load):
-    statements = []
+WORDS = [
+    *"I my Paris to last night 2019 1850 bees went C++ don't ann@example.com".split(),
+    *"Zürich 日本語のテキスト 😀 ? . \\ %s 100% <think> </think> [note]".split(),
+    '"Quoted"',
+    "\n",
+    "\u00a0",
+]
 
-    def record(execute, sql, *details):
-        statements.append(sql)
-        return execute(sql, *details)
 
-    with connection.execute_wrapper(record):
-        load(tickets(50))
-    for model in (EndUser, Session, Message, Passage):
-        insert = f'INSERT INTO "{model._meta.db_table}"'
-        assert sum(sql.startswith(insert) for sql in statements) == 1
+def random_message(chance, number):
+    text = " ".join(chance.choices(WORDS, k=chance.choice([0, 1, 8, 8, 200])))
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+    message = chance.choice(
+        [
+            *[user(text), assistant(text)] * 3,
+            user(text, name="Ann Lee"),
+            user(text, metadata={"channel": "web", "n": [1.5, None]}),
+            user([{"type": "text", "text": text}, image]),
+            {"role": "system", "content": text},
+            tool_call(),
+            tool_result(),
+        ]
+    )
+    zone = chance.choice(["Z", "+02:00", ".25-09:30"])
+    return message | {"created_at": f"2020-03-15T09:{number:02}:00{zone}"}
+
+
+@pytest.mark.parametrize("rules", [[], ["emails"]])
+def test_imported_rows_equal_those_stored_through_the_api(
+    api, actor, load, monkeypatch, rules
+):
+    monkeypatch.setattr(grouping, "BATCH_MESSAGES", 40)
+    set_rules(actor, rules)
+    chance = random.Random(len(rules))
+    file = [
+        {
+            "id": f"t{number}",
+            "user_id": f"u{number % 3}",
+            "messages": [random_message(chance, seq) for seq in range(length)],
+        }
+        for number, length in enumerate([1, 5, 9, 20, 55, 3, 12])
+    ]
+
+    def messages_and_passages():
+        # Not who waits for a reply, since an imported conversation is over.
+        _, sessions, _, *others = rows_in_full()
+        return sessions, others
+
+    load(file)
+    imported = messages_and_passages()
+    EndUser.objects.all().delete()
+    monkeypatch.setattr(prepared, "MANY_ROWS", 10_000)
+    for one in file:
+        api.append(one["id"], *one["messages"], user_id=one["user_id"], wait=False)
+    assert messages_and_passages() == imported
+
+
+def test_many_conversations_take_as_many_queries_as_a_few(load, monkeypatch):
+    monkeypatch.setattr(pacing, "has_company", lambda: False)
+
+    def queries(file):
+        with CaptureQueriesContext(connection) as captured:
+            load(file)
+        return len(captured)
+
+    load(tickets(1))
+    assert queries(tickets(200)[40:]) == queries(tickets(40)[1:])
 
 
 def test_they_are_found_and_can_be_continued_at_once(api, load):
@@ -113,18 +184,24 @@ def test_they_are_found_and_can_be_continued_at_once(api, load):
     assert api.history("t7") == [*tickets(8)[7]["messages"], user("Thanks")]
 
 
-def test_a_user_who_is_erased_while_held_back_stays_erased(api, load):
+def test_a_user_who_is_erased_while_held_back_stays_erased(api, load, monkeypatch):
     api.append("earlier", user("Hi"), user_id="u0")
-    erase = before("t2", lambda: api.post("erasures", user_id="u0", wait=True))
-    report = load(tickets(3), watch=erase)
+    just_before_storing(
+        monkeypatch, lambda: api.post("erasures", user_id="u0", wait=True)
+    )
+    report = load(tickets(3))
     assert (added(report), dict(report.reasons)) == ((2, 4, 0), {ERASED: 2})
     assert [user_id for user_id, _ in stored()] == ["u1", "u2"]
     assert not EndUser.objects.filter(external_id="u0").exists()
 
 
-def test_an_id_that_is_taken_while_held_back_costs_only_its_conversation(api, load):
-    take = before("t2", lambda: api.append("t0", user("Mine"), user_id="bob"))
-    report = load(tickets(3), watch=take)
+def test_an_id_that_is_taken_while_held_back_costs_only_its_conversation(
+    api, load, monkeypatch
+):
+    just_before_storing(
+        monkeypatch, lambda: api.append("t0", user("Mine"), user_id="bob")
+    )
+    report = load(tickets(3))
     assert added(report) == (2, 4, 0)
     assert "belongs to another user" in report.problems[0]
     assert api.said("t0") == ["Mine"]
@@ -144,7 +221,7 @@ def test_a_rule_that_is_turned_on_halfway_masks_the_rest(api, actor, load):
 
 
 def test_an_import_that_stops_with_some_held_back_is_completed(load, monkeypatch):
-    monkeypatch.setattr(storing, "MOST_HELD", 2)
+    monkeypatch.setattr(grouping, "MOST_RECORDS", 2)
 
     def stop():
         raise InterruptedError
@@ -157,7 +234,7 @@ def test_an_import_that_stops_with_some_held_back_is_completed(load, monkeypatch
 
 
 def test_learning_is_queued_only_when_all_is_stored(load, monkeypatch):
-    monkeypatch.setattr(storing, "MOST_HELD", 1)
+    monkeypatch.setattr(grouping, "MOST_RECORDS", 1)
     while queue.take(queue.Job.EMBED):
         pass
     early = []
@@ -169,17 +246,31 @@ def test_learning_is_queued_only_when_all_is_stored(load, monkeypatch):
 
 def test_a_sweep_waits_for_an_import(load):
     swept = []
-    sweep = precedence.unless_importing(lambda: swept.append("swept"))
+    sweep = unless_importing(lambda: swept.append("swept"))
     load(tickets(1), watch=lambda *_: sweep())
     assert swept == []
     sweep()
     assert swept == ["swept"]
 
 
-def test_a_sweep_does_not_wait_for_an_import_that_was_killed(settings):
-    precedence.renew()
-    long_ago = time.time() - precedence.LAPSE_SECONDS - 1
-    os.utime(settings.MEMORYHUB_HOME / "importing", (long_ago, long_ago))
-    swept = []
-    precedence.unless_importing(lambda: swept.append("swept"))()
-    assert swept == ["swept"]
+def test_a_sweep_waits_for_the_last_of_two_imports(load):
+    with presence.importing():
+        load(tickets(1))
+        assert presence.is_anyone_importing()
+
+
+def test_a_sweep_does_not_wait_for_an_import_that_was_killed(project):
+    long_ago = datetime(2020, 1, 1, tzinfo=UTC)
+    LiveProcess.objects.create(
+        token="killed", host="other", pid=1, role=presence.IMPORT, seen_at=long_ago
+    )
+    assert not presence.is_anyone_importing()
+
+
+def test_beside_an_import_only_live_chat_is_checked_for_signals(api, load):
+    load(tickets(2))
+    api.chat("Hello", session_id="live")
+    with presence.importing():
+        check_all()
+    checked = Session.objects.filter(checked_seq__gt=0)
+    assert [session.external_id for session in checked] == ["live"]

@@ -1,11 +1,11 @@
 """The messages of a transcript, and the passages by which search finds them."""
 
 from datetime import date, datetime
-from functools import cached_property
 from typing import Any
 
 from django.db import models
 from django.utils import timezone
+from django.utils.functional import cached_property
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.agents.models import AgentVersion
@@ -118,7 +118,8 @@ class Message(OwnedRecord):
 
     @property
     def text(self) -> str:
-        return content_text(self.body.get("content"))
+        content = self.body.get("content")
+        return content if isinstance(content, str) else content_text(content)
 
     @property
     def sent_at(self) -> datetime:

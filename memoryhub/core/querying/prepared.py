@@ -18,8 +18,8 @@ from django.db.models.query import (
     ValuesListIterable,
 )
 
-from memoryhub.core.bulk import insert_all
 from memoryhub.core.querying.building import ModelBuilder
+from memoryhub.core.inserting import insert_all
 
 Row = TypeVar("Row")
 Argument = int | str
@@ -137,12 +137,22 @@ def _stored_values(row: Model, fields: Sequence[Any], connection: Any) -> list[A
 
 def update_row(row: Model, *names: str) -> None:
     """Does `save(update_fields=names)`, without signals, in a fraction of its time."""
-    fields: list[Any] = [row._meta.get_field(name) for name in names]
+    update_rows([row], *names)
+
+
+def update_rows(rows: Sequence[Model], *names: str) -> None:
+    if not rows:
+        return
+    table, connection = rows[0]._meta, connections[DEFAULT_DB_ALIAS]
+    fields: list[Any] = [table.get_field(name) for name in names]
     assignments = ", ".join(f'"{field.column}" = %s' for field in fields)
-    sql = f'UPDATE "{row._meta.db_table}" SET {assignments} WHERE "id" = %s'
-    values = _stored_values(row, fields, connections[DEFAULT_DB_ALIAS])
+    sql = f'UPDATE "{table.db_table}" SET {assignments} WHERE "id" = %s'
+    values = [[*_stored_values(row, fields, connection), row.pk] for row in rows]
     with planned_cursor() as cursor:
-        cursor.execute(sql, [*values, row.pk])
+        if len(values) == 1:
+            cursor.execute(sql, values[0])
+        else:
+            cursor.executemany(sql, values)
 
 
 def _insert_each(rows: Sequence[Model]) -> list[int]:
@@ -168,6 +178,6 @@ def insert_rows(rows: Sequence[Model]) -> None:
         return
     pks = insert_all(rows) if len(rows) >= MANY_ROWS else _insert_each(rows)
     for row, pk in zip(rows, pks, strict=True):
-        row.pk = pk
+        vars(row)["id"] = pk
         row._state.adding = False
         row._state.db = DEFAULT_DB_ALIAS

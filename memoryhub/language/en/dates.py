@@ -38,13 +38,16 @@ RELATIVE_DATE = re.compile(
     rf"|in (?P<ahead>{COUNT}) (?P<ahead_unit>day|week|month|year)s?)\b",
     re.IGNORECASE,
 )
-TIME_WORDS = re.compile(
-    rf"\b(?:yesterday|today|tonight|tomorrow|ago|recently|{WEEKDAY}|(?:week(?:end)?"
-    r"|month|year)s?"
-    r"|(?:last|this|next) (?:night|morning|summer|winter|spring|fall|autumn)|(?:19"
-    r"|20)\d\d)\b",
-    re.IGNORECASE,
+ANY_TIME = (
+    rf"yesterday|today|tonight|tomorrow|ago|recently|{WEEKDAY}"
+    r"|(?:week(?:end)?|month|year)s?|(?:19|20)\d\d"
 )
+# These tell a time only after "last", "this" or "next".
+SOME_TIME = "night|morning|summer|winter|spring|fall|autumn"
+TIME_WORDS = re.compile(
+    rf"\b(?:{ANY_TIME}|(?:last|this|next) (?:{SOME_TIME}))\b", re.IGNORECASE
+)
+TIME_WORD = re.compile(rf"\b(?:{ANY_TIME}|{SOME_TIME})\b", re.IGNORECASE)
 ASKS_WHEN = re.compile(
     r"^\W*(?:(?:since |around )?when|how long|(?:in |on )?(?:what|which) (?:year|month"
     r"|day|date))\b",
@@ -123,6 +126,9 @@ class EnglishDates(Dates):
 
     def tells_time(self, text: str) -> bool:
         return bool(TIME_WORDS.search(text))
+
+    def may_tell_time(self, word: str) -> bool:
+        return bool(TIME_WORD.search(word))
 
     def asks_when(self, query: str) -> bool:
         return bool(ASKS_WHEN.match(query))

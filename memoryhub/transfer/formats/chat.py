@@ -6,7 +6,12 @@ from itertools import chain, islice, pairwise
 from typing import Any
 
 from memoryhub.core.errors import Invalid
-from memoryhub.transfer.formats.dialects import MessageReader, dialect_of, is_message
+from memoryhub.transfer.formats.dialects import (
+    SIMPLE_KEYS,
+    MessageReader,
+    dialect_of,
+    is_message,
+)
 from memoryhub.transfer.formats.fields import (
     LISTS,
     SESSION_KEYS,
@@ -95,9 +100,17 @@ def _source_id(record: Json) -> Any:
 
 
 def _is_newest_first(turns: list[Turn]) -> bool:
+    if len(turns) < 2:
+        return False
+    first, last = (
+        moment_of(turn.message.get("created_at"), Clock())
+        for turn in (turns[0], turns[-1])
+    )
+    if first is None or last is None or first <= last:
+        return False
     moments = [moment_of(turn.message.get("created_at"), Clock()) for turn in turns]
     known = [moment for moment in moments if moment is not None]
-    if len(known) < max(2, len(turns)) or known[0] == known[-1]:
+    if len(known) < len(turns):
         return False
     return all(earlier >= later for earlier, later in pairwise(known))
 
@@ -122,7 +135,9 @@ def _needs_sorting_out(raws: Any) -> bool:
     """True if the messages name their own users or sessions, or are very many."""
     if not isinstance(raws, list):
         return True
-    objects = [raw for raw in raws if isinstance(raw, dict)]
+    objects = [
+        raw for raw in raws if isinstance(raw, dict) and not SIMPLE_KEYS.issuperset(raw)
+    ]
     sessions = {trimmed_id(pick(raw, *SESSION_KEYS)) for raw in objects} - {""}
     return len(sessions) > 1 or any(own_user(raw) is not None for raw in objects)
 

@@ -9,6 +9,19 @@ from memoryhub.transfer.records import Json
 
 ROLE_KEYS = ("role", "from", "sender", "author", "speaker", "type")
 TEXT_KEYS = ("content", "value", "text", "message", "parts", "body", "utterance")
+# The commonest message has only these keys, and one of these roles.
+SIMPLE_KEYS = frozenset({"role", "content", "created_at"})
+SIMPLE_ROLES = ("user", "assistant", "system")
+
+
+def is_simple(raw: Any) -> bool:
+    """True for a message that is in OpenAI's form already, and has only words."""
+    return (
+        isinstance(raw, dict)
+        and SIMPLE_KEYS.issuperset(raw)
+        and raw.get("role") in SIMPLE_ROLES
+        and isinstance(raw.get("content"), str)
+    )
 
 
 def _unwrapped(raw: Json) -> Json:
@@ -29,6 +42,8 @@ def _speaker(raw: Json) -> Any:
 
 
 def is_message(raw: Any) -> bool:
+    if is_simple(raw):
+        return True
     if not isinstance(raw, dict):
         return False
     raw = _unwrapped(raw)
@@ -117,6 +132,8 @@ class MessageReader:
     def read(self, raw: Any) -> Json:
         """Returns it in OpenAI's form, with `created_at` as the file wrote it."""
         self._number += 1
+        if is_simple(raw) and raw.get("created_at") != "":
+            return {**raw, "created_at": raw.get("created_at")}
         if not isinstance(raw, dict):
             raise Invalid("A message is not an object.")
         raw = _unwrapped(raw)

@@ -13,6 +13,14 @@ LISTS = (list, Spooled)
 SESSION_KEYS = ("session_id", "conversation_id", "thread_id", "chat_id")
 USER_KEYS = ("user_id", "customer_id", "user")
 TIME_KEYS = ("created_at", "timestamp", "create_time", "time", "date", "sent_at")
+# A record with only these keys needs no search for other spellings.
+USUAL_KEYS = (
+    *"id role content name metadata messages from value text type".split(),
+    *"tool_calls tool_call_id".split(),
+    *SESSION_KEYS,
+    *USER_KEYS,
+    *TIME_KEYS,
+)
 DEEPEST_USER = 3
 ROLE_NAMES = {
     "user": "user human customer client visitor enduser requester prompter contact "
@@ -42,11 +50,20 @@ def _plain_names(names: tuple[str, ...]) -> list[str]:
     return [plain_name(name) for name in names]
 
 
+@lru_cache
+def _no_other_spellings(names: tuple[str, ...]) -> set[str]:
+    """Keys that surely aren't other spellings of these names."""
+    plain = _plain_names(names)
+    return {*names, *(key for key in USUAL_KEYS if plain_name(key) not in plain)}
+
+
 def pick(record: Json, *names: str) -> Any:
     """The first of these keys that has a value, whatever its case or separators."""
     for name in names:
-        if record.get(name) not in (None, ""):
+        if name in record and record[name] not in (None, ""):
             return record[name]
+    if _no_other_spellings(names).issuperset(record):
+        return None
     spelled = {
         plain_name(key): value
         for key, value in record.items()
@@ -61,6 +78,8 @@ def pick(record: Json, *names: str) -> Any:
 def role_named(name: Any) -> str | None:
     if not isinstance(name, str):
         return None
+    if name in ROLES:
+        return ROLES[name]
     return ROLES.get(plain_name(name).removesuffix("chunk").removesuffix("message"))
 
 

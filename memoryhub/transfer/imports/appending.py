@@ -1,23 +1,23 @@
 """Adds one conversation's new messages to its session, in short transactions."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
-from django.db import transaction
 from django.db.models import Max, Min
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.conversations import passages, transcript
 from memoryhub.conversations.incoming import fingerprint, parse_message
 from memoryhub.conversations.models import Message
-from memoryhub.core import limits
+from memoryhub.conversations.stretches import Glossary
+from memoryhub.core import pacing
 from memoryhub.core.errors import Refusal
 from memoryhub.signals import checking
+from memoryhub.transfer.imports.grouping import Room, characters_in
 from memoryhub.transfer.imports.identity import Owner, refuse_if_erased
 from memoryhub.transfer.imports.ledger import Ledger
 from memoryhub.transfer.imports.matching import Match
-from memoryhub.transfer.imports.rating import Rater
+from memoryhub.transfer.imports.rating import Rated, Rater
 from memoryhub.transfer.imports.starting import Start, is_unspoken
 from memoryhub.transfer.marks import check_shape, unmasked
 from memoryhub.transfer.records import (
@@ -36,9 +36,6 @@ REGROUPED = (
     "An earlier import put some of these messages in another conversation, perhaps "
     "another user's. They stay there. To sort them out, delete it and import again."
 )
-# One transaction ends when it has this much.
-BATCH_MESSAGES = 500
-BATCH_CHARACTERS = 256 * limits.KB
 
 
 @dataclass
@@ -54,31 +51,17 @@ class Job:
     learns: bool
     # Called between transactions. It may raise to stop the import.
     pause: Callable[[], None]
-    # Surrounds each transaction that stores messages.
-    writing: Callable[[], AbstractContextManager[None]]
+    glossary: Glossary = field(default_factory=Glossary)
 
 
-@dataclass
-class Batch:
-    drafts: list[Message] = field(default_factory=list)
-    characters: int = 0
-
-    def add(self, draft: Message) -> None:
-        self.drafts.append(draft)
-        self.characters += len(str([draft.body, draft.metadata]))
-        self.characters += sum(map(len, draft.image_data.values()))
-
-
-def fill_a_transaction(messages: int, characters: int) -> bool:
-    return messages >= BATCH_MESSAGES or characters > BATCH_CHARACTERS
-
-
-def _next_batch(drafts: Iterator[Message]) -> tuple[Batch, bool]:
+def _next_batch(drafts: Iterator[Message], room: Room) -> tuple[list[Message], bool]:
     """Also says whether it is the last."""
-    batch = Batch()
+    batch = []
     for draft in drafts:
-        batch.add(draft)
-        if fill_a_transaction(len(batch.drafts), batch.characters):
+        batch.append(draft)
+        parts = (draft.body, draft.metadata, draft.image_data)
+        room.take(sum(map(characters_in, filter(None, parts))))
+        if room.is_full:
             return batch, False
     return batch, True
 
@@ -99,12 +82,19 @@ class Appender:
     def __post_init__(self) -> None:
         self._rater = Rater(self.job.actor, self.job.report, self.job.dry_run)
         self._drafts = self._new_drafts(self.match)
-        self.batch = Batch()
+        self._batch: list[Message] = []
         self._is_last_batch = False
         self._turns_read = 0
+        self._ratings: list[Rated] = []
 
     def read_batch(self) -> None:
-        self.batch, self._is_last_batch = _next_batch(self._drafts)
+        if self.conversation.is_short:
+            self._batch, self._is_last_batch = list(self._drafts), True
+        else:
+            room = Room.for_a_step()
+            self._batch, self._is_last_batch = _next_batch(self._drafts, room)
+        if not self.job.dry_run:
+            passages.analyse_early(self._batch, self.job.glossary)
 
     def count_turns(self) -> int:
         # The reader of a conversation that was held back may be closed by now.
@@ -114,18 +104,20 @@ class Appender:
 
     def as_start(self) -> Start | None:
         """The first batch, if it is the whole of a new conversation."""
-        drafts = self.batch.drafts
+        drafts = self._batch
         is_new = self.match.session is None and not self.match.former
         if not (is_new and drafts and self._is_last_batch) or self.job.dry_run:
             return None
         if any(draft.context_id for draft in drafts):
             return None
-        return Start(self.match.name, self.owner, drafts)
+        self._ratings = self._rater.of_new(self._rated_drafts)
+        return Start(self.match.name, self.owner, drafts, self._ratings)
 
     def note_started(self) -> None:
         """Does the rest, after `as_start` was stored along with others."""
-        self._count(self.owner.user_id, self.batch.drafts)
-        self._store_ratings(self.match)
+        self._count(self.owner.user_id, self._batch)
+        for _, rating in self._ratings:
+            self._rater.count(rating)
 
     def append(self) -> None:
         """Stores the batch that was read, and those that follow."""
@@ -138,8 +130,8 @@ class Appender:
         self._rater.store(match.name, is_stored=bool(match.session or self.added))
 
     def _add_messages(self, match: Match) -> None:
-        while self.batch.drafts:
-            self._add(match, self.batch.drafts)
+        while self._batch:
+            self._add(match, self._batch)
             self.job.pause()
             self.read_batch()
         if self.added:
@@ -167,11 +159,13 @@ class Appender:
         return False
 
     def _new_drafts(self, match: Match) -> Iterator[Message]:
-        report, moment = self.job.report, self.timing.first
+        report, project = self.job.report, self.job.actor.project
+        moment = self.timing.first
         for number, turn in enumerate(self.conversation.turns, 1):
             self._turns_read = number
             place = turn.place or f"{self.conversation.place}, message {number}"
-            self._rater.look_at(turn)
+            if turn.conversation_ratings:
+                self._rater.look_at(turn)
             if self.timing.question is None:
                 written = turn.message.get("created_at")
                 moment = self.timing.clock.read(written) or moment
@@ -180,8 +174,8 @@ class Appender:
                     self.known += 1
                     report.skip(Skip(place, KNOWN, is_fault=False))
                     continue
-                dated = turn.message | {"created_at": moment and moment.isoformat()}
-                draft = parse_message(self.job.actor.project, dated, "message")
+                undated = turn.message | {"created_at": None}
+                draft = parse_message(project, undated, "message", moment)
             except Refusal as refusal:
                 self.refused += 1
                 report.skip(Skip(place, refusal.message))
@@ -191,8 +185,6 @@ class Appender:
             draft.replaced = turn.is_replaced
             if turn.rating and draft.role == "assistant":
                 self._rated_drafts.append((draft, turn.rating))
-            if not self.job.dry_run:
-                passages.analyse_early([draft])
             yield draft
 
     def _add(self, match: Match, batch: list[Message]) -> None:
@@ -204,7 +196,7 @@ class Appender:
         if session and user_id and not stored_for and not self.added:
             self._count_waiting_for_user(session.pk)
         if not self.job.dry_run:
-            with self.job.writing():
+            with pacing.step():
                 self._save(match.name, user_id, batch)
         self._count(user_id, batch)
 
@@ -220,9 +212,8 @@ class Appender:
         elif self.job.learns:
             said = [one for one in batch if one.role == "user" and one.text.strip()]
             learned = [draft for draft in said if not is_unspoken(draft)]
-            self._count_to_learn(len(learned), [draft.pk for draft in learned])
+            self._count_to_learn(len(learned), [draft.id for draft in learned])
 
-    @transaction.atomic
     def _save(self, name: str, user_id: str | None, batch: list[Message]) -> None:
         actor, options = self.job.actor, self.job.options
         session = transcript.append(

@@ -3,13 +3,13 @@
 import re
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor
 from memoryhub.accounts.locks import lock_user
 from memoryhub.accounts.models import EndUser
 from memoryhub.accounts.users import find_user
+from memoryhub.core import pacing
 from memoryhub.core.errors import Conflict, Invalid
 from memoryhub.memories.checks import checked_fields
 from memoryhub.memories.editing import add_memory
@@ -50,7 +50,7 @@ class FactStorer:
     ledger: Ledger
     dry_run: bool
 
-    @transaction.atomic
+    @pacing.step()
     def store(self, fact: Fact, owner: Owner, timing: Timing) -> bool:
         """Returns False if it is here already."""
         if owner.user_id is None and not self.options.shared:

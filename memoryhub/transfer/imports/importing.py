@@ -1,82 +1,49 @@
 """Imports a file of any format that can be told."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from memoryhub.accounts.actors import Actor, Permission
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import current_version, find_agent
 from memoryhub.audit import log as audit
-from memoryhub.core import limits
-from memoryhub.core.database import let_others_write
-from memoryhub.core.errors import Invalid, Refusal
+from memoryhub.core import limits, queue
+from memoryhub.core.errors import Invalid
+from memoryhub.stores import presence
 from memoryhub.transfer import formats
 from memoryhub.transfer.archive.reading import archive_header
 from memoryhub.transfer.archive.restoring import restore
 from memoryhub.transfer.formats.products.chatgpt_ratings import ChatGptRatings
-from memoryhub.transfer.imports import precedence
 from memoryhub.transfer.imports.appending import Job
+from memoryhub.transfer.imports.grouping import in_groups
 from memoryhub.transfer.imports.ledger import Ledger
 from memoryhub.transfer.imports.storing import Storer
 from memoryhub.transfer.records import (
     Conversation,
     Fact,
-    Note,
     Options,
     Progress,
     Record,
     Report,
-    Skip,
     Undecided,
 )
-from memoryhub.transfer.sources.files import RatingsFile, TextFile
+from memoryhub.transfer.sources.files import RatingsFile, TextFile, Workbook
 from memoryhub.transfer.sources.unpacking import Source, sources_in
 
 # Told the share that is done, and any record in hand. It may raise to stop the import.
 Watcher = Callable[[int, Record | None], None]
-WORK_SECONDS = 0.5
-REST_SECONDS = 0.1
 
 
-class Pace:
-    """Tells the watcher how far the import is, and lets other writers have turns."""
+class Gauge:
+    """Tells the watcher how far the import is."""
 
-    def __init__(self, watch: Watcher, dry_run: bool) -> None:
+    def __init__(self, watch: Watcher) -> None:
         self._watch = watch
-        self._dry_run = dry_run
-        self._rested_at = time.monotonic()
-        self._renewed_at = time.monotonic()
-        self._next_write_at = 0.0
         self.percent = 0
 
-    @contextmanager
-    def writing(self) -> Iterator[None]:
-        """Surrounds a transaction, after which other writers get as long as it took.
-
-        Reading the next batch takes longer than that, so it seldom has to sleep.
-        """
-        let_others_write(max(self._next_write_at - time.monotonic(), 0))
-        started = time.monotonic()
-        yield
-        ended = time.monotonic()
-        self._next_write_at = ended + min(ended - started, REST_SECONDS)
-        self._rested_at = ended
-
-    def pause(self, record: Record | None = None) -> None:
+    def report(self, record: Record | None = None) -> None:
         self._watch(self.percent, record)
-        if self._dry_run:
-            return
-        if time.monotonic() - self._renewed_at > WORK_SECONDS:
-            precedence.renew()
-            self._renewed_at = time.monotonic()
-        # A conversation is read outside any transaction, which is rest enough.
-        if isinstance(record, Conversation):
-            return
-        if time.monotonic() - self._rested_at > WORK_SECONDS:
-            let_others_write(REST_SECONDS)
-            self._rested_at = time.monotonic()
 
 
 def _checked_version(actor: Actor, options: Options) -> AgentVersion:
@@ -117,49 +84,33 @@ def _percent_of(source: Source, record: Record) -> int:
     return 0
 
 
-def _take_notes(report: Report, notes: Iterable[Note]) -> None:
-    for note in notes:
-        report.note(note.sentence)
-        if note.wanted_option:
-            report.want(note.wanted_option)
-
-
-def _take(report: Report, storer: Storer, record: Record) -> None:
-    if isinstance(record, Skip):
-        report.skip(record)
-    elif isinstance(record, Note):
-        _take_notes(report, [record])
-    elif isinstance(record, Conversation | Fact):
-        storer.store(record)
-
-
-def _import_sources(job: Job, sources: list[Source], pace: Pace) -> bool:
+def _import_sources(job: Job, sources: list[Source], gauge: Gauge) -> bool:
     """Returns False if no record could be read."""
     storer, has_restored = Storer(job), False
     ratings = ChatGptRatings()
     files = []
     for source in sources:
         if isinstance(source, RatingsFile):
-            _take_notes(job.report, ratings.read(source))
+            job.report.take_notes(ratings.read(source))
         else:
             files.append(source)
+
+    def watched(number: int, source: TextFile | Workbook) -> Iterator[Record]:
+        for record in formats.read(source, job.options):
+            if isinstance(record, Conversation):
+                job.report.take_notes(ratings.add_to(record))
+            done = 100 * number + _percent_of(source, record)
+            gauge.percent = max(gauge.percent, done // len(files))
+            gauge.report(record)
+            if not isinstance(record, Progress):
+                yield record
+
     for number, source in enumerate(files):
         if _restore_if_ours(job, source):
             has_restored = True
             continue
-        try:
-            for record in formats.read(source, job.options):
-                if isinstance(record, Conversation):
-                    _take_notes(job.report, ratings.add_to(record))
-                done = 100 * number + _percent_of(source, record)
-                pace.percent = max(pace.percent, done // len(files))
-                pace.pause(record)
-                _take(job.report, storer, record)
-        except Refusal:
-            # A file that turns out to be damaged still gives what came before.
-            storer.flush()
-            raise
-        storer.flush()
+        for group in in_groups(watched(number, source)):
+            storer.store_all(group)
     return has_restored or storer.has_read
 
 
@@ -188,16 +139,16 @@ def import_file(
     """
     version = _checked_version(actor, options)
     learns = options.learn and version.extractor != AgentVersion.Extractor.OFF
-    report, pace = Report(), Pace(watch, dry_run)
-    with (
-        closing(Ledger(actor.project)) as ledger,
-        sources_in(path, report.notes) as sources,
-        nullcontext() if dry_run else precedence.storing_first(),
-    ):
-        job = Job(
-            actor, options, report, ledger, dry_run, learns, pace.pause, pace.writing
-        )
-        if not _import_sources(job, sources, pace):
+    report, gauge = Report(), Gauge(watch)
+    with ExitStack() as stack:
+        ledger = stack.enter_context(closing(Ledger(actor.project)))
+        sources = stack.enter_context(sources_in(path, report.notes))
+        if not dry_run:
+            # Storing comes first. Learning, vectors and figures follow when it ends.
+            stack.enter_context(queue.postponing(queue.Job.EMBED))
+            stack.enter_context(presence.importing())
+        job = Job(actor, options, report, ledger, dry_run, learns, gauge.report)
+        if not _import_sources(job, sources, gauge):
             raise _nothing_read(report)
     if not dry_run:
         audit.record(actor, "import", counts=report.counts())

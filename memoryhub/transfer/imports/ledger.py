@@ -56,6 +56,8 @@ class Ledger:
         self._database = scratch_database(SCHEMA)
         self._has_relatives = False
         self._has_openings = False
+        self._is_any_related = False
+        self._opening_stems: set[str] = set()
 
     def close(self) -> None:
         self._database.close()
@@ -149,6 +151,9 @@ class Ledger:
                 matches = [ending.fullmatch(name) for ending in ENDINGS]
                 rows = [(match[1], name, owner) for match in matches if match]
                 self._database.executemany("INSERT INTO relatives VALUES (?,?,?)", rows)
+            self._is_any_related = bool(self._one("SELECT 1 FROM relatives"))
+        if not self._is_any_related:
+            return []
         query = """
             SELECT name FROM relatives WHERE stem = ? AND owner = ?
             AND name NOT IN claimed
@@ -170,16 +175,22 @@ class Ledger:
                 spoken = [turn for turn in turns if turn[0] not in INSTRUCTION_ROLES]
                 first, last = (spoken or turns)[0][1], turns[-1][1]
                 name, owner = sessions[pk]
+                stem = name.partition("-")[0]
+                self._opening_stems.add(stem)
                 self._database.execute(
                     "INSERT INTO openings VALUES (?, ?, ?, ?, ?)",
-                    [first, last, name.partition("-")[0], name, owner],
+                    [first, last, stem, name, owner],
                 )
 
-    def opening_alike(self, stem: str, owners: list[str]) -> list[str]:
-        """The ids made from content, of sessions that open with incoming messages."""
+    def has_openings(self, stem: str) -> bool:
+        """Whether any session has an id that was made of this stem and its content."""
         if not self._has_openings:
             self._has_openings = True
             self._note_openings()
+        return stem in self._opening_stems
+
+    def opening_alike(self, stem: str, owners: list[str]) -> list[str]:
+        """Those of such ids whose sessions open with incoming messages."""
         query = f"""
             SELECT name FROM openings WHERE stem = ? AND owner = ?
             AND first IN ({INCOMING_MARKS}) AND +last IN ({INCOMING_MARKS})

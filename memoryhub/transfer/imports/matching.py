@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -17,7 +17,7 @@ from memoryhub.core.errors import Gone, Refusal
 from memoryhub.transfer.formats.fields import plain_name
 from memoryhub.transfer.imports.identity import Owner, owner_of
 from memoryhub.transfer.imports.ledger import Ledger, Overlap
-from memoryhub.transfer.imports.probing import is_unused
+from memoryhub.transfer.imports.probing import unused_names
 from memoryhub.transfer.marks import unmasked
 from memoryhub.transfer.records import ERASED, Conversation, Options
 
@@ -48,6 +48,8 @@ class Outline:
     first_said: list[Any] = field(default_factory=list)
     # The fingerprints of its user's first message: now, and in earlier releases.
     opening: tuple[str, ...] = ()
+    # Those of a conversation in memory wait here, in case the ledger needs them.
+    marks: list[tuple[int, str, str]] | None = None
 
     @property
     def stem(self) -> str:
@@ -80,10 +82,26 @@ class Matcher:
     # What each id led to during this match: a session, nothing, or an erasure.
     _looked_up: dict[str, Session | Gone | None] = field(default_factory=dict)
 
+    # What `look_ahead` found.
+    _outlines: dict[Conversation, Outline] = field(default_factory=dict)
+    _unused: set[str] = field(default_factory=set)
+
+    def look_ahead(self, owners: Mapping[Conversation, Owner]) -> None:
+        """Finds out at once which of the next conversations' ids are free."""
+        self._outlines = {
+            conversation: self._outline(conversation, owner)
+            for conversation, owner in owners.items()
+            if isinstance(conversation.turns, list)
+        }
+        names = {outline.name for outline in self._outlines.values()}
+        self._unused = unused_names(self.actor.project, names)
+
     def match(self, conversation: Conversation, owner: Owner) -> Match:
         self._looked_up.clear()
         found = [self._former_name(former) for former in conversation.former]
-        outline = self._outline(conversation, owner)
+        outline = self._outlines.pop(conversation, None)
+        if outline is None:
+            outline = self._outline(conversation, owner)
         # Identical dialogues count separately, so each repeat has a number.
         number = self.ledger.count(f"session {outline.name}")
         ending = f"-{number}" if number > 1 else ""
@@ -96,6 +114,7 @@ class Matcher:
         else:
             name = self._free_name(outline, ending)
         self.ledger.claim(name)
+        self._unused.discard(name)
         return Match(name, session, [one for one in former if one])
 
     def _outline(self, conversation: Conversation, owner: Owner) -> Outline:
@@ -105,12 +124,23 @@ class Matcher:
         return outline
 
     def _read_through(self, outline: Outline) -> None:
-        """Completes the outline, and makes it the ledger's incoming conversation."""
-        if not outline.content_digest:
+        """Completes the outline."""
+        if outline.content_digest:
+            return
+        if isinstance(outline.conversation.turns, list):
+            outline.marks = list(self._marks(outline))
+        else:
             self.ledger.set_incoming(self._marks(outline))
 
-    def _overlap(self, outline: Outline, session: Session) -> Overlap:
+    def _make_incoming(self, outline: Outline) -> None:
+        """Makes it the conversation that the ledger compares sessions with."""
         self._read_through(outline)
+        if outline.marks is not None:
+            self.ledger.set_incoming(outline.marks)
+            outline.marks = None
+
+    def _overlap(self, outline: Outline, session: Session) -> Overlap:
+        self._make_incoming(outline)
         return self.ledger.overlap(session)
 
     def _marks(self, outline: Outline) -> Iterator[tuple[int, str, str]]:
@@ -142,7 +172,7 @@ class Matcher:
         return self._looked_up[name]
 
     def _fetch(self, name: str) -> Session | Gone | None:
-        if is_unused(self.actor.project.pk, limits.check_session_id(name)):
+        if limits.check_session_id(name) in self._unused:
             return None
         try:
             return sessions.look_up(self.actor, name)
@@ -182,8 +212,11 @@ class Matcher:
             names = self.ledger.relatives(outline.stem, owners)
             if expected != outline.name and not self.ledger.is_claimed(outline.name):
                 names.append(outline.name)
-        else:
+        elif self.ledger.has_openings(outline.stem):
+            self._make_incoming(outline)
             names = self.ledger.opening_alike(outline.stem, owners)
+        else:
+            return None
         best, most = None, 0
         for session in filter(None, map(self._session, names)):
             shared = self._overlap(outline, session).stored_and_incoming

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db import IntegrityError, OperationalError, transaction
+from django.db import IntegrityError, OperationalError
 from django.utils import timezone
 
 from memoryhub.accounts.actors import Actor, Permission
@@ -17,13 +17,15 @@ from memoryhub.accounts.reserved_ids import is_reserved
 from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.versions import current_version, find_agent
 from memoryhub.conversations import images, passages, sessions, transcript
-from memoryhub.conversations.models import ErasedMark, Message, Passage, Session
+from memoryhub.conversations.models import ErasedMark, Message, Session
 from memoryhub.conversations.sessions import LockedSession
-from memoryhub.core import limits
+from memoryhub.core import limits, pacing
 from memoryhub.core.errors import Refusal
-from memoryhub.core.querying.prepared import update_row
+from memoryhub.core.inserting import link
+from memoryhub.core.querying.prepared import update_rows
 from memoryhub.core.queue import Job, enqueue
 from memoryhub.transfer.imports.identity import Owner
+from memoryhub.transfer.imports.rating import Rated, store_new
 from memoryhub.transfer.records import Options
 
 
@@ -34,6 +36,7 @@ class Start:
     name: str
     owner: Owner
     drafts: list[Message]
+    ratings: list[Rated]
 
 
 class NotPlain(Exception):
@@ -48,7 +51,7 @@ def is_unspoken(draft: Message) -> bool:
 def start_all(actor: Actor, options: Options, starts: Sequence[Start]) -> bool:
     """Stores all of them, or else returns False and stores none."""
     try:
-        with transaction.atomic():
+        with pacing.step():
             _store(actor, options, starts)
     # On PostgreSQL, someone who makes one of these users or sessions at the same
     # moment causes a duplicate or a deadlock.
@@ -71,23 +74,25 @@ def _store(actor: Actor, options: Options, starts: Sequence[Start]) -> None:
         for start in starts
     ]
     Session.insert(made)
+    pairs = list(zip(made, starts, strict=True))
     by_user: dict[LockedUser | None, list[Message]] = defaultdict(list)
-    for session, start in zip(made, starts, strict=True):
-        for draft in start.drafts:
-            draft.session = session
+    for session, start in pairs:
+        link(start.drafts, "session", session)
         by_user[sessions.locked_user(session)] += start.drafts
     Message.insert([draft for start in starts for draft in start.drafts])
-    Passage.insert(
-        [row for user in by_user for row in passages.unsaved(user, by_user[user])]
-    )
-    for session, start in zip(made, starts, strict=True):
-        images.keep(session, [draft for draft in start.drafts if draft.image_data])
-        if session.user is None:
+    passages.index_all(by_user)
+    store_new([(session, one) for session, start in pairs for one in start.ratings])
+    backdated = set()
+    for session, start in pairs:
+        images.keep(session, start.drafts)
+        user = session.user
+        if user is None:
             continue
-        if session.created_at < session.user.created_at:
-            session.user.created_at = session.created_at
-            update_row(session.user, "created_at")
+        if session.created_at < user.created_at:
+            user.created_at = session.created_at
+            backdated.add(user)
         enqueue(Job.EMBED, session.pk)
+    update_rows(list(backdated), "created_at")
 
 
 def _locked_users(actor: Actor, starts: Sequence[Start]) -> dict[str, LockedUser]:

@@ -1,21 +1,24 @@
 """Stores what a reader found, and accounts for what is left out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from memoryhub.accounts.users import make_way
 from memoryhub.core.errors import Gone, Refusal
-from memoryhub.transfer.imports.appending import Appender, Job, fill_a_transaction
+from memoryhub.transfer.imports.appending import Appender, Job
 from memoryhub.transfer.imports.facts import FactStorer
 from memoryhub.transfer.imports.identity import Owner, owner_of, refuse_if_erased
 from memoryhub.transfer.imports.matching import Matcher
-from memoryhub.transfer.imports.probing import probe_users
+from memoryhub.transfer.imports.probing import ordinary_users
 from memoryhub.transfer.imports.starting import Start, start_all
 from memoryhub.transfer.records import (
     ERASED,
     KNOWN,
     Conversation,
     Fact,
+    Note,
+    Record,
     Skip,
     Undecided,
 )
@@ -32,18 +35,19 @@ NO_TIME = (
     "or today."
 )
 OVERRIDDEN = "The file names its own users, but all went to the user that you gave."
-# One transaction starts at most this many sessions.
-MOST_HELD = 100
 
 
-def _times_in(record: Conversation | Fact) -> Iterable[tuple[Any, str]]:
+def _times_in(record: Conversation | Fact) -> Iterator[tuple[Any, str]]:
     if isinstance(record, Fact):
-        return [(record.created_at, record.place)]
-    return ((turn.message.get("created_at"), turn.place) for turn in record.turns)
+        yield record.created_at, record.place
+        return
+    for turn in record.turns:
+        if (time := turn.message.get("created_at")) is not None:
+            yield time, turn.place
 
 
 class Storer:
-    """Holds new conversations back, to store many at once. End with `flush`."""
+    """Holds new conversations back, to store many at once."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
@@ -54,10 +58,42 @@ class Storer:
         # Whether any record was stored, was here already, or was an erased user's.
         self.has_read = False
         self._held: list[tuple[Appender, Start]] = []
-        self._held_messages = 0
-        self._held_characters = 0
+        # Of the records in hand: their owners, and the ids that need no checks.
+        self._owners: dict[int, Owner] = {}
+        self._ordinary: set[str] = set()
 
-    def store(self, record: Conversation | Fact) -> None:
+    def store_all(self, records: list[Record]) -> None:
+        """Stores a group that fills about one transaction."""
+        self._look_ahead(records)
+        for record in records:
+            if isinstance(record, Skip):
+                self._report.skip(record)
+            elif isinstance(record, Note):
+                self._report.take_notes([record])
+            elif isinstance(record, Conversation | Fact):
+                self._store(record)
+        self._flush()
+        self._job.pause()
+
+    def _look_ahead(self, records: list[Record]) -> None:
+        project = self._job.actor.project
+        # A rule that is turned on during a long import applies to the rest of it.
+        project.refresh_from_db(fields=["masking_rules"])
+        self._owners = {}
+        conversations = {}
+        for record in records:
+            if isinstance(record, Conversation | Fact):
+                # It is reported when the record's turn comes.
+                with suppress(Refusal):
+                    owner = owner_of(record.user_ids, self._job.options)
+                    self._owners[id(record)] = owner
+                    if isinstance(record, Conversation):
+                        conversations[record] = owner
+        named = {one for owner in self._owners.values() for one in owner.named}
+        self._ordinary = ordinary_users(project, named)
+        self._matcher.look_ahead(conversations)
+
+    def _store(self, record: Conversation | Fact) -> None:
         self._report.name_format(record.format)
         timing = self._timing(record)
         appender = None
@@ -65,7 +101,7 @@ class Storer:
             owner = self._owner(record)
             is_ordinary = self._prepare_for(owner)
             if isinstance(record, Fact):
-                self.flush()
+                self._flush()
                 self._fact(record, owner, timing)
                 self.has_read = True
                 return
@@ -80,30 +116,19 @@ class Storer:
                 self.has_read = True
             return
         if start := appender.as_start():
-            self._hold(appender, start)
+            self._held.append((appender, start))
         else:
             # First, so that everything is stored and learned from in the file's order.
-            self.flush()
+            self._flush()
             self._finish(appender, appender.append)
 
-    def _hold(self, appender: Appender, start: Start) -> None:
-        self._held.append((appender, start))
-        self._held_messages += len(start.drafts)
-        self._held_characters += appender.batch.characters
-        is_full = fill_a_transaction(self._held_messages, self._held_characters)
-        if is_full or len(self._held) == MOST_HELD:
-            self.flush()
-            self._job.pause()
-
-    def flush(self) -> None:
+    def _flush(self) -> None:
         """Stores the conversations that are held back."""
         held, self._held = self._held, []
-        self._held_messages = self._held_characters = 0
         if not held:
             return
         starts = [start for _, start in held]
-        with self._job.writing():
-            are_stored = start_all(self._job.actor, self._job.options, starts)
+        are_stored = start_all(self._job.actor, self._job.options, starts)
         for appender, _ in held:
             rest = appender.note_started if are_stored else appender.append
             self._finish(appender, rest)
@@ -121,17 +146,15 @@ class Storer:
 
     def _prepare_for(self, owner: Owner) -> bool:
         """Returns whether all whom it names are ordinary users, or new ones."""
-        project = self._job.actor.project
-        if self._job.dry_run:
-            return False
-        # A rule that is turned on during a long import applies to the rest of it.
-        project.masking_rules, is_ordinary = probe_users(project.pk, owner.named)
-        if owner.user_id and not is_ordinary:
-            make_way(project, owner.user_id)
+        is_ordinary = self._ordinary.issuperset(owner.named)
+        if owner.user_id and not (is_ordinary or self._job.dry_run):
+            make_way(self._job.actor.project, owner.user_id)
         return is_ordinary
 
     def _owner(self, record: Conversation | Fact) -> Owner:
-        owner = owner_of(record.user_ids, self._job.options)
+        owner = self._owners.get(id(record))
+        if owner is None:
+            owner = owner_of(record.user_ids, self._job.options)
         if set(owner.named) != set(owner.spellings):
             self._report.note(OVERRIDDEN)
         return owner

@@ -14,7 +14,7 @@ LARGEST_RECORD = 48 * limits.MB
 RECORD_TOO_LARGE = "One record is over the limit of 48 MB"
 # Also what surrounds JSON that was copied from a page: a code fence, or a comment.
 SPACE = re.compile(r"(?:[\s\ufeff\x1a]++|(?:```|//|#)[^\r\n]*+)*")
-NEEDS_REPAIR = re.compile(r"\\u(?:0000|[dD][89a-fA-F])|\x00")
+NEEDS_REPAIR = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 
 
 def _finite(text: str) -> float | None:
@@ -40,7 +40,7 @@ def decode(text: str, start: int, deepest: int) -> tuple[Any, int]:
     too_deep = "It is nested too deeply"
     try:
         value, end = DECODER.raw_decode(text, start)
-        if NEEDS_REPAIR.search(text, start, end):
+        if text.find("\x00", start, end) >= 0 or NEEDS_REPAIR.search(text, start, end):
             value = repair(value)
     except RecursionError as error:
         raise json.JSONDecodeError(too_deep, text, start) from error
@@ -50,7 +50,9 @@ def decode(text: str, start: int, deepest: int) -> tuple[Any, int]:
         raise json.JSONDecodeError(
             "A number has too many digits", text, start
         ) from error
-    if limits.is_deeper_than({"": value}, deepest):
+    # Counting is far quicker than walking, and few values have so many brackets.
+    brackets = text.count("{", start, end) + text.count("[", start, end)
+    if brackets >= deepest and limits.is_deeper_than({"": value}, deepest):
         raise json.JSONDecodeError(too_deep, text, start)
     return value, end
 

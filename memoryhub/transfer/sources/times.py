@@ -104,6 +104,8 @@ class Clock:
 
     def read(self, value: Any) -> datetime | None:
         """The time, if it is one. Raises `Undecided` if it has two meanings."""
+        if value is None:
+            return None
         if isinstance(value, dict):
             value = value.get("$date")
         if isinstance(value, str) and NUMBER.fullmatch(value):
@@ -118,14 +120,20 @@ class Clock:
             return None
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=self.zone or UTC)
+        if moment.tzinfo is UTC:
+            return moment
         with suppress(ValueError):
             # It keeps its offset, which tells the local day.
             return time_zones.at_offset(moment, time_zones.offset_of(moment))
         return None
 
     def _written(self, text: str) -> datetime | None:
-        with suppress(ValueError):
+        try:
             return datetime.fromisoformat(text)
+        except ValueError:
+            return self._written_freely(text)
+
+    def _written_freely(self, text: str) -> datetime | None:
         order = order_shown_by(text)
         if order == "either":
             order = self.date_order
