@@ -47,6 +47,15 @@ def lock_users_being_erased(user_pks: Collection[int]) -> None:
         locked_row(EndUser, pk)
 
 
+def lock_users(user_pks: Collection[int]) -> dict[int, LockedUser]:
+    """Locks them, even during an erasure. Raises `Gone` if one has been erased."""
+    stored = EndUser.objects.filter(pk__in=user_pks).select_for_update(no_key=True)
+    users = {user.pk: LockedUser(user) for user in stored.order_by("pk")}
+    if len(users) < len(user_pks):
+        raise Gone(BEING_ERASED)
+    return users
+
+
 def create_locked_users(project: Project, user_ids: Sequence[str]) -> list[LockedUser]:
     """A new row is as good as locked, since nobody else sees it before the commit."""
     users = [EndUser(project=project, external_id=user_id) for user_id in user_ids]

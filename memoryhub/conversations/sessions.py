@@ -1,12 +1,13 @@
 """Finds, creates and locks sessions, and sets their metadata."""
 
+from collections.abc import Collection
 from typing import Any, NewType, cast
 
 from django.db import transaction
 from django.db.models import QuerySet
 
 from memoryhub.accounts.actors import Actor, Permission, Users
-from memoryhub.accounts.locks import LockedUser, lock_user
+from memoryhub.accounts.locks import LockedUser, lock_user, lock_users
 from memoryhub.accounts.users import ensure_user
 from memoryhub.agents.models import Agent
 from memoryhub.agents.versions import find_agent
@@ -26,6 +27,7 @@ ERASED = (
     "messages."
 )
 NO_SESSION = "There is no such session in this project."
+DELETED = "This session was deleted in the meantime."
 NO_MESSAGE = "There is no such message in this project."
 
 
@@ -123,7 +125,7 @@ def _lock_after(
     """Locks the session's own row. `user` is its owner as last read, locked already."""
     stored = locked_row(Session, session.pk)
     if stored is None:
-        raise NotFound("This session was deleted in the meantime.", field="session_id")
+        raise NotFound(DELETED, field="session_id")
     for field in Session._meta.concrete_fields:
         setattr(session, field.attname, getattr(stored, field.attname))
     # It may have been given its user meanwhile.
@@ -131,6 +133,23 @@ def _lock_after(
         user = lock_user(session.user_id, even_if_erasing=even_if_erasing)
     session.user = user
     return LockedSession(session)
+
+
+def lock_all(session_pks: Collection[int]) -> dict[int, LockedSession]:
+    """As `lock`, for many, even while their users are being erased."""
+    wanted = Session.objects.filter(pk__in=session_pks)
+    users = lock_users({*wanted.exclude(user=None).values_list("user", flat=True)})
+    locked = {}
+    for session in wanted.select_for_update(no_key=True).order_by("pk"):
+        if session.user_id in users:
+            link([session], "user", users[session.user_id])
+        elif session.user_id:
+            # It was given its user meanwhile.
+            session.user = lock_user(session.user_id, even_if_erasing=True)
+        locked[session.pk] = LockedSession(session)
+    if len(locked) < len(session_pks):
+        raise NotFound(DELETED, field="session_id")
+    return locked
 
 
 def unsaved(

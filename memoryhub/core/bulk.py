@@ -114,5 +114,3 @@ def insert_missing(
             f"SELECT value FROM {listed} WHERE true ON CONFLICT DO NOTHING",
             [json.dumps(values)],
         )
-
-

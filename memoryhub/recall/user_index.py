@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.conversations.models import Passage
-from memoryhub.conversations.passages import Trait
+from memoryhub.conversations.stretches import Trait
 from memoryhub.core import time_zones
 from memoryhub.core.database import batches
 from memoryhub.language.registry import current_language

@@ -53,6 +53,8 @@ class Restore(models.Model):
     export = models.CharField(max_length=32)
     # Whether the project had conversations or memories before it began.
     held_data = models.BooleanField()
+    # Its batches are noted by number, so it goes on with the size that it began with.
+    batch_size = models.PositiveIntegerField(default=100)
 
     class Meta:
         constraints = [

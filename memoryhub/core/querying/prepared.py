@@ -18,8 +18,8 @@ from django.db.models.query import (
     ValuesListIterable,
 )
 
-from memoryhub.core.querying.building import ModelBuilder
 from memoryhub.core.inserting import insert_all
+from memoryhub.core.querying.building import ModelBuilder
 
 Row = TypeVar("Row")
 Argument = int | str

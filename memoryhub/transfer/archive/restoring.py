@@ -6,34 +6,40 @@ off goes on when it is run again.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
-from itertools import count, groupby
+from collections.abc import Callable, Sequence
+from itertools import count
 from operator import attrgetter
 from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, transaction
-from django.db.models import F, prefetch_related_objects
 
 from memoryhub.accounts.actors import Actor
+from memoryhub.accounts.locks import LockedUser
 from memoryhub.accounts.models import EndUser, Project
+from memoryhub.agents.models import AgentVersion
 from memoryhub.agents.unrecorded import date_publications
 from memoryhub.conversations import images, item_lists, passages, sessions
-from memoryhub.conversations.models import ItemList, Message, Session
+from memoryhub.conversations.models import ItemList, Message
+from memoryhub.conversations.stretches import Glossary
 from memoryhub.core import pacing
 from memoryhub.core.crypto import keyed_digest
 from memoryhub.core.errors import Conflict, Invalid
+from memoryhub.core.inserting import link
+from memoryhub.core.querying.prepared import update_rows
 from memoryhub.signals import checking
 from memoryhub.transfer.archive import policies
 from memoryhub.transfer.archive.agents import AgentRestorer
-from memoryhub.transfer.archive.reading import Json, sections_in_order
+from memoryhub.transfer.archive.reading import NUMEROUS, Json, sections_in_order
 from memoryhub.transfer.archive.rows import TAKEN, Entry, Resolver, own_reference
 from memoryhub.transfer.archive.sections import AGENT_SECTIONS, Section, sections
 from memoryhub.transfer.models import Restore
 from memoryhub.transfer.records import Report, Skip
 from memoryhub.transfer.sources.files import TextFile
 
-BATCH = 100
+BATCH = 500
+# The first pass's share of the time.
+READING_PERCENT = 35
 COUNTED = ("sessions", "messages", "memories")
 DAMAGE = (
     ValidationError,
@@ -74,12 +80,17 @@ class Reading:
         self.policies = policies.Policies(self.project, restore.held_data, report.notes)
         self.place = "the header"
         self._pretended = count(-1, -1)
+        self._glossary = Glossary()
+        self.sections_met: list[Section] = []
 
-    def run(self, file: TextFile, pause: Callable[[], None]) -> None:
+    def run(
+        self, file: TextFile, present: Sequence[Section], pause: Callable[[], None]
+    ) -> None:
         settings = policies.checked_settings(self.header.get("settings", {}))
         agent_records: dict[str, list[Json]] = defaultdict(list)
         has_agents = False
-        for section, items in sections_in_order(file):
+        for section, items in sections_in_order(file, present):
+            self.sections_met.append(section)
             self.place = section.name
             # The agents' sections come first, and are restored together.
             if not has_agents and section in AGENT_SECTIONS:
@@ -89,7 +100,7 @@ class Reading:
                 self._restore_agents(agent_records)
                 has_agents = True
             for number, batch in enumerate(
-                images.light_batches(items, BATCH, _body_of)
+                images.light_batches(items, self.restore.batch_size, _body_of)
             ):
                 lines = f"between lines {batch[0][0]} and {batch[-1][0]}"
                 self.place = f"{section.name}, {lines}"
@@ -152,7 +163,7 @@ class Storing(Reading):
         entries = self.resolver.entries(section, batch)
         wanted = [entry for entry in entries if not entry.reason]
         if section.model is Message:
-            passages.analyse_early(entry.row for entry in wanted)
+            passages.analyse_early((entry.row for entry in wanted), self._glossary)
         with pacing.step():
             unfinished = Restore.objects.filter(pk=self.restore.pk)
             if not unfinished.select_for_update().first():
@@ -181,9 +192,13 @@ class Storing(Reading):
             for entry in entries:
                 item_lists.add(entry.row.context_id, entry.row.items)
             return entries
+        rows = [entry.row for entry in entries]
         try:
             with transaction.atomic():
-                section.model.objects.bulk_create([entry.row for entry in entries])
+                if section.model in NUMEROUS:
+                    section.model.insert(rows)
+                else:
+                    section.model.objects.bulk_create(rows)
         except IntegrityError:
             if len(entries) == 1:
                 entries[0].reason = CLASH
@@ -230,22 +245,25 @@ class Storing(Reading):
 
 
 def _add_to_sessions(messages: list[Message]) -> None:
-    prefetch_related_objects(messages, "session", "agent_version")
-    by_session = attrgetter("session_id")
-    for pk, group in groupby(sorted(messages, key=by_session), by_session):
-        added = list(group)
-        session = sessions.lock(added[0].session, even_if_erasing=True)
+    versions = AgentVersion.objects.in_bulk({one.agent_version_id for one in messages})
+    by_session = defaultdict(list)
+    for message in messages:
+        link([message], "agent_version", versions[message.agent_version_id])
+        by_session[message.session_id].append(message)
+    locked = sessions.lock_all(by_session)
+    by_user: dict[LockedUser | None, list[Message]] = defaultdict(list)
+    for pk, added in by_session.items():
+        session = locked[pk]
         images.keep(session, added)
-        passages.index(sessions.locked_user(session), added)
+        by_user[sessions.locked_user(session)] += added
         checking.reopen(session, min(message.seq for message in added))
         # An older export doesn't give the session's version.
         newest = max(added, key=attrgetter("seq"))
         if session.agent_version_id is None or newest.seq == session.last_seq:
-            session.agent_version = newest.agent_version
-        Session.objects.filter(pk=pk).update(
-            message_count=F("message_count") + len(added),
-            agent_version=session.agent_version_id,
-        )
+            session.agent_version_id = newest.agent_version_id
+        session.message_count += len(added)
+    passages.index_all(by_user)
+    update_rows(list(locked.values()), "message_count", "agent_version")
 
 
 def restore(
@@ -255,21 +273,25 @@ def restore(
     report: Report,
     *,
     dry_run: bool,
-    pause: Callable[[], None],
+    watch: Callable[[int], None],
 ) -> None:
-    """`pause` is called between transactions, and may raise to stop the restore."""
+    """`watch` is told the percentage between transactions. It may raise to stop."""
     project = Project.objects.get(pk=actor.project.pk)
     report.name_format("MemoryHub")
     export = keyed_digest("export", repr(sorted(header.items())))
     earlier = project.restores.filter(export=export).first()
     progress = earlier or Restore(
-        project=project, export=export, held_data=policies.holds_data(project)
+        project=project,
+        export=export,
+        held_data=policies.holds_data(project),
+        batch_size=BATCH,
     )
     # In a real restore it is the second pass that reports.
     first_report = report if dry_run else Report()
     reading = Reading(progress, header, first_report)
+    share = 100 if dry_run else READING_PERCENT
     try:
-        reading.run(file, pause)
+        reading.run(file, sections(), lambda: watch(share * file.percent // 100))
     except DAMAGE as error:
         raise Invalid(
             f"The export is damaged in {reading.place}. Nothing was imported."
@@ -277,6 +299,10 @@ def restore(
     if dry_run:
         return
     progress, _ = project.restores.get_or_create(
-        export=export, defaults={"held_data": progress.held_data}
+        export=export, defaults={"held_data": progress.held_data, "batch_size": BATCH}
     )
-    Storing(progress, header, report).run(file, pause)
+    Storing(progress, header, report).run(
+        file,
+        reading.sections_met,
+        lambda: watch(share + (100 - share) * file.percent // 100),
+    )

@@ -9,19 +9,20 @@ from typing import Any
 from memoryhub.accounts.models import EndUser, Project
 from memoryhub.audit.log import subject_digest
 from memoryhub.audit.models import AuditEntry
-from memoryhub.conversations import sessions
 from memoryhub.conversations.incoming import check_body, fingerprint
 from memoryhub.conversations.models import ItemList, Message, Session
+from memoryhub.core.bulk import listed
 from memoryhub.core.crypto import keyed_digest
-from memoryhub.core.errors import Gone
 from memoryhub.memories import records
 from memoryhub.memories.models import Memory, Retraction
 from memoryhub.memories.retractions import statement_digest
 from memoryhub.memories.scopes import Scope
 from memoryhub.ownership import intake
+from memoryhub.text.images import is_flat
 from memoryhub.transfer.archive import prompt_items
-from memoryhub.transfer.archive.reading import Json, unsaved_row
+from memoryhub.transfer.archive.reading import NUMEROUS, Json, unsaved_row
 from memoryhub.transfer.archive.sections import Section, section_of, sections
+from memoryhub.transfer.imports.probing import erased_sessions, erased_users
 from memoryhub.transfer.records import ERASED, KNOWN
 
 TAKEN = "Its id belongs to another user here."
@@ -42,6 +43,11 @@ def _reference(given: Any) -> Reference:
     if isinstance(given, list):
         return tuple(given)
     return (given,)
+
+
+def _user_ids(entry: Entry) -> list[str]:
+    """A user's own id, and that of whom they are a copy."""
+    return list(filter(None, [entry.row.external_id, entry.record.get("copy_of")]))
 
 
 def own_reference(section: Section, record: Json) -> Reference:
@@ -65,11 +71,11 @@ class Resolver:
 
     def _stand_ins(self, ids: Iterable[Any]) -> dict[str, str]:
         """New ids for those that another project of this installation has taken."""
-        wanted = {public_id for public_id in ids if isinstance(public_id, str)}
+        wanted = list({public_id for public_id in ids if isinstance(public_id, str)})
         taken: list[str] = []
         for section in sections():
             if wanted and section.declared.reference == ("public_id",):
-                rows = section.model.objects.filter(public_id__in=wanted)
+                rows = section.model.objects.filter(public_id__in=listed(wanted))
                 elsewhere = rows.exclude(section.model.in_project(self.project.pk))
                 taken += elsewhere.values_list("public_id", flat=True)
         return {
@@ -120,15 +126,17 @@ class Resolver:
         return entries
 
     def _link(self, section: Section, link: Any, entries: list[Entry]) -> None:
-        references = [entry.record.get(section.label(link)) for entry in entries]
+        label = section.label(link)
+        references = [entry.record.get(label) for entry in entries]
+        refused = self.refused[link.related_model]
         pks = self.look_up(link.related_model, references)
         for entry, reference, pk in zip(entries, references, pks, strict=True):
-            if refusal := self.refused[link.related_model].get(_reference(reference)):
+            if refused and (refusal := refused.get(_reference(reference))):
                 entry.reason = refusal
             is_needed = not link.null or (link.name in OWNING_LINKS and reference)
             if pk is None and is_needed:
                 entry.reason = entry.reason or ERASED
-            setattr(entry.row, link.attname, pk)
+            vars(entry.row)[link.attname] = pk
 
     def _rename(self, entries: list[Entry]) -> None:
         rows = [entry.row for entry in entries]
@@ -164,12 +172,15 @@ class Resolver:
         if isinstance(row, Message):
             check_body(row.body, field="body")
             row.fingerprints += f" {fingerprint(row)}"
-            row.set_images_aside()
+            if not is_flat(row.body):
+                row.set_images_aside()
         if section.is_owned:
             self._mask(row)
 
         if isinstance(row, Message):
-            forms = [*row.fingerprints.split(), fingerprint(row)]
+            forms = row.fingerprints.split()
+            if self.project.masking_rules:
+                forms.append(fingerprint(row))
             row.fingerprints = " ".join(dict.fromkeys(forms))
         elif isinstance(row, Session):
             # It rises as the messages are restored.
@@ -201,37 +212,48 @@ class Resolver:
         identity = section.declared.identity
         here = {}
 
+        names = [section.model._meta.get_field(name).attname for name in identity]
+
         def identity_of(row: Any) -> Reference:
-            return tuple(row.serializable_value(name) for name in identity)
+            return tuple([getattr(row, name) for name in names])
 
         if identity:
-            firsts = [identity_of(entry.row)[0] for entry in entries]
+            firsts: Any = [getattr(entry.row, names[0]) for entry in entries]
+            if section.model in NUMEROUS:
+                firsts = listed(firsts)
             alike = section.rows(self.project).filter(**{f"{identity[0]}__in": firsts})
             here = {identity_of(row): row for row in alike}
+        erased = self._erased_ids(section, entries)
         for entry in entries:
             twin = here.get(identity_of(entry.row))
-            if refusal := self._refusal(entry, twin):
+            if refusal := self._refusal(entry, twin, erased):
                 entry.reason = refusal
                 reference = own_reference(section, entry.record)
                 self.refused[section.model][reference] = refusal
             elif twin or self._is_known(section, entry.row):
                 entry.reason = KNOWN
 
-    def _refusal(self, entry: Entry, twin: Any) -> str:
+    def _erased_ids(self, section: Section, entries: list[Entry]) -> set[str]:
+        if section.model is EndUser:
+            user_ids = [one for entry in entries for one in _user_ids(entry)]
+            return erased_users(self.project, user_ids)
+        if section.model is Session:
+            names = [entry.row.external_id for entry in entries]
+            return erased_sessions(self.project, names)
+        return set()
+
+    def _refusal(self, entry: Entry, twin: Any, erased: set[str]) -> str:
         """Why a user or a session stays out, with all that is theirs."""
         row = entry.row
         if isinstance(row, EndUser):
-            user_ids = filter(None, [row.external_id, entry.record.get("copy_of")])
-            if any(sessions.was_erased(self.project.pk, one) for one in user_ids):
+            if not erased.isdisjoint(_user_ids(entry)):
                 return ERASED
             if twin and twin.is_test != row.is_test:
                 return TAKEN
         if isinstance(row, Session):
             if twin and row.user_id not in (None, twin.user_id):
                 return TAKEN
-            try:
-                sessions.refuse_if_erased(self.project.pk, row.external_id)
-            except Gone:
+            if row.external_id in erased:
                 return ERASED
         return ""
 

@@ -4,7 +4,7 @@ Every owned record that is declared as exported has a section, named by its kind
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 from django.db.models import Field, QuerySet
@@ -69,7 +69,7 @@ class Section:
     def is_owned(self) -> bool:
         return issubclass(self.model, OwnedRecord)
 
-    @property
+    @cached_property
     def fields(self) -> list[Field]:
         fields = self.model._meta.concrete_fields
         return [field for field in fields if field.name not in NOT_EXPORTED]

@@ -40,10 +40,17 @@ class Gauge:
 
     def __init__(self, watch: Watcher) -> None:
         self._watch = watch
-        self.percent = 0
+        self._percent = 0
+        self.files = 1
+        self.files_done = 0
 
-    def report(self, record: Record | None = None) -> None:
-        self._watch(self.percent, record)
+    def move_to(self, percent_of_file: int, record: Record | None = None) -> None:
+        done = (100 * self.files_done + percent_of_file) // self.files
+        self._percent = max(self._percent, done)
+        self._watch(self._percent, record)
+
+    def report(self) -> None:
+        self.move_to(0)
 
 
 def _checked_version(actor: Actor, options: Options) -> AgentVersion:
@@ -59,7 +66,7 @@ def _checked_version(actor: Actor, options: Options) -> AgentVersion:
     return version
 
 
-def _restore_if_ours(job: Job, file: Source) -> bool:
+def _restore_if_ours(job: Job, file: Source, gauge: Gauge) -> bool:
     """Restores the file, and returns True, if it is a MemoryHub export."""
     if not isinstance(file, TextFile) or formats.opening_of(file) != "{":
         return False
@@ -71,7 +78,9 @@ def _restore_if_ours(job: Job, file: Source) -> bool:
             "A MemoryHub export names its own users. Leave the user id out.",
             field="user_id",
         )
-    restore(job.actor, file, header, job.report, dry_run=job.dry_run, pause=job.pause)
+    restore(
+        job.actor, file, header, job.report, dry_run=job.dry_run, watch=gauge.move_to
+    )
     return True
 
 
@@ -95,21 +104,20 @@ def _import_sources(job: Job, sources: list[Source], gauge: Gauge) -> bool:
         else:
             files.append(source)
 
-    def watched(number: int, source: TextFile | Workbook) -> Iterator[Record]:
+    def watched(source: TextFile | Workbook) -> Iterator[Record]:
         for record in formats.read(source, job.options):
             if isinstance(record, Conversation):
                 job.report.take_notes(ratings.add_to(record))
-            done = 100 * number + _percent_of(source, record)
-            gauge.percent = max(gauge.percent, done // len(files))
-            gauge.report(record)
+            gauge.move_to(_percent_of(source, record), record)
             if not isinstance(record, Progress):
                 yield record
 
     for number, source in enumerate(files):
-        if _restore_if_ours(job, source):
+        gauge.files, gauge.files_done = len(files), number
+        if _restore_if_ours(job, source, gauge):
             has_restored = True
             continue
-        for group in in_groups(watched(number, source)):
+        for group in in_groups(watched(source)):
             storer.store_all(group)
     return has_restored or storer.has_read
 

@@ -31,9 +31,9 @@ def _progress() -> Watcher:
 
     def watch(percent: int, _: Any) -> None:
         nonlocal shown_at
-        if time.monotonic() - shown_at > 5:
+        if time.monotonic() - shown_at > 2:
             shown_at = time.monotonic()
-            print(f"{percent}% read", file=sys.stderr)
+            print(f"{percent}% done", file=sys.stderr)
 
     return watch
 

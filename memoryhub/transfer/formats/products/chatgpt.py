@@ -50,7 +50,7 @@ def _text(content: Json) -> str:
     pieces = [_part_text(part) for part in content.get("parts") or []]
     pieces += [content.get(name) for name in TEXT_FIELDS]
     text = "\n".join(piece for piece in pieces if piece and isinstance(piece, str))
-    return CITATION.sub("", text)
+    return text if text.isascii() else CITATION.sub("", text)
 
 
 def _message(raw: Json, open_call: str | None) -> Json:

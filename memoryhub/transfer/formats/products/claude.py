@@ -62,9 +62,11 @@ def read(record: Json, place: str) -> Iterator[Record]:
             "metadata": {},
         }
         for name, value in _extras(raw).items():
+            if not value:
+                continue
             if len(json.dumps(value)) >= LARGEST_EXTRA:
                 yield Skip(place, EXTRA_TOO_LARGE, is_fault=False)
-            elif value:
+            else:
                 message[name] = value
         turns.append(Turn(message))
     if turns and record.get("name"):
