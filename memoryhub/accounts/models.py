@@ -194,6 +194,9 @@ class EndUser(OwnedRecord):
             models.Index("project", Lower("email"), name="users_by_address"),
             models.Index("project", Lower("external_id"), name="users_by_lower_id"),
             models.Index(
+                fields=["id"], name="test_users", condition=models.Q(is_test=True)
+            ),
+            models.Index(
                 fields=["id"],
                 name="users_being_erased",
                 condition=models.Q(erasing=True),

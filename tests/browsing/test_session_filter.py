@@ -153,3 +153,16 @@ def test_pages_totals_and_actions_agree_on_any_two_filters(
         assert _every_page(narrowed) == expected, given
         assert {row.external_id for row in narrowed.all()} == set(expected), given
         assert narrowed.count_up_to(4) == min(len(expected), 5), given
+
+
+def test_a_mark_is_looked_for_only_in_the_versions_conversations(api, actor):
+    chance = random.Random(1)
+    truths = {f"s{n}": _add_at_random(api, chance, f"s{n}") for n in range(8)}
+    Session.objects.filter(external_id__in=["s0", "s1", "s2"]).update(
+        agent_version=None
+    )
+    found = SessionFilter(version=1, signal="any").narrowed(actor)
+
+    expected = {f"s{n}" for n in range(3, 8) if truths[f"s{n}"]["signal"]}
+    assert expected
+    assert set(_every_page(found)) == expected

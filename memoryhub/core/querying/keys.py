@@ -45,23 +45,13 @@ def first(keys: RawSQL, most: int) -> list[int]:
         return [pk for (pk,) in cursor.fetchall()]
 
 
-def can_be_compared(keys: RawSQL) -> bool:
-    """False if `shared_by` would be slow. SQLite's first reads each selection whole."""
-    if connection.vendor == "postgresql":
-        return True
+def are_many(keys: RawSQL) -> bool:
     with connection.cursor() as cursor:
         cursor.execute(f"{keys.sql} LIMIT 1 OFFSET {MANY}", keys.params)
-        return cursor.fetchone() is None
+        return cursor.fetchone() is not None
 
 
 def shared_by(selections: Sequence[RawSQL]) -> RawSQL:
-    """Selects what all of them select, perhaps twice."""
-    values = [value for part in selections for value in part.params]
-    if connection.vendor == "postgresql":
-        leading, *others = selections
-        in_others = " AND ".join(f"pk IN ({other.sql})" for other in others)
-        return RawSQL(
-            f"SELECT pk FROM ({leading.sql}) AS part(pk) WHERE {in_others}", values
-        )
     parts = [f"SELECT * FROM ({part.sql}) AS part" for part in selections]
+    values = [value for part in selections for value in part.params]
     return RawSQL(" INTERSECT ".join(parts), values)

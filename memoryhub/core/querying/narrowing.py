@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from django.db.models import Exists, Model, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Model, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import Combinable, RawSQL
 from django.db.models.lookups import IsNull
 
@@ -53,12 +53,6 @@ def exists_for_row(related: QuerySet[Any]) -> Q:
     return Q(IsNull(Subquery(related.values("pk")[:1]), False))
 
 
-def has_row(related: QuerySet[Any], field: str) -> Condition:
-    """Holds for the rows that one of `related` points to with this field."""
-    holds = Exists(related.filter(**{field: OuterRef("pk")}))
-    return Condition(holds, selected(related, field))
-
-
 def either(*candidates: RawSQL) -> RawSQL:
     """Selects what any of them selects."""
     sql = " UNION ALL ".join(part.sql for part in candidates)
@@ -93,7 +87,7 @@ class Narrowed(Generic[Row]):
 
     rows: QuerySet[Row]
     conditions: Sequence[Condition] = ()
-    # True if `rows` are only a stretch of the list, such as a week's or a version's.
+    # True if `rows` are only a stretch of the list, such as a week's.
     is_bounded: bool = False
 
     def where(self, test: Q) -> "Narrowed[Row]":
@@ -185,7 +179,7 @@ class Narrowed(Generic[Row]):
         if self.is_bounded:
             sources.append(Candidates(selected(self.rows), []))
         if len(sources) > 1:
-            sources = [one for one in sources if keys.can_be_compared(one.pks)]
+            sources = [one for one in sources if not keys.are_many(one.pks)]
         if len(sources) < 2:
             return None
         shared = Candidates(
