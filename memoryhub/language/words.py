@@ -14,6 +14,8 @@ WORD = re.compile(
     rf"([{UNSPACED}]+)|((?:[^\W_{UNSPACED}]|[{INDIC}])+(?:\+\+|#)?"
     r"|[\U0001f300-\U0001faff])"
 )
+# The same words in folded ASCII, found several times faster.
+ASCII_WORD = re.compile(r"[a-z0-9]+(?:\+\+|#)?")
 ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 PLAIN_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "æ": "ae", "œ": "oe", "ı": "i"}
@@ -30,8 +32,11 @@ def fold(text: str) -> str:
 
 def words(text: str, *, single_characters: bool = False) -> list[str]:
     """Folded words. Scripts without spaces give overlapping pairs of characters."""
+    folded = fold(text)
+    if folded.isascii():
+        return ASCII_WORD.findall(folded)
     found: list[str] = []
-    for run, word in WORD.findall(fold(text)):
+    for run, word in WORD.findall(folded):
         if word or len(run) == 1:
             found.append(word or run)
             continue
