@@ -15,10 +15,12 @@ from django.db.transaction import TransactionManagementError
 from django.dispatch import receiver
 from numpy.typing import NDArray
 
-from memoryhub.core import pooling  # noqa: F401 - connects its receiver
+from memoryhub.core import (
+    pooling,  # noqa: F401 - connects its receiver
+    vector_blobs,
+)
 
 Vector = NDArray[np.float32]
-HALF_PRECISION = b"h"
 LONGEST_STANDSTILL_MS = 60_000
 T = TypeVar("T")
 Row = TypeVar("Row", bound=models.Model)
@@ -29,9 +31,6 @@ class VectorField(models.Field):
     """A pgvector `halfvec` of any width on PostgreSQL, and a blob on SQLite.
 
     The column is made as `vector`. A migration halves it, unless pgvector is too old.
-
-    The blob holds float16 numbers and then `HALF_PRECISION`, which makes its length
-    odd. An older one holds float32 numbers alone.
     """
 
     def db_type(self, connection: Any) -> str:
@@ -52,21 +51,18 @@ class VectorField(models.Field):
             return None
         if connection.vendor == "postgresql":
             return np.frombuffer(value, dtype=">f4", offset=4).astype(np.float32)
-        if len(value) % 2:
-            halves = np.frombuffer(value, dtype="<f2", count=len(value) // 2)
-            return halves.astype(np.float32)
-        return np.frombuffer(value, dtype="<f4")
+        return vector_blobs.decode(value)
 
     def get_db_prep_value(
         self, value: Any, connection: Any, prepared: bool = False
     ) -> Any:
         if value is None:
             return None
-        halves = np.asarray(value, dtype="<f2")
         if connection.vendor != "postgresql":
-            return halves.tobytes() + HALF_PRECISION
+            return vector_blobs.encode(np.asarray(value, dtype=np.float32))
         # Five digits hold a float16 exactly. One format call is several times faster
         # than pgvector's own.
+        halves = np.asarray(value, dtype=np.float16)
         template = ",".join(["%.5g"] * len(halves))
         numbers = template % tuple(halves.tolist())
         return f"[{numbers}]"

@@ -1,9 +1,10 @@
-"""Has PostgreSQL's pool lend the connection that was returned last.
+"""Has PostgreSQL's pool lend the same few connections, as long as they are enough.
 
 Left alone, it goes round all of them. Each connection fills a page of its own in every
 table and keeps its own plans, so a quiet server would spread its work over twenty.
 """
 
+from bisect import insort
 from collections import deque
 from typing import Any
 
@@ -11,17 +12,17 @@ from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 
 
-class _NewestFirst(deque[Any]):
+class _InFixedOrder(deque[Any]):
     """The pool appends what comes back, and lends from the left."""
 
     def append(self, connection: Any) -> None:
-        self.appendleft(connection)
+        insort(self, connection, key=id)
 
 
 @receiver(connection_created)
-def _lend_newest_first(connection: Any, **_: Any) -> None:
+def _lend_in_fixed_order(connection: Any, **_: Any) -> None:
     pool: Any = getattr(connection, "pool", None)
     # psycopg has no setting for this. A pool that is built otherwise is left as it is.
     if type(getattr(pool, "_pool", None)) is deque:
         with pool._lock:
-            pool._pool = _NewestFirst(pool._pool)
+            pool._pool = _InFixedOrder(sorted(pool._pool, key=id))

@@ -8,6 +8,7 @@ import pytest
 from memoryhub.conversations import item_lists
 from memoryhub.conversations.models import Context, ContextItem, ItemList
 from memoryhub.conversations.models.item_links import SHOWN, Held
+from memoryhub.conversations.models.spans import excerpt_at, span_of
 from memoryhub.privacy import inventory
 from memoryhub.text.quoting import quote
 
@@ -31,7 +32,7 @@ def random_item(chance, position):
         scrubbed=chance.random() < 0.2,
     )
     if chance.random() < 0.3:
-        item.content, item.span = "", (0, chance.randrange(1, 9))
+        item.content, item.span = "", [0, chance.randrange(1, 9)]
     return item
 
 
@@ -47,6 +48,17 @@ def test_a_summary_is_stored_once_and_uncompressed():
     summary = "They spoke of wombats."
     item = ContextItem(kind="summary", content=summary, rendered=f"{quote(summary)}\n")
     assert str(ItemList(items=[item]).texts).count(summary) == 1
+
+
+@pytest.mark.parametrize("excerpt", ["b 🐾", "a … d", "…c…", "d … e", "e…a"])
+def test_an_excerpt_is_made_again_from_its_span(excerpt):
+    text = "a b 🐾 c d … e"
+    assert excerpt_at(span_of(excerpt, text), text) == excerpt
+
+
+@pytest.mark.parametrize("excerpt", ["", "…", "a…z"])
+def test_what_a_text_lacks_has_no_span(excerpt):
+    assert span_of(excerpt, "a b") is None
 
 
 @pytest.fixture

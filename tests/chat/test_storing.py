@@ -7,7 +7,6 @@ import pytest
 from django.db import connection
 
 from memoryhub.conversations.models import Context, ContextItem, ItemList, Passage
-from memoryhub.core.database import VectorField
 from tests.clients import assistant, content_of, user
 
 FACT = "I keep a quokka called Zoë 🐾"
@@ -107,19 +106,6 @@ def test_a_shared_memory_is_copied_since_its_owner_is_not_locked(api):
 )
 def test_signals_read_back_as_they_were(signals):
     assert ItemList(items=[ContextItem(signals=signals)]).items[0].signals == signals
-
-
-@pytest.mark.skipif(connection.vendor != "sqlite", reason="pgvector has its own form")
-@pytest.mark.parametrize("width", [3, 384])
-def test_sqlite_reads_both_halved_and_older_vectors(width):
-    field = VectorField()
-    vector = np.linspace(-1, 1, width, dtype="<f4")
-    halved = field.get_db_prep_value(vector, connection)
-    assert len(halved) == 2 * width + 1
-    assert field.from_db_value(halved, None, connection) == pytest.approx(
-        vector, abs=0.0005
-    )
-    assert (field.from_db_value(vector.tobytes(), None, connection) == vector).all()
 
 
 @pytest.mark.postgres

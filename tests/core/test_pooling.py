@@ -4,10 +4,13 @@ from django.db import connection
 
 @pytest.mark.postgres
 @pytest.mark.usefixtures("project")
-def test_the_pool_lends_the_connection_that_came_back_last():
+def test_the_pool_keeps_lending_one_connection_while_that_is_enough():
     pool = connection.pool
-    first, second = pool.getconn(), pool.getconn()
-    pool.putconn(first)
-    pool.putconn(second)
-    with pool.connection() as lent:
-        assert lent is second
+    with pool.connection(), pool.connection(), pool.connection():
+        pass
+    lent = set()
+    for _ in range(6):
+        with pool.connection() as one:
+            lent.add(one)
+    # A connection that is still being opened may take the first place.
+    assert len(lent) <= 2

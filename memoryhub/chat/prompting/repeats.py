@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from memoryhub.chat.prompting import quoting
 from memoryhub.chat.prompting.candidates import Citation
 from memoryhub.conversations.models import Message
+from memoryhub.conversations.models.spans import GAP
 from memoryhub.conversations.window import Turn
 from memoryhub.language.registry import current_language
 from memoryhub.memories.models import Memory
 from memoryhub.text.terms import content_terms
 from memoryhub.text.tokens import content_text
 
-GAP = "…"
 GAPS = re.compile(rf"{GAP}(?:[\s.,;!]*{GAP})*[.,;!]*")
 # A reworded fact stands for its sentence, and the reverse, if it has this share of it.
 LEAST_SHARED = 0.6

@@ -13,6 +13,7 @@ from django.db.models import Q
 from memoryhub.chat.prompting.prompt import Prompt
 from memoryhub.conversations.models import Context, ContextItem, ItemList, Message
 from memoryhub.conversations.models.context_fields import window_reference
+from memoryhub.conversations.models.spans import span_of
 from memoryhub.memories.models import Memory
 from memoryhub.ownership import intake
 
@@ -75,10 +76,8 @@ def _save_context(context: Context, by_seq: dict[int, Said]) -> None:
 
 
 def _stored_item(item: ContextItem, original: str) -> ContextItem:
-    start = original.find(item.content)
-    if start < 0 or not item.content:
-        return item
-    return replace(item, span=(start, start + len(item.content)))
+    span = span_of(item.content, original)
+    return replace(item, span=span) if span else item
 
 
 def save_if_current(prompt: Prompt) -> bool:

@@ -8,8 +8,13 @@ UNUSED_INDEXES = [
     "conversations_message_public_id_96a2cd13_like",
     "conversations_passage_embedding_model_fefbdb60_like",
 ]
-# In kB. A list of pending entries keeps its pages for good, and every search reads it.
-PENDING_LIMITS = {"passage_search": 128}
+SETTINGS = [
+    # A list of pending entries keeps its pages for good, and every search reads it.
+    "ALTER INDEX passage_search SET (gin_pending_list_limit = 64)",
+    # Many rows are a little over the usual 2 kB, and take more room if they are split.
+    "ALTER TABLE conversations_passage SET (toast_tuple_target = 4080)",
+    "ALTER TABLE conversations_itemlist SET (toast_tuple_target = 4080)",
+]
 
 
 def shrink(apps, schema_editor):
@@ -17,10 +22,8 @@ def shrink(apps, schema_editor):
         return
     for name in UNUSED_INDEXES:
         schema_editor.execute(f"DROP INDEX IF EXISTS {name}")
-    for name, limit in PENDING_LIMITS.items():
-        schema_editor.execute(
-            f"ALTER INDEX IF EXISTS {name} SET (gin_pending_list_limit = {limit})"
-        )
+    for statement in SETTINGS:
+        schema_editor.execute(statement)
     with schema_editor.connection.cursor() as cursor:
         # pgvector has had it since 0.7.
         cursor.execute("SELECT to_regtype('halfvec') IS NOT NULL")

@@ -6,6 +6,7 @@ from typing import Any, Self
 from django.db import models
 
 from memoryhub.conversations.models.context_fields import DELETED
+from memoryhub.conversations.models.spans import Span
 from memoryhub.text.masking import Rewrite
 from memoryhub.text.quoting import quote
 
@@ -58,8 +59,8 @@ class ContextItem:
     ref: str = ""
     version: int | None = None
     content: str = ""
-    # Where `content` starts and ends in the text of `ref`, if it is stored only there.
-    span: tuple[int, int] | None = None
+    # Where `content` stands in the text of `ref`, if it is stored only there.
+    span: Span | None = None
     # Its text in the prompt. With a `part`, only what stands before the quoted content.
     # Empty if it has no line, as when a message in the prompt states the fact.
     rendered: str = ""

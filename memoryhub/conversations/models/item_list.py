@@ -9,6 +9,7 @@ from memoryhub.conversations.models import item_links, item_packing
 from memoryhub.conversations.models.context import Context
 from memoryhub.conversations.models.context_fields import DELETED, MESSAGE_TEXT
 from memoryhub.conversations.models.context_item import ContextItem
+from memoryhub.conversations.models.spans import excerpt_at
 from memoryhub.core.database import batches
 from memoryhub.core.querying.prepared import update_row
 from memoryhub.ownership import shapes
@@ -42,8 +43,8 @@ def fill_in(items: Iterable[ContextItem], originals: dict[str, str]) -> None:
     """Gives its content to each item that has a span."""
     for item in items:
         if item.span:
-            start, end = item.span
-            item.content = (originals.get(item.ref) or "")[start:end] or DELETED
+            original = originals.get(item.ref)
+            item.content = excerpt_at(item.span, original) if original else DELETED
 
 
 class ItemList(OwnedRecord):

@@ -69,7 +69,7 @@ def _entry(item: ContextItem, place: int, indexes: dict[str, int]) -> Entry:
     def index_of(text: str) -> int:
         return indexes.setdefault(text, len(indexes))
 
-    content = list(item.span) if item.span else index_of(item.content)
+    content = item.span or index_of(item.content)
     rendered: int | list[int]
     if not item.span and item.content and quote(item.content) in item.rendered:
         before, _, after = item.rendered.partition(quote(item.content))
@@ -118,7 +118,7 @@ def _item(entry: Entry, place: int, texts: list[str]) -> ContextItem:
     if isinstance(entry.content, int):
         item.content = texts[entry.content]
     else:
-        item.span = (entry.content[0], entry.content[1])
+        item.span = entry.content
     if isinstance(entry.rendered, int):
         item.rendered = texts[entry.rendered]
     else:

@@ -7,8 +7,12 @@ UNUSED_INDEXES = [
     "memories_memory_public_id_398420dc_like",
     "memories_memory_embedding_model_cc7e14e1_like",
 ]
-# In kB. A list of pending entries keeps its pages for good, and every search reads it.
-PENDING_LIMITS = {"memory_search": 64, "memory_trigrams": 64}
+# A list of pending entries keeps its pages for good, and every search reads it.
+SETTINGS = [
+    "ALTER INDEX memory_search SET (fastupdate = off)",
+    "SELECT gin_clean_pending_list('memory_search')",
+    "ALTER INDEX IF EXISTS memory_trigrams SET (gin_pending_list_limit = 64)",
+]
 
 
 def shrink(apps, schema_editor):
@@ -16,10 +20,8 @@ def shrink(apps, schema_editor):
         return
     for name in UNUSED_INDEXES:
         schema_editor.execute(f"DROP INDEX IF EXISTS {name}")
-    for name, limit in PENDING_LIMITS.items():
-        schema_editor.execute(
-            f"ALTER INDEX IF EXISTS {name} SET (gin_pending_list_limit = {limit})"
-        )
+    for statement in SETTINGS:
+        schema_editor.execute(statement)
     with schema_editor.connection.cursor() as cursor:
         # pgvector has had it since 0.7.
         cursor.execute("SELECT to_regtype('halfvec') IS NOT NULL")
