@@ -15,10 +15,7 @@ from django.db.transaction import TransactionManagementError
 from django.dispatch import receiver
 from numpy.typing import NDArray
 
-from memoryhub.core import (
-    pooling,  # noqa: F401 - connects its receiver
-    vector_blobs,
-)
+from memoryhub.core import vector_blobs
 
 Vector = NDArray[np.float32]
 LONGEST_STANDSTILL_MS = 60_000

@@ -13,6 +13,7 @@ from memoryhub.agents.models import Agent
 from memoryhub.conversations.models import Message
 from memoryhub.core import ids, time_zones
 from memoryhub.core.database import VectorField
+from memoryhub.core.querying.terms_field import TermsField
 from memoryhub.memories.stamps import StampField, StampingManager
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
@@ -99,7 +100,7 @@ class Memory(OwnedRecord):
     # Derived from the text.
     digest = models.CharField(max_length=32)
     slot = models.CharField(max_length=30, blank=True)
-    terms = models.TextField(blank=True)
+    terms = TermsField(blank=True)
     embedding_model = models.CharField(max_length=200, blank=True, db_index=True)
     stored_in = models.CharField(max_length=250, blank=True, db_index=True)
     vector = VectorField(null=True)

@@ -19,10 +19,10 @@ WORDLESS = """
     ItemList.links
     Message.public_id Message.fingerprints Message.withheld Message.chosen_model
     Image.digest Image.data
-    Passage.embedding_model Passage.terms
+    Passage.embedding_model
     Note.author Flag.author Flag.decided_by Fork.author
     Grade.points Grade.missed Grade.author SignalOpinion.name SignalOpinion.author
-    Memory.public_id Memory.digest Memory.slot Memory.terms Memory.embedding_model
+    Memory.public_id Memory.digest Memory.slot Memory.embedding_model
     Memory.stored_in Revision.changed Revision.author
     Retraction.gist_digest
     Retraction.claim_digest Retraction.sentence_digest

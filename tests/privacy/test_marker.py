@@ -10,6 +10,7 @@ import subprocess
 import pytest
 from redis import Redis
 
+from memoryhub.core.querying.terms_field import integers_of
 from memoryhub.text.terms import encode_terms, index_terms
 from scripts.services import postgres_folder, wait_for
 from tests.clients import Api, assistant, http_client, tool_result, user
@@ -55,7 +56,8 @@ def traces(hub, redis):
     client = Redis(port=redis.port)
     places["redis"] = b"".join(key + client.get(key) for key in client.scan_iter())
 
-    needles = [MARKER.encode(), encode_terms(index_terms(MARKER)).encode()]
+    code = encode_terms(index_terms(MARKER))
+    needles = [MARKER.encode(), code.encode(), b"%d" % integers_of(code)]
     found = set()
     for name, content in places.items():
         if any(needle in content.lower() for needle in needles):

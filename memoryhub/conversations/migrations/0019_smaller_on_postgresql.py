@@ -1,4 +1,4 @@
-"""Halves passages" vectors on PostgreSQL, and trims the indexes of each turn"s rows."""
+"""Trims the indexes and the storage of each turn's rows on PostgreSQL."""
 
 from django.db import migrations
 
@@ -9,8 +9,6 @@ UNUSED_INDEXES = [
     "conversations_passage_embedding_model_fefbdb60_like",
 ]
 SETTINGS = [
-    # A list of pending entries keeps its pages for good, and every search reads it.
-    "ALTER INDEX passage_search SET (gin_pending_list_limit = 64)",
     # Many rows are a little over the usual 2 kB, and take more room if they are split.
     "ALTER TABLE conversations_passage SET (toast_tuple_target = 4080)",
     "ALTER TABLE conversations_itemlist SET (toast_tuple_target = 4080)",
@@ -24,14 +22,6 @@ def shrink(apps, schema_editor):
         schema_editor.execute(f"DROP INDEX IF EXISTS {name}")
     for statement in SETTINGS:
         schema_editor.execute(statement)
-    with schema_editor.connection.cursor() as cursor:
-        # pgvector has had it since 0.7.
-        cursor.execute("SELECT to_regtype('halfvec') IS NOT NULL")
-        (has_halfvec,) = cursor.fetchone()
-    if has_halfvec:
-        schema_editor.execute(
-            "ALTER TABLE conversations_passage ALTER COLUMN vector TYPE halfvec"
-        )
 
 
 class Migration(migrations.Migration):

@@ -13,6 +13,7 @@ from memoryhub.conversations.models.context import Context
 from memoryhub.conversations.models.session import Session
 from memoryhub.core import ids, time_zones
 from memoryhub.core.database import VectorField
+from memoryhub.core.querying.terms_field import TermsField
 from memoryhub.ownership import shapes
 from memoryhub.ownership.declaration import Ownership
 from memoryhub.ownership.records import OwnedRecord
@@ -210,7 +211,7 @@ class Passage(OwnedRecord):
     stamp = models.BigIntegerField(default=0)
     # Empty while a vector is due; null if the passage needs none.
     embedding_model = models.CharField(max_length=200, null=True, db_index=True)  # noqa: DJ001
-    terms = models.TextField(blank=True)
+    terms = TermsField(blank=True)
     vector = VectorField(null=True)
 
     ownership = Ownership(

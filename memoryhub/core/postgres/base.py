@@ -13,6 +13,8 @@ from weakref import WeakKeyDictionary
 import psycopg
 from django.db.backends.postgresql import base
 
+from memoryhub.core.postgres.lending import lend_in_fixed_order
+
 # After this long, a network or a machine may have dropped it without a word.
 TRUSTED_SECONDS = 1.0
 
@@ -37,6 +39,7 @@ def _works(connection: psycopg.Connection[Any]) -> bool:
 
 class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: Any) -> Any:
+        lend_in_fixed_order(self.pool)
         connection = super().get_new_connection(conn_params)
         # After a restart, every one in the pool is dead.
         for _ in range(self.pool.max_size if self.pool else 0):

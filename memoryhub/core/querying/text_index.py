@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
+from memoryhub.core.querying.terms_field import holds_phrase, integers_of
+
 # So many matches tell a frequency well enough.
 EVIDENCE = 25
 # GIN reads all of a term's entries before it gives the first. For terms in this share
@@ -60,24 +62,27 @@ class TextIndex:
     ) -> RawSQL:
         """Like `matching`, but only among the newest rows, and without the index."""
         parts = [phrase] if phrase else codes
-        holds = " AND ".join(["found.terms LIKE %s"] * len(parts))
+        tests = [holds_phrase("found.terms", one, connection.vendor) for one in parts]
+        holds = " AND ".join(sql for sql, _ in tests)
         newest = (
             f"SELECT {self.key}, terms FROM {self.table} ORDER BY id DESC LIMIT {rows}"
         )
         return RawSQL(
             f"SELECT {select} FROM ({newest}) AS found WHERE {holds}",
-            [f"%{part}%" for part in parts],
+            [value for _, values in tests for value in values],
         )
 
     def _on_postgres(self, codes: Collection[str], select: str, phrase: str) -> RawSQL:
+        in_order, values = holds_phrase("terms", phrase, connection.vendor)
+        # The extension intarray has an operator of that name, which the index lacks.
         in_index = (
             f"SELECT {select} FROM {self.table} AS found "
-            "WHERE string_to_array(terms, ' ') @> %s::text[] AND terms LIKE %s"
+            f"WHERE terms OPERATOR(pg_catalog.@>) %s::integer[] AND {in_order}"
         )
         # This hides a LIMIT from the planner, which would scan the table for its sake.
         from_index = RawSQL(
             f"WITH hits AS MATERIALIZED ({in_index}) SELECT * FROM hits",
-            [list(codes), f"%{phrase}%"],
+            [list(integers_of(" ".join(codes))), *values],
         )
         if not self.is_frequent(codes, phrase, share=WORTH_A_SCAN):
             return from_index

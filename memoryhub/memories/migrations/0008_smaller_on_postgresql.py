@@ -1,4 +1,4 @@
-"""Halves memories" vectors on PostgreSQL, and trims their indexes."""
+"""Trims the indexes of memories on PostgreSQL."""
 
 from django.db import migrations
 
@@ -8,11 +8,7 @@ UNUSED_INDEXES = [
     "memories_memory_embedding_model_cc7e14e1_like",
 ]
 # A list of pending entries keeps its pages for good, and every search reads it.
-SETTINGS = [
-    "ALTER INDEX memory_search SET (fastupdate = off)",
-    "SELECT gin_clean_pending_list('memory_search')",
-    "ALTER INDEX IF EXISTS memory_trigrams SET (gin_pending_list_limit = 64)",
-]
+SETTINGS = ["ALTER INDEX IF EXISTS memory_trigrams SET (fastupdate = off)"]
 
 
 def shrink(apps, schema_editor):
@@ -22,14 +18,6 @@ def shrink(apps, schema_editor):
         schema_editor.execute(f"DROP INDEX IF EXISTS {name}")
     for statement in SETTINGS:
         schema_editor.execute(statement)
-    with schema_editor.connection.cursor() as cursor:
-        # pgvector has had it since 0.7.
-        cursor.execute("SELECT to_regtype('halfvec') IS NOT NULL")
-        (has_halfvec,) = cursor.fetchone()
-    if has_halfvec:
-        schema_editor.execute(
-            "ALTER TABLE memories_memory ALTER COLUMN vector TYPE halfvec"
-        )
 
 
 class Migration(migrations.Migration):

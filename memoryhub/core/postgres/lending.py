@@ -8,9 +8,6 @@ from bisect import insort
 from collections import deque
 from typing import Any
 
-from django.db.backends.signals import connection_created
-from django.dispatch import receiver
-
 
 class _InFixedOrder(deque[Any]):
     """The pool appends what comes back, and lends from the left."""
@@ -19,9 +16,7 @@ class _InFixedOrder(deque[Any]):
         insort(self, connection, key=id)
 
 
-@receiver(connection_created)
-def _lend_in_fixed_order(connection: Any, **_: Any) -> None:
-    pool: Any = getattr(connection, "pool", None)
+def lend_in_fixed_order(pool: Any) -> None:
     # psycopg has no setting for this. A pool that is built otherwise is left as it is.
     if type(getattr(pool, "_pool", None)) is deque:
         with pool._lock:
