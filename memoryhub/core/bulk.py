@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from django.core.exceptions import EmptyResultSet
 from django.db import connection, models, transaction
 from django.db.models.expressions import RawSQL
 
@@ -48,25 +47,15 @@ def by_index() -> Iterator[None]:
     if connection.vendor != "postgresql":
         yield
         return
+    is_nested = connection.in_atomic_block
     with transaction.atomic(savepoint=False), connection.cursor() as cursor:
         # Before version 18, a scan that it can't avoid seems worth compiling.
         cursor.execute("SET LOCAL enable_seqscan = off; SET LOCAL jit = off")
         yield
-        cursor.execute("SET LOCAL enable_seqscan = DEFAULT; SET LOCAL jit = DEFAULT")
-
-
-class Among(models.Lookup):
-    """A filter like `field__in=rows`, by way of `is_among`. Run it `by_index`."""
-
-    def __init__(self, field: str, rows: models.QuerySet[Any]) -> None:
-        keys = rows.values("pk").query
-        super().__init__(models.F(field), keys)
-
-    def as_sql(self, compiler: Any, connection: Any) -> Any:
-        column, _ = compiler.compile(self.lhs)
-        select, params = compiler.compile(self.rhs)
-        # Without the brackets that Django puts around a subquery.
-        return is_among(column, select[1:-1]), params
+        if is_nested:
+            cursor.execute(
+                "SET LOCAL enable_seqscan = DEFAULT; SET LOCAL jit = DEFAULT"
+            )
 
 
 def columns(rows: models.QuerySet[Any], *names: str) -> list[list[Any]]:
@@ -75,10 +64,7 @@ def columns(rows: models.QuerySet[Any], *names: str) -> list[list[Any]]:
     They come as one row. Python's SQLite driver gives up the interpreter for each row,
     and on a busy server has to wait to get it back.
     """
-    try:
-        select, params = rows.values(*names).query.sql_with_params()
-    except EmptyResultSet:
-        return [[] for _ in names]
+    select, params = rows.values(*names).query.sql_with_params()
     gather = 'json_group_array("{}")'
     if connection.vendor == "postgresql":
         gather = """coalesce(json_agg("{}"), '[]')::text"""

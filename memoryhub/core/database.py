@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from typing import Any, TypeVar
-from weakref import WeakSet
 
 import numpy as np
 from django.db import OperationalError, connection, models
@@ -18,10 +17,8 @@ from numpy.typing import NDArray
 from memoryhub.core import vector_blobs
 
 Vector = NDArray[np.float32]
-LONGEST_STANDSTILL_MS = 60_000
 T = TypeVar("T")
 Row = TypeVar("Row", bound=models.Model)
-_set_up: WeakSet[Any] = WeakSet()
 
 
 class VectorField(models.Field):
@@ -124,23 +121,6 @@ def _set_up_sqlite(connection: Any, **_: Any) -> None:
     if _close_after_refused_begin not in connection.execute_wrappers:
         # At the front, since `execute_wrapper` removes its own from the end.
         connection.execute_wrappers.insert(0, _close_after_refused_begin)
-
-
-@receiver(connection_created)
-def _set_up_postgres(connection: Any, **_: Any) -> None:
-    """Has the server end a transaction whose process is suspended, and free its locks.
-
-    It is no start-up option, since poolers refuse those. An operator's value stands.
-    """
-    # The signal also comes each time that a connection is taken from the pool.
-    if connection.vendor != "postgresql" or connection.connection in _set_up:
-        return
-    connection.connection.execute(
-        "SELECT set_config(name, %s, false) FROM pg_settings "
-        "WHERE name = 'idle_in_transaction_session_timeout' AND source = 'default'",
-        [f"{LONGEST_STANDSTILL_MS}ms"],
-    )
-    _set_up.add(connection.connection)
 
 
 @models.JSONField.register_lookup

@@ -27,11 +27,12 @@ LONGEST_REST = 0.2
 BACKGROUND_REST = 3
 # The processor's seconds for one transaction. By the clock, a busy machine would
 # shrink the batches until they were all overhead.
-STEP_ALONE = 0.08
-STEP_IN_COMPANY = 0.03
+STEP_ALONE = 0.1
+STEP_IN_COMPANY = 0.06
 # SQLite's waiting writers try again every 25 ms or sooner, for their first 130 ms. So
-# a rest of this length, after no more than a step's work, lets a newcomer in.
+# a rest of this length, after no more than that much work, lets a newcomer in.
 REST_ALONE = 0.025
+WORK_PER_REST = 0.13
 # How long after another's write more of them are expected.
 COMPANY_SECONDS = 0.5
 SMALLEST_SIZE = 100
@@ -75,7 +76,7 @@ class _Pace(threading.local):
         if has_company:
             owed = worked
         elif self.worked_without_rest > STEP_ALONE / 2:
-            owed = REST_ALONE * min(self.worked_without_rest / STEP_ALONE, 4)
+            owed = REST_ALONE * min(self.worked_without_rest / WORK_PER_REST, 4)
         else:
             return
         self.worked_without_rest = 0.0

@@ -27,8 +27,13 @@ Watcher = Callable[[int], object]
 Status = Erasure.Status
 # The rest is for the checks, which follow the rows.
 MOST_PERCENT = 95
-# SQLite keeps a batch's pages (32,000 KiB), and its means to undo it, in memory.
-FOR_LARGE_BATCHES = {"cache_size": "-32000", "temp_store": "MEMORY"}
+# SQLite keeps a batch's pages (32,000 KiB), and its means to undo it, in memory. It
+# waits for the disk only at checkpoints: a batch that a power cut loses is done again.
+FOR_LARGE_BATCHES = {
+    "cache_size": "-32000",
+    "temp_store": "MEMORY",
+    "synchronous": "NORMAL",
+}
 _running = threading.Lock()
 
 

@@ -5,6 +5,7 @@ each table goes before those that it points to, so as a rule there is nothing to
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -13,8 +14,9 @@ from django.db import IntegrityError, models
 
 from memoryhub.accounts.locks import lock_users_being_erased
 from memoryhub.conversations import history
-from memoryhub.conversations.models import Session
+from memoryhub.conversations.models import Passage, Session
 from memoryhub.core import bulk, pacing
+from memoryhub.core.querying.text_index import PASSAGES, without_merging
 from memoryhub.memories import indexing
 from memoryhub.memories.models import Memory
 from memoryhub.ownership.registry import OwnedModel, links_to, owned_models
@@ -55,9 +57,10 @@ class _Wipe:
         for pks in _keys_until_none_is_left(rows):
             pacing.through(pks, under_lock)
 
-    def _cut_links(self, owned: models.QuerySet[Any], links: Iterable[Any]) -> None:
+    def _cut_links(self, model: OwnedModel, links: Iterable[Any]) -> None:
         for link in links:
-            pointing = link.model._base_manager.filter(bulk.Among(link.name, owned))
+            path = f"{link.name}__{model.ownership.user}"
+            pointing = inventory.leading_to(link.model, path, self.user_pks)
             self._through(pointing, partial(_let_go, link))
 
     def _delete(self, model: OwnedModel, pks: Sequence[int]) -> None:
@@ -66,19 +69,20 @@ class _Wipe:
         if model is Memory:
             memories = Memory.objects.filter(pk__in=bulk.listed(pks))
             indexing.remove_all_from_store(memories)
-        foreign_keys.delete(model, pks)
+        with without_merging(PASSAGES.name) if model is Passage else nullcontext():
+            foreign_keys.delete(model, pks)
         self.on_rows(len(pks))
 
     def _clear(self, model: OwnedModel) -> None:
-        owned = inventory.held(model, self.user_pks)
+        owned = inventory.leading_to(model, model.ownership.user, self.user_pks)
         links = links_to(model)
         # If any other link is left, the database refuses the batch.
         likely = [one for one in links if one.model is model or not one.db_constraint]
-        self._cut_links(owned, likely)
+        self._cut_links(model, likely)
         try:
             self._through(owned, partial(self._delete, model))
         except IntegrityError:
-            self._cut_links(owned, links)
+            self._cut_links(model, links)
             self._through(owned, partial(self._delete, model))
 
     def run(self) -> None:

@@ -7,8 +7,8 @@ import pytest
 from django.db import connection
 
 from memoryhub.accounts.models import EndUser
-from memoryhub.core import database
 from memoryhub.core.outages import LOCKED
+from memoryhub.core.postgres import base
 from memoryhub.privacy import eraser, erasure
 from memoryhub.privacy.models import Erasure
 
@@ -63,7 +63,7 @@ def test_the_server_frees_the_lock_of_a_process_that_stands_still(api, monkeypat
     suspended = connection.copy("suspended")
     suspended.settings_dict["OPTIONS"].pop("pool")
     with monkeypatch.context() as patch:
-        patch.setattr(database, "LONGEST_STANDSTILL_MS", 300)
+        patch.setattr(base, "LONGEST_STANDSTILL_MS", 300)
         suspended.connect()
     with closing(suspended.connection) as its_connection:
         its_connection.execute(f"BEGIN; {LOCK}")

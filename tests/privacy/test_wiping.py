@@ -1,14 +1,16 @@
 """An erasure that takes many batches."""
 
 import pytest
+from django.db import connection
 
 from memoryhub.accounts.models import EndUser
 from memoryhub.chat.models import ErasedExchanges
 from memoryhub.conversations.models import ErasedMark, Flag, Message, Note, Session
 from memoryhub.core import pacing
 from memoryhub.core.crypto import keyed_digest
+from memoryhub.core.querying.text_index import USUAL_AUTOMERGE
 from memoryhub.memories.models import Memory
-from memoryhub.ownership.registry import owned_models
+from memoryhub.ownership.registry import owned_models, rows_of
 from memoryhub.privacy import eraser, erasure, inventory, marking, wiping
 from memoryhub.stores.models import StoredHistory
 from tests.clients import assistant, user
@@ -61,14 +63,14 @@ def test_every_exchange_of_every_session_is_refused_afterwards(api, actor):
 def test_a_row_that_arrives_late_goes_too(api, actor, monkeypatch):
     api.chat("I keep bees")
     late = [Note(session=Session.objects.get(), text="Late", author="sam")]
-    held = inventory.held
+    leading_to = inventory.leading_to
 
-    def add_a_note_first(model, user_pks):
+    def add_a_note_first(model, *arguments):
         if model is Session and late and not Message.objects.exists():
             late.pop().save()
-        return held(model, user_pks)
+        return leading_to(model, *arguments)
 
-    monkeypatch.setattr(inventory, "held", add_a_note_first)
+    monkeypatch.setattr(inventory, "leading_to", add_a_note_first)
     assert eraser.advance(start(actor)).status == "complete"
     assert not late
     assert_nothing_is_left()
@@ -82,6 +84,32 @@ def test_someone_elses_link_to_a_message_is_cut(api, actor):
     assert eraser.advance(start(actor)).status == "complete"
     assert Flag.objects.get().message is None
     assert Message.objects.get() == bobs
+
+
+def test_the_counts_are_those_of_the_users_rows(api):
+    api.chat("I keep bees. I live in Oslo.")
+    api.chat("I keep goats", "bob", session_id="bobs")
+    user_pks = [EndUser.objects.get(external_id="ann").pk]
+    counts = inventory.count(user_pks)
+    for model in owned_models():
+        if not model.ownership.counted_by:
+            assert counts[model.ownership.kind] == rows_of(model, user_pks).count()
+    assert counts["messages"] == 2
+    assert not any(inventory.count([]).values())
+
+
+@pytest.mark.sqlite
+def test_the_keyword_index_is_left_whole_and_merging(api, actor):
+    api.append("anns", user("Hello wombat"))
+    api.append("bobs", user("Hello"), user_id="bob")
+    eraser.advance(start(actor))
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "INSERT INTO passage_search(passage_search, rank) "
+            "VALUES ('integrity-check', 1)"
+        )
+        cursor.execute("SELECT v FROM passage_search_config WHERE k = 'automerge'")
+        assert cursor.fetchone() == (USUAL_AUTOMERGE,)
 
 
 def test_an_exchange_that_an_older_release_marked_is_refused(api, project):
@@ -109,7 +137,7 @@ def test_marks_that_are_left_again_are_stored_once(api):
     assert ErasedExchanges.objects.count() == stored > 0
 
 
-def test_one_that_was_stopped_shows_its_progress_and_resumes(api, actor):
+def test_one_that_was_stopped_shows_its_progress_and_resumes(api, actor, signed_in):
     api.append("s", *(user(f"Line {number}") for number in range(10)))
 
     def stop_among_the_messages(percent):
@@ -118,7 +146,10 @@ def test_one_that_was_stopped_shows_its_progress_and_resumes(api, actor):
 
     with pytest.raises(KeyboardInterrupt):
         eraser.advance(start(actor), stop_among_the_messages)
-    assert 50 < api.all("erasures")[0]["percent_done"] < 95
+    (stopped,) = api.all("erasures")
+    assert 50 < stopped["percent_done"] < 95
+    screen = signed_in("admin").get(f"/p/default/privacy/erasures/{stopped['id']}")
+    assert f"{stopped['percent_done']}% done" in screen.text
     eraser.resume_all()
     (receipt,) = api.all("erasures")
     assert (receipt["percent_done"], receipt["counts"]["messages"]) == (100, 10)

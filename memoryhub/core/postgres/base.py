@@ -17,6 +17,8 @@ from memoryhub.core.postgres.lending import lend_in_fixed_order
 
 # After this long, a network or a machine may have dropped it without a word.
 TRUSTED_SECONDS = 1.0
+# The server then ends a transaction, so that a suspended process gives up its locks.
+LONGEST_STANDSTILL_MS = 60_000
 
 _returned_at: WeakKeyDictionary[psycopg.Connection[Any], float] = WeakKeyDictionary()
 
@@ -49,6 +51,17 @@ class DatabaseWrapper(base.DatabaseWrapper):
             connection._pool.putconn(connection)
             connection = super().get_new_connection(conn_params)
         return connection
+
+    def _configure_connection(self, connection: Any) -> bool:
+        """Runs once for each real connection. True if a commit must follow."""
+        super()._configure_connection(connection)  # type: ignore[misc]
+        # Poolers refuse start-up options. A value that the operator has set stands.
+        connection.execute(
+            "SELECT set_config(name, %s, false) FROM pg_settings "
+            "WHERE name = 'idle_in_transaction_session_timeout' AND source = 'default'",
+            [f"{LONGEST_STANDSTILL_MS}ms"],
+        )
+        return True
 
     def _close(self) -> None:
         if self.connection is not None:

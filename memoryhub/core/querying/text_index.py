@@ -3,13 +3,17 @@
 Migrations create them.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.db import connection
 from django.db.models.expressions import RawSQL
 
 from memoryhub.core.querying.terms_field import holds_phrase, integers_of
+
+# FTS5's default: it merges segments once it has so many of one size.
+USUAL_AUTOMERGE = 4
 
 # So many matches tell a frequency well enough.
 EVIDENCE = 25
@@ -92,6 +96,22 @@ class TextIndex:
             f"{newest.sql} UNION ALL ({from_index.sql})",
             [*newest.params, *from_index.params],
         )
+
+
+@contextmanager
+def without_merging(index_name: str) -> Iterator[None]:
+    """For deletions that `drop_deleted_terms` will follow, since it merges everything.
+
+    The setting is stored, so call this in a transaction: then nobody else ever sees it.
+    """
+    if connection.vendor != "sqlite":
+        yield
+        return
+    change = f"INSERT INTO {index_name}({index_name}, rank) VALUES ('automerge', %s)"
+    with connection.cursor() as cursor:
+        cursor.execute(change, [0])
+        yield
+        cursor.execute(change, [USUAL_AUTOMERGE])
 
 
 def drop_deleted_terms(index_name: str) -> None:
