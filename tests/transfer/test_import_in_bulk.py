@@ -16,7 +16,7 @@ from memoryhub.server.jobs import unless_importing
 from memoryhub.signals.sweep import check_all
 from memoryhub.stores import presence
 from memoryhub.stores.models import LiveProcess
-from memoryhub.transfer.imports import grouping, storing
+from memoryhub.transfer.imports import grouping, starting, storing
 from memoryhub.transfer.records import ERASED, Conversation
 from tests.clients import assistant, tool_call, tool_result, user
 from tests.transfer.reading import added, stored
@@ -205,6 +205,17 @@ def test_an_id_that_is_taken_while_held_back_costs_only_its_conversation(
     assert added(report) == (2, 4, 0)
     assert "belongs to another user" in report.problems[0]
     assert api.said("t0") == ["Mine"]
+
+
+def test_two_imports_of_one_file_at_once_store_it_once(load, monkeypatch):
+    def import_too():
+        monkeypatch.setattr(storing, "start_all", starting.start_all)
+        load(tickets(3))
+
+    just_before_storing(monkeypatch, import_too)
+    report = load(tickets(3))
+    assert (added(report), Message.objects.count()) == ((0, 0, 0), 6)
+    assert "at the same time" in report.problems[0]
 
 
 def test_a_rule_that_is_turned_on_halfway_masks_the_rest(api, actor, load):

@@ -11,7 +11,7 @@ from memoryhub.conversations.incoming import fingerprint, parse_message
 from memoryhub.conversations.models import Message
 from memoryhub.conversations.stretches import Glossary
 from memoryhub.core import pacing
-from memoryhub.core.errors import Refusal
+from memoryhub.core.errors import Conflict, Refusal
 from memoryhub.signals import checking
 from memoryhub.transfer.imports.grouping import Room, characters_in
 from memoryhub.transfer.imports.identity import Owner, refuse_if_erased
@@ -35,6 +35,10 @@ NO_USER = "Some conversations name no user, so nothing is learned from them."
 REGROUPED = (
     "An earlier import put some of these messages in another conversation, perhaps "
     "another user's. They stay there. To sort them out, delete it and import again."
+)
+CHANGED = (
+    "Someone else added to this conversation at the same time, perhaps by importing "
+    "it. Import again to add anything that is missing."
 )
 
 
@@ -224,6 +228,10 @@ class Appender:
             agent_name=options.agent,
             learn=options.learn,
         )
+        # What is new was worked out before the lock, and may have been stored since.
+        seq_before = self.match.session.last_seq if self.match.session else 0
+        if session.last_seq != seq_before + self.added + len(batch):
+            raise Conflict(CHANGED)
         if batch and batch[-1].role == "user":
             checking.expect_no_reply(session)
         # An erasure that ended since the last check would leave the user made anew.

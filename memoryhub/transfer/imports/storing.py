@@ -6,7 +6,7 @@ from typing import Any
 
 from memoryhub.accounts.users import make_way
 from memoryhub.core.errors import Gone, Refusal
-from memoryhub.transfer.imports.appending import Appender, Job
+from memoryhub.transfer.imports.appending import CHANGED, Appender, Job
 from memoryhub.transfer.imports.facts import FactStorer
 from memoryhub.transfer.imports.identity import Owner, owner_of, refuse_if_erased
 from memoryhub.transfer.imports.matching import Matcher
@@ -193,6 +193,8 @@ class Storer:
         if isinstance(refusal, Gone):
             self.has_read = True
             skip.reason, skip.is_fault = ERASED, False
+        if refusal.message == CHANGED:
+            self.has_read = True
         if isinstance(refusal, Undecided):
             skip.wanted_options = refusal.wanted_options
         if refusal is timing.question:

@@ -24,6 +24,8 @@ FLAGS = {
     "time_zone": "Use --time-zone, as in --time-zone Europe/London.",
     "rating_scale": "Use --rating-scale 1-5, 1-10 or 0-1.",
 }
+# About one batch's. At Python's 700, every row is walked several times.
+ALLOCATIONS_PER_COLLECTION = 50_000
 
 
 def _progress() -> Watcher:
@@ -147,6 +149,7 @@ class Command(commands.Command):
         actor = commands.command_actor(project, "import_data", create=not dry_run)
         # Batches of rows set off full collections, which would each walk all of Django.
         gc.freeze()
+        gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
         try:
             report = import_file(
                 actor, file, _options(given), dry_run=dry_run, watch=_progress()
