@@ -44,7 +44,7 @@ def uses_of(
 def _stored(context_pks: Collection[int]) -> dict[int, tuple[bytes, list[str]]]:
     lists = ItemList.objects.filter(context__in=context_pks)
     rows = lists.values_list("context", "packed", "texts")
-    return {pk: (packed, texts) for pk, packed, texts in rows}
+    return {pk: (bytes(packed), texts) for pk, packed, texts in rows}
 
 
 def items_by_context(context_pks: Collection[int]) -> dict[int, list[ContextItem]]:
@@ -73,7 +73,7 @@ def add(context_pk: int, items: Sequence[ContextItem]) -> None:
         return
     stored = ItemList.objects.select_for_update().filter(context=context_pk).first()
     if stored is None:
-        ItemList(context_id=context_pk, items=items).save()
+        ItemList.of(items, context_pk).save()
     else:
         stored.save_items(sorted([*stored.items, *items], key=attrgetter("position")))
 

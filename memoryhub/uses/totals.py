@@ -17,7 +17,7 @@ def _uses_in(session_pks: Collection[int]) -> tuple[list[SessionUse], dict[int, 
     used = {
         (ref, session_pk, reply_pk)
         for packed, session_pk, reply_pk in rows
-        for ref in counted_refs(packed)
+        for ref in counted_refs(bytes(packed))
     }
     if not used:
         return [], {}

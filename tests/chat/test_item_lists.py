@@ -41,13 +41,13 @@ def test_items_read_back_as_they_were(seed):
     chance = random.Random(seed)
     positions = sorted(chance.sample(range(60), chance.randrange(50)))
     items = [random_item(chance, position) for position in positions]
-    assert list(map(asdict, ItemList(items=items).items)) == list(map(asdict, items))
+    assert list(map(asdict, ItemList.of(items).items)) == list(map(asdict, items))
 
 
 def test_a_summary_is_stored_once_and_uncompressed():
     summary = "They spoke of wombats."
     item = ContextItem(kind="summary", content=summary, rendered=f"{quote(summary)}\n")
-    assert str(ItemList(items=[item]).texts).count(summary) == 1
+    assert str(ItemList.of([item]).texts).count(summary) == 1
 
 
 @pytest.mark.parametrize("excerpt", ["b 🐾", "a … d", "…c…", "d … e", "e…a"])

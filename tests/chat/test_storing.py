@@ -105,7 +105,7 @@ def test_a_shared_memory_is_copied_since_its_owner_is_not_locked(api):
     ],
 )
 def test_signals_read_back_as_they_were(signals):
-    assert ItemList(items=[ContextItem(signals=signals)]).items[0].signals == signals
+    assert ItemList.of([ContextItem(signals=signals)]).items[0].signals == signals
 
 
 @pytest.mark.postgres

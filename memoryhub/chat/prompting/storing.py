@@ -98,5 +98,5 @@ def save_if_current(prompt: Prompt) -> bool:
     _save_context(context, by_seq)
     items = [_stored_item(item, originals.get(item.ref, "")) for item in prompt.items]
     if items:
-        ItemList.insert([ItemList(context=context, items=items)])
+        ItemList.insert([ItemList.of(items, context.pk)])
     return True

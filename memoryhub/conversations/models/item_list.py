@@ -1,7 +1,7 @@
 """The row that holds all the items of one recorded prompt."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 from django.db import connection, models
 
@@ -75,10 +75,17 @@ class ItemList(OwnedRecord):
     def __str__(self) -> str:
         return f"Item list {self.pk}"
 
+    @classmethod
+    def of(cls, items: Sequence[ContextItem], context_pk: int | None = None) -> Self:
+        """An unsaved list."""
+        made = cls(context_id=context_pk)
+        made.items = items
+        return made
+
     @property
     def items(self) -> list[ContextItem]:
         """The items as they are stored: one with a span has no content."""
-        return item_packing.unpack(self.packed, self.texts)
+        return item_packing.unpack(bytes(self.packed), self.texts)
 
     @items.setter
     def items(self, items: Sequence[ContextItem]) -> None:

@@ -67,4 +67,4 @@ def _checked_item(record: Json) -> ContextItem:
 def unsaved_list(record: Json) -> ItemList:
     """Takes a record that `by_prompt` made."""
     items = [_checked_item(one) for one in record["items"]]
-    return ItemList(items=sorted(items, key=lambda item: item.position))
+    return ItemList.of(sorted(items, key=lambda item: item.position))
