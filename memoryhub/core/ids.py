@@ -1,12 +1,28 @@
 """Opaque ids for records that clients refer to."""
 
+import os
 import secrets
 import time
+
+# Drawn many at a time. Each draw lets other threads run, and then waits for them.
+DRAWN_AT_ONCE = 128
+_random_parts: list[str] = []
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_random_parts.clear)
+
+
+def _random_part() -> str:
+    try:
+        return _random_parts.pop()
+    except IndexError:
+        first, *rest = secrets.token_bytes(8 * DRAWN_AT_ONCE).hex(" ", 8).split()
+        _random_parts.extend(rest)
+        return first
 
 
 def new_id(prefix: str) -> str:
     # The leading clock keeps inserts at the end of the id's index.
-    return f"{prefix}_{int(time.time()):08x}{secrets.token_hex(8)}"
+    return f"{prefix}_{int(time.time()):08x}{_random_part()}"
 
 
 def with_prefix(prefix: str, some_id: str) -> str:

@@ -76,7 +76,9 @@ def _json_text(value: Any) -> str | None:
 
 def _time_text(moment: datetime | None) -> str | None:
     """As Django writes a time for SQLite."""
-    return moment and str(moment.astimezone(UTC)).removesuffix("+00:00")
+    if moment is None:
+        return None
+    return str(moment.astimezone(UTC)).removesuffix("+00:00")
 
 
 def _as_stored(field: Any, values: Sequence[Any], database: Any) -> Sequence[Any]:

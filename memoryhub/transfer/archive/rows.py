@@ -217,7 +217,7 @@ class Resolver:
         def identity_of(row: Any) -> Reference:
             return tuple([getattr(row, name) for name in names])
 
-        if identity:
+        if identity and entries:
             firsts: Any = [getattr(entry.row, names[0]) for entry in entries]
             if section.model in NUMEROUS:
                 firsts = listed(firsts)

@@ -68,9 +68,11 @@ class Ledger:
 
     def count(self, key: str) -> int:
         """Notes that the key came up, and returns how often it has."""
-        times = (self._one("SELECT times FROM seen WHERE key = ?", key) or 0) + 1
-        self._database.execute("REPLACE INTO seen VALUES (?, ?)", [key, times])
-        return times
+        query = """
+            INSERT INTO seen VALUES (?, 1)
+            ON CONFLICT DO UPDATE SET times = times + 1 RETURNING times
+        """
+        return self._database.execute(query, [key]).fetchall()[0][0]
 
     def claim(self, name: str) -> None:
         """Notes that a conversation of the file has this session."""

@@ -202,7 +202,7 @@ class Matcher:
 
     def _find(self, outline: Outline, expected: str) -> Session | None:
         session = None
-        if not self.ledger.is_claimed(expected):
+        if expected not in self._unused and not self.ledger.is_claimed(expected):
             session = self._session(expected)
         if session and (not outline.given_id or self._fits(outline, session)):
             return session
