@@ -157,7 +157,7 @@ def test_a_list_of_sessions_takes_no_query_for_each(api):
 @pytest.mark.sqlite
 def test_the_sweep_reads_only_the_due_sessions(project):
     with CaptureQueriesContext(connection) as queries:
-        sweep.check_all()
+        sweep.check_batch()
     with connection.cursor() as cursor:
         plans = [
             str(cursor.execute(f"EXPLAIN QUERY PLAN {query['sql']}").fetchall())
