@@ -167,6 +167,12 @@ def check_again(actor: Actor, erasure: Erasure) -> None:
     advance(erasure.pk)
 
 
+def resume(erasure_pk: int) -> None:
+    """The queue's job. A queue may outlive the database that had this erasure."""
+    if Erasure.objects.filter(pk=erasure_pk).exists():
+        advance(erasure_pk)
+
+
 def resume_all() -> None:
     running = Erasure.objects.filter(status=Status.RUNNING)
     for pk in running.values_list("pk", flat=True):

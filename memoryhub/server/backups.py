@@ -108,9 +108,19 @@ def _check_source() -> None:
     check_secret()
 
 
+def _is_backup(path: Path) -> bool:
+    """Goes by its first member, so that one that was cut short counts too."""
+    try:
+        with tarfile.open(path) as archive:
+            first = archive.next()
+    except (tarfile.TarError, EOFError):
+        return False
+    return first is not None and first.name == "secret"
+
+
 def _check_target(path: Path) -> None:
     """A slip of the hand must not replace the ledger, or the database itself."""
-    if path.is_file() and path.stat().st_size and not tarfile.is_tarfile(path):
+    if path.is_file() and path.stat().st_size and not _is_backup(path):
         raise Conflict(f"{path} exists and is not a backup. Choose another name.")
 
 

@@ -41,7 +41,7 @@ HANDLERS: dict[Job, Callable[[int], object]] = {
     Job.EMBED: jobs.embed,
     Job.LEARN: jobs.finish_learning,
     Job.SUMMARIZE: jobs.summarize,
-    Job.ERASE: eraser.advance,
+    Job.ERASE: eraser.resume,
     Job.DELIVER: delivering.deliver_due,
 }
 # These wait for someone else's server, so each row gets a thread of its own.

@@ -134,3 +134,9 @@ def test_it_stays_running_while_a_reader_blocks_the_checkpoint(api):
     reader.close()
     eraser.resume_all()
     assert api.get(f"erasures/{receipt['id']}")["status"] == "complete"
+
+
+def test_a_job_for_an_erasure_of_another_database_does_nothing(api):
+    api.remember("I keep bees")
+    HANDLERS[Job.ERASE](404)
+    assert api.facts() == ["I keep bees"]

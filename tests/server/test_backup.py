@@ -60,6 +60,14 @@ def test_a_file_of_another_kind_is_not_replaced(home):
     assert ledger.read_text() == "{}\n"
 
 
+def test_a_tar_file_of_something_else_is_not_replaced(home):
+    photos = home / "photos.tar"
+    with tarfile.open(photos, "w") as archive:
+        archive.addfile(tarfile.TarInfo("beach.jpg"))
+    with pytest.raises(Conflict, match="is not a backup"):
+        backups.back_up(photos)
+
+
 def test_a_pipe_is_not_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(Invalid, match="not a plain file"), draft_of(tmp_path / "pipe"):

@@ -184,3 +184,12 @@ def test_conversations_survive_a_round_trip(api, other, import_into, kind):
     history = [row | {"content": row["content"] or None} for row in other.history("s")]
     assert history == api.history("s")
     assert other.get("sessions/s")["user_id"] == "ann"
+
+
+@pytest.mark.usefixtures("lived_in")
+@pytest.mark.parametrize("wrong", [{"version": -1}, {"ref": "m" * 41}])
+def test_a_prompts_item_with_an_impossible_value_is_damage(api, import_into, wrong):
+    export = json.loads(download(api))
+    export["context_items"][0] |= wrong
+    with pytest.raises(Refusal, match="damaged in context_items"):
+        import_into("default", json.dumps(export))

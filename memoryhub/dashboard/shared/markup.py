@@ -10,6 +10,8 @@ from markdown_it import MarkdownIt
 
 LONGEST_MARKDOWN = 30_000
 LONGEST_DIFF = 4000
+LONGEST_OPENING = 2000
+LINE_BREAKS = ("softbreak", "hardbreak")
 # A run of spaces, a word, or any other character.
 TOKEN = re.compile(r"\s+|\w+|.")
 
@@ -35,6 +37,17 @@ def markdown(text: str) -> SafeString:
     if len(text) > LONGEST_MARKDOWN:
         return format_html('<p class="verbatim">{}</p>', text)
     return mark_safe(_markdown.render(text))
+
+
+def without_markdown(text: str) -> str:
+    """The words of the text's opening, for a line in a list. Not marked as safe."""
+    blocks = []
+    for block in _markdown.parse(text[:LONGEST_OPENING]):
+        pieces = block.children or [block]
+        blocks.append(
+            "".join(" " if one.type in LINE_BREAKS else one.content for one in pieces)
+        )
+    return " ".join(filter(None, blocks))
 
 
 def diff(before: str, after: str) -> SafeString:

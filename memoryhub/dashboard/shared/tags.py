@@ -18,6 +18,7 @@ from memoryhub.text.sentences import shorten
 
 register = template.Library()
 register.filter("markdown", markup.markdown)
+register.filter("without_markdown", markup.without_markdown)
 register.simple_tag(markup.diff)
 
 

@@ -28,6 +28,8 @@ TYPES: dict[str, tuple[type, ...]] = {
     "scrubbed": (bool,),
 }
 LISTS_AT_ONCE = 20
+# That of a memory's or a message's id.
+LONGEST_REF = 40
 
 
 def records_of(lists: QuerySet[ItemList]) -> Iterator[Json]:
@@ -55,6 +57,8 @@ def _checked_item(record: Json) -> ContextItem:
         all(type(value) in TYPES[name] for name, value in values.items())
         and "position" in values
         and item.position >= 0
+        and (item.version or 0) >= 0
+        and len(item.ref) <= LONGEST_REF
         and item.kind in ContextItem.Kind.values
         and item.part in (None, "", *ContextItem.Part.values)
         and item.dropped in ("", *ContextItem.Dropped.values)

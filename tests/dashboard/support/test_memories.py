@@ -1,5 +1,6 @@
 """The list of memories, and the actions on all that it matches."""
 
+from memoryhub.conversations.models import Message
 from memoryhub.core import pacing
 from memoryhub.dashboard.shared.screen import PAGE_SIZE
 from memoryhub.privacy import tallies
@@ -43,3 +44,12 @@ def test_two_people_editing_one_memory_get_a_conflict(api, admin, support):
     for text in ("while you were editing", "coffee", "cocoa"):
         assert text in page.text
     assert api.facts() == ["coffee"]
+
+
+def test_the_replies_that_used_a_memory_are_listed_without_markdown(api, support):
+    memory = api.remember("I keep bees")
+    api.chat("Do I keep bees?")
+    said = "## Yes\n- You keep **bees**,\n  see [`<b>`](/a)\n```\nhum\n```"
+    Message.objects.filter(role="assistant").update(body={"content": said})
+    page = support.get(f"{P}/memories/{memory['id']}")
+    assert "Yes You keep bees, see &lt;b&gt; hum" in page.text

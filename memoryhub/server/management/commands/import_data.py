@@ -149,6 +149,7 @@ class Command(commands.Command):
         actor = commands.command_actor(project, "import_data", create=not dry_run)
         # Batches of rows set off full collections, which would each walk all of Django.
         gc.freeze()
+        usual_thresholds = gc.get_threshold()
         gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
         try:
             report = import_file(
@@ -157,6 +158,8 @@ class Command(commands.Command):
         except Undecided as refusal:
             hints = [FLAGS[option] for option in refusal.wanted_options]
             raise Invalid("\n".join([refusal.message, *hints])) from refusal
+        finally:
+            gc.set_threshold(*usual_thresholds)
         if given["json"]:
             self.stdout.write(json.dumps(report.counts()))
             output = self.stderr
