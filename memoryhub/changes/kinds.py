@@ -66,9 +66,13 @@ class Edit(Change):
             message.version += 1
             if self.metadata is not None:
                 message.metadata = self.metadata
-            if self.body is not None:
+            if self.body is None:
+                # A whole save would mask the words by any newer rule, and prompts and
+                # passages refer to them.
+                message.save(update_fields=["version", "metadata"])
+            else:
                 self._reword(message, self.body)
-            message.save()
+                message.save()
         if self.body is None:
             return
         for message in messages:

@@ -90,13 +90,11 @@ def insert_missing(
     model: type[models.Model], column: str, values: Sequence[str]
 ) -> None:
     """Adds a row for each value that a table of one unique column lacks."""
-    listed = "json_each(%s)"
-    if connection.vendor == "postgresql":
-        listed = "json_array_elements_text(%s::json)"
+    keys = listed(values)
     with connection.cursor() as cursor:
         # Without a WHERE, SQLite would take ON for the start of a join's condition.
         cursor.execute(
             f'INSERT INTO "{model._meta.db_table}" ("{column}") '
-            f"SELECT value FROM {listed} WHERE true ON CONFLICT DO NOTHING",
-            [json.dumps(values)],
+            f"SELECT * FROM ({keys.sql}) AS given WHERE true ON CONFLICT DO NOTHING",
+            keys.params,
         )

@@ -45,6 +45,8 @@ BY_SQLSTATE = {
     "53100": FULL,
     "58030": UNWRITABLE,
     "25006": READ_ONLY,
+    # A deadlock, which the server has ended by undoing this transaction.
+    "40P01": BUSY,
     "55P03": LOCKED,
     "25P03": STOOD_STILL,
 }

@@ -11,7 +11,8 @@ from django.db import IntegrityError, connection, models
 
 from memoryhub.core import bulk
 
-# Turning the checks off also turns off triggers, so the table must have none.
+# Turning the checks off also turns off triggers, so the table must have none for
+# deletions, which are the 8 in `tgtype`.
 MAY_TAKE_OVER = """
     SELECT has_parameter_privilege('session_replication_role', 'SET') AND NOT EXISTS (
         SELECT FROM pg_trigger

@@ -3,7 +3,13 @@
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from memoryhub.conversations import item_lists
-from memoryhub.conversations.models import Feedback, Flag, ItemList, Message
+from memoryhub.conversations.models import (
+    ContextItem,
+    Feedback,
+    Flag,
+    ItemList,
+    Message,
+)
 from memoryhub.conversations.models.context_item import is_unasked
 from memoryhub.conversations.models.item_links import Held
 from memoryhub.conversations.models.item_packing import entries_in
@@ -25,7 +31,7 @@ def counted_refs(packed: bytes) -> set[str]:
     return {
         entry.ref
         for entry in entries_in(packed)
-        if entry.kind != "message"
+        if entry.kind != ContextItem.Kind.MESSAGE
         and entry.ref
         and not entry.dropped
         and not is_unasked(entry.part, entry.score)
@@ -54,8 +60,6 @@ def went_badly() -> Q:
 
 def counted_replies(ref: str, *, only_bad: bool = False) -> QuerySet[Message]:
     """The replies behind a memory's count."""
-    contexts = (counted_lists() & item_lists.holding([ref], [Held.RELEVANT])).values(
-        "context"
-    )
-    replies = Message.objects.filter(context__in=contexts)
+    lists = counted_lists() & item_lists.holding([ref], [Held.RELEVANT])
+    replies = Message.objects.filter(context__in=lists.values("context"))
     return replies.filter(went_badly()) if only_bad else replies

@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 
 from memoryhub.conversations.models import Context, ContextItem, ItemList, Passage
+from memoryhub.privacy.masking_rules import set_rules
 from tests.clients import assistant, content_of, user
 
 FACT = "I keep a quokka called Zoë 🐾"
@@ -116,3 +117,22 @@ def test_postgresql_keeps_halved_vectors(api):
         assert cursor.fetchall() == [("halfvec",)]
     vector = Passage.objects.get().vector
     assert np.linalg.norm(vector) == pytest.approx(1, abs=0.001)
+
+
+def test_new_metadata_under_a_new_masking_rule_leaves_the_words(api, actor, model):
+    said = "Write to ann@example.com about the wombat"
+    api.append("old", assistant(said), learn=False)
+    reply = api.chat("Who knows about the wombat?", session_id="s")
+    assert said in str(model.prompt)
+    set_rules(actor, ["emails"])
+    api.patch(f"messages/{api.transcript('old')[0]['id']}", metadata={"seen": True})
+    assert api.get(f"contexts/{reply['context_id']}")["messages"] == model.prompt
+    (message,) = api.transcript("old")
+    assert (message["content"], message["metadata"]) == (said, {"seen": True})
+
+
+@pytest.mark.parametrize("value", ["not base64", "", {"reply": 1.5}, {}])
+def test_a_compressed_field_reads_back_whatever_it_was_given(api, value):
+    api.chat("Hello")
+    Context.objects.update(timings=value)
+    assert Context.objects.get().timings == value

@@ -131,7 +131,8 @@ class DeflatedField(models.JSONField):
     """
 
     def get_prep_value(self, value: Any) -> Any:
-        if value and isinstance(value, list | dict):
+        # A damaged export may hold a string. Stored plain, it couldn't be read again.
+        if isinstance(value, str) or (value and isinstance(value, list | dict)):
             return b64encode(deflate(value)).decode()
         return value
 
