@@ -1,7 +1,11 @@
 """The playground's users stay out of support's screens, unless they are asked for."""
 
+import html
+import re
+
 import pytest
 
+from memoryhub.accounts.models import EndUser
 from tests.clients import content_of
 
 P = "/p/default"
@@ -24,3 +28,14 @@ def test_a_list_shows_them_only_if_asked(admin, played, screen, query):
 
 def test_the_overview_does_not_count_them(admin, played):
     assert admin.get(f"{P}/").context["is_empty"]
+
+
+def test_an_erasures_link_finds_the_mentions_that_it_counts_among_them(api, admin):
+    address = "ann@example.com"
+    api.chat("Hello", user_id=address)
+    said = {"message": f"The quokka belongs to {address}"}
+    content_of(admin.post(f"{P}/playground/send?session=s", said))
+    ann = EndUser.objects.get(external_id=address)
+    preview = admin.get(f"{P}/users/{ann.pk}/erase").text
+    link = re.search(r'href="([^"]+)">\s*Find them', preview)[1]
+    assert "quokka" in admin.get(html.unescape(link)).text
