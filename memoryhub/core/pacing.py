@@ -1,7 +1,7 @@
 """Long work in short transactions, so that no caller holds the database.
 
 SQLite has one writer at a time and no queue for it. So long work rests between its
-steps: briefly while it is alone, and as long as it worked once it sees another writer.
+steps: briefly while it is alone, and longer than it worked once it sees another writer.
 """
 
 import math
@@ -28,7 +28,9 @@ BACKGROUND_REST = 3
 # The processor's seconds for one transaction. By the clock, a busy machine would
 # shrink the batches until they were all overhead.
 STEP_ALONE = 0.1
-STEP_IN_COMPANY = 0.06
+STEP_IN_COMPANY = 0.035
+# As a multiple of the step. With less, nearly every chat turn would meet a step.
+REST_IN_COMPANY = 1.5
 # SQLite's waiting writers try again every 25 ms or sooner, for their first 130 ms. So
 # a rest of this length, after no more than that much work, lets a newcomer in.
 REST_ALONE = 0.025
@@ -74,7 +76,7 @@ class _Pace(threading.local):
     def owe_rest(self, worked: float, has_company: bool) -> None:
         self.worked_without_rest += worked
         if has_company:
-            owed = worked
+            owed = REST_IN_COMPANY * worked
         elif self.worked_without_rest > STEP_ALONE / 2:
             owed = REST_ALONE * min(self.worked_without_rest / WORK_PER_REST, 4)
         else:
