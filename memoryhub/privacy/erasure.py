@@ -37,7 +37,6 @@ BEYOND_REACH = (
     "it is recycled.",
     "Redis's snapshot and append-only files, until Redis next rewrites them.",
     "Mentions of this person in other users' data.",
-    "What other projects hold of this person, such as an imported copy.",
 )
 AFTER_A_RESTORE = (
     "An older backup still holds this user's data. Restoring it with the ledger of "
